@@ -1,0 +1,27 @@
+//! What differs in root placement and late lowering.
+
+use super::Behaviour;
+use crate::Version::*;
+
+impl Behaviour {
+    /// Values that lowering creates get names.
+    pub const NAMES_LOWERED_VALUES: Self = Self::since(V1_11);
+    /// `julia.gc_alloc_bytes` and the runtime's allocators take the object's type tag.
+    pub const ALLOC_BYTES_TAKES_TAG: Self = Self::since(V1_11);
+    /// Write barriers read tags with volatile loads.
+    pub const VOLATILE_TAG_LOADS: Self = Self::since(V1_11);
+    /// A frame slot is set to null at the first safepoint after its object dies.
+    pub const CLEARS_DEAD_SLOTS: Self = Self::since(V1_12);
+    /// An object loaded from an argument array counts as rooted by the caller.
+    pub const ARGUMENT_ARRAYS_ARE_ROOTED: Self = Self::up_to(V1_12);
+    /// No frame is built for a function without a safepoint.
+    pub const FRAME_NEEDS_SAFEPOINT: Self = Self::since(V1_13);
+    /// The parameter that carries the GC stack has the `"gcstack"` attribute.
+    pub const GCSTACK_ATTRIBUTE: Self = Self::since(V1_13);
+    /// Write barriers survive late lowering, and final lowering expands them.
+    pub const BARRIERS_LOWERED_FINALLY: Self = Self::since(V1_14);
+    /// `"julia.return_roots"` marks returned roots, which are no longer inferred from `sret`.
+    pub const RETURN_ROOTS_ATTRIBUTE: Self = Self::since(V1_14);
+    /// Immutable loads are recognised by their alias scope instead of their TBAA tag.
+    pub const IMMUTABILITY_BY_ALIAS_SCOPE: Self = Self::since(V1_14);
+}

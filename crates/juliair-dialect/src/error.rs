@@ -1,0 +1,54 @@
+//! Why a dialect cannot be chosen, or a fact is not known.
+
+use crate::{Fact, Version};
+
+/// A version, policy or runtime fact that cannot be resolved.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DialectError {
+    /// The text is not a version number.
+    #[error("`{text}` is not a Julia version; write it like 1.12 or 1.12.5")]
+    #[non_exhaustive]
+    MalformedVersion {
+        /// What was given.
+        text: String,
+    },
+    /// The version is older than any known dialect.
+    #[error("Julia {text} is not supported; the oldest dialect is that of 1.10")]
+    #[non_exhaustive]
+    UnsupportedVersion {
+        /// What was given.
+        text: String,
+    },
+    /// A policy or fact was given a value that it cannot take.
+    #[error("`{text}` is not a valid {name}; it must be {requirement}")]
+    #[non_exhaustive]
+    InvalidValue {
+        /// The policy or fact.
+        name: &'static str,
+        /// What was given.
+        text: String,
+        /// What it must be.
+        requirement: &'static str,
+    },
+    /// Neither an option nor a profile gives a fact that is needed.
+    #[error("the runtime fact {fact} is not known for Julia {version} on {platform}")]
+    #[non_exhaustive]
+    MissingFact {
+        /// The fact.
+        fact: Fact,
+        /// The dialect's version.
+        version: Version,
+        /// The target triple that it was needed for.
+        platform: String,
+    },
+    /// No profile gives the allocator's size classes.
+    #[error("the GC's pool classes are not known for Julia {version} on {platform}")]
+    #[non_exhaustive]
+    MissingPools {
+        /// The dialect's version.
+        version: Version,
+        /// The target triple that they were needed for.
+        platform: String,
+    },
+}

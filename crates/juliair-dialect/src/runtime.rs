@@ -1,0 +1,108 @@
+//! A dialect with the facts that lowering needs, and the order in which they resolve.
+
+use std::sync::Arc;
+
+use crate::{Dialect, DialectError, Fact, FactValue, PoolClass, Profile, built_in};
+
+/// The dialect of some IR and what is known about the runtime that will execute it.
+///
+/// A fact resolves when a pass needs it, from the first of: [`Runtime::with_fact`], the profile of
+/// [`Runtime::with_profile`], and the built-in profile for the version and the module's target
+/// triple. It is never guessed, because a wrong offset corrupts memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Runtime {
+    dialect: Dialect,
+    overrides: Profile,
+    profile: Arc<Profile>,
+}
+
+impl Runtime {
+    /// A runtime for `dialect` that knows only the built-in facts.
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, overrides: Profile::default(), profile: Arc::default() }
+    }
+
+    /// The stock runtime of a Julia version, such as `"1.12"`.
+    ///
+    /// # Errors
+    /// If the text is not a version, or names one before 1.10.
+    pub fn julia(version: &str) -> Result<Self, DialectError> {
+        Ok(Self::new(Dialect::new(version.parse()?)))
+    }
+
+    /// The dialect.
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Replaces the dialect, to change a policy.
+    #[must_use]
+    pub fn with_dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// Supplies a profile, which applies whatever a module's triple is.
+    #[must_use]
+    pub fn with_profile(self, profile: Profile) -> Self {
+        Self { profile: Arc::new(profile), ..self }
+    }
+
+    /// Gives one fact, ahead of every profile.
+    ///
+    /// # Errors
+    /// If the value does not meet [`Fact::requirement`].
+    pub fn with_fact(self, fact: Fact, value: impl Into<FactValue>) -> Result<Self, DialectError> {
+        Ok(Self { overrides: self.overrides.with_fact(fact, value)?, ..self })
+    }
+
+    /// The value of `fact` for a module of the target `triple`, which is empty for this host.
+    ///
+    /// # Errors
+    /// If nothing gives it.
+    pub fn fact(&self, fact: Fact, triple: &str) -> Result<&FactValue, DialectError> {
+        self.profiles(triple).find_map(|profile| profile.fact(fact)).ok_or_else(|| DialectError::MissingFact {
+            fact,
+            version: self.dialect.version(),
+            platform: platform(triple),
+        })
+    }
+
+    /// [`Runtime::fact`] for an offset, size, count or address.
+    ///
+    /// # Errors
+    /// If nothing gives it, or it is not an integer.
+    pub fn integer(&self, fact: Fact, triple: &str) -> Result<i64, DialectError> {
+        match self.fact(fact, triple)? {
+            FactValue::Integer(number) => Ok(*number),
+            other => Err(DialectError::InvalidValue {
+                name: fact.option(),
+                text: other.to_string(),
+                requirement: "an integer",
+            }),
+        }
+    }
+
+    /// The pool that an object of `size` bytes comes from, or `None` if it is too large for any.
+    ///
+    /// # Errors
+    /// If no profile has the pool classes.
+    pub fn pool_class(&self, size: u64, triple: &str) -> Result<Option<PoolClass>, DialectError> {
+        let pools = self.profiles(triple).map(Profile::pools).find(|pools| !pools.is_empty());
+        let pools = pools.ok_or_else(|| DialectError::MissingPools {
+            version: self.dialect.version(),
+            platform: platform(triple),
+        })?;
+        Ok(pools.get(pools.partition_point(|pool| u64::from(pool.largest_object()) < size)).copied())
+    }
+
+    fn profiles(&self, triple: &str) -> impl Iterator<Item = &Profile> {
+        [Some(&self.overrides), Some(&*self.profile), built_in::profile(self.dialect.version(), triple)]
+            .into_iter()
+            .flatten()
+    }
+}
+
+fn platform(triple: &str) -> String {
+    if triple.is_empty() { "this host" } else { triple }.to_owned()
+}

@@ -1,0 +1,82 @@
+//! Versions, policies and the resolution of facts.
+
+use juliair_dialect::*;
+
+const LINUX: &str = "x86_64-unknown-linux-gnu";
+
+#[test]
+fn prereleases_and_newer_versions_map_to_a_known_dialect() {
+    for (text, version) in [
+        ("1.10", Version::V1_10),
+        ("v1.12.5", Version::V1_12),
+        ("1.13.0-DEV.123", Version::V1_13),
+        ("1.11.0+build", Version::V1_11),
+        ("1.99", Version::NEWEST),
+        ("2.0", Version::NEWEST),
+    ] {
+        assert_eq!(text.parse(), Ok(version), "{text}");
+    }
+    assert!(matches!("1.9".parse::<Version>(), Err(DialectError::UnsupportedVersion { .. })));
+    for text in ["", "1", "1.x", "1.12.5.1", "latest"] {
+        assert!(matches!(text.parse::<Version>(), Err(DialectError::MalformedVersion { .. })), "{text}");
+    }
+}
+
+#[test]
+fn an_option_beats_a_profile_which_beats_the_built_in_one() {
+    let built_in = Runtime::julia("1.12").unwrap();
+    assert_eq!(built_in.integer(Fact::TaskPtls, LINUX), Ok(168));
+    let profile = Profile::default().with_fact(Fact::TaskPtls, 200).unwrap();
+    let profiled = built_in.clone().with_profile(profile.clone());
+    assert_eq!(profiled.integer(Fact::TaskPtls, LINUX), Ok(200));
+    assert_eq!(profiled.integer(Fact::TaskEh, LINUX), Ok(184));
+    let explicit = built_in.with_fact(Fact::TaskPtls, 0).unwrap().with_profile(profile);
+    assert_eq!(explicit.integer(Fact::TaskPtls, LINUX), Ok(0));
+}
+
+#[test]
+fn facts_of_other_platforms_and_of_processes_are_not_guessed() {
+    let runtime = Runtime::julia("1.12").unwrap();
+    for triple in ["aarch64-unknown-linux-gnu", "x86_64-unknown-linux-musl", "x86_64-w64-windows-gnu"] {
+        let error = runtime.fact(Fact::HandlerSize, triple).unwrap_err().to_string();
+        assert!(error.contains("handler_size") && error.contains(triple), "{error}");
+        assert!(runtime.pool_class(8, triple).is_err());
+    }
+    for &fact in Fact::ALL {
+        assert!(!fact.is_per_process() || runtime.fact(fact, LINUX).is_err());
+    }
+}
+
+#[test]
+fn pool_classes_match_the_measured_ones() {
+    let runtime = Runtime::julia("1.12").unwrap();
+    let class = |size| runtime.pool_class(size, LINUX).unwrap().map(|pool| (pool.offset(), pool.cell_size()));
+    for (size, expected) in
+        [(0, (336, 8)), (1, (360, 16)), (9, (408, 32)), (120, (696, 128)), (121, (744, 144)), (2024, (1488, 2032))]
+    {
+        assert_eq!(class(size), Some(expected), "{size}");
+    }
+    assert_eq!(class(2025), None);
+}
+
+#[test]
+fn fact_values_are_validated() {
+    assert_eq!(Fact::TlsOffset.parse("-8"), Ok(FactValue::Integer(-8)));
+    assert_eq!(Fact::PgcstackGetter.parse("0x7f00"), Ok(FactValue::Integer(0x7f00)));
+    assert_eq!(Fact::TlsElfSupport.parse("no"), Ok(FactValue::Flag(false)));
+    for (fact, text) in
+        [(Fact::HandlerAlign, "0"), (Fact::HandlerAlign, "24"), (Fact::TaskPtls, "-1"), (Fact::Setjmp, "")]
+    {
+        assert!(fact.parse(text).is_err(), "{fact}={text}");
+    }
+    assert!(Profile::default().with_fact(Fact::Setjmp, 1).is_err());
+}
+
+#[test]
+fn intrinsics_and_policies_round_trip_through_their_names() {
+    for &intrinsic in Intrinsic::ALL {
+        assert_eq!(Intrinsic::from_name(intrinsic.name().as_bytes()), Some(intrinsic));
+    }
+    assert_eq!("snapshot-field-precise".parse(), Ok(GcBarrier::SnapshotFieldPrecise));
+    assert_eq!(FloatPolicy::Demote.to_string().parse(), Ok(FloatPolicy::Demote));
+}

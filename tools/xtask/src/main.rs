@@ -1,0 +1,3 @@
+//! Installs, tests and measures the workspace.
+
+fn main() {}
