@@ -85,7 +85,7 @@ intrinsics! {
     Call = "julia.call",
     /// Calls a function as `f(F, arguments, count, extra)`, where `extra` is given first.
     Call2 = "julia.call2",
-    /// Calls a function as `f(arguments, count)`.
+    /// Like `julia.call`, but `F` is a derived pointer.
     Call3 = "julia.call3",
     /// Polls for a collection by reading the given page.
     Safepoint = "julia.safepoint",

@@ -1,0 +1,192 @@
+// Runs Rust passes inside LLVM's new pass manager.
+#include "scope.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/MemorySSA.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <ctime>
+
+using namespace llvm;
+using namespace juliair;
+
+namespace juliair {
+
+// The counterparts of these are in src/pass/session.rs.
+enum class Level : uint8_t { Module, Function, Loop };
+enum class Changed : uint8_t { Nothing, Instructions, Anything };
+
+struct PassDescription {
+  Text Name, ClassName;
+  Level Unit;
+  bool Required;
+};
+
+struct Callbacks {
+  void *State;
+  Changed (*Run)(void *, size_t, Scope *, Module *, void *);
+  void (*Enter)(void *, Text);
+  void (*Leave)(void *, bool);
+  bool (*HasFailed)(void *);
+};
+
+} // namespace juliair
+
+namespace {
+
+// LLVM's own wrapper takes a pass's name from its C++ type, so this implements the interface behind that wrapper.
+template <typename Unit, typename Manager, typename... Extra> struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
+  const Callbacks &Rust;
+  const PassDescription &Description;
+  size_t Index;
+
+  RustPass(const Callbacks &Rust, const PassDescription &Description, size_t Index) : Rust(Rust), Description(Description), Index(Index) {}
+  void printPipeline(raw_ostream &Stream, function_ref<StringRef(StringRef)>) override { Stream << Description.Name.ref(); }
+  StringRef name() const override { return Description.ClassName.ref(); }
+  bool isRequired() const override { return Description.Required; }
+
+  PreservedAnalyses call(Scope &S, Module *M, Unit &IR) {
+    Changed Change = Rust.Run(Rust.State, Index, &S, M, &IR);
+    if (Change == Changed::Nothing)
+      return PreservedAnalyses::all();
+    return Change == Changed::Instructions ? PreservedAnalyses::allInSet<CFGAnalyses>() : PreservedAnalyses::none();
+  }
+};
+
+struct RustModulePass final : RustPass<Module, ModuleAnalysisManager> {
+  using RustPass::RustPass;
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) override {
+    Scope S;
+    return call(S, &M, M);
+  }
+};
+
+struct RustFunctionPass final : RustPass<Function, FunctionAnalysisManager> {
+  using RustPass::RustPass;
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) override {
+    Scope S;
+    S.Current = &F;
+    S.FunctionAnalyses = &Analyses;
+    return call(S, F.getParent(), F);
+  }
+};
+
+struct RustLoopPass final : RustPass<Loop, LoopAnalysisManager, LoopStandardAnalysisResults &, LPMUpdater &> {
+  using RustPass::RustPass;
+  PreservedAnalyses run(Loop &L, LoopAnalysisManager &, LoopStandardAnalysisResults &Analyses, LPMUpdater &) override {
+    Scope S;
+    S.Current = L.getHeader()->getParent();
+    S.LoopAnalyses = &Analyses;
+    if (call(S, S.Current->getParent(), L).areAllPreserved())
+      return PreservedAnalyses::all();
+    // Only passes that keep MemorySSA valid are let into a manager that has it.
+    PreservedAnalyses Preserved = getLoopPassPreservedAnalyses();
+    Preserved.preserveSet<CFGAnalyses>();
+    if (Analyses.MSSA)
+      Preserved.preserve<MemorySSAAnalysis>();
+    return Preserved;
+  }
+};
+
+// A manager's list of passes is protected.
+template <typename Manager, typename Pass> struct Appender : Manager {
+  static void append(Manager &To, std::unique_ptr<Pass> New) { (To.*&Appender::Passes).push_back(std::move(New)); }
+};
+template <> struct Appender<LoopPassManager, RustLoopPass> : LoopPassManager {
+  static void append(LoopPassManager &To, std::unique_ptr<RustLoopPass> New) {
+    (To.*&Appender::IsLoopNestPass).push_back(false);
+    (To.*&Appender::LoopPasses).push_back(std::move(New));
+  }
+};
+
+} // namespace
+
+namespace juliair {
+
+struct Session {
+  Module &M;
+  TargetMachine *Target;
+  Callbacks Rust;
+  ArrayRef<PassDescription> Descriptions;
+  PassInstrumentationCallbacks Instrumentation;
+  StandardInstrumentations Standard;
+  PassBuilder Builder;
+  LoopAnalysisManager LoopAnalyses;
+  FunctionAnalysisManager FunctionAnalyses;
+  CGSCCAnalysisManager CallGraphAnalyses;
+  ModuleAnalysisManager ModuleAnalyses;
+  ModulePassManager Passes;
+
+  Session(Module &M, TargetMachine *Target, Callbacks Rust, ArrayRef<PassDescription> Descriptions)
+      : M(M), Target(Target), Rust(Rust), Descriptions(Descriptions), Standard(M.getContext(), false),
+        Builder(Target, PipelineTuningOptions(), {}, &Instrumentation) {
+    for (const PassDescription &Description : Descriptions)
+      Instrumentation.addClassToPassName(Description.ClassName.ref(), Description.Name.ref());
+    accept<ModulePassManager, RustModulePass>(Level::Module);
+    accept<FunctionPassManager, RustFunctionPass>(Level::Function);
+    accept<LoopPassManager, RustLoopPass>(Level::Loop);
+  }
+
+  // Rust has replaced each of its passes in the pipeline's text by `rust-pass-INDEX`.
+  template <typename Manager, typename Pass> void accept(Level Unit) {
+    Builder.registerPipelineParsingCallback([this, Unit](StringRef Name, Manager &To, ArrayRef<PassBuilder::PipelineElement>) {
+      size_t Index;
+      if (!Name.consume_front("rust-pass-") || Name.getAsInteger(10, Index) || Index >= Descriptions.size() || Descriptions[Index].Unit != Unit)
+        return false;
+      Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Rust, Descriptions[Index], Index));
+      return true;
+    });
+  }
+};
+
+} // namespace juliair
+
+extern "C" {
+
+Session *jlir_session_new(Module *M, TargetMachine *Target, Callbacks Rust, Slice<PassDescription> Descriptions) {
+  return new Session(*M, Target, Rust, Descriptions.array());
+}
+void jlir_session_free(Session *S) { delete S; }
+
+// These two write nothing when they succeed.
+void jlir_session_add(Session *S, Text Pipeline, Sink<char> Problem) {
+  ModulePassManager Parsed;
+  if (Error Failure = S->Builder.parsePassPipeline(Parsed, Pipeline.ref()))
+    write(Problem, toString(std::move(Failure)));
+  else
+    S->Passes.addPass(std::move(Parsed));
+}
+void jlir_session_set_alias_analyses(Session *S, Text Names, Sink<char> Problem) {
+  AAManager Chosen;
+  if (Error Failure = S->Builder.parseAAPipeline(Chosen, Names.ref()))
+    return write(Problem, toString(std::move(Failure)));
+  if (S->Target && Names.ref() != "default")
+    S->Target->registerDefaultAliasAnalyses(Chosen);
+  S->FunctionAnalyses.registerPass([&] { return std::move(Chosen); });
+}
+
+void jlir_session_run(Session *S) {
+  const Callbacks &Rust = S->Rust;
+  // The clock runs inside LLVM's own instrumentation, so that printing is charged to no pass.
+  S->Instrumentation.registerAfterPassCallback([&](StringRef, Any, const PreservedAnalyses &Preserved) { Rust.Leave(Rust.State, !Preserved.areAllPreserved()); });
+  S->Instrumentation.registerAfterPassInvalidatedCallback([&](StringRef, const PreservedAnalyses &) { Rust.Leave(Rust.State, true); });
+  S->Standard.registerCallbacks(S->Instrumentation, &S->ModuleAnalyses);
+  S->Instrumentation.registerBeforeNonSkippedPassCallback([&](StringRef Name, Any) { Rust.Enter(Rust.State, text(Name)); });
+  S->Instrumentation.registerShouldRunOptionalPassCallback([&](StringRef, Any) { return !Rust.HasFailed(Rust.State); });
+  S->Builder.registerModuleAnalyses(S->ModuleAnalyses);
+  S->Builder.registerCGSCCAnalyses(S->CallGraphAnalyses);
+  S->Builder.registerFunctionAnalyses(S->FunctionAnalyses);
+  S->Builder.registerLoopAnalyses(S->LoopAnalyses);
+  S->Builder.crossRegisterProxies(S->LoopAnalyses, S->FunctionAnalyses, S->CallGraphAnalyses, S->ModuleAnalyses);
+  S->Passes.run(S->M, S->ModuleAnalyses);
+}
+
+uint64_t jlir_thread_cpu_nanoseconds() {
+  timespec Now;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &Now);
+  return uint64_t(Now.tv_sec) * 1000000000 + Now.tv_nsec;
+}
+
+} // extern "C"

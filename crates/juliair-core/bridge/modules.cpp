@@ -1,0 +1,81 @@
+// Modules, functions and global variables.
+#include "bridge.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Error.h>
+
+using namespace llvm;
+using namespace juliair;
+
+extern "C" {
+
+Text jlir_module_triple(Module *M) {
+#if LLVM_VERSION_MAJOR >= 21
+  return text(M->getTargetTriple().str());
+#else
+  return text(M->getTargetTriple());
+#endif
+}
+void jlir_module_data_layout(Module *M, Sink<char> Out) { write(Out, M->getDataLayoutStr()); }
+bool jlir_module_set_data_layout(Module *M, Text Description) {
+  Expected<DataLayout> Layout = DataLayout::parse(Description.ref());
+  if (!Layout)
+    return consumeError(Layout.takeError()), false;
+  M->setDataLayout(*Layout);
+  return true;
+}
+GlobalValue *jlir_module_global(Module *M, Text Name) { return M->getNamedValue(Name.ref()); }
+void jlir_module_functions(Module *M, Sink<Function *> Out) {
+  for (Function &F : *M)
+    Out.push(&F);
+}
+void jlir_module_globals(Module *M, Sink<GlobalValue *> Out) {
+  for (GlobalValue &G : M->global_values())
+    Out.push(&G);
+}
+Function *jlir_module_add_function(Module *M, Text Name, Type *Signature) {
+  return Signature->isFunctionTy() ? Function::Create(cast<FunctionType>(Signature), GlobalValue::ExternalLinkage, Name.ref(), M) : nullptr;
+}
+GlobalValue *jlir_module_add_variable(Module *M, Text Name, Type *Contents) {
+  return new GlobalVariable(*M, Contents, false, GlobalValue::ExternalLinkage, nullptr, Name.ref());
+}
+Metadata *jlir_module_flag(Module *M, Text Key) { return M->getModuleFlag(Key.ref()); }
+uint32_t jlir_llvm_intrinsic_id(Text Name) {
+#if LLVM_VERSION_MAJOR >= 20
+  return Intrinsic::lookupIntrinsicID(Name.ref());
+#else
+  return Function::lookupIntrinsicID(Name.ref());
+#endif
+}
+Function *jlir_module_llvm_intrinsic(Module *M, uint32_t Id, Slice<Type *> Overloads) {
+#if LLVM_VERSION_MAJOR >= 20
+  return Intrinsic::getOrInsertDeclaration(M, Id, Overloads.array());
+#else
+  return Intrinsic::getDeclaration(M, Id, Overloads.array());
+#endif
+}
+uint32_t jlir_llvm_major_version() { return LLVM_VERSION_MAJOR; }
+
+Module *jlir_global_module(GlobalValue *G) { return G->getParent(); }
+Type *jlir_global_contents_type(GlobalValue *G) { return G->getValueType(); }
+bool jlir_global_is_declaration(GlobalValue *G) { return G->isDeclaration(); }
+bool jlir_global_is_constant(GlobalValue *G) { return isa<GlobalVariable>(G) && cast<GlobalVariable>(G)->isConstant(); }
+Value *jlir_global_initializer(GlobalValue *G) {
+  return isa<GlobalVariable>(G) && !G->isDeclaration() ? cast<GlobalVariable>(G)->getInitializer() : nullptr;
+}
+MDNode *jlir_global_metadata(GlobalValue *G, uint32_t Kind) { return isa<GlobalObject>(G) ? cast<GlobalObject>(G)->getMetadata(Kind) : nullptr; }
+
+BasicBlock *jlir_function_entry(Function *F) { return F->empty() ? nullptr : &F->front(); }
+Value *jlir_function_parameter(Function *F, uint32_t Index) { return Index < F->arg_size() ? F->getArg(Index) : nullptr; }
+uint32_t jlir_function_parameter_count(Function *F) { return F->arg_size(); }
+uint32_t jlir_argument_index(Value *V) { return isa<Argument>(V) ? cast<Argument>(V)->getArgNo() : ~0u; }
+uint32_t jlir_function_convention(Function *F) { return F->getCallingConv(); }
+void jlir_function_set_convention(Function *F, uint32_t Convention) { F->setCallingConv(Convention); }
+uint32_t jlir_function_intrinsic_id(Function *F) { return F->getIntrinsicID(); }
+BasicBlock *jlir_function_add_block(Function *F, Text Name, BasicBlock *Before) {
+  return BasicBlock::Create(F->getContext(), Name.ref(), F, Before && Before->getParent() == F ? Before : nullptr);
+}
+
+} // extern "C"

@@ -1,0 +1,30 @@
+// The state of one run of one Rust pass.
+#pragma once
+
+#include "bridge.h"
+
+#include <llvm/Analysis/LoopAnalysisManager.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+
+namespace juliair {
+
+// Rust's handles may point to anything that existed during the pass, so what the pass erases is only unlinked, and is
+// freed with the scope.
+struct Scope {
+  // The function of a function or loop pass, whose analyses LLVM's managers cache.
+  llvm::Function *Current = nullptr;
+  llvm::FunctionAnalysisManager *FunctionAnalyses = nullptr;
+  llvm::LoopStandardAnalysisResults *LoopAnalyses = nullptr;
+
+  llvm::SmallVector<llvm::Instruction *, 32> ErasedInstructions;
+  llvm::SmallVector<llvm::BasicBlock *, 2> ErasedBlocks;
+  llvm::SmallVector<llvm::GlobalValue *, 2> ErasedGlobals;
+  llvm::SmallVector<std::unique_ptr<llvm::DominatorTree>, 1> OwnTrees;
+  llvm::SmallVector<std::unique_ptr<llvm::LoopInfo>, 1> OwnLoops;
+
+  ~Scope();
+};
+
+} // namespace juliair

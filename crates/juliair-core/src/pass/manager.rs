@@ -1,0 +1,160 @@
+//! Composing Rust passes and LLVM's into a pipeline.
+
+use inkwell::llvm_sys::prelude::LLVMModuleRef;
+use inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+use juliair_dialect::Runtime;
+
+use super::registry::Instance;
+use super::resolve::{Resolved, Resolver};
+use super::{AnyPass, Clock, Registry, Report, session};
+use crate::Error;
+use crate::io::verify_raw;
+
+/// A pipeline of Rust passes and LLVM's, which runs as one run of LLVM's pass manager.
+///
+/// It can be run on any number of modules, from any thread. A mistake in building it is reported
+/// when it runs, before anything changes.
+#[derive(Clone)]
+#[must_use]
+pub struct PassManager {
+    runtime: Runtime,
+    registry: Registry,
+    pub(super) instances: Vec<Instance>,
+    pub(super) steps: Vec<Resolved>,
+    pub(super) alias_analyses: Option<String>,
+    pub(super) clock: Clock,
+    verifies_input: bool,
+    mistake: Option<Error>,
+}
+
+impl PassManager {
+    /// An empty pipeline for IR of `runtime`'s dialect.
+    pub fn new(runtime: &Runtime) -> Self {
+        Self {
+            runtime: runtime.clone(),
+            registry: Registry::default(),
+            instances: Vec::new(),
+            steps: Vec::new(),
+            alias_analyses: None,
+            clock: Clock::default(),
+            verifies_input: true,
+            mistake: None,
+        }
+    }
+
+    /// The runtime that passes are added for.
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    /// Sets the Rust passes that later calls of [`PassManager::add_text`] can name.
+    pub fn with_registry(self, registry: Registry) -> Self {
+        Self { registry, ..self }
+    }
+
+    /// Appends a module, function or loop pass.
+    #[allow(clippy::should_implement_trait)] // `+` would not read as appending a pass.
+    pub fn add<L>(self, pass: impl AnyPass<L>) -> Self {
+        let runtime = self.runtime.clone();
+        self.add_for(&runtime, pass)
+    }
+
+    /// Appends a pass with policies and facts of its own.
+    pub fn add_for<L, P: AnyPass<L>>(self, runtime: &Runtime, pass: P) -> Self {
+        let instance = Instance { info: P::INFO, runtime: runtime.clone(), body: pass.erase() };
+        self.append(None, |resolver| resolver.instance(instance).map(Some))
+    }
+
+    /// Appends LLVM's passes, written as for `opt -passes`.
+    pub fn add_llvm(self, text: &str) -> Self {
+        self.add_text_from(&Registry::default(), text)
+    }
+
+    /// Appends a pipeline of LLVM's passes and the registry's, written as for `opt -passes`.
+    /// Passes of different levels may stand side by side.
+    pub fn add_text(self, text: &str) -> Self {
+        self.append(None, |resolver| resolver.text(text))
+    }
+
+    /// [`PassManager::add_text`] with the passes of another registry.
+    pub fn add_text_from(self, registry: &Registry, text: &str) -> Self {
+        self.append(Some(registry), |resolver| resolver.text(text))
+    }
+
+    /// Chooses alias analyses, written as for `opt -aa-pipeline`, in place of LLVM's default
+    /// ones. The target machine's own follow them.
+    pub fn with_alias_analyses(self, names: &str) -> Self {
+        Self { alias_analyses: Some(names.to_owned()), ..self }
+    }
+
+    /// Chooses the clock of the [`Report`].
+    pub fn with_clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// Skips the verification of each module before the run, for callers that have verified it.
+    /// LLVM may hang or crash on a module that is not valid.
+    pub fn without_input_verification(self) -> Self {
+        Self { verifies_input: false, ..self }
+    }
+
+    /// Runs the pipeline. Like inkwell's `run_passes`, this invalidates the caller's handles to
+    /// the module's values: look them up again afterwards.
+    ///
+    /// # Errors
+    /// If the module or the pipeline is not valid, or a pass fails. That pass leaves its function
+    /// or module unchanged; what ran before stays, and later Rust passes and optional LLVM ones
+    /// are skipped.
+    ///
+    /// # Panics
+    /// If a pass panics, once LLVM's pass manager has returned.
+    pub fn run(&self, module: &Module<'_>) -> Result<Report, Error> {
+        // SAFETY: the module is live while it is borrowed, and bound to this thread.
+        unsafe { self.run_raw(module.as_mut_ptr(), std::ptr::null_mut()) }
+    }
+
+    /// [`PassManager::run`] with a target machine, whose costs guide passes such as the vectorisers.
+    ///
+    /// # Errors
+    /// As [`PassManager::run`].
+    pub fn run_for(&self, module: &Module<'_>, target: &TargetMachine) -> Result<Report, Error> {
+        // SAFETY: both are live while they are borrowed, and bound to this thread.
+        unsafe { self.run_raw(module.as_mut_ptr(), target.as_mut_ptr()) }
+    }
+
+    /// [`PassManager::run_for`] for users of other bindings. `target` may be null.
+    ///
+    /// # Errors
+    /// As [`PassManager::run`].
+    ///
+    /// # Safety
+    /// `module` and any `target` must be live objects of the LLVM that this crate links, and no
+    /// other thread may use them or the module's context during the call.
+    pub unsafe fn run_raw(&self, module: LLVMModuleRef, target: LLVMTargetMachineRef) -> Result<Report, Error> {
+        if let Some(mistake) = &self.mistake {
+            return Err(mistake.clone());
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.verifies_input {
+                verify_raw(module, false)?;
+            }
+            session::run(self, module, target)
+        }
+    }
+
+    fn append(
+        mut self,
+        registry: Option<&Registry>,
+        resolve: impl FnOnce(&mut Resolver<'_>) -> Result<Option<Resolved>, Error>,
+    ) -> Self {
+        let registry = registry.unwrap_or(&self.registry);
+        match resolve(&mut Resolver { registry, runtime: &self.runtime, instances: &mut self.instances }) {
+            Ok(step) => self.steps.extend(step),
+            Err(error) => self.mistake = self.mistake.or(Some(error)),
+        }
+        self
+    }
+}

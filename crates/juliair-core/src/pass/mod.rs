@@ -1,0 +1,20 @@
+//! Defining passes, and running them.
+
+mod context;
+mod definition;
+mod manager;
+mod options;
+mod registry;
+mod remark;
+mod report;
+mod resolve;
+mod session;
+mod syntax;
+
+pub use context::{PassContext, inspect};
+pub use definition::{AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, Pass, PassInfo};
+pub use manager::PassManager;
+pub use options::{OptionSpec, Options};
+pub use registry::Registry;
+pub use remark::{Remark, RemarkKind};
+pub use report::{Clock, PassReport, Report};

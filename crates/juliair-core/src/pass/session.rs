@@ -1,0 +1,173 @@
+//! One run of a pipeline: the calls into LLVM's pass manager, and its calls back.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
+
+use inkwell::llvm_sys::prelude::LLVMModuleRef;
+use inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
+
+use super::context::Scope;
+use super::definition::Body;
+use super::registry::Instance;
+use super::report::Recorder;
+use super::{Changed, Level, PassContext, PassManager, Report};
+use crate::analysis::Loop;
+use crate::ffi::Slice;
+use crate::ir::{Function, Global, Module, Value};
+use crate::{Error, ErrorKind};
+
+#[repr(C)]
+struct PassDescription {
+    name: Slice<'static, u8>,
+    class_name: Slice<'static, u8>,
+    level: Level,
+    required: bool,
+}
+
+#[repr(C)]
+struct Callbacks<'run> {
+    state: &'run State<'run>,
+    run: for<'ir> extern "C" fn(&'ir State<'_>, usize, Scope<'ir>, Module<'ir>, NonNull<c_void>) -> Changed,
+    enter: extern "C" fn(&State<'_>, Slice<'_, u8>),
+    leave: extern "C" fn(&State<'_>, bool),
+    has_failed: extern "C" fn(&State<'_>) -> bool,
+}
+
+struct State<'run> {
+    instances: &'run [Instance],
+    recorder: RefCell<Recorder>,
+    failure: RefCell<Option<Failure>>,
+}
+
+enum Failure {
+    Error(Error),
+    Panic(Box<dyn Any + Send>),
+}
+
+handle! {
+    /// `Session` in `bridge/manager.cpp`.
+    Session
+}
+
+bridged! { impl Session {
+    fn add(self, pipeline: &str) => String = jlir_session_add;
+    fn set_alias_analyses(self, names: &str) => String = jlir_session_set_alias_analyses;
+    fn run(self) = jlir_session_run;
+    fn free(self) = jlir_session_free;
+}}
+
+/// # Safety
+/// As [`PassManager::run_raw`].
+pub(super) unsafe fn run(
+    manager: &PassManager,
+    module: LLVMModuleRef,
+    target: LLVMTargetMachineRef,
+) -> Result<Report, Error> {
+    // C++ only hands the state back.
+    #[allow(improper_ctypes)]
+    unsafe extern "C" {
+        fn jlir_session_new<'run>(
+            module: LLVMModuleRef,
+            target: LLVMTargetMachineRef,
+            callbacks: Callbacks<'run>,
+            descriptions: Slice<'run, PassDescription>,
+        ) -> Session<'run>;
+    }
+    let describe = |instance: &Instance| PassDescription {
+        name: Slice::new(instance.info.name().as_bytes()),
+        class_name: Slice::new(instance.info.class_name().as_bytes()),
+        level: instance.body.level(),
+        required: instance.info.is_required(),
+    };
+    let descriptions: Vec<PassDescription> = manager.instances.iter().map(describe).collect();
+    let state = State {
+        instances: &manager.instances,
+        recorder: RefCell::new(Recorder::new(manager.clock)),
+        failure: RefCell::default(),
+    };
+    let callbacks = Callbacks { state: &state, run: run_pass, enter, leave, has_failed };
+    // SAFETY: the caller vouches for the module and target; the rest outlives the session.
+    let session = unsafe { jlir_session_new(module, target, callbacks, Slice::new(&descriptions)) };
+    let built = build(session, manager);
+    if built.is_ok() {
+        session.run();
+    }
+    session.free();
+    built?;
+    match state.failure.take() {
+        None => Ok(state.recorder.borrow_mut().finish()),
+        Some(Failure::Error(error)) => Err(error),
+        Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
+    }
+}
+
+fn build(session: Session<'_>, manager: &PassManager) -> Result<(), Error> {
+    let check =
+        |problem: String| if problem.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Pipeline, problem)) };
+    if let Some(names) = &manager.alias_analyses {
+        check(session.set_alias_analyses(names))?;
+    }
+    for step in &manager.steps {
+        if !step.inferred.as_ref().is_some_and(|text| session.add(text).is_empty()) {
+            check(session.add(&step.explicit))?;
+        }
+    }
+    Ok(())
+}
+
+/// `unit` is the module, function or loop that the pass's level calls for.
+extern "C" fn run_pass<'ir>(
+    state: &'ir State<'_>,
+    index: usize,
+    scope: Scope<'ir>,
+    module: Module<'ir>,
+    unit: NonNull<c_void>,
+) -> Changed {
+    if has_failed(state) {
+        return Changed::Nothing;
+    }
+    let instance = &state.instances[index];
+    let cx = PassContext::new(scope, module, &instance.runtime);
+    // A panic must not unwind into LLVM.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| match &instance.body {
+        Body::Module(run) => run(module, &cx),
+        Body::Function(run) => {
+            let function = Function(Global(Value(unit, PhantomData)));
+            run(function, &cx).map_err(|error| error.in_function(function))
+        }
+        Body::Loop(run) => {
+            let the_loop = Loop(unit, PhantomData);
+            let function = the_loop.function();
+            match run(the_loop, &cx) {
+                Ok(Changed::ControlFlow) => Err(Error::new(ErrorKind::Custom, "a loop pass changed control flow")
+                    .with_remedy("make it a function pass, since LLVM's loop manager cannot follow such a change")),
+                outcome => outcome,
+            }
+            .map_err(|error| error.in_function(function))
+        }
+    }));
+    state.recorder.borrow_mut().describe_current(&instance.info, &cx.into_counters());
+    let failure = match outcome {
+        Ok(Ok(changed)) => return changed,
+        Ok(Err(error)) => Failure::Error(error.in_pass(instance.info.name())),
+        Err(payload) => Failure::Panic(payload),
+    };
+    state.failure.replace(Some(failure));
+    Changed::ControlFlow
+}
+
+extern "C" fn enter(state: &State<'_>, name: Slice<'_, u8>) {
+    state.recorder.borrow_mut().enter(name.get().unwrap_or_default());
+}
+
+extern "C" fn leave(state: &State<'_>, changed: bool) {
+    state.recorder.borrow_mut().leave(changed);
+}
+
+extern "C" fn has_failed(state: &State<'_>) -> bool {
+    state.failure.borrow().is_some()
+}

@@ -1,0 +1,1 @@
+//! Promoting stack slots to registers, and keeping MemorySSA valid.

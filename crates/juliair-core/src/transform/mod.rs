@@ -1,0 +1,13 @@
+//! LLVM's utilities for edits that are larger than one instruction.
+
+mod cloning;
+mod globals;
+mod inlining;
+mod memory;
+mod retyping;
+
+pub use cloning::*;
+pub use globals::*;
+pub use inlining::*;
+pub use memory::*;
+pub use retyping::*;

@@ -1,0 +1,1 @@
+//! Changing types in place.

@@ -1,0 +1,3 @@
+//! The root checker.
+
+pub(crate) mod exports {}
