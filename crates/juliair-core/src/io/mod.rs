@@ -1,9 +1,12 @@
 //! Reading and verifying modules, with errors where LLVM's own entry points exit.
 
+mod llvm_options;
+
 use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use inkwell::module::Module;
 
+pub use self::llvm_options::LlvmOptions;
 use crate::ffi::{Output, Sink, Slice};
 use crate::{Error, ErrorKind};
 
