@@ -1,3 +1,81 @@
-//! Installs, tests and measures the workspace.
+//! Installs, tests and measures the workspace. It links no LLVM, as it is what installs one.
 
-fn main() {}
+mod compare;
+mod conformance;
+mod corpus;
+mod demo;
+mod differential;
+mod image;
+mod opt;
+mod package;
+mod passes;
+mod scaling;
+mod suite;
+mod system;
+mod tools;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::opt::Profile;
+use crate::tools::{DEFAULT_LLVM, Llvm};
+use crate::workspace::Workspace;
+
+/// Installs, tests and measures juliair.
+///
+/// Each command installs the tools that it needs: LLVM 22 with apt, and Julia and other LLVMs with micromamba, into
+/// $JULIAIR_TOOLS or else target/tools.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Take a small Julia package through our pipeline, and run it in Julia
+    Demo,
+    /// Run the tests: cargo's on LLVM 22 and 18, conformance, image, and differential on a small corpus
+    Test,
+    /// Build an optimised jlopt as target/llvm-N/jlopt
+    Build {
+        /// The LLVM to build on, from 18 to 22
+        #[arg(long, value_name = "N", default_value_t = DEFAULT_LLVM)]
+        llvm: u32,
+    },
+    /// Check each pass against Julia's C++ on real code
+    Differential(differential::Options),
+    /// Run Julia's own .ll tests of its passes on jlopt
+    Conformance(conformance::Options),
+    /// Check that Julia runs package images that jlopt optimised
+    Image(image::Options),
+    /// Time our passes beside Julia's C++ on real code
+    Compare(compare::Options),
+    /// Measure how time and memory grow on huge functions
+    Scaling(scaling::Options),
+}
+
+fn run(task: Task) -> Result<()> {
+    let workspace = &Workspace::find()?;
+    match task {
+        Task::Demo => demo::run(workspace),
+        Task::Test => suite::run(workspace),
+        Task::Build { llvm } => {
+            println!("{}", opt::build_jlopt(workspace, &Llvm::install(workspace, llvm)?, Profile::Release)?.display());
+            Ok(())
+        }
+        Task::Differential(options) => differential::run(workspace, &options),
+        Task::Conformance(options) => conformance::run(workspace, &options),
+        Task::Image(options) => image::run(workspace, &options),
+        Task::Compare(options) => compare::run(workspace, &options),
+        Task::Scaling(options) => scaling::run(workspace, &options),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

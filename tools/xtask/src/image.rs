@@ -1,0 +1,72 @@
+//! Checks that Julia runs package images that we optimised, and gets the right answers from them.
+
+use anyhow::{Result, ensure};
+
+use crate::opt::{Profile, Subject};
+use crate::package::{Package, Targets};
+use crate::system;
+use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm};
+use crate::workspace::Workspace;
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// The LLVM to optimise and compile with [repeatable; default: 22 and Julia's own]
+    #[arg(long = "llvm", value_name = "N")]
+    llvms: Vec<u32>,
+    /// The optimisation level [repeatable; default: 0 to 3]
+    #[arg(long = "level", value_name = "N", value_parser = clap::value_parser!(u8).range(0..=3))]
+    levels: Vec<u8>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+/// The CPUs of [`Targets::THREE`] that this machine can run, each with whether it has FMA.
+fn runnable_cpus() -> Vec<(&'static str, bool)> {
+    #[cfg(target_arch = "x86_64")]
+    let (avx, avx2) = (is_x86_feature_detected!("avx"), is_x86_feature_detected!("avx2"));
+    #[cfg(not(target_arch = "x86_64"))]
+    let (avx, avx2) = (false, false);
+    let cpus = [(true, ("generic", false)), (avx, ("sandybridge", false)), (avx2, ("haswell", true))];
+    cpus.into_iter().filter_map(|(is_runnable, cpu)| is_runnable.then_some(cpu)).collect()
+}
+
+pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
+    let julia = Julia::install(workspace, DEFAULT_JULIA)?;
+    let llvms = if options.llvms.is_empty() { &[DEFAULT_LLVM, julia.llvm][..] } else { &options.llvms };
+    let levels = if options.levels.is_empty() { &[0, 1, 2, 3][..] } else { &options.levels };
+    let native = Package::emit(workspace, &julia, Targets::NATIVE, &workspace.scratch("image/native")?)?;
+    let three = Package::emit(workspace, &julia, Targets::THREE, &workspace.scratch("image/three")?)?;
+
+    let mut failures = 0;
+    for &major in llvms {
+        let llvm = Llvm::install(workspace, major)?;
+        let opt = options.subject.opt(workspace, &llvm, Profile::Debug, julia.version)?;
+        let one_target = levels.iter().map(|&level| ("native", &native, level, vec![("native", None)]));
+        let cpus = runnable_cpus().into_iter().map(|(cpu, has_fma)| (cpu, Some(has_fma))).collect();
+        let three_level = if levels.contains(&2) { 2 } else { levels[0] };
+        let images: Vec<_> = [("three", &three, three_level, cpus)].into_iter().chain(one_target).collect();
+
+        let outcomes = system::parallel(&images, |(name, package, level, cpus)| {
+            let dir = workspace.scratch(&format!("image/{name}-llvm{major}-O{level}"))?;
+            let heading =
+                format!("LLVM {major}, level {level}, {name} target{}", if cpus.len() > 1 { "s" } else { "" });
+            let image = match package.link(&opt, *level, &llvm, &dir) {
+                Ok((image, _)) => image,
+                Err(error) => return Ok(vec![(heading, Err(error))]),
+            };
+            let check = |cpu: &str, has_fma: Option<bool>| {
+                let printed = package.run(&image, cpu)?;
+                let is_right_clone = has_fma.is_none_or(|has_fma| printed.ends_with(&format!("have_fma={has_fma}")));
+                ensure!(is_right_clone, "the wrong clone ran: {printed}");
+                Ok(printed)
+            };
+            Ok(cpus.iter().map(|&(cpu, has_fma)| (format!("{heading}, -C {cpu}"), check(cpu, has_fma))).collect())
+        })?;
+        for (heading, outcome) in outcomes.into_iter().flatten() {
+            failures += usize::from(outcome.is_err());
+            println!("{heading:<50}{}", outcome.unwrap_or_else(|error| format!("FAIL: {error:#}")));
+        }
+    }
+    ensure!(failures == 0, "{failures} of the runs from a package image failed");
+    Ok(())
+}

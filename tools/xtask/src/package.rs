@@ -1,0 +1,109 @@
+//! Takes the workload package from Julia's front end, through an `opt`, to a package image that Julia runs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::opt::{Opt, Report};
+use crate::system::{self, Run};
+use crate::tools::{Julia, Llvm, compiler};
+use crate::workspace::Workspace;
+
+const PACKAGE: &str = "Workload";
+const SOURCE: &str = "julia/Workload/src/Workload.jl";
+const SCRIPT: &str = "julia/package-image.jl";
+
+/// The CPUs that an image is for, and how many modules Julia splits it into.
+#[derive(Clone, Copy, Hash)]
+pub struct Targets {
+    cpus: &'static str,
+    shards: u32,
+}
+
+impl Targets {
+    pub const NATIVE: Self = Self { cpus: "native", shards: 1 };
+    pub const GENERIC: Self = Self { cpus: "generic", shards: 1 };
+    /// The x86-64 targets of Julia's own releases. Only the last has FMA.
+    pub const THREE: Self = Self { cpus: "generic;sandybridge,-xsaveopt,clone_all;haswell,-rdrnd,base(1)", shards: 2 };
+}
+
+/// The workload as Julia's front end leaves it.
+pub struct Package<'a> {
+    workspace: &'a Workspace,
+    julia: &'a Julia,
+    dir: PathBuf,
+}
+
+impl<'a> Package<'a> {
+    /// All that [`Self::emit`] depends on, apart from Julia and the targets.
+    pub fn sources(workspace: &Workspace) -> Result<[String; 2]> {
+        Ok([system::read(&workspace.asset(SOURCE))?, system::read(&workspace.asset(SCRIPT))?])
+    }
+
+    /// Has Julia compile the workload to unoptimised IR in `dir`.
+    pub fn emit(workspace: &'a Workspace, julia: &'a Julia, targets: Targets, dir: &Path) -> Result<Self> {
+        let package = Self { workspace, julia, dir: dir.to_owned() };
+        let mut emit = package.script(&[], "emit", dir)?;
+        emit.env("JULIA_CPU_TARGET", targets.cpus).env("JULIA_IMAGE_THREADS", targets.shards.to_string()).read()?;
+        Command::new("ar").args(["x", "unoptimised.a"]).current_dir(dir).read()?;
+        Ok(package)
+    }
+
+    /// The modules that hold its code, and those that hold data.
+    pub fn modules(&self) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        Ok(system::files(&self.dir, "bc")?.into_iter().partition(|path| system::file_name(path).starts_with("text")))
+    }
+
+    /// Optimises, compiles and links it in `dir`. Returns the image, and the report of `opt`.
+    pub fn link(&self, opt: &Opt, level: u8, llvm: &Llvm, dir: &Path) -> Result<(PathBuf, Report)> {
+        let (code, data) = self.modules()?;
+        let mut optimise = opt.passes(&format!("julia<level={level};dump_native>"));
+        let report = Report::of(optimise.arg(format!("--out-dir={}", dir.display())).args(&code))?;
+
+        let mut modules = system::files(dir, "bc")?;
+        ensure!(modules.len() == code.len(), "{} did not write every module", opt.program.display());
+        modules.extend(data);
+        modules.push(self.workspace.asset("ir/float16-shims.ll"));
+        let objects = system::parallel(&modules, |module| {
+            let object = dir.join(system::file_name(module) + ".o");
+            let mut llc = llvm.tool("llc");
+            llc.args(["-O2", "-relocation-model=pic", "-filetype=obj", "-o"]).arg(&object).arg(module).read()?;
+            Ok(object)
+        })?;
+
+        let image = dir.join("image.so");
+        let mut link = compiler();
+        link.args(["-shared", "-nostdlib", "-o"]).arg(&image).args(objects);
+        for libraries in self.julia.library_dirs() {
+            link.arg("-L").arg(libraries);
+        }
+        link.args(["-ljulia", "-ljulia-internal"]).read()?;
+        Ok((image, report))
+    }
+
+    /// Runs the workload's checks from `image`, on a Julia that takes the CPU to be `cpu`. Returns what they print.
+    pub fn run(&self, image: &Path, cpu: &str) -> Result<String> {
+        let dir = tempfile::tempdir()?;
+        let trace = dir.path().join("compiled.txt");
+        let flags = [format!("--cpu-target={cpu}"), format!("--trace-compile={}", trace.display()), "-t2".into()];
+        let printed = self.script(&flags, "run", dir.path())?.arg(image).read()?;
+        // Julia silently compiles what an image lacks.
+        let compiled = system::read(&trace)?;
+        let ours: Vec<_> = compiled.lines().filter(|line| line.contains(PACKAGE)).collect();
+        ensure!(ours.is_empty(), "this code did not run from the image:\n{}", ours.join("\n"));
+        Ok(printed.trim_end().to_owned())
+    }
+
+    /// A step of the Julia script, which sees no packages but the workload and writes only under `home`.
+    fn script(&self, flags: &[String], step: &str, home: &Path) -> Result<Command> {
+        let load_path = std::env::join_paths([self.workspace.asset("julia"), "@stdlib".into()])?;
+        // A miscompiled image may hang.
+        let mut command = Command::new("timeout");
+        command.args(["--foreground", "--signal=KILL", "300"]).arg(self.julia.executable());
+        command.env("JULIA_DEPOT_PATH", home.join("depot")).env("JULIA_LOAD_PATH", load_path);
+        command.arg("--startup-file=no").args(flags).arg(self.workspace.asset(SCRIPT));
+        command.arg(step).arg(self.workspace.asset(SOURCE)).arg(&self.dir);
+        Ok(command)
+    }
+}

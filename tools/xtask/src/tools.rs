@@ -1,0 +1,174 @@
+//! The LLVMs and Julias that the harness uses, installed on first use.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::system::{Run, is_installed};
+use crate::workspace::Workspace;
+
+pub const OLDEST_LLVM: u32 = 18;
+pub const DEFAULT_LLVM: u32 = 22;
+pub const DEFAULT_JULIA: &str = "1.12";
+
+enum Origin {
+    Debian,
+    CondaForge { release: &'static str },
+}
+
+const LLVMS: [(u32, Origin); 6] = [
+    // Only for the headers of Julia 1.10's reference driver.
+    (15, Origin::CondaForge { release: "15.0.7" }),
+    (18, Origin::CondaForge { release: "18.1.8" }),
+    (19, Origin::CondaForge { release: "19.1.7" }),
+    (20, Origin::CondaForge { release: "20.1.8" }),
+    (21, Origin::CondaForge { release: "21.1.8" }),
+    (22, Origin::Debian),
+];
+
+/// Each Julia's version, its release, and the LLVM that it is built on.
+const JULIAS: [(&str, &str, u32); 2] = [("1.10", "1.10.4", 15), ("1.12", "1.12.5", 18)];
+
+/// An installed LLVM.
+pub struct Llvm {
+    pub major: u32,
+    pub prefix: PathBuf,
+}
+
+impl Llvm {
+    /// Finds this LLVM where `llvm-sys` is told to look, or else installs it if it is missing.
+    pub fn install(workspace: &Workspace, major: u32) -> Result<Self> {
+        let (_, origin) = LLVMS.iter().find(|(known, _)| *known == major).with_context(|| {
+            format!("there is no set-up for LLVM {major}: choose one from {OLDEST_LLVM} to {DEFAULT_LLVM}")
+        })?;
+        if let Some(prefix) = env::var_os(prefix_variable(major)) {
+            return Ok(Self { major, prefix: prefix.into() });
+        }
+        let prefix = match origin {
+            Origin::Debian => {
+                let prefix = PathBuf::from(format!("/usr/lib/llvm-{major}"));
+                if !prefix.join("include/llvm/Pass.h").exists() || !prefix.join("bin/FileCheck").exists() {
+                    let (headers, tools) = (format!("llvm-{major}-dev"), format!("llvm-{major}-tools"));
+                    apt_install(&[&headers, &tools, "libffi-dev", "libzstd-dev", "g++"]).with_context(|| {
+                        format!("cannot install LLVM {major}; to use your own, set {}", prefix_variable(major))
+                    })?;
+                }
+                prefix
+            }
+            Origin::CondaForge { release } => {
+                let packages = [format!("llvmdev={release}"), format!("llvm-tools={release}")];
+                conda_install(workspace.tools.join(format!("llvm-{major}")), "llvm-config", &packages)?
+            }
+        };
+        Ok(Self { major, prefix })
+    }
+
+    pub fn tool(&self, name: &str) -> Command {
+        Command::new(self.prefix.join("bin").join(name))
+    }
+
+    /// The directories of its tools. conda-forge keeps FileCheck in the second.
+    pub fn tool_dirs(&self) -> [PathBuf; 2] {
+        [self.prefix.join("bin"), self.prefix.join("libexec/llvm")]
+    }
+
+    /// Makes a cargo command build on this LLVM.
+    pub fn select(&self, cargo: &mut Command) {
+        // The default is left as a user's own command has it, so that the two share their builds.
+        if self.major != DEFAULT_LLVM {
+            cargo.env(prefix_variable(self.major), &self.prefix);
+            cargo.arg("--no-default-features").arg(format!("--features=llvm{}-1,link-dynamic", self.major));
+        }
+    }
+}
+
+fn prefix_variable(major: u32) -> String {
+    format!("LLVM_SYS_{major}1_PREFIX")
+}
+
+/// The LLVM that this Julia is built on, if jlopt builds on it, and otherwise the default.
+pub fn llvm_for_julia(version: &str) -> u32 {
+    let own = JULIAS.iter().find(|(known, _, llvm)| *known == version && *llvm >= OLDEST_LLVM);
+    own.map_or(DEFAULT_LLVM, |(.., llvm)| *llvm)
+}
+
+/// An installed Julia.
+pub struct Julia {
+    /// As `jlopt --julia` takes it.
+    pub version: &'static str,
+    pub release: &'static str,
+    pub llvm: u32,
+    pub prefix: PathBuf,
+}
+
+impl Julia {
+    /// Installs this Julia if it is missing.
+    pub fn install(workspace: &Workspace, version: &str) -> Result<Self> {
+        let (version, release, llvm) = JULIAS.into_iter().find(|(known, ..)| *known == version).with_context(|| {
+            format!("Julia {version} cannot be installed: choose {}", JULIAS.map(|(known, ..)| known).join(" or "))
+        })?;
+        let prefix = workspace.tools.join(format!("julia-{version}"));
+        Ok(Self { version, release, llvm, prefix: conda_install(prefix, "julia", &[format!("julia={release}")])? })
+    }
+
+    pub fn executable(&self) -> PathBuf {
+        self.prefix.join("bin/julia")
+    }
+
+    /// The directories of its shared libraries.
+    pub fn library_dirs(&self) -> [PathBuf; 2] {
+        [self.prefix.join("lib/julia"), self.prefix.join("lib")]
+    }
+
+    /// The directory of its own tests of its passes.
+    pub fn pass_tests(&self) -> PathBuf {
+        self.prefix.join("share/julia/test/llvmpasses")
+    }
+}
+
+/// The C++ compiler, which also links.
+pub fn compiler() -> Command {
+    Command::new(env::var_os("CXX").unwrap_or_else(|| "c++".into()))
+}
+
+fn apt_install(packages: &[&str]) -> Result<()> {
+    ensure!(is_installed("apt-get"), "this machine has no apt-get to install {} with", packages.join(" "));
+    eprintln!("Installing {} with apt-get", packages.join(" "));
+    let is_root = Command::new("id").arg("-u").read()?.trim() == "0";
+    let apt_get = || {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
+        command
+    };
+    apt_get().arg("update").run()?;
+    apt_get().args(["install", "--yes", "--no-install-recommends"]).args(packages).run()
+}
+
+/// Installs `packages` into `prefix`, unless `program` is there.
+fn conda_install(prefix: PathBuf, program: &str, packages: &[String]) -> Result<PathBuf> {
+    // A prefix cannot be moved into place when it is complete, so a mark beside it shows an interrupted installation.
+    let unfinished = PathBuf::from(format!("{}.unfinished", prefix.display()));
+    if prefix.join("bin").join(program).exists() && !unfinished.exists() {
+        return Ok(prefix);
+    }
+    let names = packages.join(" ");
+    ensure!(
+        is_installed("micromamba"),
+        "installing {names} from conda-forge needs micromamba, which is not on the PATH. Install it \
+         (https://mamba.readthedocs.io), or put your own copy at {}",
+        prefix.display()
+    );
+    eprintln!("Installing {names} from conda-forge into {}", prefix.display());
+    // Only what an earlier attempt of ours left behind is removed.
+    if unfinished.exists() && prefix.exists() {
+        fs::remove_dir_all(&prefix)?;
+    }
+    ensure!(!prefix.exists(), "{} has no bin/{program}: remove it, and try again", prefix.display());
+    fs::create_dir_all(&unfinished)?;
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--channel=conda-forge", "--prefix"]).arg(&prefix).args(packages).run()?;
+    fs::remove_dir(&unfinished)?;
+    Ok(prefix)
+}
