@@ -35,17 +35,27 @@ struct At : IRBuilder<> {
   }
 };
 
-MaybeAlign alignment(uint64_t Bytes) { return Bytes ? MaybeAlign(std::min<uint64_t>(bit_floor(Bytes), Value::MaximumAlignment)) : MaybeAlign(); }
+MaybeAlign alignment(uint64_t Bytes) {
+  return Bytes ? MaybeAlign(std::min<uint64_t>(bit_floor(Bytes), Value::MaximumAlignment)) : MaybeAlign();
+}
 
 } // namespace
 
 extern "C" {
 
 Value *jlir_build_alloca(Position P, Type *T, Value *Count) { return At(P).CreateAlloca(T, Count); }
-Value *jlir_build_load(Position P, Type *T, Value *Address, uint64_t Align) { return At(P).CreateAlignedLoad(T, Address, alignment(Align)); }
-Value *jlir_build_store(Position P, Value *V, Value *Address, uint64_t Align) { return At(P).CreateAlignedStore(V, Address, alignment(Align)); }
-Value *jlir_build_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) { return At(P).CreateGEP(T, Base, Indices.array()); }
-Value *jlir_build_inbounds_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) { return At(P).CreateInBoundsGEP(T, Base, Indices.array()); }
+Value *jlir_build_load(Position P, Type *T, Value *Address, uint64_t Align) {
+  return At(P).CreateAlignedLoad(T, Address, alignment(Align));
+}
+Value *jlir_build_store(Position P, Value *V, Value *Address, uint64_t Align) {
+  return At(P).CreateAlignedStore(V, Address, alignment(Align));
+}
+Value *jlir_build_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) {
+  return At(P).CreateGEP(T, Base, Indices.array());
+}
+Value *jlir_build_inbounds_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) {
+  return At(P).CreateInBoundsGEP(T, Base, Indices.array());
+}
 Value *jlir_build_cast(Position P, uint8_t Kind, Value *V, Type *To) {
   unsigned Opcode = jlir_llvm_opcode(Kind);
   if (V->getType() == To)
@@ -63,8 +73,12 @@ Value *jlir_build_binary(Position P, uint8_t Kind, Value *Left, Value *Right) {
 Value *jlir_build_fneg(Position P, Value *V) { return At(P).CreateFNeg(V); }
 Value *jlir_build_freeze(Position P, Value *V) { return At(P).CreateFreeze(V); }
 static_assert(CmpInst::ICMP_EQ == 32 && CmpInst::ICMP_UGT == 34 && CmpInst::ICMP_ULE == 37 && CmpInst::ICMP_SLE == 41);
-Value *jlir_build_compare(Position P, uint32_t Predicate, Value *Left, Value *Right) { return At(P).CreateCmp(CmpInst::Predicate(Predicate), Left, Right); }
-Value *jlir_build_select(Position P, Value *Condition, Value *Then, Value *Else) { return At(P).CreateSelect(Condition, Then, Else); }
+Value *jlir_build_compare(Position P, uint32_t Predicate, Value *Left, Value *Right) {
+  return At(P).CreateCmp(CmpInst::Predicate(Predicate), Left, Right);
+}
+Value *jlir_build_select(Position P, Value *Condition, Value *Then, Value *Else) {
+  return At(P).CreateSelect(Condition, Then, Else);
+}
 Value *jlir_build_phi(Position P, Type *T) {
   At Builder(P);
   // Debug records must stay after every phi.
@@ -76,11 +90,19 @@ Value *jlir_build_phi(Position P, Type *T) {
   return Builder.CreatePHI(T, 2);
 }
 Value *jlir_build_extract_value(Position P, Value *V, Slice<uint32_t> Path) {
-  return Path.Size && ExtractValueInst::getIndexedType(V->getType(), Path.array()) ? At(P).CreateExtractValue(V, Path.array()) : nullptr;
+  return Path.Size && ExtractValueInst::getIndexedType(V->getType(), Path.array())
+             ? At(P).CreateExtractValue(V, Path.array())
+             : nullptr;
 }
-Value *jlir_build_insert_value(Position P, Value *V, Value *Field, Slice<uint32_t> Path) { return At(P).CreateInsertValue(V, Field, Path.array()); }
-Value *jlir_build_extract_element(Position P, Value *V, Value *Lane) { return V->getType()->isVectorTy() ? At(P).CreateExtractElement(V, Lane) : nullptr; }
-Value *jlir_build_insert_element(Position P, Value *V, Value *Element, Value *Lane) { return At(P).CreateInsertElement(V, Element, Lane); }
+Value *jlir_build_insert_value(Position P, Value *V, Value *Field, Slice<uint32_t> Path) {
+  return At(P).CreateInsertValue(V, Field, Path.array());
+}
+Value *jlir_build_extract_element(Position P, Value *V, Value *Lane) {
+  return V->getType()->isVectorTy() ? At(P).CreateExtractElement(V, Lane) : nullptr;
+}
+Value *jlir_build_insert_element(Position P, Value *V, Value *Element, Value *Lane) {
+  return At(P).CreateInsertElement(V, Element, Lane);
+}
 Value *jlir_build_call(Position P, Type *Signature, Value *Target, Slice<Value *> Arguments) {
   auto *T = dyn_cast<FunctionType>(Signature);
   if (!T || Arguments.Size < T->getNumParams() || (Arguments.Size > T->getNumParams() && !T->isVarArg()))
@@ -88,7 +110,8 @@ Value *jlir_build_call(Position P, Type *Signature, Value *Target, Slice<Value *
   return At(P).CreateCall(T, Target, Arguments.array());
 }
 // A call or invoke like `Original`, with its successors and the bundles that `Keep` marks.
-Value *jlir_build_call_like(Position P, CallBase *Original, Type *Signature, Value *Target, Slice<Value *> Arguments, Slice<bool> Keep) {
+Value *jlir_build_call_like(Position P, CallBase *Original, Type *Signature, Value *Target, Slice<Value *> Arguments,
+                            Slice<bool> Keep) {
   auto *T = dyn_cast<FunctionType>(Signature);
   if (!T || !Original->getParent() || isa<CallBrInst>(Original))
     return nullptr;
@@ -108,21 +131,26 @@ Value *jlir_build_call_like(Position P, CallBase *Original, Type *Signature, Val
     New->copyIRFlags(Original);
   return New;
 }
-Value *jlir_build_memset(Position P, Value *Address, Value *Byte, Value *Size, uint64_t Align) { return At(P).CreateMemSet(Address, Byte, Size, alignment(Align)); }
+Value *jlir_build_memset(Position P, Value *Address, Value *Byte, Value *Size, uint64_t Align) {
+  return At(P).CreateMemSet(Address, Byte, Size, alignment(Align));
+}
 Value *jlir_build_lifetime(Position P, bool Start, Value *Alloca, int64_t Size) {
   At Builder(P);
 #if LLVM_VERSION_MAJOR >= 22
   (void)Size;
   return Start ? Builder.CreateLifetimeStart(Alloca) : Builder.CreateLifetimeEnd(Alloca);
 #else
-  return Start ? Builder.CreateLifetimeStart(Alloca, Builder.getInt64(Size)) : Builder.CreateLifetimeEnd(Alloca, Builder.getInt64(Size));
+  return Start ? Builder.CreateLifetimeStart(Alloca, Builder.getInt64(Size))
+               : Builder.CreateLifetimeEnd(Alloca, Builder.getInt64(Size));
 #endif
 }
 Value *jlir_build_fence(Position P, uint8_t Ordering, bool SingleThread) {
   return At(P).CreateFence(AtomicOrdering(Ordering), SingleThread ? SyncScope::SingleThread : SyncScope::System);
 }
 Value *jlir_build_branch(Position P, BasicBlock *To) { return At(P).CreateBr(To); }
-Value *jlir_build_branch_if(Position P, Value *Condition, BasicBlock *Then, BasicBlock *Else) { return At(P).CreateCondBr(Condition, Then, Else); }
+Value *jlir_build_branch_if(Position P, Value *Condition, BasicBlock *Then, BasicBlock *Else) {
+  return At(P).CreateCondBr(Condition, Then, Else);
+}
 Value *jlir_build_return(Position P, Value *V) { return V ? At(P).CreateRet(V) : At(P).CreateRetVoid(); }
 Value *jlir_build_unreachable(Position P) { return At(P).CreateUnreachable(); }
 Value *jlir_build_clone(Position P, Instruction *I) {

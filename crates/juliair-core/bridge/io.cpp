@@ -44,9 +44,10 @@ Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, Sink<char> Ou
   std::string Message;
   raw_string_ostream Problem(Message);
   ArrayRef<unsigned char> Bytes(reinterpret_cast<const unsigned char *>(Contents.Data), Contents.Size);
-  std::unique_ptr<Module> M = Bytes.size() >= 4 && isBitcode(Bytes.begin(), Bytes.end())
-                                  ? parseBitcode(*Context, MemoryBufferRef(Contents.ref(), Name.ref()), Problem)
-                                  : parseText(*Context, MemoryBuffer::getMemBufferCopy(Contents.ref(), Name.ref()), Problem);
+  std::unique_ptr<Module> M =
+      Bytes.size() >= 4 && isBitcode(Bytes.begin(), Bytes.end())
+          ? parseBitcode(*Context, MemoryBufferRef(Contents.ref(), Name.ref()), Problem)
+          : parseText(*Context, MemoryBuffer::getMemBufferCopy(Contents.ref(), Name.ref()), Problem);
   write(Out, Message);
   return M.release();
 }

@@ -37,13 +37,17 @@ struct Callbacks {
 namespace {
 
 // LLVM's own wrapper takes a pass's name from its C++ type, so this implements the interface behind that wrapper.
-template <typename Unit, typename Manager, typename... Extra> struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
+template <typename Unit, typename Manager, typename... Extra>
+struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
   const Callbacks &Rust;
   const PassDescription &Description;
   size_t Index;
 
-  RustPass(const Callbacks &Rust, const PassDescription &Description, size_t Index) : Rust(Rust), Description(Description), Index(Index) {}
-  void printPipeline(raw_ostream &Stream, function_ref<StringRef(StringRef)>) override { Stream << Description.Name.ref(); }
+  RustPass(const Callbacks &Rust, const PassDescription &Description, size_t Index)
+      : Rust(Rust), Description(Description), Index(Index) {}
+  void printPipeline(raw_ostream &Stream, function_ref<StringRef(StringRef)>) override {
+    Stream << Description.Name.ref();
+  }
   StringRef name() const override { return Description.ClassName.ref(); }
   bool isRequired() const override { return Description.Required; }
 
@@ -131,13 +135,15 @@ struct Session {
 
   // Rust has replaced each of its passes in the pipeline's text by `rust-pass-INDEX`.
   template <typename Manager, typename Pass> void accept(Level Unit) {
-    Builder.registerPipelineParsingCallback([this, Unit](StringRef Name, Manager &To, ArrayRef<PassBuilder::PipelineElement>) {
-      size_t Index;
-      if (!Name.consume_front("rust-pass-") || Name.getAsInteger(10, Index) || Index >= Descriptions.size() || Descriptions[Index].Unit != Unit)
-        return false;
-      Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Rust, Descriptions[Index], Index));
-      return true;
-    });
+    Builder.registerPipelineParsingCallback(
+        [this, Unit](StringRef Name, Manager &To, ArrayRef<PassBuilder::PipelineElement>) {
+          size_t Index;
+          if (!Name.consume_front("rust-pass-") || Name.getAsInteger(10, Index) || Index >= Descriptions.size() ||
+              Descriptions[Index].Unit != Unit)
+            return false;
+          Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Rust, Descriptions[Index], Index));
+          return true;
+        });
   }
 };
 
@@ -170,10 +176,14 @@ void jlir_session_set_alias_analyses(Session *S, Text Names, Sink<char> Problem)
 void jlir_session_run(Session *S) {
   const Callbacks &Rust = S->Rust;
   // The clock runs inside LLVM's own instrumentation, so that printing is charged to no pass.
-  S->Instrumentation.registerAfterPassCallback([&](StringRef, Any, const PreservedAnalyses &Preserved) { Rust.Leave(Rust.State, !Preserved.areAllPreserved()); });
-  S->Instrumentation.registerAfterPassInvalidatedCallback([&](StringRef, const PreservedAnalyses &) { Rust.Leave(Rust.State, true); });
+  S->Instrumentation.registerAfterPassCallback([&](StringRef, Any, const PreservedAnalyses &Preserved) {
+    Rust.Leave(Rust.State, !Preserved.areAllPreserved());
+  });
+  S->Instrumentation.registerAfterPassInvalidatedCallback(
+      [&](StringRef, const PreservedAnalyses &) { Rust.Leave(Rust.State, true); });
   S->Standard.registerCallbacks(S->Instrumentation, &S->ModuleAnalyses);
-  S->Instrumentation.registerBeforeNonSkippedPassCallback([&](StringRef Name, Any) { Rust.Enter(Rust.State, text(Name)); });
+  S->Instrumentation.registerBeforeNonSkippedPassCallback(
+      [&](StringRef Name, Any) { Rust.Enter(Rust.State, text(Name)); });
   S->Instrumentation.registerShouldRunOptionalPassCallback([&](StringRef, Any) { return !Rust.HasFailed(Rust.State); });
   S->Builder.registerModuleAnalyses(S->ModuleAnalyses);
   S->Builder.registerCGSCCAnalyses(S->CallGraphAnalyses);

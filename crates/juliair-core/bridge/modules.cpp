@@ -36,7 +36,9 @@ void jlir_module_globals(Module *M, Sink<GlobalValue *> Out) {
     Out.push(&G);
 }
 Function *jlir_module_add_function(Module *M, Text Name, Type *Signature) {
-  return Signature->isFunctionTy() ? Function::Create(cast<FunctionType>(Signature), GlobalValue::ExternalLinkage, Name.ref(), M) : nullptr;
+  return Signature->isFunctionTy()
+             ? Function::Create(cast<FunctionType>(Signature), GlobalValue::ExternalLinkage, Name.ref(), M)
+             : nullptr;
 }
 GlobalValue *jlir_module_add_variable(Module *M, Text Name, Type *Contents) {
   return new GlobalVariable(*M, Contents, false, GlobalValue::ExternalLinkage, nullptr, Name.ref());
@@ -65,10 +67,14 @@ bool jlir_global_is_constant(GlobalValue *G) { return isa<GlobalVariable>(G) && 
 Value *jlir_global_initializer(GlobalValue *G) {
   return isa<GlobalVariable>(G) && !G->isDeclaration() ? cast<GlobalVariable>(G)->getInitializer() : nullptr;
 }
-MDNode *jlir_global_metadata(GlobalValue *G, uint32_t Kind) { return isa<GlobalObject>(G) ? cast<GlobalObject>(G)->getMetadata(Kind) : nullptr; }
+MDNode *jlir_global_metadata(GlobalValue *G, uint32_t Kind) {
+  return isa<GlobalObject>(G) ? cast<GlobalObject>(G)->getMetadata(Kind) : nullptr;
+}
 
 BasicBlock *jlir_function_entry(Function *F) { return F->empty() ? nullptr : &F->front(); }
-Value *jlir_function_parameter(Function *F, uint32_t Index) { return Index < F->arg_size() ? F->getArg(Index) : nullptr; }
+Value *jlir_function_parameter(Function *F, uint32_t Index) {
+  return Index < F->arg_size() ? F->getArg(Index) : nullptr;
+}
 uint32_t jlir_function_parameter_count(Function *F) { return F->arg_size(); }
 uint32_t jlir_argument_index(Value *V) { return isa<Argument>(V) ? cast<Argument>(V)->getArgNo() : ~0u; }
 uint32_t jlir_function_convention(Function *F) { return F->getCallingConv(); }

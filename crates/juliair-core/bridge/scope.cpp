@@ -94,7 +94,9 @@ LoopInfo *jlir_scope_loops(Scope *S, Function *F) {
   return S->LoopAnalyses ? &S->LoopAnalyses->LI : &S->FunctionAnalyses->getResult<LoopAnalysis>(*F);
 }
 
-bool jlir_dominators_reachable(DominatorTree *Tree, BasicBlock *Block) { return Block->getParent() && Tree->isReachableFromEntry(Block); }
+bool jlir_dominators_reachable(DominatorTree *Tree, BasicBlock *Block) {
+  return Block->getParent() && Tree->isReachableFromEntry(Block);
+}
 bool jlir_dominators_blocks(DominatorTree *Tree, BasicBlock *First, BasicBlock *Second) {
   return First->getParent() && Second->getParent() && Tree->dominates(First, Second);
 }
@@ -132,7 +134,8 @@ void jlir_remark(Instruction *I, uint8_t Kind, const char *Pass, Text Name, Slic
   auto Emit = [&](auto Remark) {
     using Argument = DiagnosticInfoOptimizationBase::Argument;
     for (const RemarkPart &Part : Parts.array())
-      Remark.insert(Part.Subject ? Argument(Part.Key.ref(), Part.Subject) : Argument(Part.Key.ref(), Part.String.ref()));
+      Remark.insert(Part.Subject ? Argument(Part.Key.ref(), Part.Subject)
+                                 : Argument(Part.Key.ref(), Part.String.ref()));
     I->getContext().diagnose(Remark);
   };
   if (!I->getParent())

@@ -43,21 +43,38 @@ extern "C" {
 // `TypeKind` in src/ir/kind.rs.
 uint8_t jlir_type_kind(Type *T) {
   switch (T->getTypeID()) {
-  case Type::VoidTyID: return 1;
-  case Type::IntegerTyID: return 2;
-  case Type::PointerTyID: return 3;
-  case Type::HalfTyID: return 4;
-  case Type::BFloatTyID: return 5;
-  case Type::FloatTyID: return 6;
-  case Type::DoubleTyID: return 7;
-  case Type::X86_FP80TyID: case Type::FP128TyID: case Type::PPC_FP128TyID: return 8;
-  case Type::StructTyID: return 9;
-  case Type::ArrayTyID: return 10;
-  case Type::FixedVectorTyID: return 11;
-  case Type::ScalableVectorTyID: return 12;
-  case Type::FunctionTyID: return 13;
-  case Type::TokenTyID: return 14;
-  default: return 0;
+  case Type::VoidTyID:
+    return 1;
+  case Type::IntegerTyID:
+    return 2;
+  case Type::PointerTyID:
+    return 3;
+  case Type::HalfTyID:
+    return 4;
+  case Type::BFloatTyID:
+    return 5;
+  case Type::FloatTyID:
+    return 6;
+  case Type::DoubleTyID:
+    return 7;
+  case Type::X86_FP80TyID:
+  case Type::FP128TyID:
+  case Type::PPC_FP128TyID:
+    return 8;
+  case Type::StructTyID:
+    return 9;
+  case Type::ArrayTyID:
+    return 10;
+  case Type::FixedVectorTyID:
+    return 11;
+  case Type::ScalableVectorTyID:
+    return 12;
+  case Type::FunctionTyID:
+    return 13;
+  case Type::TokenTyID:
+    return 14;
+  default:
+    return 0;
   }
 }
 uint32_t jlir_type_address_space(Type *T) { return T->isPtrOrPtrVectorTy() ? T->getPointerAddressSpace() : ~0u; }
@@ -103,9 +120,15 @@ Type *jlir_size_type(Module *M) { return M->getDataLayout().getIntPtrType(M->get
 uint32_t jlir_layout_pointer_size(Module *M, uint32_t Space) { return M->getDataLayout().getPointerSize(Space); }
 uint32_t jlir_layout_alloca_space(Module *M) { return M->getDataLayout().getAllocaAddrSpace(); }
 bool jlir_layout_is_big_endian(Module *M) { return M->getDataLayout().isBigEndian(); }
-uint64_t jlir_layout_store_size(Module *M, Type *T) { return hasFixedSize(T) ? M->getDataLayout().getTypeStoreSize(T).getFixedValue() : ~0ull; }
-uint64_t jlir_layout_alloc_size(Module *M, Type *T) { return hasFixedSize(T) ? M->getDataLayout().getTypeAllocSize(T).getFixedValue() : ~0ull; }
-uint64_t jlir_layout_alignment(Module *M, Type *T) { return T->isSized() ? M->getDataLayout().getABITypeAlign(T).value() : 1; }
+uint64_t jlir_layout_store_size(Module *M, Type *T) {
+  return hasFixedSize(T) ? M->getDataLayout().getTypeStoreSize(T).getFixedValue() : ~0ull;
+}
+uint64_t jlir_layout_alloc_size(Module *M, Type *T) {
+  return hasFixedSize(T) ? M->getDataLayout().getTypeAllocSize(T).getFixedValue() : ~0ull;
+}
+uint64_t jlir_layout_alignment(Module *M, Type *T) {
+  return T->isSized() ? M->getDataLayout().getABITypeAlign(T).value() : 1;
+}
 uint64_t jlir_layout_field_offset(Module *M, Type *T, uint32_t Index) {
   if (!T->isStructTy() || !hasFixedSize(T) || Index >= T->getStructNumElements())
     return ~0ull;
@@ -135,15 +158,25 @@ Value *jlir_constant_aggregate(Type *T, Slice<Value *> Elements) {
 }
 
 uint32_t jlir_metadata_kind(Module *M, Text Name) { return M->getContext().getMDKindID(Name.ref()); }
-uint32_t jlir_metadata_operand_count(Metadata *Node) { return isa<MDNode>(Node) ? cast<MDNode>(Node)->getNumOperands() : 0; }
+uint32_t jlir_metadata_operand_count(Metadata *Node) {
+  return isa<MDNode>(Node) ? cast<MDNode>(Node)->getNumOperands() : 0;
+}
 Metadata *jlir_metadata_operand(Metadata *Node, uint32_t Index) {
   return Index < jlir_metadata_operand_count(Node) ? cast<MDNode>(Node)->getOperand(Index).get() : nullptr;
 }
-Text jlir_metadata_string(Metadata *Node) { return isa<MDString>(Node) ? text(cast<MDString>(Node)->getString()) : Text{nullptr, 0}; }
-Value *jlir_metadata_value(Metadata *Node) { return isa<ValueAsMetadata>(Node) ? cast<ValueAsMetadata>(Node)->getValue() : nullptr; }
+Text jlir_metadata_string(Metadata *Node) {
+  return isa<MDString>(Node) ? text(cast<MDString>(Node)->getString()) : Text{nullptr, 0};
+}
+Value *jlir_metadata_value(Metadata *Node) {
+  return isa<ValueAsMetadata>(Node) ? cast<ValueAsMetadata>(Node)->getValue() : nullptr;
+}
 Metadata *jlir_metadata_new_string(Module *M, Text String) { return MDString::get(M->getContext(), String.ref()); }
-Metadata *jlir_metadata_new_constant(Value *V) { return isa<Constant>(V) ? ConstantAsMetadata::get(cast<Constant>(V)) : nullptr; }
-Metadata *jlir_metadata_new_node(Module *M, Slice<Metadata *> Operands) { return MDNode::get(M->getContext(), Operands.array()); }
+Metadata *jlir_metadata_new_constant(Value *V) {
+  return isa<Constant>(V) ? ConstantAsMetadata::get(cast<Constant>(V)) : nullptr;
+}
+Metadata *jlir_metadata_new_node(Module *M, Slice<Metadata *> Operands) {
+  return MDNode::get(M->getContext(), Operands.array());
+}
 Metadata *jlir_metadata_new_loop_id(Module *M, Slice<Metadata *> Properties) {
   SmallVector<Metadata *> Operands{nullptr};
   Operands.append(Properties.Data, Properties.Data + Properties.Size);
@@ -159,9 +192,15 @@ void *jlir_attribute_new(Module *M, uint32_t Kind, uint64_t Number) {
     return Attribute::get(M->getContext(), Known).getRawPointer();
   return Attribute::isIntAttrKind(Known) ? Attribute::get(M->getContext(), Known, Number).getRawPointer() : nullptr;
 }
-void *jlir_attribute_new_string(Module *M, Text Key, Text String) { return Attribute::get(M->getContext(), Key.ref(), String.ref()).getRawPointer(); }
-void *jlir_attribute_new_memory(Module *M, uint8_t Effects) { return Attribute::getWithMemoryEffects(M->getContext(), decode(Effects)).getRawPointer(); }
-void *jlir_attribute_new_alloc_size(Module *M, uint32_t Index) { return Attribute::getWithAllocSizeArgs(M->getContext(), Index, {}).getRawPointer(); }
+void *jlir_attribute_new_string(Module *M, Text Key, Text String) {
+  return Attribute::get(M->getContext(), Key.ref(), String.ref()).getRawPointer();
+}
+void *jlir_attribute_new_memory(Module *M, uint8_t Effects) {
+  return Attribute::getWithMemoryEffects(M->getContext(), decode(Effects)).getRawPointer();
+}
+void *jlir_attribute_new_alloc_size(Module *M, uint32_t Index) {
+  return Attribute::getWithAllocSizeArgs(M->getContext(), Index, {}).getRawPointer();
+}
 uint64_t jlir_attribute_number(void *Raw) {
   Attribute A = Attribute::fromRawPointer(Raw);
   return A.isIntAttribute() ? A.getValueAsInt() : 0;
@@ -177,7 +216,9 @@ Text jlir_attribute_string(void *Raw) {
 void *jlir_attributes_get(void *List, uint32_t Place, uint32_t Kind) {
   return Kind ? list(List).getAttributeAtIndex(Place, Attribute::AttrKind(Kind)).getRawPointer() : nullptr;
 }
-void *jlir_attributes_get_string(void *List, uint32_t Place, Text Key) { return list(List).getAttributeAtIndex(Place, Key.ref()).getRawPointer(); }
+void *jlir_attributes_get_string(void *List, uint32_t Place, Text Key) {
+  return list(List).getAttributeAtIndex(Place, Key.ref()).getRawPointer();
+}
 void jlir_attributes_at(void *List, uint32_t Place, Sink<void *> Out) {
   for (Attribute A : list(List).getAttributes(Place))
     Out.push(A.getRawPointer());
@@ -197,7 +238,9 @@ void *jlir_call_attributes(CallBase *Call) { return raw(Call->getAttributes()); 
 void jlir_call_set_attributes(CallBase *Call, void *List) { Call->setAttributes(list(List)); }
 void *jlir_function_attributes(Function *F) { return raw(F->getAttributes()); }
 void jlir_function_set_attributes(Function *F, void *List) { F->setAttributes(list(List)); }
-uint8_t jlir_call_memory(CallBase *Call) { return encode(Call->getParent() ? Call->getMemoryEffects() : MemoryEffects::unknown()); }
+uint8_t jlir_call_memory(CallBase *Call) {
+  return encode(Call->getParent() ? Call->getMemoryEffects() : MemoryEffects::unknown());
+}
 uint8_t jlir_attributes_memory(void *List) { return encode(list(List).getMemoryEffects()); }
 
 } // extern "C"

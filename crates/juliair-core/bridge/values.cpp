@@ -45,14 +45,17 @@ enum Kind : uint8_t {
 };
 
 #define JULIAIR_CASTS(X)                                                                                               \
-  X(Trunc) X(ZExt) X(SExt) X(FPToUI) X(FPToSI) X(UIToFP) X(SIToFP) X(FPTrunc) X(FPExt) X(PtrToInt) X(IntToPtr)         \
-  X(BitCast) X(AddrSpaceCast)
+  X(Trunc)                                                                                                             \
+  X(ZExt) X(SExt) X(FPToUI) X(FPToSI) X(UIToFP) X(SIToFP) X(FPTrunc) X(FPExt) X(PtrToInt) X(IntToPtr) X(BitCast)       \
+      X(AddrSpaceCast)
 #define JULIAIR_OPCODES(X)                                                                                             \
-  X(Ret) X(Br) X(Switch) X(IndirectBr) X(Invoke) X(Unreachable) X(CallBr) X(FNeg) X(Add) X(FAdd) X(Sub) X(FSub) X(Mul) \
-  X(FMul) X(UDiv) X(SDiv) X(FDiv) X(URem) X(SRem) X(FRem) X(Shl) X(LShr) X(AShr) X(And) X(Or) X(Xor) X(Alloca) X(Load) \
-  X(Store) X(GetElementPtr) X(ICmp) X(FCmp) X(PHI) X(Call) X(Select) X(VAArg) X(ExtractElement) X(InsertElement)       \
-  X(ShuffleVector) X(ExtractValue) X(InsertValue) X(Freeze) X(Fence) X(AtomicCmpXchg) X(AtomicRMW) X(Resume)           \
-  X(LandingPad) X(CleanupRet) X(CatchRet) X(CatchPad) X(CleanupPad) X(CatchSwitch) JULIAIR_CASTS(X)
+  X(Ret)                                                                                                               \
+  X(Br) X(Switch) X(IndirectBr) X(Invoke) X(Unreachable) X(CallBr) X(FNeg) X(Add) X(FAdd) X(Sub) X(FSub) X(Mul)        \
+      X(FMul) X(UDiv) X(SDiv) X(FDiv) X(URem) X(SRem) X(FRem) X(Shl) X(LShr) X(AShr) X(And) X(Or) X(Xor) X(Alloca)     \
+          X(Load) X(Store) X(GetElementPtr) X(ICmp) X(FCmp) X(PHI) X(Call) X(Select) X(VAArg) X(ExtractElement)        \
+              X(InsertElement) X(ShuffleVector) X(ExtractValue) X(InsertValue) X(Freeze) X(Fence) X(AtomicCmpXchg)     \
+                  X(AtomicRMW) X(Resume) X(LandingPad) X(CleanupRet) X(CatchRet) X(CatchPad) X(CleanupPad)             \
+                      X(CatchSwitch) JULIAIR_CASTS(X)
 
 constexpr std::array<uint8_t, 256> kindsByValueId() {
   std::array<uint8_t, 256> Kinds{};
@@ -77,7 +80,8 @@ constexpr std::array<uint8_t, 256> kindsByValueId() {
   Kinds[Value::ConstantAggregateZeroVal] = KindZero;
   Kinds[Value::UndefValueVal] = KindUndef;
   Kinds[Value::PoisonValueVal] = KindPoison;
-  Kinds[Value::ConstantArrayVal] = Kinds[Value::ConstantStructVal] = Kinds[Value::ConstantVectorVal] = KindConstantAggregate;
+  Kinds[Value::ConstantArrayVal] = Kinds[Value::ConstantStructVal] = Kinds[Value::ConstantVectorVal] =
+      KindConstantAggregate;
   Kinds[Value::ConstantDataArrayVal] = Kinds[Value::ConstantDataVectorVal] = KindConstantData;
   Kinds[Value::ConstantExprVal] = KindConstantExpr;
   return Kinds;
@@ -116,7 +120,9 @@ uint8_t jlir_value_operator(Value *V) {
 }
 uint32_t jlir_llvm_opcode(uint8_t Kind) {
   switch (Kind) {
-#define X(Name) case LLVM##Name: return Instruction::Name;
+#define X(Name)                                                                                                        \
+  case LLVM##Name:                                                                                                     \
+    return Instruction::Name;
     JULIAIR_OPCODES(X)
 #undef X
   default:
@@ -163,7 +169,9 @@ Value *jlir_value_constant_element(Value *V, uint32_t Index) {
 uint64_t jlir_value_pointer_alignment(Value *V, Module *M) {
   return V->getType()->isPointerTy() ? V->getPointerAlignment(M->getDataLayout()).value() : 1;
 }
-Type *jlir_gep_source_type(Value *V) { return isa<GEPOperator>(V) ? cast<GEPOperator>(V)->getSourceElementType() : nullptr; }
+Type *jlir_gep_source_type(Value *V) {
+  return isa<GEPOperator>(V) ? cast<GEPOperator>(V)->getSourceElementType() : nullptr;
+}
 bool jlir_gep_is_inbounds(Value *V) { return isa<GEPOperator>(V) && cast<GEPOperator>(V)->isInBounds(); }
 bool jlir_gep_constant_offset(Value *V, Module *M, int64_t *Out) {
   auto *Gep = dyn_cast<GEPOperator>(V);
@@ -264,8 +272,12 @@ void jlir_inst_set_fast_math(Instruction *I, uint32_t Flags) {
   if (isa<FPMathOperator>(I))
     LLVMSetFastMathFlags(wrap(I), Flags);
 }
-Type *jlir_inst_allocated_type(Instruction *I) { return isa<AllocaInst>(I) ? cast<AllocaInst>(I)->getAllocatedType() : nullptr; }
-bool jlir_inst_is_static_alloca(Instruction *I) { return isa<AllocaInst>(I) && I->getParent() && cast<AllocaInst>(I)->isStaticAlloca(); }
+Type *jlir_inst_allocated_type(Instruction *I) {
+  return isa<AllocaInst>(I) ? cast<AllocaInst>(I)->getAllocatedType() : nullptr;
+}
+bool jlir_inst_is_static_alloca(Instruction *I) {
+  return isa<AllocaInst>(I) && I->getParent() && cast<AllocaInst>(I)->isStaticAlloca();
+}
 void jlir_inst_indices(Instruction *I, Sink<uint32_t> Out) {
   if (auto *Extract = dyn_cast<ExtractValueInst>(I))
     Out.extend(Extract->getIndices());
@@ -283,7 +295,9 @@ static_assert(LLVMContext::MD_tbaa == 1 && LLVMContext::MD_prof == 2 && LLVMCont
               LLVMContext::MD_loop == 18);
 MDNode *jlir_inst_metadata(Instruction *I, uint32_t Kind) { return I->getMetadata(Kind); }
 bool jlir_inst_has_metadata(Instruction *I) { return I->hasMetadataOtherThanDebugLoc(); }
-void jlir_inst_set_metadata(Instruction *I, uint32_t Kind, Metadata *Node) { I->setMetadata(Kind, dyn_cast_or_null<MDNode>(Node)); }
+void jlir_inst_set_metadata(Instruction *I, uint32_t Kind, Metadata *Node) {
+  I->setMetadata(Kind, dyn_cast_or_null<MDNode>(Node));
+}
 void jlir_inst_copy_metadata(Instruction *I, Instruction *From) { I->copyMetadata(*From); }
 DILocation *jlir_inst_debug_location(Instruction *I) { return I->getDebugLoc().get(); }
 void jlir_inst_set_debug_location(Instruction *I, DILocation *Location) { I->setDebugLoc(Location); }
@@ -308,7 +322,9 @@ uint32_t jlir_call_argument_count(CallBase *Call) { return Call->arg_size(); }
 uint32_t jlir_call_convention(CallBase *Call) { return Call->getCallingConv(); }
 void jlir_call_set_convention(CallBase *Call, uint32_t Convention) { Call->setCallingConv(Convention); }
 void jlir_call_set_callee(CallBase *Call, Function *Callee) { Call->setCalledFunction(Callee); }
-uint8_t jlir_call_tail_kind(CallBase *Call) { return isa<CallInst>(Call) ? cast<CallInst>(Call)->getTailCallKind() : CallInst::TCK_None; }
+uint8_t jlir_call_tail_kind(CallBase *Call) {
+  return isa<CallInst>(Call) ? cast<CallInst>(Call)->getTailCallKind() : CallInst::TCK_None;
+}
 static_assert(CallInst::TCK_Tail == 1 && CallInst::TCK_MustTail == 2 && CallInst::TCK_LAST == 3);
 void jlir_call_set_tail_kind(CallBase *Call, uint8_t Kind) {
   if (auto *Plain = dyn_cast<CallInst>(Call))
