@@ -5,17 +5,22 @@ use std::sync::LazyLock;
 
 use crate::{Fact, FactValue, PoolClass, Profile, Version};
 
-/// The built-in profile for modules of `triple`. One without a triple is for this host.
+/// The built-in profile for modules of `triple`. One without a triple, or for a device, is for this host.
 pub(crate) fn profile(version: Version, triple: &str) -> Option<&'static Profile> {
     static X86_64_LINUX: LazyLock<BTreeMap<Version, Profile>> =
         LazyLock::new(|| Version::ALL.iter().map(|&version| (version, x86_64_linux(version))).collect());
-    let applies = if triple.is_empty() {
+    let applies = if triple.is_empty() || is_device(triple) {
         cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))
     } else {
         // Other C libraries and the x32 ABI have another `setjmp` and other offsets.
         triple.starts_with("x86_64-") && (triple.ends_with("-linux-gnu") || triple.ends_with("-linux"))
     };
     X86_64_LINUX.get(&version).filter(|_| applies)
+}
+
+/// Whether no Julia runtime runs on the target, so that the only one it can refer to is its host's.
+fn is_device(triple: &str) -> bool {
+    ["amdgcn", "amdgpu", "r600", "nvptx", "spir", "bpf", "air64", "dxil"].iter().any(|name| triple.starts_with(name))
 }
 
 fn x86_64_linux(version: Version) -> Profile {

@@ -8,7 +8,8 @@ use crate::{Dialect, DialectError, Fact, FactValue, PoolClass, Profile, built_in
 ///
 /// A fact resolves when a pass needs it, from the first of: [`Runtime::with_fact`], the profile of
 /// [`Runtime::with_profile`], and the built-in profile for the version and the module's target
-/// triple. It is never guessed, because a wrong offset corrupts memory.
+/// triple; for a GPU or other device, that of this host. It is never guessed, because a wrong
+/// offset corrupts memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Runtime {
     dialect: Dialect,

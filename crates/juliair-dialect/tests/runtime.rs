@@ -48,6 +48,15 @@ fn facts_of_other_platforms_and_of_processes_are_not_guessed() {
 }
 
 #[test]
+fn devices_take_the_profile_of_their_host() {
+    let runtime = Runtime::julia("1.12").unwrap();
+    for triple in ["amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda", "spirv64-unknown-unknown", "bpfel"] {
+        assert_eq!(runtime.integer(Fact::TaskPtls, triple).ok(), runtime.integer(Fact::TaskPtls, "").ok());
+        assert_eq!(runtime.pool_class(8, triple).ok(), runtime.pool_class(8, "").ok());
+    }
+}
+
+#[test]
 fn pool_classes_match_the_measured_ones() {
     let runtime = Runtime::julia("1.12").unwrap();
     let class = |size| runtime.pool_class(size, LINUX).unwrap().map(|pool| (pool.offset(), pool.cell_size()));
