@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod addrspaces;
+mod barrier;
 mod check;
 mod late;
 mod optimize;

@@ -75,6 +75,14 @@ bridged! { impl Module {
     pub fn loop_id(self, properties: &[Option<Metadata<'ir>>]) -> Metadata<'ir> = jlir_metadata_new_loop_id;
 }}
 
+impl<'ir> Module<'ir> {
+    /// The [`MetadataKind::PROF`] node that says how often each edge of a branch is taken.
+    pub fn branch_weights(self, then: u32, otherwise: u32) -> Metadata<'ir> {
+        let [then, otherwise] = [then, otherwise].map(|weight| self.int(32, weight.into()).to_metadata());
+        self.metadata_node(&[Some(self.metadata_string("branch_weights")), then, otherwise])
+    }
+}
+
 bridged! { impl Location {
     /// The source file's name.
     pub fn file(self) -> &'ir str = jlir_location_file;
