@@ -34,6 +34,9 @@ Scope::~Scope() {
   for (BasicBlock *Block : ErasedBlocks)
     if (Block->use_empty())
       delete Block;
+  for (Value *Retired : RetiredConstants)
+    if (Retired && Retired->use_empty())
+      cast<Constant>(Retired)->destroyConstant();
   for (GlobalValue *G : ErasedGlobals) {
     G->removeDeadConstantUsers();
     detach(G);

@@ -7,6 +7,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/ValueHandle.h>
 
 namespace juliair {
 
@@ -21,6 +22,8 @@ struct Scope {
   llvm::SmallVector<llvm::Instruction *, 32> ErasedInstructions;
   llvm::SmallVector<llvm::BasicBlock *, 2> ErasedBlocks;
   llvm::SmallVector<llvm::GlobalValue *, 2> ErasedGlobals;
+  // Constants that may have lost their last use, each before its operands.
+  llvm::SmallVector<llvm::WeakVH, 0> RetiredConstants;
   llvm::SmallVector<std::unique_ptr<llvm::DominatorTree>, 1> OwnTrees;
   llvm::SmallVector<std::unique_ptr<llvm::LoopInfo>, 1> OwnLoops;
 

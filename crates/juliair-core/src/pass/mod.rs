@@ -11,6 +11,7 @@ mod resolve;
 mod session;
 mod syntax;
 
+pub(crate) use context::Scope;
 pub use context::{PassContext, inspect};
 pub use definition::{AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, Pass, PassInfo};
 pub use manager::PassManager;

@@ -1,5 +1,6 @@
 //! The table of what differs between dialects, one file per topic.
 
+mod addrspaces;
 mod allocations;
 mod cpu;
 mod lowering;

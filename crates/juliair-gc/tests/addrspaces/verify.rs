@@ -1,0 +1,89 @@
+use juliair_gc::{ErrorKind, GcInvariantVerifier};
+
+use crate::{manager, run_with};
+
+/// The messages for a function of these instructions.
+fn violations(julia: &str, verifier: GcInvariantVerifier, body: &str) -> Vec<String> {
+    let source = format!(
+        "declare ptr addrspace(10) @julia.call(ptr, ptr addrspace(10), ...)
+        declare void @julia.field_write_barrier.p11(ptr addrspace(10), ...)
+        define void @f(ptr %plain, ptr addrspace(10) %object, ptr addrspace(11) %field, ptr addrspace(12) %callee,
+                       ptr addrspace(13) %loaded, <2 x ptr addrspace(11)> %fields) {{
+            {body}
+            ret void
+        }}"
+    );
+    let Err(error) = run_with(&manager(julia).add(verifier), &source) else { return Vec::new() };
+    assert_eq!((error.kind(), error.function()), (ErrorKind::GcInvariant, Some("f")));
+    assert!(error.remedy().is_some());
+    error.findings().iter().map(|finding| finding.message().to_owned()).collect()
+}
+
+#[test]
+fn each_rule_is_enforced() {
+    for (body, message) in [
+        ("addrspacecast ptr addrspace(13) %loaded to ptr", "Illegal address space cast involving loaded ptr"),
+        ("addrspacecast ptr addrspace(10) %object to ptr", "Illegal address space cast from tracked ptr"),
+        ("addrspacecast ptr addrspace(11) %field to ptr addrspace(10)", "Illegal address space cast from decayed ptr"),
+        ("store ptr addrspace(12) %callee, ptr %plain", "Illegal store of decayed value"),
+        ("atomicrmw xchg ptr %plain, ptr addrspace(11) %field monotonic", "Illegal store of decayed value"),
+        ("store i8 0, ptr addrspace(12) %callee", "Illegal store to callee rooted value"),
+        ("load ptr addrspace(11), ptr %plain", "Illegal load of gc relevant value"),
+        ("load i8, ptr addrspace(12) %callee", "Illegal load of callee rooted value"),
+        ("inttoptr i64 8 to ptr addrspace(10)", "Illegal inttoptr"),
+        ("ptrtoint ptr addrspace(11) %field to i64", "Illegal ptrtoint"),
+        (
+            "call ptr addrspace(10) (ptr, ptr addrspace(10), ...) @julia.call(ptr null, ptr addrspace(10) %object, i8 0)",
+            "Invalid derived pointer in jlcall",
+        ),
+    ] {
+        assert_eq!(violations("1.12", GcInvariantVerifier::default(), body), [message], "{body}");
+    }
+}
+
+#[test]
+fn deriving_and_storing_objects_is_allowed() {
+    let body = "%derived = addrspacecast ptr addrspace(10) %object to ptr addrspace(11)
+        %slot = getelementptr i8, ptr addrspace(11) %derived, i64 8
+        store ptr addrspace(10) %object, ptr addrspace(11) %slot
+        %element = load ptr addrspace(10), ptr addrspace(13) %loaded";
+    assert_eq!(violations("1.12", GcInvariantVerifier::default().with_strong(true), body), [""; 0]);
+}
+
+#[test]
+fn violations_are_listed_in_order() {
+    let body = "%a = inttoptr i64 8 to ptr addrspace(10)\n%b = ptrtoint ptr addrspace(10) %a to i64";
+    assert_eq!(violations("1.12", GcInvariantVerifier::default(), body), ["Illegal inttoptr", "Illegal ptrtoint"]);
+}
+
+#[test]
+fn only_strong_rejects_a_gep_of_an_object() {
+    let body = "getelementptr i8, ptr addrspace(10) %object, i64 8";
+    assert_eq!(violations("1.12", GcInvariantVerifier::default(), body).len(), 0);
+    assert_eq!(violations("1.12", GcInvariantVerifier::default().with_strong(true), body).len(), 1);
+}
+
+#[test]
+fn vectors_are_checked_from_1_12() {
+    let body = "store <2 x ptr addrspace(11)> %fields, ptr %plain";
+    assert_eq!(violations("1.11", GcInvariantVerifier::default(), body).len(), 0);
+    assert_eq!(violations("1.12", GcInvariantVerifier::default(), body), ["Illegal store of decayed value"]);
+}
+
+#[test]
+fn field_barriers_are_checked_from_1_14() {
+    let body = "call void (ptr addrspace(10), ...) @julia.field_write_barrier.p11(
+        ptr addrspace(10) %object, ptr addrspace(13) %loaded, ptr addrspace(10) %object)";
+    assert_eq!(violations("1.13", GcInvariantVerifier::default(), body).len(), 0);
+    assert_eq!(
+        violations("1.14", GcInvariantVerifier::default(), body),
+        ["Field write barrier slot address space must match its declaration"]
+    );
+}
+
+#[test]
+fn a_derived_pointer_may_not_be_returned() {
+    let source = "define ptr addrspace(11) @f(ptr addrspace(11) %field) { ret ptr addrspace(11) %field }";
+    let error = run_with(&manager("1.10").add(GcInvariantVerifier::default()), source).unwrap_err();
+    assert_eq!(error.findings()[0].instruction(), Some("ret ptr addrspace(11) %field"));
+}
