@@ -37,6 +37,8 @@ Scope::~Scope() {
   for (Value *Retired : RetiredConstants)
     if (Retired && Retired->use_empty())
       cast<Constant>(Retired)->destroyConstant();
+  for (auto [Old, New] : ReplacedGlobals)
+    Old->replaceAllUsesWith(New);
   for (GlobalValue *G : ErasedGlobals) {
     G->removeDeadConstantUsers();
     detach(G);

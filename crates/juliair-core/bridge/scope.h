@@ -24,6 +24,7 @@ struct Scope {
   llvm::SmallVector<llvm::GlobalValue *, 2> ErasedGlobals;
   // Constants that may have lost their last use, each before its operands.
   llvm::SmallVector<llvm::WeakVH, 0> RetiredConstants;
+  llvm::SmallVector<std::pair<llvm::GlobalValue *, llvm::GlobalValue *>, 0> ReplacedGlobals;
   llvm::SmallVector<std::unique_ptr<llvm::DominatorTree>, 1> OwnTrees;
   llvm::SmallVector<std::unique_ptr<llvm::LoopInfo>, 1> OwnLoops;
 

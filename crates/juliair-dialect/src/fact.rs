@@ -15,6 +15,7 @@ enum Domain {
     Flag,
     Symbol,
     CfunctionCache,
+    Text,
 }
 
 macro_rules! facts {
@@ -94,6 +95,12 @@ facts! {
     CfuncdataSize = "cfuncdata_size", "cfuncdata-size": Size;
     /// Where a `@cfunction` caches its entry point: `arguments` or `cfuncdata`.
     CfunctionCache = "cfunction_cache", "cfunction-cache": CfunctionCache;
+    /// The triple that the JIT compiles for.
+    JitTriple = "jit_triple", "jit-triple": Text;
+    /// The CPU that the JIT compiles for.
+    JitCpu = "jit_cpu", "jit-cpu": Text;
+    /// The features that the JIT compiles for, such as `+fma,-avx512fp16`.
+    JitFeatures = "jit_features", "jit-features": Text;
 }
 
 /// The value of a [`Fact`].
@@ -124,6 +131,7 @@ impl Fact {
             Domain::Flag => "yes or no",
             Domain::Symbol => "a symbol's name",
             Domain::CfunctionCache => "arguments or cfuncdata",
+            Domain::Text => "text",
         }
     }
 
@@ -138,7 +146,7 @@ impl Fact {
                 "no" | "false" => Some(FactValue::Flag(false)),
                 _ => None,
             },
-            Domain::Symbol | Domain::CfunctionCache => Some(text.into()),
+            Domain::Symbol | Domain::CfunctionCache | Domain::Text => Some(text.into()),
             Domain::Address => {
                 let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
                 u64::from_str_radix(digits, radix).ok().map(|address| address.cast_signed().into())
@@ -160,6 +168,7 @@ impl Fact {
                 !name.is_empty() && !name.contains('\0') && !name.starts_with("llvm.")
             }
             (Domain::CfunctionCache, FactValue::Text(place)) => place == "arguments" || place == "cfuncdata",
+            (Domain::Text, FactValue::Text(_)) => true,
             _ => false,
         };
         if valid { Ok(value) } else { Err(self.invalid(&value.to_string())) }

@@ -71,6 +71,7 @@ attrs! {
     NoUnwind = "nounwind",
     OptNone = "optnone",
     OptSize = "optsize",
+    Preallocated = "preallocated",
     ReadNone = "readnone",
     ReadOnly = "readonly",
     Returned = "returned",

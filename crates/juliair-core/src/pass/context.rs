@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use juliair_dialect::{Behaviour, Dialect, Fact, FactValue, PoolClass, Runtime};
 
 use crate::Error;
-use crate::analysis::{Dominators, Loops};
+use crate::analysis::{Dominators, Loops, Machine};
 use crate::ir::{Block, Function, Global, Inst, List, Module};
 
 handle! {
@@ -27,6 +27,7 @@ bridged! { impl Scope {
 /// The services of one run of one pass.
 pub struct PassContext<'ir> {
     pub(crate) scope: Scope<'ir>,
+    pub(crate) machine: Option<Machine<'ir>>,
     module: Module<'ir>,
     runtime: &'ir Runtime,
     counters: RefCell<List<(&'static str, u64)>>,
@@ -34,7 +35,7 @@ pub struct PassContext<'ir> {
 
 impl<'ir> PassContext<'ir> {
     pub(crate) fn new(scope: Scope<'ir>, module: Module<'ir>, runtime: &'ir Runtime) -> Self {
-        Self { scope, module, runtime, counters: RefCell::default() }
+        Self { scope, machine: None, module, runtime, counters: RefCell::default() }
     }
 
     pub(crate) fn into_counters(self) -> List<(&'static str, u64)> {
@@ -45,6 +46,11 @@ impl<'ir> PassContext<'ir> {
     #[inline]
     pub fn module(&self) -> Module<'ir> {
         self.module
+    }
+
+    /// The target machine that the pipeline runs with.
+    pub fn machine(&self) -> Option<Machine<'ir>> {
+        self.machine
     }
 
     /// The runtime, with the policies and facts that this occurrence of the pass was given.

@@ -15,7 +15,7 @@ use super::definition::Body;
 use super::registry::Instance;
 use super::report::Recorder;
 use super::{Changed, Level, PassContext, PassManager, Report};
-use crate::analysis::Loop;
+use crate::analysis::{Loop, Machine};
 use crate::ffi::Slice;
 use crate::ir::{Function, Global, Module, Value};
 use crate::{Error, ErrorKind};
@@ -39,6 +39,7 @@ struct Callbacks<'run> {
 
 struct State<'run> {
     instances: &'run [Instance],
+    target: LLVMTargetMachineRef,
     recorder: RefCell<Recorder>,
     failure: RefCell<Option<Failure>>,
 }
@@ -86,6 +87,7 @@ pub(super) unsafe fn run(
     let descriptions: Vec<PassDescription> = manager.instances.iter().map(describe).collect();
     let state = State {
         instances: &manager.instances,
+        target,
         recorder: RefCell::new(Recorder::new(manager.clock)),
         failure: RefCell::default(),
     };
@@ -131,7 +133,8 @@ extern "C" fn run_pass<'ir>(
         return Changed::Nothing;
     }
     let instance = &state.instances[index];
-    let cx = PassContext::new(scope, module, &instance.runtime);
+    let mut cx = PassContext::new(scope, module, &instance.runtime);
+    cx.machine = NonNull::new(state.target.cast()).map(|raw| Machine(raw, PhantomData));
     // A panic must not unwind into LLVM.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| match &instance.body {
         Body::Module(run) => run(module, &cx),

@@ -1,0 +1,120 @@
+// Editing globals and the constants that refer to them, and cloning functions.
+#include "scope.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+using namespace juliair;
+
+extern "C" uint32_t jlir_llvm_opcode(uint8_t Kind);
+
+namespace {
+
+struct FunctionPair {
+  Function *From, *To;
+};
+
+// Answers for functions on demand, so that each body starts from an empty map: one that is shared grows with the whole
+// module, and confuses a function's own debug information with that of its inlined copies.
+struct Redirector final : ValueMaterializer {
+  DenseMap<Value *, Value *> Targets;
+  Value *materialize(Value *V) override { return isa<Function>(V) ? Targets.lookup(V) : nullptr; }
+};
+
+} // namespace
+
+extern "C" {
+
+void jlir_module_add_flag(Module *M, uint32_t Behaviour, Text Key, Metadata *Flag) {
+  static_assert(Module::Error == 1 && Module::Max == 7);
+  if (!M->getModuleFlag(Key.ref()))
+    M->addModuleFlag(Module::ModFlagBehavior(Behaviour), Key.ref(), Flag);
+}
+GlobalValue *jlir_module_add_alias(Module *M, Text Name, Type *Contents, GlobalValue *Aliasee) {
+  return GlobalAlias::create(Contents, Aliasee->getAddressSpace(), GlobalValue::ExternalLinkage, Name.ref(), Aliasee,
+                             M);
+}
+
+bool jlir_global_is_thread_local(GlobalValue *G) { return G->isThreadLocal(); }
+bool jlir_global_set_initializer(GlobalValue *G, Value *Initial, bool IsConstant) {
+  auto *Variable = dyn_cast<GlobalVariable>(G);
+  if (!Variable || !isa<Constant>(Initial) || Initial->getType() != G->getValueType())
+    return false;
+  Variable->setInitializer(cast<Constant>(Initial));
+  Variable->setConstant(IsConstant);
+  return true;
+}
+void jlir_global_hide(GlobalValue *G) {
+  G->setLinkage(GlobalValue::ExternalLinkage);
+  G->setDLLStorageClass(GlobalValue::DefaultStorageClass);
+  G->setVisibility(GlobalValue::HiddenVisibility);
+  G->setDSOLocal(true);
+}
+void jlir_global_assume_local(GlobalValue *G) { G->setDSOLocal(!G->hasDLLImportStorageClass()); }
+void jlir_global_link_like(GlobalValue *G, GlobalValue *Model) {
+  G->setVisibility(GlobalValue::DefaultVisibility);
+  G->setDLLStorageClass(GlobalValue::DefaultStorageClass);
+  G->setLinkage(Model->getLinkage());
+  G->setVisibility(Model->getVisibility());
+  G->setDLLStorageClass(Model->getDLLStorageClass());
+  G->setDSOLocal(Model->isDSOLocal());
+}
+bool jlir_scope_replace_global(Scope *S, GlobalValue *Old, GlobalValue *New) {
+  if (Old == New || Old->getType() != New->getType())
+    return false;
+  S->ReplacedGlobals.emplace_back(Old, New);
+  return true;
+}
+
+Value *jlir_constant_cast(Value *V, uint8_t Kind, Type *To) {
+  unsigned Opcode = jlir_llvm_opcode(Kind);
+  if (V->getType() == To)
+    return V;
+  bool Valid = isa<Constant>(V) && Instruction::isCast(Opcode) && ConstantExpr::isSupportedCastOp(Opcode) &&
+               CastInst::castIsValid(Instruction::CastOps(Opcode), V, To);
+  return Valid ? ConstantExpr::getCast(Opcode, cast<Constant>(V), To) : nullptr;
+}
+Value *jlir_constant_binary(Value *Left, uint8_t Kind, Value *Right) {
+  unsigned Opcode = jlir_llvm_opcode(Kind);
+  bool Valid = isa<Constant>(Left) && isa<Constant>(Right) && Left->getType() == Right->getType() &&
+               Left->getType()->isIntegerTy() && Instruction::isBinaryOp(Opcode) &&
+               ConstantExpr::isSupportedBinOp(Opcode);
+  return Valid ? ConstantExpr::get(Opcode, cast<Constant>(Left), cast<Constant>(Right)) : nullptr;
+}
+Instruction *jlir_constant_to_instruction(Value *V, Instruction *Before) {
+  if (!isa<ConstantExpr>(V) || !Before->getParent())
+    return nullptr;
+  Instruction *I = cast<ConstantExpr>(V)->getAsInstruction();
+  I->insertInto(Before->getParent(), Before->getIterator());
+  return I;
+}
+
+Function *jlir_function_declare_copy(Function *F, Slice<char> Name) {
+  Function *Copy = Function::Create(F->getFunctionType(), F->getLinkage(), F->getAddressSpace(),
+                                    StringRef(Name.Data, Name.Size), F->getParent());
+  Copy->copyAttributesFrom(F);
+  return Copy;
+}
+bool jlir_module_clone_bodies(Module *, Slice<FunctionPair> Copies, Slice<FunctionPair> Redirects) {
+  Redirector Functions;
+  for (auto [From, To] : Redirects.array()) {
+    if (From->getType() != To->getType())
+      return false;
+    Functions.Targets[From] = To;
+  }
+  for (auto [From, To] : Copies.array()) {
+    if (From->empty() || !To->empty() || From->getFunctionType() != To->getFunctionType())
+      return false;
+    ValueToValueMapTy Map(From->getInstructionCount() + From->size() + From->arg_size());
+    for (auto [Old, New] : zip(From->args(), To->args())) {
+      New.setName(Old.getName());
+      Map[&Old] = &New;
+    }
+    SmallVector<ReturnInst *> Returns;
+    CloneFunctionInto(To, From, Map, CloneFunctionChangeType::GlobalChanges, Returns, "", nullptr, nullptr, &Functions);
+  }
+  return true;
+}
+
+} // extern "C"
