@@ -39,7 +39,8 @@ void jlir_enabled_features(Text Name, Text Cpu, Text Features, Sink<char> Out) {
   SmallVector<StringRef, 64> Settings;
   for (StringRef Setting : split(Features.ref(), ','))
     if (Setting.starts_with("+") || Setting.starts_with("-"))
-      if (auto Entry = lower_bound(Known, Setting.drop_front()); Entry != Known.end() && Entry->Key == Setting.drop_front())
+      if (auto Entry = lower_bound(Known, Setting.drop_front());
+          Entry != Known.end() && Entry->Key == Setting.drop_front())
         Settings.push_back(Setting);
   auto Chosen = Describe(Generic->isCPUStringValid(Cpu.ref()) ? Cpu.ref() : "", join(Settings, ","));
   for (const SubtargetFeatureKV &Feature : Known)

@@ -18,7 +18,12 @@ bridged! { impl Machine {
 
 unsafe extern "C" {
     safe fn jlir_triple_architecture(triple: Slice<'_, u8>) -> Slice<'static, u8>;
-    safe fn jlir_enabled_features(triple: Slice<'_, u8>, cpu: Slice<'_, u8>, features: Slice<'_, u8>, out: Sink<'_, u8>);
+    safe fn jlir_enabled_features(
+        triple: Slice<'_, u8>,
+        cpu: Slice<'_, u8>,
+        features: Slice<'_, u8>,
+        out: Sink<'_, u8>,
+    );
 }
 
 /// LLVM's one name for the architecture of a triple, or `unknown`.
