@@ -147,6 +147,29 @@ Value *jlir_build_lifetime(Position P, bool Start, Value *Alloca, int64_t Size) 
 Value *jlir_build_fence(Position P, uint8_t Ordering, bool SingleThread) {
   return At(P).CreateFence(AtomicOrdering(Ordering), SingleThread ? SyncScope::SingleThread : SyncScope::System);
 }
+Value *jlir_build_atomic_rmw(Position P, Text Operation, Value *Address, Value *V, uint64_t Align, uint8_t Ordering) {
+  for (unsigned Op = AtomicRMWInst::FIRST_BINOP; Op <= AtomicRMWInst::LAST_BINOP; ++Op)
+    if (AtomicRMWInst::getOperationName(AtomicRMWInst::BinOp(Op)) == Operation.ref())
+      return At(P).CreateAtomicRMW(AtomicRMWInst::BinOp(Op), Address, V, alignment(Align), AtomicOrdering(Ordering));
+  return nullptr;
+}
+Value *jlir_build_compare_exchange(Position P, Value *Address, Value *Expected, Value *New, uint64_t Align,
+                                   uint8_t Ordering) {
+  auto Success = AtomicOrdering(Ordering);
+  if (!AtomicCmpXchgInst::isValidSuccessOrdering(Success))
+    return nullptr;
+  return At(P).CreateAtomicCmpXchg(Address, Expected, New, alignment(Align), Success,
+                                   AtomicCmpXchgInst::getStrongestFailureOrdering(Success));
+}
+uint32_t jlir_module_sync_scope_count(Module *M) {
+  SmallVector<StringRef, 8> Names;
+  M->getContext().getSyncScopeNames(Names);
+  return Names.size();
+}
+void jlir_inst_set_sync_scope(Instruction *I, uint8_t Scope) {
+  if (I->getParent() && I->isAtomic() && Scope < jlir_module_sync_scope_count(I->getModule()))
+    setAtomicSyncScopeID(I, Scope);
+}
 Value *jlir_build_branch(Position P, BasicBlock *To) { return At(P).CreateBr(To); }
 Value *jlir_build_branch_if(Position P, Value *Condition, BasicBlock *Then, BasicBlock *Else) {
   return At(P).CreateCondBr(Condition, Then, Else);

@@ -2,12 +2,23 @@
 #include "bridge.h"
 
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Error.h>
 
 using namespace llvm;
 using namespace juliair;
+
+namespace juliair {
+
+// `DirectCall` in src/ir/function.rs.
+struct DirectCall {
+  CallBase *Call;
+  Function *Callee;
+};
+
+} // namespace juliair
 
 extern "C" {
 
@@ -79,6 +90,13 @@ uint32_t jlir_function_parameter_count(Function *F) { return F->arg_size(); }
 uint32_t jlir_argument_index(Value *V) { return isa<Argument>(V) ? cast<Argument>(V)->getArgNo() : ~0u; }
 uint32_t jlir_function_convention(Function *F) { return F->getCallingConv(); }
 void jlir_function_set_convention(Function *F, uint32_t Convention) { F->setCallingConv(Convention); }
+void jlir_function_direct_calls(Function *F, Sink<DirectCall> Out) {
+  for (BasicBlock &Block : *F)
+    for (Instruction &I : Block)
+      if (auto *Call = dyn_cast<CallBase>(&I))
+        if (auto *Callee = dyn_cast<Function>(Call->getCalledOperand()))
+          Out.push({Call, Callee});
+}
 uint32_t jlir_function_intrinsic_id(Function *F) { return F->getIntrinsicID(); }
 BasicBlock *jlir_function_add_block(Function *F, Text Name, BasicBlock *Before) {
   return BasicBlock::Create(F->getContext(), Name.ref(), F, Before && Before->getParent() == F ? Before : nullptr);

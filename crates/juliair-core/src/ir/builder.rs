@@ -50,6 +50,10 @@ bridged! { impl Builder {
     fn lifetime(self, start: bool, alloca: Inst<'ir>, size: i64) -> Call<'ir> = jlir_build_lifetime;
     /// `fence`, between threads or only against signal handlers of this one.
     pub fn fence(self, ordering: Ordering, single_thread: bool) -> Inst<'ir> = jlir_build_fence;
+    /// `atomicrmw`, if the linked LLVM has an operation of that name, such as `add` or `usub_sat`.
+    pub fn atomic_rmw(self, operation: &str, address: Value<'ir>, value: Value<'ir>, alignment: u64, ordering: Ordering) -> Option<Inst<'ir>> = jlir_build_atomic_rmw;
+    /// A strong `cmpxchg` with the strongest ordering on failure, if `ordering` is at least monotonic.
+    pub fn compare_exchange(self, address: Value<'ir>, expected: Value<'ir>, new: Value<'ir>, alignment: u64, ordering: Ordering) -> Option<Inst<'ir>> = jlir_build_compare_exchange;
     /// An unconditional `br`.
     pub fn branch(self, to: Block<'ir>) -> Inst<'ir> = jlir_build_branch;
     /// A conditional `br`.

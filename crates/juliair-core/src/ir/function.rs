@@ -29,7 +29,12 @@ bridged! { impl Global {
     pub fn metadata(self, kind: MetadataKind) -> Option<Metadata<'ir>> = jlir_global_metadata;
 }}
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct DirectCall<'ir>(Call<'ir>, Function<'ir>);
+
 bridged! { impl Function {
+    fn direct_call_list(self) => Vec<DirectCall<'ir>> = jlir_function_direct_calls;
     /// The entry block, unless this is a declaration.
     pub fn entry(self) -> Option<Block<'ir>> = jlir_function_entry;
     /// The parameter at `index`.
@@ -72,6 +77,13 @@ impl<'ir> Function<'ir> {
     #[inline]
     pub fn instructions(self) -> impl Iterator<Item = Inst<'ir>> {
         self.blocks().flat_map(Block::instructions)
+    }
+
+    /// The direct calls that this function makes, in layout order, each with its callee. They are
+    /// found in one sweep, several times faster than by [`Function::instructions`].
+    #[inline]
+    pub fn calls_made(self) -> impl DoubleEndedIterator<Item = (Call<'ir>, Function<'ir>)> {
+        self.direct_call_list().into_iter().map(|DirectCall(call, callee)| (call, callee))
     }
 
     /// The direct calls of this function in the whole module, most recent first. A function pass

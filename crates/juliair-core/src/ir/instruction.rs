@@ -42,6 +42,8 @@ bridged! { impl Inst {
     pub fn ordering(self) -> Ordering = jlir_inst_ordering;
     /// Sets the ordering of a load or store.
     pub fn set_ordering(self, ordering: Ordering) = jlir_inst_set_ordering;
+    /// Sets the synchronisation scope of an atomic operation, by a number below [`Module::sync_scope_count`](super::Module::sync_scope_count).
+    pub fn set_sync_scope(self, scope: u8) = jlir_inst_set_sync_scope;
     fn raw_predicate(self) -> u32 = jlir_inst_predicate;
     /// The fast-math flags.
     pub fn fast_math(self) -> FastMath = jlir_inst_fast_math;

@@ -34,6 +34,8 @@ bridged! { impl Module {
     pub fn add_variable(self, name: &str, contents: Type<'ir>) -> Global<'ir> = jlir_module_add_variable;
     /// The value of a module flag.
     pub fn flag(self, key: &str) -> Option<Metadata<'ir>> = jlir_module_flag;
+    /// How many synchronisation scopes the context knows: 0 is `singlethread`, and 1 the system.
+    pub fn sync_scope_count(self) -> u32 = jlir_module_sync_scope_count;
     fn declare_llvm_intrinsic(self, id: u32, overloads: &[Type<'ir>]) -> Function<'ir> = jlir_module_llvm_intrinsic;
 
     /// `void`.

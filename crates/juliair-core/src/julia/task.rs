@@ -1,10 +1,10 @@
 //! Emitting the accesses to a task and to its thread's state.
 
-use juliair_dialect::{Fact, Intrinsic};
+use juliair_dialect::{Behaviour, Fact, Intrinsic};
 
 use super::Declaration;
 use crate::ir::{
-    Builder, Function, Inst, IntPredicate, MemoryEffects, Metadata, MetadataKind, Module, Ordering, Place, Value,
+    Builder, Function, Inst, IntPredicate, Kind, MemoryEffects, Metadata, MetadataKind, Module, Ordering, Place, Value,
 };
 use crate::{Error, PassContext};
 
@@ -27,11 +27,43 @@ impl<'ir> Module<'ir> {
     }
 }
 
+impl<'ir> Function<'ir> {
+    /// The parameter that is marked `"gcstack"`, in the dialects that have the mark.
+    pub fn gc_stack_parameter(self, cx: &PassContext<'ir>) -> Option<Value<'ir>> {
+        let attributes = cx.has(Behaviour::GCSTACK_ATTRIBUTE).then(|| self.attributes())?;
+        let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), "gcstack").is_some();
+        self.parameter((0..self.parameter_count()).find(is_marked)?).filter(|parameter| parameter.ty().is_pointer())
+    }
+}
+
+/// The offset of a pointer in a task or a thread's state.
+#[derive(Clone, Copy)]
+struct Field {
+    bytes: i64,
+    counts_words: bool,
+}
+
+impl Field {
+    fn new(cx: &PassContext<'_>, bytes: i64) -> Self {
+        let is_whole = bytes % i64::from(cx.module().pointer_size(0)) == 0;
+        Self { bytes, counts_words: is_whole && cx.has(Behaviour::TASK_OFFSETS_COUNT_WORDS) }
+    }
+
+    fn address<'ir>(self, at: Builder<'ir>, base: Value<'ir>) -> Value<'ir> {
+        if !self.counts_words {
+            return at.offset_bytes(base, self.bytes);
+        }
+        let module = at.module();
+        let words = module.size_type().constant(self.bytes / i64::from(module.pointer_size(0)));
+        at.inbounds_gep(module.pointer_type(0), base, &[words])
+    }
+}
+
 /// How to get from a task to its thread's state. Each type here resolves its facts when it is
 /// made, so that emitting cannot fail.
 #[derive(Clone, Copy)]
 pub struct ThreadStateAccess<'ir> {
-    offset: i64,
+    field: Field,
     tbaa: Metadata<'ir>,
 }
 
@@ -41,13 +73,14 @@ impl<'ir> ThreadStateAccess<'ir> {
     /// # Errors
     /// If it is not known.
     pub fn new(cx: &PassContext<'ir>) -> Result<Self, Error> {
-        Ok(Self { offset: cx.integer_fact(Fact::TaskPtls)?, tbaa: cx.module().julia_tbaa(&["jtbaa_gcframe"], false) })
+        let field = Field::new(cx, cx.integer_fact(Fact::TaskPtls)?);
+        Ok(Self { field, tbaa: cx.module().julia_tbaa(&["jtbaa_gcframe"], false) })
     }
 
     /// Loads the address of the state of the thread that runs `task`.
     pub fn load(self, at: Builder<'ir>, task: Value<'ir>) -> Inst<'ir> {
         let module = at.module();
-        let field = at.offset_bytes(task, self.offset).named("ptls_field");
+        let field = self.field.address(at, task).named("ptls_field");
         let state = at.load(module.pointer_type(0), field, module.pointer_size(0).into());
         state.set_name("ptls_load");
         state.set_metadata(MetadataKind::TBAA, Some(self.tbaa));
@@ -57,7 +90,7 @@ impl<'ir> ThreadStateAccess<'ir> {
 
 /// How to get from the address of a task's frame chain, its `pgcstack`, to the task.
 #[derive(Clone, Copy)]
-pub struct TaskAccess(i64);
+pub struct TaskAccess(Field);
 
 impl TaskAccess {
     /// Resolves `task_gcstack`.
@@ -65,18 +98,20 @@ impl TaskAccess {
     /// # Errors
     /// If it is not known.
     pub fn new(cx: &PassContext<'_>) -> Result<Self, Error> {
-        cx.integer_fact(Fact::TaskGcstack).map(Self)
+        Ok(Self(Field::new(cx, -cx.integer_fact(Fact::TaskGcstack)?)))
     }
 
     /// Computes the task's address.
     pub fn task<'ir>(self, at: Builder<'ir>, pgcstack: Value<'ir>) -> Value<'ir> {
-        at.offset_bytes(pgcstack, -self.0).named("current_task")
+        self.0.address(at, pgcstack).named("current_task")
     }
 }
 
 /// How to poll for a collection.
 pub struct SafepointPoll<'ir> {
-    page_offset: i64,
+    page: Field,
+    is_atomic: bool,
+    is_page_constant: bool,
     /// The intrinsic to call, unless final lowering has run already.
     intrinsic: Option<Declaration<'ir>>,
 }
@@ -102,17 +137,33 @@ impl<'ir> SafepointPoll<'ir> {
     /// # Errors
     /// If `tls_safepoint` is not known.
     pub fn lowered(cx: &PassContext<'ir>) -> Result<Self, Error> {
-        Ok(Self { page_offset: cx.integer_fact(Fact::TlsSafepoint)?, intrinsic: None })
+        let page = Field::new(cx, cx.integer_fact(Fact::TlsSafepoint)?);
+        let is_atomic = cx.has(Behaviour::ATOMIC_SAFEPOINT_PAGE_LOAD);
+        Ok(Self { page, is_atomic, is_page_constant: true, intrinsic: None })
+    }
+
+    /// The same poll, but one that reads the page's address afresh, as it must once the thread
+    /// may have left the runtime.
+    #[must_use]
+    pub fn rereading_page(self) -> Self {
+        Self { is_page_constant: false, ..self }
     }
 
     /// Emits the poll, fenced so that no access moves across it.
     pub fn emit(&self, at: Builder<'ir>, thread_state: Value<'ir>) {
         let module = at.module();
-        let field = at.offset_bytes(thread_state, self.page_offset);
+        let field = self.page.address(at, thread_state);
         let page = at.load(module.pointer_type(0), field, 0);
         page.set_name("safepoint");
-        page.set_metadata(MetadataKind::TBAA, Some(module.julia_tbaa(&["jtbaa_const"], true)));
-        page.set_metadata(MetadataKind::INVARIANT_LOAD, Some(module.metadata_node(&[])));
+        if self.is_atomic {
+            page.set_ordering(Ordering::Monotonic);
+        }
+        if self.is_page_constant {
+            page.set_metadata(MetadataKind::TBAA, Some(module.julia_tbaa(&["jtbaa_const"], true)));
+            page.set_metadata(MetadataKind::INVARIANT_LOAD, Some(module.metadata_node(&[])));
+        } else {
+            page.set_metadata(MetadataKind::TBAA, Some(module.julia_tbaa(&["jtbaa_gcframe"], false)));
+        }
         at.fence(Ordering::SequentiallyConsistent, true);
         match &self.intrinsic {
             Some(intrinsic) => {
@@ -139,8 +190,14 @@ impl<'ir> GcStateSwitch<'ir> {
         Ok(Self { state_offset: cx.integer_fact(Fact::TlsGcState)?, poll })
     }
 
+    /// Stores the `i8` state `new`, without a poll.
+    pub fn store(&self, at: Builder<'ir>, thread_state: Value<'ir>, new: Value<'ir>) {
+        let field = at.offset_bytes(thread_state, self.state_offset).named("gc_state");
+        at.store(new, field, 1).set_ordering(Ordering::Release);
+    }
+
     /// Before `next`, which may end up in a new block, stores the `i8` state `new` and polls if
-    /// that was a change. Returns the old state, which is loaded unless `old` gives it.
+    /// the dialect does for that change. Returns the old state, which is loaded unless `old` gives it.
     pub fn emit(
         &self,
         cx: &PassContext<'ir>,
@@ -159,7 +216,12 @@ impl<'ir> GcStateSwitch<'ir> {
             load.named("old_state")
         });
         at.store(new, field, 1).set_ordering(Ordering::Release);
-        let changed = at.icmp(IntPredicate::Ne, old, new);
+        let changed = if cx.has(Behaviour::POLLS_IF_EITHER_STATE_IS_UNSAFE) {
+            let is_unsafe = |state| at.icmp(IntPredicate::Eq, state, byte.constant(GC_STATE_UNSAFE));
+            at.binary(Kind::Or, is_unsafe(old), is_unsafe(new))
+        } else {
+            at.icmp(IntPredicate::Ne, old, new).named("is_new_state")
+        };
         match changed.as_u64() {
             Some(0) => {}
             Some(_) => self.poll.emit(at, thread_state),
