@@ -1,5 +1,15 @@
 //! Final lowering to the runtime's functions and thread-local state.
 
-pub(crate) mod exports {}
+mod allocator;
+mod final_lowering;
+mod frame;
+mod ptls;
 
-pub(crate) fn register(_registry: &mut juliair_core::Registry) {}
+pub(crate) mod exports {
+    pub use super::final_lowering::FinalLowerGc;
+    pub use super::ptls::LowerPtls;
+}
+
+pub(crate) fn register(registry: &mut juliair_core::Registry) {
+    registry.register::<exports::FinalLowerGc, _>().register::<exports::LowerPtls, _>();
+}
