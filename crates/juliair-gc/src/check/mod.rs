@@ -1,3 +1,53 @@
-//! The root checker.
+//! The root checker, which validates one run of late lowering and shares no analysis with it.
+//!
+//! Before lowering, [`Source`] records what will be erased: immutability, preserve regions and
+//! barriers. Then the lowered function is reduced to steps (`scan`), its GC pointers to objects
+//! (`objects`, `congruence`), and its frame to what each slot holds at each step (`frame`). From
+//! these, `cover` says whether an object survives a safepoint, and `uses`, `stored` and `barriers`
+//! ask wherever one must.
 
-pub(crate) mod exports {}
+mod barriers;
+mod calls;
+mod congruence;
+mod cover;
+mod dominance;
+mod frame;
+mod lanes;
+mod layout;
+mod lifespan;
+mod modules;
+mod objects;
+mod program;
+mod scan;
+mod slots;
+mod source;
+mod stack;
+mod stored;
+mod uses;
+
+use juliair_core::ir::Function;
+use juliair_core::{Error, PassContext};
+
+pub(crate) use self::source::Source;
+
+pub(crate) mod exports {
+    pub use super::modules::{RootReport, check_roots};
+}
+
+impl<'old> Source<'old> {
+    /// Checks `lowered`, given what each value of the unlowered function has become.
+    fn check<'ir>(
+        &self,
+        counterpart: scan::Counterpart<'_, 'old, 'ir>,
+        lowered: Function<'ir>,
+        cx: &PassContext<'ir>,
+    ) -> Result<(), Error> {
+        let (mut program, barriers) = scan::scan(self, counterpart, lowered, cx)?;
+        program.rename(&congruence::leaders(&program.objects)?);
+        let mut coverage = cover::Coverage::new(&program, frame::Frames::interpret(&program)?);
+        uses::check_uses(&mut coverage)?;
+        uses::check_preserve_regions(&mut coverage)?;
+        stored::check_stored(&mut coverage)?;
+        barriers.check(&mut program, cx)
+    }
+}

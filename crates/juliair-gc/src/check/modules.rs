@@ -1,0 +1,106 @@
+//! Checking one module against another, whose values match by name.
+
+use juliair_core::inkwell::module::Module;
+use juliair_core::ir::{Function, HandleMap, Value};
+use juliair_core::{Error, ErrorKind, PassContext, Runtime, inspect};
+
+use super::Source;
+
+/// What [`check_roots`] found.
+#[derive(Clone, Debug)]
+pub struct RootReport {
+    functions: usize,
+    errors: Vec<Error>,
+}
+
+impl RootReport {
+    /// The number of functions that were checked, the rejected ones included.
+    pub fn functions(&self) -> usize {
+        self.functions
+    }
+
+    /// One error for each rejected function, in the module's order. A fault of the lowering is an
+    /// [`ErrorKind::Rooting`]; any other kind says that the function could not be checked.
+    pub fn errors(&self) -> &[Error] {
+        &self.errors
+    }
+}
+
+/// Checks that `after`, which is `before` with late GC lowering applied, roots every object at
+/// every safepoint that it is needed after, keeps its write barriers, and pops the frames that it
+/// pushes. Any implementation may have lowered it.
+///
+/// Both modules must be valid. Values are matched by name, so run LLVM's `instnamer` on `before`
+/// ahead of lowering it.
+///
+/// ```
+/// use juliair_gc::inkwell::context::Context;
+/// use juliair_gc::{ErrorKind, Runtime, check_roots};
+///
+/// let ir = "
+///     declare ptr addrspace(10) @make()
+///     declare void @collect()
+///     define ptr addrspace(10) @f() {
+///     top:
+///       %x = call ptr addrspace(10) @make()
+///       call void @collect()
+///       ret ptr addrspace(10) %x
+///     }";
+/// let context = Context::create();
+/// let module = juliair_core::parse_module(&context, ir, "example")?;
+///
+/// // A lowering that does nothing loses `%x`.
+/// let report = check_roots(&module, &module, &Runtime::julia("1.12")?);
+/// let error = &report.errors()[0];
+/// assert_eq!(error.kind(), ErrorKind::Rooting);
+/// assert_eq!(error.findings()[1].instruction(), Some("call void @collect()"));
+/// # Ok::<(), juliair_gc::Error>(())
+/// ```
+#[must_use]
+pub fn check_roots(before: &Module<'_>, after: &Module<'_>, runtime: &Runtime) -> RootReport {
+    inspect(before, runtime, |old_cx| {
+        inspect(after, runtime, |cx| {
+            let lowered = by_name(cx.module().functions().into_iter().map(|function| function.value()));
+            let mut functions = old_cx.module().functions();
+            functions.retain(|function| !function.is_declaration());
+            let check = |&old| check_function(old, old_cx, &lowered, cx).map_err(|error| error.in_function(old)).err();
+            RootReport { functions: functions.len(), errors: functions.iter().filter_map(check).collect() }
+        })
+    })
+}
+
+type Names<'ir> = HandleMap<Vec<u8>, Value<'ir>>;
+
+fn by_name<'ir>(values: impl Iterator<Item = Value<'ir>>) -> Names<'ir> {
+    values.filter(|value| value.has_name()).map(|value| (value.name_bytes(), value)).collect()
+}
+
+fn locals(function: Function<'_>) -> impl Iterator<Item = Value<'_>> {
+    let blocks = function.blocks().map(|block| block.value());
+    blocks.chain(function.instructions().map(|inst| inst.value()))
+}
+
+fn check_function<'old, 'ir>(
+    old: Function<'old>,
+    old_cx: &PassContext<'old>,
+    functions: &Names<'ir>,
+    cx: &PassContext<'ir>,
+) -> Result<(), Error> {
+    let unmatched = |message: &str| Error::new(ErrorKind::UnsupportedInput, message);
+    let new = functions.get(&old.name_bytes()).and_then(|new| new.as_function()).filter(|new| !new.is_declaration());
+    let new = new.ok_or_else(|| {
+        unmatched("the lowered module does not define a function of this name")
+            .with_remedy("give the module before late lowering, and then the same one after it")
+    })?;
+    if let Some(unnamed) = locals(old).find(|value| !value.has_name() && !value.ty().is_void()) {
+        return Err(unmatched("a value has no name to match it by")
+            .at(unnamed)
+            .with_remedy("run `instnamer` on the module before saving and lowering it"));
+    }
+    let names = by_name(locals(new));
+    let counterpart = |value: Value<'old>| match value.parameter_index() {
+        Some(index) => new.parameter(index),
+        None => (if value.kind().is_global() { functions } else { &names }).get(&value.name_bytes()).copied(),
+    };
+    Source::read(old, old_cx)?.check(&counterpart, new, cx)
+}

@@ -1,0 +1,291 @@
+//! Reading the lowered function into a [`Program`], in step with the events of its [`Source`].
+//!
+//! A block that lowering added continues its first predecessor. Only the order of safepoints
+//! matters, so what lowering erased is replayed just before the next anchor or the block's end.
+
+use std::ops::Range;
+
+use juliair_core::analysis::{BlockId, Cfg};
+use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, TailKind, Value};
+use juliair_core::{Error, ErrorKind, PassContext};
+
+use super::barriers::Barriers;
+use super::calls;
+use super::layout::Layout;
+use super::objects::{Object, Objects};
+use super::program::{Need, Point, Program, Step};
+use super::source::{Event, Origin, Source};
+use super::stack::{self, Access, Effect};
+
+/// What a value of the unlowered function has become, if anything.
+pub(super) type Counterpart<'a, 'old, 'ir> = &'a dyn Fn(Value<'old>) -> Option<Value<'ir>>;
+
+pub(super) fn scan<'old, 'ir>(
+    source: &Source<'old>,
+    counterpart: Counterpart<'_, 'old, 'ir>,
+    function: Function<'ir>,
+    cx: &PassContext<'ir>,
+) -> Result<(Program<'ir>, Barriers<'ir>), Error> {
+    let origins = source.origins.iter().filter_map(|&(value, origin)| {
+        let origin = match origin {
+            Origin::Outlives(lifespan) => Origin::Outlives(lifespan),
+            Origin::ImmutableField => Origin::ImmutableField,
+            Origin::OwnedBy(owner) => Origin::OwnedBy(counterpart(owner)?),
+            Origin::Allocation => Origin::Allocation,
+        };
+        Some((counterpart(value)?, origin))
+    });
+    let mut objects = Objects::new(function.value(), origins.collect());
+    let allocas = source.allocas.iter().filter_map(|&(alloca, size)| Some((counterpart(alloca)?, size)));
+    let allocas: Vec<_> = allocas.collect();
+
+    let cfg = Cfg::new(function);
+    let mut own_events = vec![None; cfg.len()];
+    for (block, events) in &source.blocks {
+        let lowered = counterpart(block.value()).and_then(Value::as_block).and_then(|block| cfg.id(block));
+        let lowered = lowered.ok_or_else(|| mismatch("a block is missing", function.value()))?;
+        own_events[lowered.index()] = Some(events.clone());
+    }
+    if own_events[0].is_none() {
+        return Err(mismatch("the entry block is new", function.value()));
+    }
+
+    let mut scanner = Scanner {
+        events: &source.events,
+        counterpart,
+        layout: Layout::new(cx.module(), &allocas)?,
+        accesses: stack::accesses(&allocas, &mut objects.lanes, cx),
+        barriers: Barriers::new(own_events.iter().map(Option::is_none).collect()),
+        program: Program { cfg, steps: Vec::new(), starts: Vec::new(), objects, needs: Vec::new(), slot_count: 0 },
+        ahead: 0..0,
+        block: BlockId::ENTRY,
+    };
+    function.parameters().try_for_each(|value| scanner.program.objects.define(value, BlockId::ENTRY, Point::ENTRY))?;
+    let mut left_over: Vec<Range<usize>> = Vec::with_capacity(own_events.len());
+    for block in scanner.program.cfg.ids() {
+        let cfg = &scanner.program.cfg;
+        let inherited = || left_over[cfg.predecessors(block)[0].index()].clone();
+        scanner.ahead = own_events[block.index()].clone().unwrap_or_else(inherited);
+        let successors = cfg.successors(block);
+        let goes_on = !successors.is_empty() && successors.iter().all(|next| own_events[next.index()].is_none());
+        scanner.block(block, goes_on)?;
+        left_over.push(scanner.ahead.clone());
+    }
+    let Scanner { mut program, barriers, layout, .. } = scanner;
+    program.objects.connect_phis(&program.cfg);
+    program.slot_count = layout.slot_count();
+    Ok((program, barriers))
+}
+
+fn mismatch(how: &str, culprit: Value<'_>) -> Error {
+    Error::new(ErrorKind::UnsupportedInput, format!("the function is not a lowering of the one before: {how}"))
+        .at(culprit)
+        .with_remedy("run `instnamer` before saving the first module, and only late lowering after that")
+}
+
+struct Scanner<'a, 'old, 'ir> {
+    events: &'a [Event<'old>],
+    counterpart: Counterpart<'a, 'old, 'ir>,
+    layout: Layout<'ir>,
+    accesses: HandleMap<Inst<'ir>, Vec<Access<'ir>>>,
+    barriers: Barriers<'ir>,
+    program: Program<'ir>,
+    /// The events that the unlowered block has yet to go through. Its start identifies the stretch
+    /// between two anchors.
+    ahead: Range<usize>,
+    block: BlockId,
+}
+
+impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
+    fn point(&self) -> Point {
+        Point(self.program.steps.len() as u32 - 1)
+    }
+
+    fn block(&mut self, id: BlockId, goes_on: bool) -> Result<(), Error> {
+        self.block = id;
+        self.program.steps.push(Step::Enter(id));
+        self.program.starts.push(self.point());
+        let block = self.program.cfg.block(id);
+        for inst in block.instructions() {
+            self.instruction(inst)?;
+        }
+        if !goes_on {
+            let terminator = block.terminator().value();
+            self.replay(terminator)?;
+            if !self.ahead.is_empty() {
+                return Err(mismatch("a call is missing from this block", terminator));
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: Inst<'ir>) -> Result<(), Error> {
+        match inst.kind() {
+            Kind::Call | Kind::Invoke | Kind::CallBr => self.call(inst.as_call().expect("the kind is a call's"))?,
+            Kind::Store => {
+                self.write_slots(inst)?;
+                self.need_operands(inst);
+                self.access_stack(inst);
+            }
+            Kind::Load | Kind::AtomicRmw | Kind::CmpXchg | Kind::VaArg => {
+                self.need_operands(inst);
+                self.access_stack(inst);
+            }
+            Kind::Ret | Kind::Resume => {
+                self.need_operands(inst);
+                self.program.steps.push(Step::Exit(inst));
+            }
+            _ => {}
+        }
+        let point = self.point();
+        self.program.objects.define(inst.value(), self.block, point)
+    }
+
+    fn need(&mut self, objects: &[Object], user: Option<Value<'ir>>) {
+        let point = self.point();
+        let mortal = objects.iter().filter(|object| object.is_mortal());
+        self.program.needs.extend(mortal.map(|&object| Need { object, point, user }));
+    }
+
+    fn need_operands(&mut self, inst: Inst<'ir>) {
+        for operand in inst.operands() {
+            let objects = self.program.objects.of(operand);
+            self.need(&objects, Some(inst.value()));
+        }
+    }
+
+    fn write_slots(&mut self, inst: Inst<'ir>) -> Result<(), Error> {
+        for slot in self.layout.slots_written(inst)? {
+            // The collector takes a root to be the start of an object.
+            let value = inst.operand(0);
+            let is_root = inst.kind() == Kind::Store
+                && value.ty().is_pointer()
+                && value.ty().address_space() == Some(address_space::TRACKED)
+                && value.strip_pointer_casts().kind() != Kind::Gep;
+            let object = if is_root { self.program.objects.of(value)[0] } else { Object::PERMANENT };
+            self.program.steps.push(Step::Spill { slot, object });
+        }
+        Ok(())
+    }
+
+    fn access_stack(&mut self, inst: Inst<'ir>) {
+        let mut accesses = self.accesses.remove(&inst).unwrap_or_default();
+        accesses.sort_by_key(|access| match access.effect {
+            Effect::Read => 0,
+            Effect::Overwrite => 1,
+            Effect::Put { .. } => 2,
+        });
+        for mut access in accesses {
+            if let Effect::Put { value: Some(value), objects, .. } = &mut access.effect {
+                *objects = self.program.objects.of(*value);
+            }
+            self.program.steps.push(Step::Stack(Box::new(access)));
+        }
+    }
+
+    fn call(&mut self, call: Call<'ir>) -> Result<(), Error> {
+        use LlvmIntrinsic::*;
+        let inst = call.inst();
+        if call.tail_kind() == TailKind::MustTail {
+            self.program.steps.push(Step::Exit(inst));
+        }
+        let llvm_intrinsic = call.llvm_intrinsic();
+        if calls::is_anchor(call) {
+            self.anchor(call)?;
+        } else if let Some(intrinsic) = call.intrinsic() {
+            self.intrinsic(call, intrinsic)?;
+        } else if matches!(llvm_intrinsic, Some(Memset | MemsetInline)) {
+            self.write_slots(inst)?;
+        }
+        if !matches!(llvm_intrinsic, Some(LifetimeStart | LifetimeEnd)) {
+            self.need_operands(inst);
+        }
+        self.access_stack(inst);
+        Ok(())
+    }
+
+    fn intrinsic(&mut self, call: Call<'ir>, intrinsic: Intrinsic) -> Result<(), Error> {
+        match intrinsic {
+            Intrinsic::NewGcFrame | Intrinsic::GetGcFrameSlot => self.layout.read(call, intrinsic)?,
+            Intrinsic::PushGcFrame | Intrinsic::PopGcFrame => {
+                self.layout.read(call, intrinsic)?;
+                let step = if intrinsic == Intrinsic::PushGcFrame { Step::Push } else { Step::Pop };
+                self.program.steps.push(step(call.inst()));
+            }
+            _ if intrinsic == Intrinsic::QueueGcRoot || intrinsic.is_write_barrier() => {
+                call.check_intrinsic(intrinsic)?;
+                self.barriers.found(self.ahead.start, call, self.block);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn anchor(&mut self, call: Call<'ir>) -> Result<(), Error> {
+        let (value, events) = (call.value(), self.events);
+        self.replay(value)?;
+        let (collects, operands) = match self.ahead.next().map(|index| &events[index]) {
+            Some(Event::Poll) if call.intrinsic() == Some(Intrinsic::Safepoint) => (true, &[][..]),
+            Some(Event::Anchor { target, collects, operands })
+                if target.is_none_or(|target| (self.counterpart)(target) == Some(call.target())) =>
+            {
+                (*collects, &operands[..])
+            }
+            _ => return Err(mismatch("this call is new, or one before it is missing", value)),
+        };
+        let objects = self.objects_of(operands, value)?;
+        if collects || calls::may_collect(call) {
+            let by_callee = |argument: &Value<'_>| argument.ty().address_space() == Some(address_space::CALLEE_ROOTED);
+            let arguments = call.arguments().filter(by_callee);
+            let callee_rooted = arguments.flat_map(|argument| self.program.objects.of(argument)).collect();
+            self.program.steps.push(Step::Safepoint { call, returns_twice: calls::returns_twice(call), callee_rooted });
+        }
+        self.need(&objects, Some(value));
+        Ok(())
+    }
+
+    fn lowered(&mut self, old: Value<'old>, near: Value<'ir>) -> Result<Value<'ir>, Error> {
+        let new = (self.counterpart)(old).filter(|&new| self.program.objects.knows(new));
+        new.ok_or_else(|| mismatch(&format!("`%{}` is missing before this", old.name()), near))
+    }
+
+    fn objects_of(&mut self, old: &[Value<'old>], near: Value<'ir>) -> Result<List<Object>, Error> {
+        let mut objects = List::new();
+        for &old in old {
+            let new = self.lowered(old, near)?;
+            objects.extend(self.program.objects.of(new));
+        }
+        Ok(objects)
+    }
+
+    /// Goes through the events up to the next anchor.
+    fn replay(&mut self, near: Value<'ir>) -> Result<(), Error> {
+        let (stretch, events) = (self.ahead.start, self.events);
+        for event in &events[self.ahead.clone()] {
+            match event {
+                Event::Anchor { .. } | Event::Poll => break,
+                Event::BeginPreserve { region, operands } => {
+                    let objects = self.objects_of(operands, near)?;
+                    self.need(&objects, None);
+                    self.program.steps.push(Step::BeginPreserve { region: *region, objects });
+                }
+                Event::EndPreserve { region } => self.program.steps.push(Step::EndPreserve { region: *region }),
+                Event::Expose { object, result } => {
+                    if let Some(address) = (self.counterpart)(*result) {
+                        let objects = self.objects_of(&[*object], near)?;
+                        self.need(&objects, Some(address));
+                    }
+                }
+                Event::Barrier { parent, children } => {
+                    let mut variable = |old: Option<Value<'old>>| old.map(|old| self.lowered(old, near)).transpose();
+                    let parent = variable(*parent)?;
+                    let children: List<_> = children.iter().map(|&child| variable(child)).collect::<Result<_, _>>()?;
+                    self.barriers.require(stretch, self.point(), near, parent, children);
+                }
+            }
+            self.ahead.start += 1;
+        }
+        Ok(())
+    }
+}
