@@ -1,6 +1,7 @@
 // Creating instructions and splitting blocks.
 #include "bridge.h"
 
+#include <llvm/ADT/TypeSwitch.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -168,7 +169,8 @@ uint32_t jlir_module_sync_scope_count(Module *M) {
 }
 void jlir_inst_set_sync_scope(Instruction *I, uint8_t Scope) {
   if (I->getParent() && I->isAtomic() && Scope < jlir_module_sync_scope_count(I->getModule()))
-    setAtomicSyncScopeID(I, Scope);
+    TypeSwitch<Instruction *>(I).Case<LoadInst, StoreInst, FenceInst, AtomicRMWInst, AtomicCmpXchgInst>(
+        [&](auto *Atomic) { Atomic->setSyncScopeID(Scope); });
 }
 Value *jlir_build_branch(Position P, BasicBlock *To) { return At(P).CreateBr(To); }
 Value *jlir_build_branch_if(Position P, Value *Condition, BasicBlock *Then, BasicBlock *Else) {
