@@ -206,7 +206,7 @@ impl<'ir> Value<'ir> {
 
     /// The text of each value. Printing one takes time in the size of its function; this takes
     /// that time once.
-    pub(crate) fn print_all(values: &[Self]) -> Vec<String> {
+    pub fn print_all(values: &[Self]) -> Vec<String> {
         unsafe extern "C" {
             fn jlir_values_print(values: Slice<'_, Value<'_>>, out: Sink<'_, u8>);
         }
