@@ -127,6 +127,7 @@ pub(crate) fn expand_barriers<'ir>(
     let needed = || barriers.iter().filter(|barrier| !barrier.children.is_empty());
     let any_needed = needed().next().is_some();
     if any_needed {
+        needed().take(1).for_each(|first| first.call.hoist_static_allocas());
         // Splitting moves the rest of a block, so going backwards moves each instruction once.
         for barrier in needed().rev() {
             barrier.call.split_block("");

@@ -8,6 +8,7 @@ use juliair_core::julia::Declaration;
 use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
 use self::nesting::{Action, Depth};
+use crate::pair::replace_by_pair;
 use crate::setjmp::{Buffer, Setjmp};
 
 const ENTER_HANDLER: &str = "ijl_enter_handler";
@@ -183,20 +184,12 @@ impl<'ir> Emitter<'ir> {
         let arguments: List<_> = call.arguments().chain([buffer.address]).collect();
         at.call(self.enter_handler.get(), &arguments);
         let status = self.setjmp.emit(at, buffer.address);
-        let mut result = status;
-        if call.ty() != status.ty() {
-            let fields = [status, buffer.address];
-            for field in call.users().filter(|user| user.kind() == Kind::ExtractValue).filter_map(Value::as_inst) {
-                field.replace_uses_with(fields[field.indices()[0] as usize]);
-                cx.erase(field);
-            }
-            result = call.ty().undef();
-            if call.is_used() {
-                result = at.insert_value(at.insert_value(result, status, &[0]), buffer.address, &[1]);
-            }
+        if call.ty() == status.ty() {
+            call.replace_uses_with(status);
+            cx.erase(call.inst());
+        } else {
+            replace_by_pair(cx, call, [status, buffer.address]);
         }
-        call.replace_uses_with(result);
-        cx.erase(call.inst());
     }
 
     /// Ends the lifetimes of the buffers whose handlers `call` leaves.

@@ -76,6 +76,7 @@ attrs! {
     ReadOnly = "readonly",
     Returned = "returned",
     ReturnsTwice = "returns_twice",
+    SanitizeThread = "sanitize_thread",
     SignExt = "signext",
     Speculatable = "speculatable",
     StrictFp = "strictfp",

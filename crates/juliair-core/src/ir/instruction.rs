@@ -118,6 +118,16 @@ impl<'ir> Inst<'ir> {
         [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle].into_iter().find(|&predicate| predicate as u32 == raw)
     }
 
+    /// In the entry block, moves the later `alloca`s of constant size before this instruction, so
+    /// that they stay static if the block is split here. It takes time in the rest of the block.
+    #[track_caller]
+    pub fn hoist_static_allocas(self) {
+        if self.function().entry() == Some(self.block()) {
+            let later = std::iter::successors(self.next(), |inst| inst.next());
+            later.filter(|inst| inst.is_static_alloca()).for_each(|alloca| alloca.move_before(self));
+        }
+    }
+
     /// Moves this instruction and all later ones to a new block, to which the old one branches.
     /// It takes time in the number moved, so split a long block from its end.
     ///

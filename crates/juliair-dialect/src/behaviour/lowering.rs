@@ -16,6 +16,8 @@ impl Behaviour {
     pub const HAS_ATOMIC_MODIFY: Self = Self::since(V1_13);
     /// There are cancellation points, and `_reset_safe` variants of the runtime's functions.
     pub const HAS_RESET_REGIONS: Self = Self::since(V1_14);
+    /// A reset region is closed by a store with release ordering, not a monotonic one.
+    pub const RESET_REGIONS_CLOSE_WITH_RELEASE: Self = Self::between(V1_14, V1_14);
     /// Addresses in a task are computed in pointers, not in bytes.
     pub const TASK_OFFSETS_COUNT_WORDS: Self = Self::up_to(V1_11);
     /// The address of the safepoint page is loaded atomically.

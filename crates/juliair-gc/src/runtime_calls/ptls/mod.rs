@@ -114,9 +114,9 @@ impl ModulePass for LowerPtls {
         let mut changed = Changed::Instructions;
         if let Some(lookup) = lookup {
             let lookup = lookup.declare(cx);
-            for (function, searches) in &sites.searching {
+            for (_, searches) in &sites.searching {
                 if lookup.branches() || searches.iter().any(|search| search.exits.is_some()) {
-                    keep_allocas_static(*function, searches[0].call);
+                    searches[0].call.hoist_static_allocas();
                     changed = Changed::ControlFlow;
                 }
                 // Backwards, a split moves each instruction once, and exits undo entries in order.
@@ -205,15 +205,6 @@ fn gc_stack_parameter<'ir>(cx: &PassContext<'ir>, function: Function<'ir>) -> Op
     let attributes = function.attributes();
     let is_self = |&index: &u32| attributes.get(Place::Parameter(index), Attr::SwiftSelf).is_some();
     function.parameter((0..function.parameter_count()).find(is_self)?)
-}
-
-/// Moves the fixed-size `alloca`s that follow `first` before it. Once the entry block is split
-/// there, they would be allocated dynamically.
-fn keep_allocas_static<'ir>(function: Function<'ir>, first: Call<'ir>) {
-    if function.entry() == Some(first.block()) {
-        let later = std::iter::successors(first.next(), |inst| inst.next());
-        later.filter(|inst| inst.is_static_alloca()).for_each(|alloca| alloca.move_before(first.inst()));
-    }
 }
 
 /// Before `next`, branches on `likely` to two new blocks that both go on to it. Returns their
