@@ -15,6 +15,7 @@ mod frame;
 mod lanes;
 mod layout;
 mod lifespan;
+mod matching;
 mod modules;
 mod objects;
 mod program;

@@ -1,10 +1,11 @@
 //! Checking one module against another, whose values match by name.
 
 use juliair_core::inkwell::module::Module;
-use juliair_core::ir::{Function, HandleMap, Value};
+use juliair_core::ir::Function;
 use juliair_core::{Error, ErrorKind, PassContext, Runtime, inspect};
 
 use super::Source;
+use super::matching::{Matching, Names, by_name};
 
 /// What [`check_roots`] found.
 #[derive(Clone, Debug)]
@@ -30,8 +31,8 @@ impl RootReport {
 /// every safepoint that it is needed after, keeps its write barriers, and pops the frames that it
 /// pushes. Any implementation may have lowered it.
 ///
-/// Both modules must be valid. Values are matched by name, so run LLVM's `instnamer` on `before`
-/// ahead of lowering it.
+/// Both modules must be valid. Values are matched by name, and else by their place, so it is best
+/// to run LLVM's `instnamer` on `before` ahead of lowering it.
 ///
 /// ```
 /// use juliair_gc::inkwell::context::Context;
@@ -60,7 +61,7 @@ impl RootReport {
 pub fn check_roots(before: &Module<'_>, after: &Module<'_>, runtime: &Runtime) -> RootReport {
     inspect(before, runtime, |old_cx| {
         inspect(after, runtime, |cx| {
-            let lowered = by_name(cx.module().functions().into_iter().map(|function| function.value()));
+            let lowered = by_name(cx.module().globals().into_iter().map(|global| global.value()));
             let mut functions = old_cx.module().functions();
             functions.retain(|function| !function.is_declaration());
             let check = |&old| check_function(old, old_cx, &lowered, cx).map_err(|error| error.in_function(old)).err();
@@ -69,38 +70,17 @@ pub fn check_roots(before: &Module<'_>, after: &Module<'_>, runtime: &Runtime) -
     })
 }
 
-type Names<'ir> = HandleMap<Vec<u8>, Value<'ir>>;
-
-fn by_name<'ir>(values: impl Iterator<Item = Value<'ir>>) -> Names<'ir> {
-    values.filter(|value| value.has_name()).map(|value| (value.name_bytes(), value)).collect()
-}
-
-fn locals(function: Function<'_>) -> impl Iterator<Item = Value<'_>> {
-    let blocks = function.blocks().map(|block| block.value());
-    blocks.chain(function.instructions().map(|inst| inst.value()))
-}
-
 fn check_function<'old, 'ir>(
     old: Function<'old>,
     old_cx: &PassContext<'old>,
-    functions: &Names<'ir>,
+    globals: &Names<'ir>,
     cx: &PassContext<'ir>,
 ) -> Result<(), Error> {
-    let unmatched = |message: &str| Error::new(ErrorKind::UnsupportedInput, message);
-    let new = functions.get(&old.name_bytes()).and_then(|new| new.as_function()).filter(|new| !new.is_declaration());
+    let new = globals.get(&old.name_bytes()).and_then(|new| new.as_function()).filter(|new| !new.is_declaration());
     let new = new.ok_or_else(|| {
-        unmatched("the lowered module does not define a function of this name")
+        Error::new(ErrorKind::UnsupportedInput, "the lowered module does not define a function of this name")
             .with_remedy("give the module before late lowering, and then the same one after it")
     })?;
-    if let Some(unnamed) = locals(old).find(|value| !value.has_name() && !value.ty().is_void()) {
-        return Err(unmatched("a value has no name to match it by")
-            .at(unnamed)
-            .with_remedy("run `instnamer` on the module before saving and lowering it"));
-    }
-    let names = by_name(locals(new));
-    let counterpart = |value: Value<'old>| match value.parameter_index() {
-        Some(index) => new.parameter(index),
-        None => (if value.kind().is_global() { functions } else { &names }).get(&value.name_bytes()).copied(),
-    };
-    Source::read(old, old_cx)?.check(&counterpart, new, cx)
+    let matching = Matching::new(old, new, globals);
+    Source::read(old, old_cx)?.check(&|value| matching.counterpart(value), new, cx)
 }
