@@ -35,6 +35,12 @@ enum Task {
     Demo,
     /// Run the tests: cargo's on LLVM 22 and 18, conformance, image, and differential on a small corpus
     Test,
+    /// Install what the tests need, which the other commands also do when they need it
+    Install {
+        /// Install clang-format and shellcheck too
+        #[arg(long)]
+        linters: bool,
+    },
     /// Build an optimised jlopt as target/llvm-N/jlopt
     Build {
         /// The LLVM to build on, from 18 to 22
@@ -58,6 +64,10 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo => demo::run(workspace),
         Task::Test => suite::run(workspace),
+        Task::Install { linters } => {
+            suite::install(workspace)?;
+            if linters { tools::install_linters() } else { Ok(()) }
+        }
         Task::Build { llvm } => {
             println!("{}", opt::build_jlopt(workspace, &Llvm::install(workspace, llvm)?, Profile::Release)?.display());
             Ok(())

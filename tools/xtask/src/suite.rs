@@ -13,10 +13,15 @@ use crate::{conformance, differential, image};
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
 
+/// Installs the tests' tools. Returns the default LLVM and Julia's.
+pub fn install(workspace: &Workspace) -> Result<[Llvm; 2]> {
+    let default = Llvm::install(workspace, DEFAULT_LLVM)?;
+    Ok([default, Llvm::install(workspace, Julia::install(workspace, DEFAULT_JULIA)?.llvm)?])
+}
+
 pub fn run(workspace: &Workspace) -> Result<()> {
     // A tool that cannot be had should say so before the long steps.
-    let default = Llvm::install(workspace, DEFAULT_LLVM)?;
-    let julias = Llvm::install(workspace, Julia::install(workspace, DEFAULT_JULIA)?.llvm)?;
+    let [default, julias] = install(workspace)?;
     let conformance =
         conformance::Options { tests: None, julia: DEFAULT_JULIA.into(), llvm: None, subject: Subject::default() };
     let differential = differential::Options {

@@ -133,6 +133,12 @@ pub fn compiler() -> Command {
     Command::new(env::var_os("CXX").unwrap_or_else(|| "c++".into()))
 }
 
+/// Installs the checkers of the C++ and shell sources. Versions of clang-format disagree, so this names one.
+pub fn install_linters() -> Result<()> {
+    let missing: Vec<_> = ["clang-format-14", "shellcheck"].into_iter().filter(|name| !is_installed(name)).collect();
+    if missing.is_empty() { Ok(()) } else { apt_install(&missing) }
+}
+
 fn apt_install(packages: &[&str]) -> Result<()> {
     ensure!(is_installed("apt-get"), "this machine has no apt-get to install {} with", packages.join(" "));
     eprintln!("Installing {} with apt-get", packages.join(" "));
