@@ -1,0 +1,168 @@
+//! Functions, the ways in which they return objects, and calls between them.
+
+use juliair_core::dialect::Behaviour;
+
+use super::composites::{AGGREGATE, VECTOR};
+use super::variables::Sort;
+use super::{Emitter, OBJECT};
+use crate::program::{Feature, Statement};
+
+const ROOTS: &str = "[2 x ptr addrspace(10)]";
+const MIXED: &str = "{ ptr addrspace(10), i64, ptr addrspace(10) }";
+
+/// How a function of two objects returns its result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Convention {
+    Object,
+    Vector,
+    Aggregate,
+    /// Through an `sret` array, whose elements are roots.
+    Sret,
+    /// Through an `sret` struct, with copies of its objects in an array of roots.
+    ReturnedRoots,
+}
+
+#[derive(Clone)]
+pub struct Callee {
+    name: String,
+    convention: Convention,
+    may_unwind: bool,
+}
+
+impl Emitter<'_> {
+    pub(super) fn function(&mut self, number: usize, body: &[Statement]) -> (String, Callee) {
+        let conventions = [
+            (Convention::Vector, Feature::Vectors),
+            (Convention::Aggregate, Feature::Aggregates),
+            (Convention::Sret, Feature::Sret),
+            (Convention::ReturnedRoots, Feature::Sret),
+        ];
+        let (convention, feature) = self.dice.pick(&conventions);
+        if !self.is_entry && self.has(feature) && !self.dice.one_in(4) {
+            self.convention = convention;
+        }
+        self.find_task();
+        self.declare_variables(&["%first".to_owned(), "%second".to_owned()]);
+        if self.has(Feature::StackRoots) {
+            self.declare_stack_roots();
+        }
+        self.nested(body);
+        if self.dice.one_in(2) {
+            self.call();
+        }
+        self.finish();
+
+        let name = format!("@function{number}");
+        let signature = self.signature(self.convention, &name, ["%result", "%roots"], ["%first", "%second"]);
+        let personality = if self.has(Feature::Invoke) { " uwtable personality ptr @__gcc_personality_v0" } else { "" };
+        let definition = format!("define {signature} {personality} {{\ntop:\n{}{}}}\n\n", self.allocas, self.body);
+        (definition, Callee { name, convention: self.convention, may_unwind: self.resumes })
+    }
+
+    /// The result type, name and arguments, as a definition or a call spells them.
+    fn signature(&self, convention: Convention, name: &str, outputs: [&str; 2], objects: [&str; 2]) -> String {
+        let ([result, roots], objects) = (outputs, format!("{OBJECT} {}, {OBJECT} {}", objects[0], objects[1]));
+        let mark = if self.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) { "\"julia.return_roots\"=\"2\" " } else { "" };
+        match convention {
+            Convention::Object => format!("{OBJECT} {name}({objects})"),
+            Convention::Vector => format!("{VECTOR} {name}({objects})"),
+            Convention::Aggregate => format!("{AGGREGATE} {name}({objects})"),
+            Convention::Sret => format!("void {name}(ptr sret({ROOTS}) {mark}{result}, {objects})"),
+            Convention::ReturnedRoots => format!("void {name}(ptr sret({MIXED}) {result}, ptr {mark}{roots}, {objects})"),
+        }
+    }
+
+    /// Uses what is still alive, and returns.
+    pub(super) fn finish(&mut self) {
+        if !self.dice.one_in(4) {
+            self.safepoint();
+        }
+        self.use_variables();
+        if self.has(Feature::StackRoots) {
+            let object = self.read_stack_root();
+            self.note_number_of(&object);
+        }
+        let (ty, result) = match self.convention {
+            // The frame is gone by then, so the arguments are ones that the caller roots.
+            Convention::Object if self.sometimes(Feature::Musttail, 2) => {
+                (OBJECT, value!(self, "musttail call {OBJECT} @pick({OBJECT} %second, {OBJECT} %first)"))
+            }
+            Convention::Object => (OBJECT, self.object()),
+            Convention::Vector => (VECTOR, self.read(Sort::Vector)),
+            Convention::Aggregate => (AGGREGATE, self.read(Sort::Aggregate)),
+            Convention::Sret | Convention::ReturnedRoots => return self.store_results(),
+        };
+        emit!(self, "ret {ty} {result}");
+    }
+
+    fn store_results(&mut self) {
+        for index in 0..2 {
+            let object = self.object_or_new();
+            let roots = if self.convention == Convention::Sret { "%result" } else { "%roots" };
+            let root = value!(self, "getelementptr inbounds {OBJECT}, ptr {roots}, i64 {index}");
+            emit!(self, "store {OBJECT} {object}, ptr {root}, align 8");
+            if self.convention == Convention::ReturnedRoots {
+                let field = value!(self, "getelementptr inbounds {MIXED}, ptr %result, i32 0, i32 {}", 2 * index);
+                emit!(self, "store {OBJECT} {object}, ptr {field}, align 8");
+            }
+        }
+        emit!(self, "ret void");
+    }
+
+    /// New memory for a callee to fill: an alloca, or a select or phi of two.
+    fn output(&mut self, ty: &str) -> String {
+        let [first, second] = [(); 2].map(|()| self.fresh("%output"));
+        self.alloca(&first, &format!("{ty}, align 8"));
+        if !self.sometimes(Feature::AllocaChoices, 2) {
+            return first;
+        }
+        self.alloca(&second, &format!("{ty}, align 8"));
+        let condition = self.condition();
+        if self.dice.one_in(2) {
+            return value!(self, "select i1 {condition}, ptr {first}, ptr {second}");
+        }
+        let (before, other, join) = (self.block.clone(), self.fresh("other"), self.fresh("chosen"));
+        emit!(self, "br i1 {condition}, label %{other}, label %{join}");
+        self.start_block(&other);
+        self.safepoint();
+        self.continue_in(&join);
+        value!(self, "phi ptr [ {first}, %{before} ], [ {second}, %{other} ]")
+    }
+
+    pub(super) fn call(&mut self) {
+        let pick = Callee { name: "@pick".to_owned(), convention: Convention::Object, may_unwind: false };
+        let callee = self.dice.pick_if_any(self.callees).unwrap_or(pick);
+        let (first, second) = (self.object_or_new(), self.object());
+        let (result, roots) = match callee.convention {
+            Convention::Sret => (self.output(ROOTS), String::new()),
+            Convention::ReturnedRoots => (self.output(MIXED), self.output(ROOTS)),
+            _ => (self.fresh("%v"), String::new()),
+        };
+        let call = self.signature(callee.convention, &callee.name, [&result, &roots], [&first, &second]);
+        let name = if call.starts_with("void ") { "" } else { &result };
+        if callee.may_unwind {
+            let pad = self.invoke(name, &call);
+            self.receive(callee.convention, &result);
+            return self.landing_pad(&pad, &[]);
+        }
+        emit!(self, "{name}{}call {call}", if name.is_empty() { "" } else { " = " });
+        self.receive(callee.convention, &result);
+    }
+
+    fn receive(&mut self, convention: Convention, result: &str) {
+        if self.dice.one_in(2) {
+            self.safepoint();
+        }
+        let object = match convention {
+            Convention::Object => result.to_owned(),
+            Convention::Vector => return self.take_lane(result),
+            Convention::Aggregate => self.member_of(result),
+            Convention::Sret | Convention::ReturnedRoots => {
+                let word = self.dice.below(2) * if convention == Convention::Sret { 1 } else { 2 };
+                let address = value!(self, "getelementptr inbounds {OBJECT}, ptr {result}, i64 {word}");
+                value!(self, "load {OBJECT}, ptr {address}, align 8")
+            }
+        };
+        self.take(&object);
+    }
+}

@@ -1,0 +1,45 @@
+; What the test runtime gives every generated program. Each function may collect.
+
+target triple = "x86_64-unknown-linux-gnu"
+
+@digest = external global i64
+@cursor = external global i64
+@tape = external global [256 x i8]
+@type.node = external global i8, align 16
+@type.cell = external global i8, align 16
+@permanent = external global ptr
+
+declare nonnull ptr addrspace(10) @make()
+declare void @idle()
+declare void @observe(ptr addrspace(10))
+declare void @consume(ptr addrspace(12))
+declare void @peek(ptr addrspace(11))
+declare void @touch(ptr, i64)
+declare void @check_aligned(ptr, i64)
+declare void @block()
+declare ptr addrspace(10) @pick(ptr addrspace(10), ptr addrspace(10))
+declare ptr addrspace(10) @apply(ptr addrspace(10), ptr, i32)
+declare ptr addrspace(10) @may_unwind(ptr addrspace(10))
+declare void @may_throw()
+
+declare i32 @__gcc_personality_v0(...)
+declare i32 @__sigsetjmp(ptr, i32) returns_twice
+declare i64 @llvm.umin.i64(i64, i64)
+declare void @llvm.memset.p11.i64(ptr addrspace(11), i8, i64, i1)
+declare void @llvm.memcpy.p0.p11.i64(ptr, ptr addrspace(11), i64, i1)
+declare void @llvm.memmove.p11.p11.i64(ptr addrspace(11), ptr addrspace(11), i64, i1)
+declare <2 x i64> @llvm.masked.gather.v2i64.v2p11(<2 x ptr addrspace(11)>, i32, <2 x i1>, <2 x i64>)
+declare <2 x ptr addrspace(10)> @llvm.masked.load.v2p10.p11(ptr addrspace(11), i32, <2 x i1>, <2 x ptr addrspace(10)>)
+
+; Julia's alias classes: !5 tags mutable fields, !7 immutable ones, and !9 constants.
+!0 = !{!"jtbaa"}
+!1 = !{!"jtbaa", !0, i64 0}
+!2 = !{!"jtbaa_data", !1, i64 0}
+!3 = !{!"jtbaa_value", !2, i64 0}
+!4 = !{!"jtbaa_mutab", !3, i64 0}
+!5 = !{!4, !4, i64 0}
+!6 = !{!"jtbaa_immut", !3, i64 0}
+!7 = !{!6, !6, i64 0}
+!8 = !{!"jtbaa_const", !1, i64 0}
+!9 = !{!8, !8, i64 0, i64 1}
+
