@@ -3,6 +3,7 @@
 use juliair_core::dialect::{Behaviour, Dialect, Version};
 
 use super::{DERIVED, Emitter, Form, OBJECT};
+use crate::runtime::node::OWN_ADDRESS;
 use crate::runtime::task::{GCSTACK, HANDLER_BYTES, PTLS, SAFEPOINT};
 
 /// With the attributes that Julia gives them, which decide what LLVM's own passes may do.
@@ -46,7 +47,7 @@ pub fn declarations(dialect: Dialect, form: Form) -> String {
         Handlers::WithoutTask => "declare i32 @julia.except_enter() returns_twice\n",
         Handlers::WithTask => "declare i32 @julia.except_enter(ptr) returns_twice\n",
         Handlers::ReturningBuffer => "declare { i32, ptr } @julia.except_enter(ptr) returns_twice\n",
-        Handlers::Lowered => "declare void @ijl_enter_handler(ptr, ptr)\n",
+        Handlers::Lowered => "declare void @enter_handler(ptr)\n",
     });
     let task = if Handlers::of(dialect, form) == Handlers::WithoutTask { "" } else { "ptr, " };
     text += &format!("declare void @ijl_pop_handler({task}i32)\n");
@@ -127,13 +128,18 @@ impl Emitter<'_> {
         value!(self, "call ptr @julia.pointer_from_objref({DERIVED} {start})")
     }
 
-    /// The object's own address, as a loaded pointer.
-    pub(super) fn loaded_pointer(&mut self, object: &str) -> String {
-        if self.is_plain() || self.dialect.version() == Version::V1_10 {
-            let start = self.field(object, 0);
-            return value!(self, "addrspacecast {DERIVED} {start} to ptr addrspace(13)");
+    /// Some node's own address, as a loaded pointer.
+    pub(super) fn loaded_pointer(&mut self) -> String {
+        if self.dialect.version() == Version::V1_10 {
+            let object = value!(self, "call {OBJECT} @make()");
+            let field = self.field(&object, OWN_ADDRESS);
+            return value!(self, "load ptr addrspace(13), {DERIVED} {field}, align 8");
         }
-        let address = self.raw_address(object);
+        let object = self.object_or_new();
+        let address = self.raw_address(&object);
+        if self.is_plain() {
+            return value!(self, "addrspacecast ptr {address} to ptr addrspace(13)");
+        }
         value!(self, "call ptr addrspace(13) @julia.gc_loaded({OBJECT} {object}, ptr {address})")
     }
 
@@ -162,7 +168,7 @@ impl Emitter<'_> {
             Handlers::Lowered => {
                 let buffer = self.fresh("%handler");
                 self.alloca(&buffer, &format!("[{HANDLER_BYTES} x i8], align 16"));
-                emit!(self, "call void @ijl_enter_handler(ptr %task, ptr {buffer})");
+                emit!(self, "call void @enter_handler(ptr {buffer})");
                 value!(self, "call i32 @__sigsetjmp(ptr {buffer}, i32 0) returns_twice")
             }
         }

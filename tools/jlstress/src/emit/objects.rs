@@ -158,11 +158,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn new_interior_pointer(&mut self, sort: Sort) -> String {
-        let object = self.object_or_new();
         if sort == Sort::Derived {
+            let object = self.object_or_new();
             return self.field(&object, NUMBERS[0]);
         }
-        let start = self.loaded_pointer(&object);
+        let start = self.loaded_pointer();
         value!(self, "getelementptr inbounds i8, {} {start}, i64 {}", sort.ty(), NUMBERS[0])
     }
 

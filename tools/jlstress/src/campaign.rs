@@ -1,0 +1,83 @@
+//! What the commands share: seeds, dialects, progress, and the files that reproduce failures.
+
+use std::fs;
+use std::io::{IsTerminal, stderr};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use juliair_core::dialect::Version;
+
+use crate::isolate::Failure;
+
+#[derive(clap::Args)]
+pub struct Common {
+    /// The first case's seed. Each case depends on its own seed alone
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u32,
+    /// The dialects to take turns with [default: all]
+    #[arg(long = "julia", value_name = "VERSIONS", value_delimiter = ',')]
+    versions: Vec<Version>,
+    /// Stop after this many failures
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    failures: usize,
+    /// Where to write the IR of each failure
+    #[arg(long, value_name = "DIR", default_value = "target/stress")]
+    out_dir: PathBuf,
+}
+
+impl Common {
+    pub fn version(&self, seed: u64) -> Version {
+        let versions = if self.versions.is_empty() { Version::ALL } else { &self.versions };
+        crate::dice::Dice::new(seed).pick(versions)
+    }
+}
+
+pub struct Campaign<'a> {
+    options: &'a Common,
+    /// What one case is called.
+    noun: &'static str,
+    tried: usize,
+    failed: usize,
+}
+
+impl<'a> Campaign<'a> {
+    pub fn new(options: &'a Common, noun: &'static str) -> Self {
+        Self { options, noun, tried: 0, failed: 0 }
+    }
+
+    pub fn seeds(&self, count: u64) -> Range<u64> {
+        self.options.seed.into()..count.saturating_add(self.options.seed.into())
+    }
+
+    /// Prints a failure, and saves its input with the description as comments.
+    pub fn report(&mut self, seed: u64, failure: &Failure, input: &str) -> Result<()> {
+        self.failed += 1;
+        let version = self.options.version(seed);
+        let heading = format!("{} of --seed={seed} --julia={version} fails while {}", self.noun, failure.stage);
+        let comments: String = [&heading[..]].into_iter().chain(failure.message.lines()).flat_map(|line| ["; ", line, "\n"]).collect();
+        let file = self.options.out_dir.join(format!("{}-{seed}.ll", self.noun));
+        fs::create_dir_all(&self.options.out_dir)
+            .and_then(|()| fs::write(&file, comments + input))
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        println!("\rFAIL: the {heading}");
+        failure.message.lines().take(8).for_each(|line| println!("    {line:.200}"));
+        println!("    Its IR is in {}", file.display());
+        Ok(())
+    }
+
+    /// Counts the case of this number, and says whether to try another.
+    pub fn goes_on(&mut self, number: usize, count: u64) -> bool {
+        self.tried = number + 1;
+        if self.tried % 10 == 0 && stderr().is_terminal() {
+            eprint!("\r{} of {count}", self.tried);
+        }
+        self.failed < self.options.failures
+    }
+
+    pub fn finish(self, remark: &str) -> Result<()> {
+        println!("\r{} of {} {}s pass; {remark}", self.tried.saturating_sub(self.failed), self.tried, self.noun);
+        ensure!(self.failed == 0, "{} failed", self.failed);
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! Tests the passes on generated programs, on a collector that never rests, and on damaged IR.
+
+mod campaign;
+mod dice;
+mod emit;
+mod isolate;
+mod program;
+mod programs;
+mod runtime;
+mod subject;
+mod trial;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use juliair_core::inkwell::targets::{InitializationConfig, Target};
+
+/// Tests juliair's passes on random input. Programs run on x86-64 Linux only.
+#[derive(Parser)]
+enum Command {
+    /// Check the roots of generated programs, and run them on a collector that collects at every safepoint
+    Programs(programs::Options),
+}
+
+fn main() -> ExitCode {
+    Target::initialize_x86(&InitializationConfig::default());
+    let outcome = match Command::parse() {
+        Command::Programs(options) => programs::run(&options),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

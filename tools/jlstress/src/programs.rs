@@ -1,0 +1,86 @@
+//! Tries many generated programs, and shrinks those that fail.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use juliair_core::inkwell::context::Context;
+use proptest::strategy::ValueTree;
+
+use crate::campaign::{Campaign, Common};
+use crate::emit::Form;
+use crate::isolate::{self, Failure};
+use crate::program::{self, Feature, Program};
+use crate::subject::Subject;
+use crate::trial::{Route, Trial};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many programs to lower and check
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    count: u64,
+    /// Also run every Nth of them
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    run_every: u64,
+    /// The passes to take them through [default: every route]
+    #[arg(long = "route", value_delimiter = ',')]
+    routes: Vec<Route>,
+    /// Constructs to leave out
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
+    without: Vec<Feature>,
+    /// Run the passes of this `opt` instead of ours, without the root checker
+    #[arg(long, value_name = "PATH")]
+    opt: Option<PathBuf>,
+    /// How many smaller programs to try for each one that fails
+    #[arg(long, value_name = "N", default_value_t = 400)]
+    shrink: u32,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let routes = if options.routes.is_empty() { clap::ValueEnum::value_variants() } else { &options.routes[..] };
+    let mut campaign = Campaign::new(&options.common, "program");
+    let mut executed = 0;
+    for (number, seed) in campaign.seeds(options.count).enumerate() {
+        let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
+        let trial = Trial { subject, routes, seed, executes: number as u64 % options.run_every == 0 };
+        let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| String::new())).map(Result::err);
+        let mut tree = program::generate(seed, &options.without);
+        match attempt(&tree.current())? {
+            None => executed += u64::from(trial.executes),
+            Some(failure) => {
+                let (program, failure) = shrink(&mut tree, failure, options.shrink, attempt)?;
+                let text = subject.build(&Context::create(), &program, Form::Julia)?.to_string();
+                campaign.report(seed, &failure, &text)?;
+            }
+        }
+        if !campaign.goes_on(number, options.count) {
+            break;
+        }
+    }
+    campaign.finish(&format!("{executed} of them were also run"))
+}
+
+/// The smallest program found that fails at the same stage.
+fn shrink(
+    tree: &mut impl ValueTree<Value = Program>,
+    failure: Failure,
+    attempts: u32,
+    attempt: impl Fn(&Program) -> Result<Option<Failure>>,
+) -> Result<(Program, Failure)> {
+    let mut smallest = (tree.current(), failure);
+    let mut has_next = tree.simplify();
+    for _ in 0..attempts {
+        if !has_next {
+            break;
+        }
+        has_next = match attempt(&tree.current())? {
+            Some(failure) if failure.stage == smallest.1.stage => {
+                smallest = (tree.current(), failure);
+                tree.simplify()
+            }
+            _ => tree.complicate(),
+        };
+    }
+    Ok(smallest)
+}

@@ -1,0 +1,200 @@
+//! The symbols that compiled programs link to: those of `runtime.ll`, and those that lowering calls in Julia.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr;
+
+use juliair_core::dialect::{Dialect, Version};
+use juliair_core::inkwell::llvm_sys::support::LLVMAddSymbol;
+
+use super::heap::{Address, Fault};
+use super::{Machine, with};
+
+type Stop = extern "C" fn() -> c_int;
+
+unsafe extern "C-unwind" {
+    fn siglongjmp(buffer: *mut c_void, value: c_int) -> !;
+    fn _Unwind_ForcedUnwind(exception: *mut c_void, stop: Stop, argument: *mut c_void) -> c_int;
+}
+
+/// Tells LLVM's JIT where each symbol is.
+pub fn export(dialect: Dialect) {
+    static GETTER: extern "C" fn() -> Address = get_pgcstack;
+    static ZERO: i64 = 0;
+    static MINUS_ONE: i64 = -1;
+    macro_rules! functions {
+        ($($name:literal => $function:expr,)+) => { [$(($name, $function as *const () as Address)),+] };
+    }
+    let functions = functions! {
+        c"make" => make, c"idle" => idle, c"observe" => observe, c"consume" => consume, c"peek" => peek,
+        c"touch" => touch, c"check_aligned" => check_aligned, c"block" => block, c"pick" => pick, c"apply" => apply,
+        c"may_unwind" => may_unwind, c"may_throw" => may_throw, c"allocate" => allocate_with_tag,
+        c"enter_handler" => enter_handler,
+        c"jl_get_pgcstack" => get_pgcstack, c"ijl_get_pgcstack" => get_pgcstack,
+        c"jl_get_pgcstack_resolved" => get_pgcstack,
+        c"ijl_gc_pool_alloc" => allocate_in_pool, c"ijl_gc_pool_alloc_instrumented" => allocate_in_pool,
+        c"ijl_gc_small_alloc" => allocate_in_pool, c"ijl_gc_big_alloc" => allocate,
+        c"ijl_gc_big_alloc_instrumented" => allocate, c"ijl_gc_queue_root" => queue_root,
+        c"ijl_enter_handler" => enter_handler_of_task, c"ijl_pop_handler" => pop_handler,
+    };
+    let without_task = functions! { c"ijl_enter_handler" => enter_handler, };
+    fn address<T>(variable: &T) -> Address {
+        ptr::from_ref(variable).expose_provenance() as Address
+    }
+    let variables = with(|machine| {
+        Ok([
+            (c"digest", address(&machine.globals.digest)),
+            (c"cursor", address(&machine.globals.cursor)),
+            (c"tape", address(&machine.globals.tape)),
+            (c"permanent", address(&machine.globals.permanent)),
+            (c"type.node", machine.heap.node_type),
+            (c"type.cell", machine.heap.cell_type),
+            (c"jl_pgcstack_func_slot", address(&GETTER)),
+            (c"jl_pgcstack_key_slot", address(&ZERO)),
+            (c"jl_tls_offset", address(&ZERO)),
+            (c"jl_image_tls_offset", address(&MINUS_ONE)),
+        ])
+    });
+    let add = |(name, address): (&CStr, Address)| {
+        // SAFETY: LLVM copies the name, and only stores the address.
+        unsafe { LLVMAddSymbol(name.as_ptr(), ptr::with_exposed_provenance_mut(address as usize)) }
+    };
+    functions.into_iter().chain(variables).for_each(add);
+    if dialect.version() == Version::V1_10 {
+        without_task.into_iter().for_each(add);
+    }
+}
+
+/// Collects, and then does `work`.
+fn after_safepoint<R>(work: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R {
+    with(|machine| {
+        if machine.task.is_gc_safe() {
+            return Err("the thread is still GC-safe after a GC transition".to_owned());
+        }
+        machine.safepoint(&[])?;
+        work(machine)
+    })
+}
+
+extern "C" fn make() -> Address {
+    after_safepoint(Machine::make)
+}
+
+extern "C" fn idle() {
+    after_safepoint(|_| Ok(()));
+}
+
+extern "C" fn observe(object: Address) {
+    after_safepoint(|machine| machine.note_object(object));
+}
+
+/// Roots its argument itself.
+extern "C" fn consume(object: Address) {
+    with(|machine| machine.safepoint(&[object]).and_then(|()| machine.note_object(object)));
+}
+
+extern "C" fn peek(number: *const u64) {
+    // SAFETY: programs pass the address of a number in an object, and freed objects stay mapped.
+    after_safepoint(|machine| Ok(machine.note(unsafe { number.read() })));
+}
+
+extern "C" fn touch(number: *mut u64) {
+    peek(number);
+    // SAFETY: as in `peek`.
+    unsafe { number.write(number.read().wrapping_add(1)) };
+}
+
+extern "C" fn check_aligned(address: Address, alignment: u64) {
+    after_safepoint(|_| match address % alignment {
+        0 => Ok(()),
+        _ => Err(format!("memory has lost its alignment of {alignment}")),
+    });
+}
+
+extern "C" fn block() {
+    with(|machine| match machine.task.is_gc_safe() {
+        true => machine.safepoint(&[]),
+        false => Err("the thread is not GC-safe during a GC transition".to_owned()),
+    });
+}
+
+extern "C" fn pick(first: Address, second: Address) -> Address {
+    observe(first);
+    observe(second);
+    with(|machine| Ok(if machine.input() % 2 == 0 { first } else { second }))
+}
+
+extern "C" fn apply(function: Address, arguments: *const Address, count: u32) -> Address {
+    observe(function);
+    // SAFETY: the calling convention gives this many arguments.
+    (0..count as usize).for_each(|index| observe(unsafe { arguments.add(index).read() }));
+    make()
+}
+
+/// A forced unwind runs each cleanup pad, and ends at the first that does not resume.
+extern "C-unwind" fn may_unwind(object: Address) -> Address {
+    #[repr(C, align(16))]
+    struct Exception([u64; 8]);
+    extern "C" fn go_on() -> c_int {
+        0
+    }
+    observe(object);
+    if with(|machine| Ok(machine.input() % 2 == 1)) {
+        let exception = Box::into_raw(Box::new(Exception([0; 8])));
+        // SAFETY: the exception is never freed, and this frame has nothing to drop.
+        unsafe { _Unwind_ForcedUnwind(exception.cast(), go_on, ptr::null_mut()) };
+        with(|_| Err::<(), _>("an exception found no landing pad".to_owned()));
+    }
+    make()
+}
+
+extern "C-unwind" fn may_throw() {
+    let buffer = after_safepoint(|machine| {
+        let &(buffer, chain) = machine.handlers.last().ok_or("a try block has no handler")?;
+        let throws = machine.input() % 2 == 1;
+        if throws {
+            machine.task.chain().set(chain);
+        }
+        Ok(throws.then_some(buffer))
+    });
+    if let Some(buffer) = buffer {
+        // SAFETY: the caller gave the buffer to setjmp, and this frame has nothing to drop.
+        unsafe { siglongjmp(buffer, 1) }
+    }
+}
+
+extern "C" fn enter_handler(buffer: *mut c_void) {
+    with(|machine| Ok(machine.handlers.push((buffer, machine.task.chain().get()))));
+}
+
+extern "C" fn enter_handler_of_task(_: Address, buffer: *mut c_void) {
+    enter_handler(buffer);
+}
+
+/// Programs leave one handler at a time, so the arguments, which differ between dialects, say nothing.
+extern "C" fn pop_handler() {
+    after_safepoint(|machine| machine.handlers.pop().map(drop).ok_or_else(|| "no handler is left to pop".to_owned()));
+}
+
+extern "C" fn get_pgcstack() -> Address {
+    with(|machine| Ok(machine.task.pgcstack()))
+}
+
+/// The caller stores the tag.
+extern "C" fn allocate(thread_state: Address, bytes: usize) -> Address {
+    after_safepoint(|machine| match thread_state == machine.task.thread_state() {
+        true => machine.heap.allocate(bytes),
+        false => Err("an allocation does not pass the thread's state".to_owned()),
+    })
+}
+
+extern "C" fn allocate_in_pool(thread_state: Address, _pool: u32, bytes: u32) -> Address {
+    allocate(thread_state, bytes as usize)
+}
+
+extern "C" fn allocate_with_tag(bytes: usize, ty: Address) -> Address {
+    after_safepoint(|machine| machine.heap.allocate(bytes).inspect(|&object| machine.heap.set_tag(object, ty)))
+}
+
+extern "C" fn queue_root(parent: Address) {
+    with(|machine| machine.heap.remember(parent));
+}

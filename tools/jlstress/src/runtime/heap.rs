@@ -1,0 +1,290 @@
+//! A collector that frees all that it may, poisons it, and never reuses it.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use super::node;
+use crate::dice::Dice;
+
+const WORD: usize = 8;
+const ARENA_WORDS: usize = 1 << 21;
+const POISON: u64 = 0xdddd_dddd_dddd_dddd;
+/// What an object holds until it is initialised.
+const JUNK: u64 = 0xcccc_cccc_cccc_cccc;
+
+// The collector's bits in a tag word, as Julia's write barriers read them.
+const GC_BITS: u64 = 15;
+const YOUNG: u64 = 0;
+const REMEMBERED: u64 = 1;
+const OLD: u64 = 3;
+
+/// What happens at each safepoint.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Collector {
+    Off,
+    /// Traces the whole heap.
+    Full,
+    /// Traces young objects only, from the roots and from the old objects that barriers queued. Survivors are old.
+    Generational,
+    /// The same, but a survivor may stay young for a while.
+    Aging,
+}
+
+pub type Address = u64;
+
+/// What a program did wrong.
+pub type Fault = String;
+
+pub struct Heap {
+    /// Compiled code reads and writes these words too.
+    arena: Box<[Cell<u64>]>,
+    used: usize,
+    /// The size in words of each object that is allocated, and of each that was freed.
+    live: BTreeMap<Address, usize>,
+    freed: BTreeMap<Address, usize>,
+    remembered: Vec<Address>,
+    collector: Collector,
+    dice: Dice,
+    pub node_type: Address,
+    pub cell_type: Address,
+    /// A node that is old from the start, and always a root.
+    pub permanent: Address,
+}
+
+impl Heap {
+    pub fn new() -> Self {
+        // SAFETY: zero is a valid `u64`. Pages that are never touched then cost nothing.
+        let arena = unsafe { Box::from_raw(Box::into_raw(vec![0u64; ARENA_WORDS].into_boxed_slice()) as *mut _) };
+        let mut heap = Self {
+            arena,
+            used: 0,
+            live: BTreeMap::new(),
+            freed: BTreeMap::new(),
+            remembered: Vec::new(),
+            collector: Collector::Off,
+            dice: Dice::new(0),
+            node_type: 0,
+            cell_type: 0,
+            permanent: 0,
+        };
+        heap.reset(Collector::Off, Dice::new(0));
+        heap
+    }
+
+    /// Empties the heap. The types and the permanent node keep their addresses.
+    pub fn reset(&mut self, collector: Collector, dice: Dice) {
+        (self.used, self.collector, self.dice) = (0, collector, dice);
+        self.live.clear();
+        self.freed.clear();
+        self.remembered.clear();
+        [self.node_type, self.cell_type, self.permanent] =
+            [0, 0, node::BYTES].map(|bytes| self.allocate(bytes).expect("the arena is empty"));
+        self.initialise_node(self.permanent, [self.permanent; 3], 1);
+        for ty in [self.node_type, self.cell_type] {
+            self.set_tag(ty, self.cell_type);
+        }
+        [self.node_type, self.cell_type, self.permanent].into_iter().for_each(|object| self.set_age(object, OLD));
+    }
+
+    fn base(&self) -> Address {
+        self.arena.as_ptr().expose_provenance() as Address
+    }
+
+    fn word(&self, object: Address, offset: usize) -> &Cell<u64> {
+        &self.arena[((object - self.base()) as usize + offset) / WORD]
+    }
+
+    fn header(&self, object: Address) -> &Cell<u64> {
+        self.word(object - WORD as Address, 0)
+    }
+
+    /// A new object, aligned to 16 bytes, whose tag and contents are junk.
+    pub fn allocate(&mut self, bytes: usize) -> Result<Address, Fault> {
+        let object = (self.base() + ((self.used + 1) * WORD) as Address).next_multiple_of(16);
+        let (start, words) = ((object - self.base()) as usize / WORD, bytes.div_ceil(WORD));
+        self.used = start.saturating_add(words);
+        let memory = self.arena.get(start - 1..self.used).ok_or("the heap is exhausted")?;
+        memory.iter().for_each(|word| word.set(JUNK & !GC_BITS));
+        self.live.insert(object, words);
+        Ok(object)
+    }
+
+    pub fn set_tag(&self, object: Address, ty: Address) {
+        self.header(object).set(ty);
+    }
+
+    pub fn initialise_node(&self, object: Address, children: [Address; 3], number: u64) {
+        self.set_tag(object, self.node_type);
+        node::FIELDS.into_iter().zip(children).for_each(|(field, child)| self.word(object, field).set(child));
+        node::NUMBERS.into_iter().for_each(|offset| self.word(object, offset).set(number * 64 + offset as u64));
+        self.word(object, node::OWN_ADDRESS).set(object);
+    }
+
+    fn age(&self, object: Address) -> u64 {
+        self.header(object).get() & GC_BITS
+    }
+
+    fn set_age(&self, object: Address, age: u64) {
+        self.header(object).set(self.header(object).get() & !GC_BITS | age);
+    }
+
+    /// Fails unless `object` is alive, saying that `holder` refers to it.
+    pub fn expect_live(&self, object: Address, holder: &str) -> Result<(), Fault> {
+        let what = match object {
+            _ if self.live.contains_key(&object) => return Ok(()),
+            _ if self.freed.contains_key(&object) => "an object that was freed",
+            POISON => "a value read from a freed object",
+            _ if object == JUNK & !GC_BITS => "memory that was never initialised",
+            _ => "something that is not an object",
+        };
+        Err(format!("{holder} is {what}"))
+    }
+
+    fn children(&self, object: Address) -> Result<Vec<Address>, Fault> {
+        match self.header(object).get() & !GC_BITS {
+            ty if ty == self.cell_type => Ok(Vec::new()),
+            ty if ty == self.node_type => {
+                let fields = node::FIELDS.into_iter().map(|field| self.word(object, field).get());
+                let children = fields.filter(|&child| child != 0);
+                children.map(|child| self.expect_live(child, "a field of a reachable object").map(|()| child)).collect()
+            }
+            _ => Err("a reachable object has no type tag".to_owned()),
+        }
+    }
+
+    /// The numbers in an object and in its children, or a cell's first.
+    pub fn numbers(&self, object: Address) -> Result<Vec<u64>, Fault> {
+        self.expect_live(object, "an argument")?;
+        if self.header(object).get() & !GC_BITS == self.cell_type {
+            return Ok(vec![self.word(object, 0).get()]);
+        }
+        let nodes = [object].into_iter().chain(self.children(object)?);
+        Ok(nodes.flat_map(|node| node::NUMBERS.map(|offset| self.word(node, offset).get())).collect())
+    }
+
+    /// The slow path of a write barrier.
+    pub fn remember(&mut self, parent: Address) -> Result<(), Fault> {
+        self.expect_live(parent, "a barrier's parent")?;
+        self.set_age(parent, REMEMBERED);
+        self.remembered.push(parent);
+        Ok(())
+    }
+
+    /// The objects that `pending` leads to, with their children, going only through those that `is_traced` accepts.
+    fn trace(
+        &self,
+        mut pending: Vec<Address>,
+        is_traced: impl Fn(Address) -> bool,
+    ) -> Result<BTreeMap<Address, Vec<Address>>, Fault> {
+        let mut reached = BTreeMap::new();
+        while let Some(object) = pending.pop() {
+            if is_traced(object) && !reached.contains_key(&object) {
+                let children = self.children(object)?;
+                pending.extend(&children);
+                reached.insert(object, children);
+            }
+        }
+        Ok(reached)
+    }
+
+    pub fn collect(&mut self, mut roots: Vec<Address>) -> Result<(), Fault> {
+        if self.collector == Collector::Off {
+            return Ok(());
+        }
+        roots.iter().try_for_each(|&root| self.expect_live(root, "a root"))?;
+        roots.extend([self.node_type, self.cell_type, self.permanent]);
+        let reachable = self.trace(roots.clone(), |_| true)?;
+        if self.collector != Collector::Full {
+            roots.extend(self.remembered.iter().filter(|parent| reachable.contains_key(parent)));
+            let kept = self.trace(roots, |object| self.age(object) != OLD)?;
+            if reachable.keys().any(|object| self.age(*object) == YOUNG && !kept.contains_key(object)) {
+                return Err("a young object is reachable only through an old one that no barrier queued".to_owned());
+            }
+            self.promote(&kept);
+        }
+        let dead: Vec<_> = self.live.iter().filter(|(object, _)| !reachable.contains_key(object)).collect();
+        for (object, words) in dead.into_iter().map(|(&object, &words)| (object, words)).collect::<Vec<_>>() {
+            self.extent(object, words).for_each(|word| word.set(POISON));
+            self.live.remove(&object);
+            self.freed.insert(object, words);
+        }
+        Ok(())
+    }
+
+    /// Ages the objects that a young collection traced. Old ones with young children stay remembered.
+    fn promote(&mut self, traced: &BTreeMap<Address, Vec<Address>>) {
+        for &object in traced.keys() {
+            if self.age(object) != YOUNG || self.collector == Collector::Generational || self.dice.one_in(3) {
+                self.set_age(object, OLD);
+            }
+        }
+        let has_young = |children: &[Address]| children.iter().any(|&child| self.age(child) == YOUNG);
+        let parents = traced.iter().filter(|(parent, children)| self.age(**parent) == OLD && has_young(children));
+        self.remembered = parents.map(|(&parent, _)| parent).collect();
+        self.remembered.iter().for_each(|&parent| self.set_age(parent, REMEMBERED));
+    }
+
+    fn extent(&self, object: Address, words: usize) -> impl Iterator<Item = &Cell<u64>> {
+        (0..=words).map(move |index| self.word(object - WORD as Address, index * WORD))
+    }
+
+    /// Fails if a freed object was written to.
+    pub fn check_poison(&self) -> Result<(), Fault> {
+        let mut words = self.freed.iter().flat_map(|(&object, &words)| self.extent(object, words));
+        if words.all(|word| word.get() == POISON) { Ok(()) } else { Err("a freed object was written to".to_owned()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn heap(collector: Collector) -> Heap {
+        let mut heap = Heap::new();
+        heap.reset(collector, Dice::new(0));
+        heap
+    }
+
+    fn leaf(heap: &mut Heap) -> Address {
+        let object = heap.allocate(node::BYTES).unwrap();
+        heap.initialise_node(object, [object; 3], 7);
+        object
+    }
+
+    #[test]
+    fn an_unrooted_object_is_poisoned_and_a_write_to_it_shows() {
+        let mut heap = heap(Collector::Full);
+        let [parent, child, lost] = [(); 3].map(|()| leaf(&mut heap));
+        heap.word(parent, 0).set(child);
+        heap.collect(vec![parent]).unwrap();
+        assert_eq!(heap.expect_live(child, "it"), Ok(()));
+        assert_eq!(heap.word(lost, node::NUMBERS[0]).get(), POISON);
+        assert_eq!(heap.collect(vec![lost]).unwrap_err(), "a root is an object that was freed");
+        assert_eq!(heap.check_poison(), Ok(()));
+        heap.word(lost, 0).set(0);
+        assert!(heap.check_poison().is_err());
+    }
+
+    #[test]
+    fn a_young_child_of_an_old_parent_needs_a_barrier() {
+        for has_barrier in [true, false] {
+            let mut heap = heap(Collector::Generational);
+            let parent = leaf(&mut heap);
+            heap.collect(vec![parent]).unwrap();
+            let child = leaf(&mut heap);
+            heap.word(parent, 0).set(child);
+            if has_barrier {
+                heap.remember(parent).unwrap();
+            }
+            assert_eq!(heap.collect(vec![parent]).is_ok(), has_barrier);
+        }
+    }
+
+    #[test]
+    fn a_field_that_was_never_initialised_shows() {
+        let mut heap = heap(Collector::Full);
+        let object = heap.allocate(node::BYTES).unwrap();
+        heap.set_tag(object, heap.node_type);
+        assert!(heap.collect(vec![object]).unwrap_err().contains("never initialised"));
+    }
+}

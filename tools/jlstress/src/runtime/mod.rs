@@ -1,0 +1,160 @@
+//! The runtime that generated programs run on. It collects at every safepoint.
+//!
+//! A program that is wrong may crash, and a fault ends the process, so only an isolated child runs one.
+
+mod entries;
+mod heap;
+pub mod node;
+mod poll;
+pub mod task;
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ptr;
+
+use anyhow::{Result, anyhow};
+use juliair_core::dialect::Dialect;
+use juliair_core::inkwell::OptimizationLevel;
+use juliair_core::inkwell::execution_engine::ExecutionEngine;
+use juliair_core::inkwell::module::Module;
+
+pub use self::heap::Collector;
+use self::heap::{Address, Fault, Heap};
+use self::poll::Page;
+use self::task::Task;
+use crate::dice::Dice;
+use crate::isolate;
+
+pub const TAPE_LENGTH: usize = 256;
+
+/// What `runtime.ll` declares as global variables.
+struct Globals {
+    digest: Cell<u64>,
+    cursor: Cell<u64>,
+    tape: Cell<[u8; TAPE_LENGTH]>,
+    permanent: Cell<Address>,
+}
+
+struct Machine {
+    heap: Heap,
+    task: Task,
+    page: Page,
+    globals: Box<Globals>,
+    /// Each exception handler's buffer, and the innermost frame when it was entered.
+    handlers: Vec<(*mut c_void, Address)>,
+    stack_base: Address,
+    nodes_made: u64,
+}
+
+thread_local! {
+    static MACHINE: RefCell<Machine> = RefCell::new(Machine::new());
+}
+
+/// Runs a step of the runtime, and ends the process if the program is at fault.
+fn with<R>(step: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R {
+    MACHINE.with_borrow_mut(step).unwrap_or_else(|fault| isolate::fail(&fault))
+}
+
+impl Machine {
+    fn new() -> Self {
+        let (heap, page) = (Heap::new(), Page::new());
+        let globals = Globals {
+            digest: Cell::new(0),
+            cursor: Cell::new(0),
+            tape: Cell::new([0; TAPE_LENGTH]),
+            permanent: Cell::new(heap.permanent),
+        };
+        let (task, globals) = (Task::new(page.address()), Box::new(globals));
+        Self { heap, task, page, globals, handlers: Vec::new(), stack_base: 0, nodes_made: 0 }
+    }
+
+    /// Collects, keeping `extra_roots` too.
+    fn safepoint(&mut self, extra_roots: &[Address]) -> Result<(), Fault> {
+        self.page.arm();
+        let mut roots = self.task.roots(self.stack_base)?;
+        roots.extend(extra_roots);
+        self.heap.collect(roots)
+    }
+
+    fn note(&self, number: u64) {
+        self.globals.digest.set(self.globals.digest.get().wrapping_mul(0x100_0000_01b3).wrapping_add(number));
+    }
+
+    fn note_object(&self, object: Address) -> Result<(), Fault> {
+        self.heap.numbers(object)?.into_iter().for_each(|number| self.note(number));
+        Ok(())
+    }
+
+    fn input(&self) -> u8 {
+        let cursor = self.globals.cursor.get() as usize;
+        self.globals.cursor.set((cursor + 1).min(TAPE_LENGTH - 1) as u64);
+        self.globals.tape.get()[cursor]
+    }
+
+    /// A node with three new children, which are their own.
+    fn make(&mut self) -> Result<Address, Fault> {
+        let mut node = |children: Option<[Address; 3]>| -> Result<Address, Fault> {
+            let object = self.heap.allocate(node::BYTES)?;
+            self.nodes_made += 1;
+            self.heap.initialise_node(object, children.unwrap_or([object; 3]), 1000 + self.nodes_made);
+            Ok(object)
+        };
+        let children = [node(None)?, node(None)?, node(None)?];
+        node(Some(children))
+    }
+}
+
+type Entry = unsafe extern "C-unwind" fn(Address, Address) -> Address;
+
+/// A compiled program.
+pub struct Executable<'ctx> {
+    entry: Entry,
+    _engine: ExecutionEngine<'ctx>,
+}
+
+impl<'ctx> Executable<'ctx> {
+    /// Compiles a generated module that has no intrinsic of Julia's left.
+    pub fn compile(module: &Module<'ctx>, dialect: Dialect) -> Result<Self> {
+        entries::export(dialect);
+        // Without optimisation every value has its own stack slot, which setjmp's second return needs.
+        let engine = module.create_jit_execution_engine(OptimizationLevel::None).map_err(|why| anyhow!("{why}"))?;
+        // SAFETY: the generator gives its first function this signature, and the engine outlives the pointer.
+        let entry = unsafe { engine.get_function::<unsafe extern "C" fn()>("function0")?.into_raw() };
+        // SAFETY: as above.
+        Ok(Self { entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) }, _engine: engine })
+    }
+
+    /// Runs the program on the input of this seed, and returns the digest of all that it read.
+    pub fn run(&self, input: u64, collector: Collector) -> u64 {
+        // The arguments are rooted by the caller, in a frame above all of the program's.
+        let frame = [const { Cell::new(0) }; 4];
+        let frame_address = frame.as_ptr().expose_provenance() as Address;
+        let [first, second] = with(|machine| {
+            let mut dice = Dice::new(input);
+            let tape = std::array::from_fn(|at| if at < TAPE_LENGTH - 1 { dice.below(256) as u8 } else { 0 });
+            machine.globals.tape.set(tape);
+            machine.globals.cursor.set(0);
+            machine.globals.digest.set(0);
+            machine.heap.reset(collector, dice);
+            machine.nodes_made = 0;
+            machine.stack_base = ptr::from_ref(&frame).wrapping_add(1).addr() as Address;
+            let arguments = [machine.make()?, machine.make()?];
+            frame.iter().zip([2 << 2, 0, arguments[0], arguments[1]]).for_each(|(word, value)| word.set(value));
+            machine.task.chain().set(frame_address);
+            machine.page.arm();
+            Ok(arguments)
+        });
+        // SAFETY: none can be promised for code that passes under test have changed. The process is a child that
+        // does nothing else, and a crash is one of the results that its parent expects.
+        let result = unsafe { (self.entry)(first, second) };
+        with(|machine| {
+            if machine.task.chain().get() != frame_address {
+                return Err("a frame is still in the chain after the program returned".to_owned());
+            }
+            machine.safepoint(&[result])?;
+            [result, first, second].into_iter().try_for_each(|object| machine.note_object(object))?;
+            machine.heap.check_poison()?;
+            Ok(machine.globals.digest.get())
+        })
+    }
+}

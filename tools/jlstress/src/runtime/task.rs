@@ -1,0 +1,96 @@
+//! The one task, its thread's state, and its chain of GC frames.
+//!
+//! The layout is Julia 1.12's, so that Julia's own passes can lower for it too. Other dialects get it as a profile.
+
+use std::cell::Cell;
+use std::ptr;
+
+use juliair_core::Runtime;
+use juliair_core::dialect::{Dialect, DialectError, Fact, PoolClass, Profile};
+
+use super::heap::{Address, Fault};
+
+pub const GCSTACK: usize = 152;
+pub const PTLS: usize = 168;
+pub const SAFEPOINT: usize = 16;
+pub const HANDLER_BYTES: usize = 264;
+const GC_STATE: usize = 25;
+const GC_STATE_SAFE: u8 = 2;
+/// No generated function has more roots, so a larger count is not a frame's.
+const MOST_ROOTS: u64 = 10_000;
+
+/// This runtime, as the passes need to know it.
+pub fn describe(dialect: Dialect) -> Result<Runtime, DialectError> {
+    let facts = [
+        (Fact::TaskGcstack, GCSTACK),
+        (Fact::TaskWorldAge, 160),
+        (Fact::TaskPtls, PTLS),
+        (Fact::TaskEh, 184),
+        (Fact::TlsSafepoint, SAFEPOINT),
+        (Fact::TlsGcState, GC_STATE),
+        (Fact::HandlerSize, HANDLER_BYTES),
+    ];
+    let pools = (0..16).map(|index| PoolClass::new(16 * index + 8, 360 + 48 * index, 16 * index + 16));
+    let profile = Profile::default().with_pools(pools);
+    let profile = facts.into_iter().try_fold(profile, |profile, (fact, bytes)| profile.with_fact(fact, bytes as i64))?;
+    Ok(Runtime::new(dialect).with_profile(profile))
+}
+
+type Words = Box<[Cell<u64>]>;
+
+pub struct Task {
+    fields: Words,
+    thread_state: Words,
+}
+
+impl Task {
+    pub fn new(safepoint_page: Address) -> Self {
+        let [fields, thread_state]: [Words; 2] = [(); 2].map(|()| vec![Cell::new(0); 32].into());
+        fields[PTLS / 8].set(thread_state.as_ptr().expose_provenance() as Address);
+        thread_state[SAFEPOINT / 8].set(safepoint_page);
+        Self { fields, thread_state }
+    }
+
+    /// Holds the innermost frame.
+    pub fn chain(&self) -> &Cell<u64> {
+        &self.fields[GCSTACK / 8]
+    }
+
+    pub fn pgcstack(&self) -> Address {
+        (self.fields.as_ptr().expose_provenance() + GCSTACK) as Address
+    }
+
+    pub fn thread_state(&self) -> Address {
+        self.fields[PTLS / 8].get()
+    }
+
+    pub fn is_gc_safe(&self) -> bool {
+        self.thread_state[GC_STATE / 8].get().to_le_bytes()[GC_STATE % 8] == GC_STATE_SAFE
+    }
+
+    /// What the frames hold, given that they all lie on this thread's stack below `stack_base`.
+    pub fn roots(&self, stack_base: Address) -> Result<Vec<Address>, Fault> {
+        let mut roots = Vec::new();
+        let mut lowest = ptr::from_ref(&roots).addr() as Address;
+        let mut frame = self.chain().get();
+        while frame != 0 {
+            let read = |index: u64| {
+                let address = frame.saturating_add(8 * index);
+                if !(lowest..stack_base).contains(&address) || address % 8 != 0 {
+                    return Err("the chain holds a frame that is not on the stack any more".to_owned());
+                }
+                // SAFETY: it is an aligned word of this thread's stack, in a frame of a caller.
+                Ok(unsafe { ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+            };
+            let (encoded_count, previous) = (read(0)?, read(1)?);
+            if encoded_count % 4 != 0 || encoded_count / 4 > MOST_ROOTS {
+                return Err("a frame's count of roots is corrupt".to_owned());
+            }
+            for slot in 0..encoded_count / 4 {
+                roots.extend(Some(read(2 + slot)?).filter(|&root| root != 0));
+            }
+            (lowest, frame) = (frame + 16, previous);
+        }
+        Ok(roots)
+    }
+}

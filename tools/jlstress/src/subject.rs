@@ -1,0 +1,73 @@
+//! The passes under test: ours, or those of another `opt`.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use juliair_core::dialect::{Dialect, Version};
+use juliair_core::inkwell::OptimizationLevel;
+use juliair_core::inkwell::context::Context;
+use juliair_core::inkwell::module::Module;
+use juliair_core::inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
+use juliair_core::{PassManager, Runtime, parse_module, verify_module};
+
+use crate::emit::{self, Form};
+use crate::program::Program;
+use crate::runtime::task;
+
+/// A CPU with vectors of objects and gathers, so that LLVM's vectorisers make them.
+const CPU: &str = "skylake";
+
+pub struct Subject {
+    runtime: Runtime,
+    target: TargetMachine,
+    opt: Option<PathBuf>,
+}
+
+impl Subject {
+    pub fn new(version: Version, opt: Option<PathBuf>) -> Result<Self> {
+        let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
+        let target = Target::from_triple(&triple).map_err(|why| anyhow!("{why}"))?;
+        let level = OptimizationLevel::Default;
+        let target = target.create_target_machine(&triple, CPU, "", level, RelocMode::PIC, CodeModel::Default);
+        Ok(Self { runtime: task::describe(Dialect::new(version))?, target: target.context("no such CPU")?, opt })
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.runtime.dialect()
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.opt.is_none()
+    }
+
+    /// Our passes and LLVM's, for the test runtime.
+    pub fn passes(&self, pipeline: &str) -> PassManager {
+        PassManager::new(&self.runtime).with_registry(juliair_pipeline::registry()).add_text(pipeline)
+    }
+
+    /// The program in SSA form.
+    pub fn build<'ctx>(&self, context: &'ctx Context, program: &Program, form: Form) -> Result<Module<'ctx>> {
+        let module = parse_module(context, emit::module(program, self.dialect(), form), "program")?;
+        PassManager::new(&self.runtime).add_llvm("function(mem2reg,instnamer)").run(&module)?;
+        Ok(module)
+    }
+
+    /// A copy of `input` that has been through `pipeline`, and is valid.
+    pub fn transform<'ctx>(&self, context: &'ctx Context, input: &Module<'ctx>, pipeline: &str) -> Result<Module<'ctx>> {
+        let Some(opt) = &self.opt else {
+            let module = input.clone();
+            self.passes(pipeline).without_input_verification().run_for(&module, &self.target)?;
+            verify_module(&module)?;
+            return Ok(module);
+        };
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(file.path(), input.to_string())?;
+        let mut command = Command::new(opt);
+        command.arg(format!("-passes={pipeline}")).args(["-S", "-mattr=+sse2"]).arg(file.path());
+        let output = command.output().with_context(|| format!("cannot start {}", opt.display()))?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{} failed ({}): {complaint}", opt.display(), output.status);
+        Ok(parse_module(context, output.stdout, "output")?)
+    }
+}
