@@ -82,9 +82,10 @@ impl Emitter<'_> {
             let object = self.read_stack_root();
             self.note_number_of(&object);
         }
+        let is_tail_call = self.sometimes(Feature::Musttail, 2);
         let (ty, result) = match self.convention {
             // The frame is gone by then, so the arguments are ones that the caller roots.
-            Convention::Object if self.sometimes(Feature::Musttail, 2) => {
+            Convention::Object if is_tail_call => {
                 (OBJECT, value!(self, "musttail call {OBJECT} @pick({OBJECT} %second, {OBJECT} %first)"))
             }
             Convention::Object => (OBJECT, self.object()),
