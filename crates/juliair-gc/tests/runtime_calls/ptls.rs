@@ -1,0 +1,165 @@
+use juliair_gc::ErrorKind;
+use juliair_gc::inkwell::context::Context;
+
+use crate::{LINUX, assert_in_order, execute, lowered, run};
+
+const GETTER: &str = "
+    declare ptr @julia.get_pgcstack()
+    define ptr @f() {
+      %stack = call ptr @julia.get_pgcstack()
+      ret ptr %stack
+    }";
+
+fn lower(julia: &str, options: &str, triple: &str, source: &str) -> Result<String, juliair_gc::Error> {
+    run(julia, &format!("jl-lower-ptls<{options}>"), &format!("target triple = \"{triple}\" {source}"))
+}
+
+fn on_linux(julia: &str, options: &str, source: &str) -> String {
+    lower(julia, options, "x86_64-unknown-linux-gnu", source).unwrap()
+}
+
+#[test]
+fn jit_code_uses_the_best_facts_that_are_known() {
+    let cases: [(&str, &str, &[&str]); 8] = [
+        ("1.12", "", &["%stack = call ptr @ijl_get_pgcstack()"]),
+        ("1.12", "tls-offset=-8", &["movq %fs:0, $0", "getelementptr inbounds i8, ptr %thread_ptr, i64 -8"]),
+        ("1.11", "tls-offset=-8", &["getelementptr i8, ptr %thread_ptr, i64 -8"]),
+        ("1.12", "tls-offset=-1;pgcstack-getter=0x10", &["call ptr inttoptr (i64 16 to ptr)()"]),
+        ("1.14", "pgcstack-getter=0x10", &["call ptr @jl_get_pgcstack_resolved()"]),
+        ("1.14", "tls-offset=-8;tls-getters", &["call ptr @jl_get_pgcstack_resolved()"]),
+        ("1.15", "", &["@jl_image_tls_offset = external global i64", "icmp ne i64 %1, -1", "movq"]),
+        ("1.15", "tls-getters", &["{\n  %1 = load ptr, ptr @jl_pgcstack_func_slot"]),
+    ];
+    for (julia, options, expected) in cases {
+        let output = on_linux(julia, options, GETTER);
+        assert_in_order(&output, expected);
+        assert!(!output.contains("julia.get_pgcstack"));
+    }
+}
+
+#[test]
+fn an_image_reads_its_variables_and_keeps_its_allocas_static() {
+    let source = GETTER.replace("ret ptr", "%late = alloca i8  ret ptr") + "@jl_tls_offset = external global i64";
+    let expected =
+        ["@jl_tls_offset = external hidden", "%late = alloca", "icmp ne i64 %1, 0", "movq", "func_slot", "phi"];
+    assert_in_order(&on_linux("1.12", "imaging", &source), &expected);
+}
+
+#[test]
+fn each_target_reads_its_own_thread_pointer() {
+    let targets =
+        [("i686-linux", "%gs:0"), ("aarch64-linux", "tpidr_el0"), ("armv7-linux", "c13"), ("riscv64-linux", ", tp")];
+    for (triple, register) in targets {
+        assert_in_order(&lower("1.12", "imaging;tls-elf-support=yes", triple, GETTER).unwrap(), &[register]);
+    }
+    let darwin = lower("1.12", "imaging", "arm64-apple-darwin", GETTER).unwrap();
+    assert_in_order(&darwin, &["%2 = load i64, ptr @jl_pgcstack_key_slot", "call ptr %1(i64 %2)"]);
+    assert_eq!(lower("1.12", "imaging", "aarch64-linux", GETTER).unwrap_err().kind(), ErrorKind::Runtime);
+    assert_eq!(lower("1.12", "tls-offset=8", "powerpc64le-linux", GETTER).unwrap_err().kind(), ErrorKind::LowerPtls);
+}
+
+#[test]
+fn a_function_that_calls_setjmp_adds_the_offset_in_assembly() {
+    let source = GETTER.replace("ret ptr", "call void @jump()  ret ptr") + "declare void @jump() returns_twice";
+    assert_in_order(&on_linux("1.12", "tls-offset=-8", &source), &["addq $$-8, $0"]);
+    assert_in_order(&on_linux("1.12", "imaging", &source), &["addq $1, $0"]);
+}
+
+#[test]
+fn a_parameter_answers_where_the_dialect_passes_one() {
+    let with = |attribute: &str| GETTER.replace("@f()", &format!("@f(ptr {attribute} %given)"));
+    assert_in_order(&on_linux("1.10", "", &with("swiftself")), &["ret ptr %given"]);
+    assert_in_order(&on_linux("1.12", "", &with("swiftself")), &["swiftself %stack) {\n  ret ptr %stack"]);
+    assert_in_order(&on_linux("1.13", "", &with("\"gcstack\"")), &["%stack) {\n  ret ptr %stack"]);
+    assert_in_order(&on_linux("1.13", "", &with("swiftself")), &["call ptr @ijl_get_pgcstack()"]);
+}
+
+/// `@test` enters Julia on a thread with or without a task, and returns its GC state inside and
+/// afterwards as two digits. A task's GC stack is at 0, and its thread at 8.
+const ENTRY_FROM_C: &str = "
+    declare ptr @julia.get_pgcstack_or_new()
+    @page = global i64 0
+    @thread = global { ptr, i8 } { ptr @page, i8 0 }
+    @task = global { ptr, ptr } { ptr null, ptr @thread }
+    @current = global ptr null
+    define ptr @ijl_get_pgcstack() {
+      %stack = load ptr, ptr @current
+      ret ptr %stack
+    }
+    define ptr @ijl_autoinit_and_adopt_thread() {
+      store i8 0, ptr getelementptr (i8, ptr @thread, i64 8)
+      ret ptr @task
+    }
+    define i8 @callback() {
+      %stack = call ptr @julia.get_pgcstack_or_new()
+      %again = call ptr @julia.get_pgcstack_or_new()
+      store ptr %again, ptr %stack
+      %inside = load i8, ptr getelementptr (i8, ptr @thread, i64 8)
+      ret i8 %inside
+    }
+    define i64 @test(i64 %has_task, i64 %state, i64 %unused) {
+      %is_known = trunc i64 %has_task to i1
+      %current = select i1 %is_known, ptr @task, ptr null
+      store ptr %current, ptr @current
+      store i64 %state, ptr getelementptr (i8, ptr @thread, i64 8)
+      %inside = call i8 @callback()
+      %after = load i8, ptr getelementptr (i8, ptr @thread, i64 8)
+      %tens = mul i8 %inside, 10
+      %digits = add i8 %tens, %after
+      %result = zext i8 %digits to i64
+      ret i64 %result
+    }";
+
+#[test]
+fn code_that_c_calls_runs_unsafe_and_gives_the_state_back() {
+    let pass = "jl-lower-ptls<task-gcstack=0;task-ptls=8;tls-safepoint=0;tls-gc-state=8>";
+    let context = Context::create();
+    execute(&lowered(&context, "1.12", pass, ENTRY_FROM_C).unwrap(), |test| {
+        assert_eq!([test(1, 0, 0), test(1, 2, 0), test(1, 1, 0), test(0, 1, 0)], [0, 2, 1, 2]);
+    });
+}
+
+#[test]
+fn entering_polls_when_the_state_changes_and_leaving_from_1_12() {
+    let source = GETTER.replace("get_pgcstack", "get_pgcstack_or_new");
+    let output = on_linux("1.12", "", &source);
+    assert_in_order(&output, &["icmp ne i8 %old_state, 0", "label %safepoint, label %after_safepoint"]);
+    assert_eq!(output.matches("load volatile").count(), 2);
+    let output = on_linux("1.10", "", &source);
+    assert_in_order(&output, &["inbounds ptr, ptr %stack, i64 -14", "call ptr @ijl_adopt_thread()"]);
+    assert_eq!(output.matches("load volatile").count(), 1);
+}
+
+#[test]
+fn a_function_that_returns_objects_stays_unsafe() {
+    let source = "
+        declare ptr @julia.get_pgcstack_or_new()
+        define { [2 x ptr addrspace(10)] } @f() {
+          %stack = call ptr @julia.get_pgcstack_or_new()
+          store ptr null, ptr %stack
+          ret { [2 x ptr addrspace(10)] } zeroinitializer
+        }";
+    assert_eq!(on_linux("1.12", "", source).matches("store atomic i8").count(), 1);
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_changes() {
+    let adopting = |body: &str| format!("declare ptr @julia.get_pgcstack_or_new() define ptr @g() {{ {body} }}");
+    let additions = [
+        "@address = global ptr @julia.get_pgcstack".to_owned(),
+        "@jl_tls_offset = external thread_local global i64".to_owned(),
+        "declare void @jl_pgcstack_func_slot()".to_owned(),
+        adopting("%s = call ptr @julia.get_pgcstack_or_new() ret ptr %s")
+            + "declare void @ijl_autoinit_and_adopt_thread()",
+        adopting(
+            "br i1 undef, label %a, label %b  a: %s = call ptr @julia.get_pgcstack_or_new() ret ptr %s  b: ret ptr null",
+        ),
+        adopting(
+            "%s = call ptr @julia.get_pgcstack_or_new() store i8 0, ptr %s  %r = musttail call ptr @f() ret ptr %r",
+        ),
+    ];
+    for addition in additions {
+        let error = run("1.12", "jl-lower-ptls<imaging>", &format!("{LINUX}{GETTER}{addition}")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::LowerPtls, "{addition}");
+    }
+}
