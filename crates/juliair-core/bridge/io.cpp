@@ -1,9 +1,9 @@
-// Reading and verifying modules, without the calls that exit on bad input.
+// Reading, verifying and writing modules, without the calls that exit on bad input.
 #include "bridge.h"
 
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/AutoUpgrade.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -15,52 +15,125 @@ using namespace juliair;
 
 namespace {
 
-std::unique_ptr<Module> parseText(LLVMContext &Context, std::unique_ptr<MemoryBuffer> Buffer, raw_ostream &Problem) {
-  auto M = std::make_unique<Module>(Buffer->getBufferIdentifier(), Context);
-  StringRef Source = Buffer->getBuffer();
-  SourceMgr Sources;
-  Sources.AddNewSourceBuffer(std::move(Buffer), SMLoc());
-  SMDiagnostic Diagnostic;
-  // Upgrading debug information aborts on a broken module, so that waits for the verifier.
-  if (!LLParser(Source, Sources, Diagnostic, M.get(), nullptr, Context).Run(false))
-    return M;
-  Diagnostic.print(nullptr, Problem, false, false);
-  return nullptr;
+// The counterparts of these two are in src/io/read.rs.
+enum class Failure : uint8_t { Syntax, Invalid };
+
+// Given the module's triple, appends the data layout for a module that states none.
+struct LayoutChooser {
+  const void *State;
+  void (*Choose)(const void *, Text Triple, std::string *Layout);
+};
+
+bool isBroken(Module &M, raw_ostream &Problem, bool &BadDebugInfo) { return verifyModule(M, &Problem, &BadDebugInfo); }
+
+// Like LLVM's tools, drops debug information that is broken or outdated.
+bool verifyAndUpgrade(Module &M, raw_ostream &Problem) {
+  bool BadDebugInfo = false;
+  if (isBroken(M, Problem, BadDebugInfo))
+    return false;
+  if (BadDebugInfo || getDebugMetadataVersionFromModule(M) != DEBUG_METADATA_VERSION)
+    StripDebugInfo(M);
+  return true;
 }
 
-std::unique_ptr<Module> parseBitcode(LLVMContext &Context, MemoryBufferRef Buffer, raw_ostream &Problem) {
-  Expected<std::unique_ptr<Module>> M = parseBitcodeFile(Buffer, Context);
-  if (M)
-    return std::move(*M);
-  Problem << Buffer.getBufferIdentifier() << ": " << toString(M.takeError());
-  return nullptr;
-}
+struct Reader {
+  LLVMContext &Context;
+  DataLayoutCallbackFuncTy Layout;
+  raw_ostream &Problem;
+  Failure &Why;
+
+  std::unique_ptr<Module> invalid() {
+    Why = Failure::Invalid;
+    return nullptr;
+  }
+
+  std::unique_ptr<Module> text(std::unique_ptr<MemoryBuffer> Buffer) {
+    auto M = std::make_unique<Module>(Buffer->getBufferIdentifier(), Context);
+    StringRef Source = Buffer->getBuffer();
+    SourceMgr Sources;
+    Sources.AddNewSourceBuffer(std::move(Buffer), SMLoc());
+    SMDiagnostic Diagnostic;
+    // The parser's own upgrade of debug information aborts on a broken module.
+    if (LLParser(Source, Sources, Diagnostic, M.get(), nullptr, Context).Run(false, Layout)) {
+      Diagnostic.print(nullptr, Problem, false, false);
+      return nullptr;
+    }
+    return verifyAndUpgrade(*M, Problem) ? std::move(M) : invalid();
+  }
+
+  std::unique_ptr<Module> bitcode(MemoryBufferRef Buffer) {
+    auto Unreadable = [&](Error Cause) {
+      Problem << Buffer.getBufferIdentifier()
+              << ": damaged bitcode, or that of a newer LLVM: " << toString(std::move(Cause));
+      return nullptr;
+    };
+    Expected<std::unique_ptr<Module>> Lazy = getLazyBitcodeModule(Buffer, Context, false, false, Layout);
+    if (!Lazy)
+      return Unreadable(Lazy.takeError());
+    Module &M = **Lazy;
+    for (Function &F : M)
+      if (Error Cause = F.materialize())
+        return Unreadable(std::move(Cause));
+    // The reader's last step verifies a module that has debug information, and aborts if it is broken.
+    bool ReaderVerifies = getDebugMetadataVersionFromModule(M) == DEBUG_METADATA_VERSION, BadDebugInfo = false;
+    if (ReaderVerifies && isBroken(M, Problem, BadDebugInfo))
+      return invalid();
+    if (Error Cause = M.materializeAll())
+      return Unreadable(std::move(Cause));
+    return ReaderVerifies || verifyAndUpgrade(M, Problem) ? std::move(*Lazy) : invalid();
+  }
+};
+
+// Hands what LLVM writes to Rust in large pieces.
+struct SinkStream final : raw_ostream {
+  Sink<char> Out;
+  uint64_t Written = 0;
+
+  explicit SinkStream(Sink<char> Out) : Out(Out) { SetBufferSize(1 << 16); }
+  ~SinkStream() override { flush(); }
+  void write_impl(const char *Data, size_t Size) override {
+    Out.Append(Out.Collection, Data, Size);
+    Written += Size;
+  }
+  uint64_t current_pos() const override { return Written; }
+};
 
 } // namespace
 
 extern "C" {
 
-Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, Sink<char> Out) {
+void jlir_string_assign(std::string *String, Text Contents) { String->assign(Contents.Data, Contents.Size); }
+
+Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, LayoutChooser Chooser, Failure *Why,
+                   Sink<char> Out) {
+  auto Layout = [&](StringRef Triple, StringRef Stated) -> std::optional<std::string> {
+    std::string Chosen;
+    if (Stated.empty())
+      Chooser.Choose(Chooser.State, text(Triple), &Chosen);
+    return Chosen.empty() ? std::nullopt : std::optional(Chosen);
+  };
   std::string Message;
   raw_string_ostream Problem(Message);
-  ArrayRef<unsigned char> Bytes(reinterpret_cast<const unsigned char *>(Contents.Data), Contents.Size);
-  std::unique_ptr<Module> M =
-      Bytes.size() >= 4 && isBitcode(Bytes.begin(), Bytes.end())
-          ? parseBitcode(*Context, MemoryBufferRef(Contents.ref(), Name.ref()), Problem)
-          : parseText(*Context, MemoryBuffer::getMemBufferCopy(Contents.ref(), Name.ref()), Problem);
+  Reader Read{*Context, Layout, Problem, *Why};
+  auto *Bytes = reinterpret_cast<const unsigned char *>(Contents.Data);
+  std::unique_ptr<Module> M = Contents.Size >= 4 && isBitcode(Bytes, Bytes + Contents.Size)
+                                  ? Read.bitcode(MemoryBufferRef(Contents.ref(), Name.ref()))
+                                  : Read.text(MemoryBuffer::getMemBufferCopy(Contents.ref(), Name.ref()));
   write(Out, Message);
   return M.release();
 }
 
-// Writes nothing for a valid module. Like LLVM's tools, it can drop debug information that is broken or outdated.
-void jlir_verify(Module *M, bool DropBadDebugInfo, Sink<char> Out) {
+// Writes nothing for a valid module.
+void jlir_verify(Module *M, Sink<char> Out) {
   std::string Message;
   raw_string_ostream Problem(Message);
-  bool BadDebugInfo = false;
-  if (verifyModule(*M, &Problem, DropBadDebugInfo ? &BadDebugInfo : nullptr))
-    return write(Out, Message.empty() ? "the module is broken" : Message);
-  if (DropBadDebugInfo && (BadDebugInfo || getDebugMetadataVersionFromModule(*M) != DEBUG_METADATA_VERSION))
-    StripDebugInfo(*M);
+  if (verifyModule(*M, &Problem))
+    write(Out, Message.empty() ? "the module is broken" : Message);
+}
+
+void jlir_write(Module *M, bool AsText, Sink<char> Out) {
+  SinkStream Stream(Out);
+  AsText ? M->print(Stream, nullptr) : WriteBitcodeToFile(*M, Stream);
 }
 
 } // extern "C"

@@ -1,4 +1,5 @@
 // Runs Rust passes inside LLVM's new pass manager.
+#include "elements.h"
 #include "scope.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -19,9 +20,13 @@ enum class Level : uint8_t { Module, Function, Loop };
 enum class Changed : uint8_t { Nothing, Instructions, Anything };
 
 struct PassDescription {
-  Text Name, ClassName;
+  Text Name, ClassName, Spelling;
   Level Unit;
   bool Required;
+};
+
+struct Debugging {
+  bool LogsPasses, VerifiesEach;
 };
 
 struct Callbacks {
@@ -46,7 +51,7 @@ struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
   RustPass(const Callbacks &Rust, const PassDescription &Description, size_t Index)
       : Rust(Rust), Description(Description), Index(Index) {}
   void printPipeline(raw_ostream &Stream, function_ref<StringRef(StringRef)>) override {
-    Stream << Description.Name.ref();
+    Stream << Description.Spelling.ref();
   }
   StringRef name() const override { return Description.ClassName.ref(); }
   bool isRequired() const override { return Description.Required; }
@@ -116,6 +121,7 @@ struct Session {
   ArrayRef<PassDescription> Descriptions;
   PassInstrumentationCallbacks Instrumentation;
   StandardInstrumentations Standard;
+  std::string InnerProblem;
   PassBuilder Builder;
   LoopAnalysisManager LoopAnalyses;
   FunctionAnalysisManager FunctionAnalyses;
@@ -123,11 +129,13 @@ struct Session {
   ModuleAnalysisManager ModuleAnalyses;
   ModulePassManager Passes;
 
-  Session(Module &M, TargetMachine *Target, Callbacks Rust, ArrayRef<PassDescription> Descriptions)
-      : M(M), Target(Target), Rust(Rust), Descriptions(Descriptions), Standard(M.getContext(), false),
+  Session(Module &M, TargetMachine *Target, Callbacks Rust, ArrayRef<PassDescription> Descriptions, Debugging Debug)
+      : M(M), Target(Target), Rust(Rust), Descriptions(Descriptions),
+        Standard(M.getContext(), Debug.LogsPasses, Debug.VerifiesEach),
         Builder(Target, PipelineTuningOptions(), {}, &Instrumentation) {
     for (const PassDescription &Description : Descriptions)
       Instrumentation.addClassToPassName(Description.ClassName.ref(), Description.Name.ref());
+    registerElements(Builder, InnerProblem);
     accept<ModulePassManager, RustModulePass>(Level::Module);
     accept<FunctionPassManager, RustFunctionPass>(Level::Function);
     accept<LoopPassManager, RustLoopPass>(Level::Loop);
@@ -151,18 +159,21 @@ struct Session {
 
 extern "C" {
 
-Session *jlir_session_new(Module *M, TargetMachine *Target, Callbacks Rust, Slice<PassDescription> Descriptions) {
-  return new Session(*M, Target, Rust, Descriptions.array());
+Session *jlir_session_new(Module *M, TargetMachine *Target, Callbacks Rust, Slice<PassDescription> Descriptions,
+                          Debugging Debug) {
+  return new Session(*M, Target, Rust, Descriptions.array(), Debug);
 }
 void jlir_session_free(Session *S) { delete S; }
 
 // These two write nothing when they succeed.
 void jlir_session_add(Session *S, Text Pipeline, Sink<char> Problem) {
   ModulePassManager Parsed;
-  if (Error Failure = S->Builder.parsePassPipeline(Parsed, Pipeline.ref()))
-    write(Problem, toString(std::move(Failure)));
-  else
-    S->Passes.addPass(std::move(Parsed));
+  S->InnerProblem.clear();
+  if (Error Failure = S->Builder.parsePassPipeline(Parsed, Pipeline.ref())) {
+    std::string Message = toString(std::move(Failure));
+    return write(Problem, S->InnerProblem.empty() ? Message : S->InnerProblem);
+  }
+  S->Passes.addPass(std::move(Parsed));
 }
 void jlir_session_set_alias_analyses(Session *S, Text Names, Sink<char> Problem) {
   AAManager Chosen;
@@ -171,6 +182,16 @@ void jlir_session_set_alias_analyses(Session *S, Text Names, Sink<char> Problem)
   if (S->Target && Names.ref() != "default")
     S->Target->registerDefaultAliasAnalyses(Chosen);
   S->FunctionAnalyses.registerPass([&] { return std::move(Chosen); });
+}
+
+void jlir_session_print(Session *S, Sink<char> Out) {
+  std::string Printed;
+  raw_string_ostream Stream(Printed);
+  S->Passes.printPipeline(Stream, [&](StringRef Class) {
+    StringRef Name = S->Instrumentation.getPassNameForClassName(Class);
+    return Name.empty() ? Class : Name;
+  });
+  write(Out, Printed);
 }
 
 void jlir_session_run(Session *S) {

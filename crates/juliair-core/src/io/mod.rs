@@ -1,48 +1,21 @@
-//! Reading and verifying modules, with errors where LLVM's own entry points exit.
+//! Reading, verifying and writing modules, with errors where LLVM's own entry points exit.
 
-mod llvm_options;
+mod process;
+mod read;
+mod target;
 
-use inkwell::context::Context;
-use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use inkwell::module::Module;
 
-pub use self::llvm_options::LlvmOptions;
-use crate::ffi::{Output, Sink, Slice};
+pub use self::process::{LlvmOptions, exit_on_fatal_llvm_error};
+pub use self::read::{parse_module, parse_module_for};
+pub use self::target::TargetChoice;
+use crate::ffi::{Output, Sink};
 use crate::{Error, ErrorKind};
 
 unsafe extern "C" {
-    fn jlir_parse(
-        context: LLVMContextRef,
-        contents: Slice<'_, u8>,
-        name: Slice<'_, u8>,
-        problem: Sink<'_, u8>,
-    ) -> LLVMModuleRef;
-    fn jlir_verify(module: LLVMModuleRef, drop_bad_debug_info: bool, problem: Sink<'_, u8>);
-}
-
-/// Reads and verifies LLVM assembly or bitcode. Typed pointers become opaque ones, and debug
-/// information that is broken is dropped. `name` is what messages call the input.
-///
-/// # Errors
-/// [`ErrorKind::Parse`] or [`ErrorKind::InvalidIr`], with LLVM's explanation.
-pub fn parse_module<'ctx>(
-    context: &'ctx Context,
-    contents: impl AsRef<[u8]>,
-    name: &str,
-) -> Result<Module<'ctx>, Error> {
-    let mut problem = String::new();
-    // SAFETY: the context is live, and the slices outlive the call.
-    let raw = unsafe {
-        jlir_parse(context.raw(), Slice::new(contents.as_ref()), Slice::new(name.as_bytes()), problem.sink())
-    };
-    if raw.is_null() {
-        return Err(Error::new(ErrorKind::Parse, problem.trim_end()));
-    }
-    // SAFETY: the module is new, so nothing else owns it, and it belongs to `context`.
-    let module = unsafe { Module::new(raw) };
-    // SAFETY: the module is live.
-    unsafe { verify_raw(raw, true) }?;
-    Ok(module)
+    fn jlir_verify(module: LLVMModuleRef, problem: Sink<'_, u8>);
+    fn jlir_write(module: LLVMModuleRef, as_text: bool, out: Sink<'_, u8>);
 }
 
 /// Runs LLVM's verifier.
@@ -51,17 +24,36 @@ pub fn parse_module<'ctx>(
 /// [`ErrorKind::InvalidIr`], with the verifier's explanation.
 pub fn verify_module(module: &Module<'_>) -> Result<(), Error> {
     // SAFETY: the module is live while it is borrowed.
-    unsafe { verify_raw(module.as_mut_ptr(), false) }
+    unsafe { verify_raw(module.as_mut_ptr()) }
 }
 
 /// # Safety
 /// `module` must be live.
-pub(crate) unsafe fn verify_raw(module: LLVMModuleRef, drop_bad_debug_info: bool) -> Result<(), Error> {
+pub(crate) unsafe fn verify_raw(module: LLVMModuleRef) -> Result<(), Error> {
     let mut problem = String::new();
     // SAFETY: the caller's promise.
-    unsafe { jlir_verify(module, drop_bad_debug_info, problem.sink()) };
-    if problem.is_empty() {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::InvalidIr, format!("LLVM's verifier rejects the module: {}", problem.trim_end())))
+    unsafe { jlir_verify(module, problem.sink()) };
+    if problem.is_empty() { Ok(()) } else { Err(rejection(&problem)) }
+}
+
+fn rejection(explanation: &str) -> Error {
+    Error::new(ErrorKind::InvalidIr, format!("LLVM's verifier rejects the module: {}", explanation.trim_end()))
+}
+
+/// The two forms of LLVM IR in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Assembly, as in a `.ll` file.
+    Text,
+    /// Bitcode, as in a `.bc` file.
+    Bitcode,
+}
+
+/// The contents of a file that holds `module`.
+pub fn write_module(module: &Module<'_>, format: Format) -> Vec<u8> {
+    let mut contents = Vec::new();
+    // SAFETY: the module is live while it is borrowed.
+    unsafe { jlir_write(module.as_mut_ptr(), format == Format::Text, contents.sink()) };
+    contents
 }

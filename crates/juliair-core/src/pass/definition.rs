@@ -51,6 +51,7 @@ pub struct PassInfo {
     facts: &'static [Fact],
     required: bool,
     preserves_memory_ssa: bool,
+    marker: bool,
 }
 
 impl PassInfo {
@@ -65,6 +66,7 @@ impl PassInfo {
             facts: &[],
             required: false,
             preserves_memory_ssa: false,
+            marker: false,
         }
     }
 
@@ -105,6 +107,13 @@ impl PassInfo {
         Self { preserves_memory_ssa: true, ..self }
     }
 
+    /// Declares a pass that does nothing but mark a place for flags such as `--print-before`.
+    /// It runs everywhere, and reports leave it out.
+    #[must_use]
+    pub const fn marker(self) -> Self {
+        Self { marker: true, ..self.required().preserving_memory_ssa() }
+    }
+
     /// The name in pipeline text.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -133,6 +142,11 @@ impl PassInfo {
     /// Whether the pass runs on `optnone` functions.
     pub const fn is_required(&self) -> bool {
         self.required
+    }
+
+    /// Whether the pass only marks a place in a pipeline.
+    pub const fn is_marker(&self) -> bool {
+        self.marker
     }
 
     pub(crate) fn class_name(&self) -> &'static str {

@@ -25,6 +25,7 @@ pub struct PassManager {
     pub(super) steps: Vec<Resolved>,
     pub(super) alias_analyses: Option<String>,
     pub(super) clock: Clock,
+    pub(super) debugging: session::Debugging,
     verifies_input: bool,
     mistake: Option<Error>,
 }
@@ -39,6 +40,7 @@ impl PassManager {
             steps: Vec::new(),
             alias_analyses: None,
             clock: Clock::default(),
+            debugging: session::Debugging::default(),
             verifies_input: true,
             mistake: None,
         }
@@ -63,7 +65,7 @@ impl PassManager {
 
     /// Appends a pass with policies and facts of its own.
     pub fn add_for<L, P: AnyPass<L>>(self, runtime: &Runtime, pass: P) -> Self {
-        let instance = Instance { info: P::INFO, runtime: runtime.clone(), body: pass.erase() };
+        let instance = Instance { info: P::INFO, spelling: P::INFO.name().to_owned(), runtime: runtime.clone(), body: pass.erase() };
         self.append(None, |resolver| resolver.instance(instance).map(Some))
     }
 
@@ -92,6 +94,28 @@ impl PassManager {
     /// Chooses the clock of the [`Report`].
     pub fn with_clock(self, clock: Clock) -> Self {
         Self { clock, ..self }
+    }
+
+    /// Prints each pass and analysis on standard error as it runs, like `opt -debug-pass-manager`.
+    pub fn logging_passes(mut self) -> Self {
+        self.debugging.logs_passes = true;
+        self
+    }
+
+    /// Runs LLVM's verifier after each pass, like `opt -verify-each`. This is for debugging a
+    /// pass: broken IR is a fatal error of LLVM's, which names the pass and ends the process.
+    pub fn verifying_each(mut self) -> Self {
+        self.debugging.verifies_each = true;
+        self
+    }
+
+    /// The pipeline as LLVM prints it, with every manager and every option of LLVM's passes.
+    /// LLVM 18 gives its passes' class names, unless its flag `-print-pipeline-passes` is set.
+    ///
+    /// # Errors
+    /// If the pipeline is not valid, or has a pass that only a target machine provides.
+    pub fn describe(&self) -> Result<String, Error> {
+        self.mistake.clone().map_or_else(|| session::print(self), Err)
     }
 
     /// Skips the verification of each module before the run, for callers that have verified it.
@@ -139,7 +163,7 @@ impl PassManager {
         // SAFETY: the caller's promise.
         unsafe {
             if self.verifies_input {
-                verify_raw(module, false)?;
+                verify_raw(module)?;
             }
             session::run(self, module, target)
         }

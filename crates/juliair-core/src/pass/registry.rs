@@ -10,6 +10,8 @@ use crate::{Error, ErrorKind};
 #[derive(Clone)]
 pub(crate) struct Instance {
     pub(crate) info: PassInfo,
+    /// How the pipeline's text gave it, with its options.
+    pub(crate) spelling: String,
     pub(crate) runtime: Runtime,
     pub(crate) body: Body,
 }
@@ -72,6 +74,14 @@ impl Registry {
         Ok(self)
     }
 
+    /// Replaces the named pipelines in a module pipeline's text by what they stand for.
+    ///
+    /// # Errors
+    /// If the text is malformed, or a named pipeline rejects its options.
+    pub fn expand(&self, text: &str, runtime: &Runtime) -> Result<String, Error> {
+        super::resolve::expand(self, &super::syntax::parse(text)?, runtime, 0)
+    }
+
     /// The registered passes, in order.
     pub fn passes(&self) -> impl Iterator<Item = (&PassInfo, Level)> {
         self.passes.iter().map(|entry| (&entry.info, entry.level))
@@ -93,12 +103,13 @@ impl Registry {
     /// Builds the pass of this name, if it is one of these.
     pub(crate) fn instantiate(&self, name: &str, options: &str, runtime: &Runtime) -> Option<Result<Instance, Error>> {
         let Entry { info, build, defaults, .. } = &self.passes[self.position(name)?];
+        let spelling = if options.is_empty() { name.to_owned() } else { format!("{name}<{options}>") };
         let instance = defaults
             .iter()
             .try_fold(Options::new(runtime), |options, (name, value)| options.with(info, name, value))
             .and_then(|defaults| defaults.with_text(info, options))
             .and_then(|options| {
-                Ok(Instance { info: *info, body: build(&options)?, runtime: options.runtime().clone() })
+                Ok(Instance { info: *info, spelling, body: build(&options)?, runtime: options.runtime().clone() })
             });
         Some(instance.map_err(|error| error.in_pass(info.name())))
     }

@@ -182,7 +182,7 @@ impl Recorder {
     pub(super) fn finish(&mut self) -> Report {
         let mut passes = std::mem::take(&mut self.passes);
         let time = passes.iter().map(PassReport::time).sum();
-        passes.retain(|pass| !pass.is_manager());
+        passes.retain(|pass| !pass.is_manager() && !pass.info.is_some_and(|info| info.is_marker()));
         for pass in &mut passes {
             if let Some(info) = pass.info {
                 info.name().clone_into(&mut pass.name);

@@ -17,6 +17,12 @@ enum Nest {
     MemorySsaLoop,
 }
 
+impl Nest {
+    fn is_loop(self) -> bool {
+        matches!(self, Self::Loop | Self::MemorySsaLoop)
+    }
+}
+
 /// A piece of a pipeline, as LLVM is to parse it.
 #[derive(Clone)]
 pub(crate) struct Resolved {
@@ -92,6 +98,7 @@ impl Resolver<'_> {
             "module" => Nest::Module,
             "cgscc" => Nest::CallGraph,
             "function" => Nest::Function,
+            "if-changed" | "if-loops" if !nest.is_loop() => Nest::Function,
             "loop" if nest == Nest::MemorySsaLoop => nest,
             "loop" => Nest::Loop,
             "loop-mssa" => Nest::MemorySsaLoop,
@@ -105,7 +112,8 @@ impl Resolver<'_> {
             return Ok(inner);
         }
         let text = format!("{}({inner})", spelling(element));
-        Ok(if matches!(inner_nest, Nest::Loop | Nest::MemorySsaLoop) { in_function(text, nest) } else { text })
+        let needs_function = inner_nest.is_loop() || inner_nest == Nest::Function && element.name != "function";
+        Ok(if needs_function { in_function(text, nest) } else { text })
     }
 
     /// Records a Rust pass, and returns its placeholder inside the managers that it needs.
@@ -129,6 +137,31 @@ impl Resolver<'_> {
     }
 }
 
+/// Spells `elements` with the named pipelines among them, and in their `module(…)`s, written out.
+pub(super) fn expand(
+    registry: &Registry,
+    elements: &[Element<'_>],
+    runtime: &Runtime,
+    depth: usize,
+) -> Result<String, Error> {
+    if depth > syntax::MOST_NESTING {
+        return Err(syntax::too_deep());
+    }
+    let spell = |element: &Element<'_>| match (&element.inner, registry.pipeline(element.name)) {
+        (None, Some(expander)) => {
+            let text = expander(element.options.unwrap_or_default(), runtime)?;
+            expand(registry, &syntax::parse(&text)?, runtime, depth + 1)
+        }
+        (None, None) => Ok(spelling(element)),
+        (Some(inner), _) => {
+            let none = Registry::default();
+            let registry = if element.name == "module" { registry } else { &none };
+            Ok(format!("{}({})", spelling(element), expand(registry, inner, runtime, depth + 1)?))
+        }
+    };
+    Ok(elements.iter().map(spell).collect::<Result<Vec<_>, Error>>()?.join(","))
+}
+
 /// One of LLVM's passes, without the traps that make LLVM exit.
 fn llvm_pass(element: &Element<'_>, nest: Nest) -> Result<String, Error> {
     let options = element.options.unwrap_or_default();
@@ -143,6 +176,10 @@ fn llvm_pass(element: &Element<'_>, nest: Nest) -> Result<String, Error> {
         }
         "licm" | "lnicm" if nest != Nest::MemorySsaLoop => {
             Ok(in_function(format!("loop-mssa({})", spelling(element)), nest))
+        }
+        "vector-combine" if options == "early" => Ok(in_function(spelling(element), nest)),
+        name @ ("if-changed" | "if-loops") => {
+            Err(Error::new(ErrorKind::Pipeline, format!("`{name}` needs an inner pipeline: `{name}(…)`")))
         }
         name if name.starts_with("rust-pass-") => {
             Err(Error::new(ErrorKind::Pipeline, format!("there is no pass `{name}`")))

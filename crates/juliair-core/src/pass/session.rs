@@ -21,11 +21,20 @@ use crate::ir::{Function, Global, Module, Value};
 use crate::{Error, ErrorKind};
 
 #[repr(C)]
-struct PassDescription {
+struct PassDescription<'run> {
     name: Slice<'static, u8>,
     class_name: Slice<'static, u8>,
+    spelling: Slice<'run, u8>,
     level: Level,
     required: bool,
+}
+
+/// What LLVM's instrumentation does around each pass.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct Debugging {
+    pub(super) logs_passes: bool,
+    pub(super) verifies_each: bool,
 }
 
 #[repr(C)]
@@ -44,6 +53,25 @@ struct State<'run> {
     failure: RefCell<Option<Failure>>,
 }
 
+impl<'run> State<'run> {
+    fn new(manager: &'run PassManager) -> Self {
+        let recorder = RefCell::new(Recorder::new(manager.clock));
+        Self { instances: &manager.instances, recorder, failure: RefCell::default() }
+    }
+}
+
+impl<'run> PassDescription<'run> {
+    fn of(instance: &'run Instance) -> Self {
+        Self {
+            name: Slice::new(instance.info.name().as_bytes()),
+            class_name: Slice::new(instance.info.class_name().as_bytes()),
+            spelling: Slice::new(instance.spelling.as_bytes()),
+            level: instance.body.level(),
+            required: instance.info.is_required(),
+        }
+    }
+}
+
 enum Failure {
     Error(Error),
     Panic(Box<dyn Any + Send>),
@@ -57,6 +85,7 @@ handle! {
 bridged! { impl Session {
     fn add(self, pipeline: &str) => String = jlir_session_add;
     fn set_alias_analyses(self, names: &str) => String = jlir_session_set_alias_analyses;
+    fn print(self) => String = jlir_session_print;
     fn run(self) = jlir_session_run;
     fn free(self) = jlir_session_free;
 }}
@@ -68,6 +97,33 @@ pub(super) unsafe fn run(
     module: LLVMModuleRef,
     target: LLVMTargetMachineRef,
 ) -> Result<Report, Error> {
+    let state = State::new(manager);
+    // SAFETY: the caller's promise.
+    unsafe { with_session(manager, &state, module, target, |session| session.run()) }?;
+    match state.failure.take() {
+        None => Ok(state.recorder.borrow_mut().finish()),
+        Some(Failure::Error(error)) => Err(error),
+        Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
+    }
+}
+
+/// The pipeline as LLVM prints it.
+pub(super) fn print(manager: &PassManager) -> Result<String, Error> {
+    let context = inkwell::context::Context::create();
+    let (module, state) = (context.create_module(""), State::new(manager));
+    // SAFETY: the module is live, and of this thread's own context.
+    unsafe { with_session(manager, &state, module.as_mut_ptr(), std::ptr::null_mut(), |session| session.print()) }
+}
+
+/// # Safety
+/// As [`PassManager::run_raw`].
+unsafe fn with_session<T>(
+    manager: &PassManager,
+    state: &State<'_>,
+    module: LLVMModuleRef,
+    target: LLVMTargetMachineRef,
+    action: impl FnOnce(Session<'_>) -> T,
+) -> Result<T, Error> {
     // C++ only hands the state back.
     #[allow(improper_ctypes)]
     unsafe extern "C" {
@@ -75,36 +131,17 @@ pub(super) unsafe fn run(
             module: LLVMModuleRef,
             target: LLVMTargetMachineRef,
             callbacks: Callbacks<'run>,
-            descriptions: Slice<'run, PassDescription>,
+            descriptions: Slice<'run, PassDescription<'run>>,
+            debugging: Debugging,
         ) -> Session<'run>;
     }
-    let describe = |instance: &Instance| PassDescription {
-        name: Slice::new(instance.info.name().as_bytes()),
-        class_name: Slice::new(instance.info.class_name().as_bytes()),
-        level: instance.body.level(),
-        required: instance.info.is_required(),
-    };
-    let descriptions: Vec<PassDescription> = manager.instances.iter().map(describe).collect();
-    let state = State {
-        instances: &manager.instances,
-        target,
-        recorder: RefCell::new(Recorder::new(manager.clock)),
-        failure: RefCell::default(),
-    };
-    let callbacks = Callbacks { state: &state, run: run_pass, enter, leave, has_failed };
+    let descriptions: Vec<_> = manager.instances.iter().map(PassDescription::of).collect();
+    let callbacks = Callbacks { state, run: run_pass, enter, leave, has_failed };
     // SAFETY: the caller vouches for the module and target; the rest outlives the session.
-    let session = unsafe { jlir_session_new(module, target, callbacks, Slice::new(&descriptions)) };
-    let built = build(session, manager);
-    if built.is_ok() {
-        session.run();
-    }
+    let session = unsafe { jlir_session_new(module, target, callbacks, Slice::new(&descriptions), manager.debugging) };
+    let outcome = build(session, manager).map(|()| action(session));
     session.free();
-    built?;
-    match state.failure.take() {
-        None => Ok(state.recorder.borrow_mut().finish()),
-        Some(Failure::Error(error)) => Err(error),
-        Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
-    }
+    outcome
 }
 
 fn build(session: Session<'_>, manager: &PassManager) -> Result<(), Error> {

@@ -1,0 +1,119 @@
+//! Choosing a target machine from a triple, CPU and features that a user gave.
+
+use std::sync::Once;
+
+use inkwell::OptimizationLevel;
+use inkwell::attributes::AttributeLoc;
+use inkwell::llvm_sys::target_machine::LLVMTargetRef;
+use inkwell::module::Module;
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+
+use crate::ffi::Slice;
+use crate::{Error, ErrorKind};
+
+unsafe extern "C" {
+    fn jlir_target_has_cpu(target: LLVMTargetRef, triple: Slice<'_, u8>, cpu: Slice<'_, u8>) -> bool;
+}
+
+/// What `opt`'s flags `-mtriple`, `-mcpu` and `-mattr` say. Each may be empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetChoice {
+    triple: String,
+    cpu: String,
+    features: String,
+}
+
+impl TargetChoice {
+    /// A target. The CPU `native` stands for this host's, with its features.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Target`] if LLVM has no back end for the triple, or the CPU or features are
+    /// malformed.
+    pub fn new(triple: &str, cpu: &str, features: &str) -> Result<Self, Error> {
+        static INITIALIZE: Once = Once::new();
+        INITIALIZE.call_once(|| {
+            let (asm_parser, asm_printer, disassembler) = (false, false, false);
+            Target::initialize_all(&InitializationConfig { asm_parser, asm_printer, disassembler, ..Default::default() });
+        });
+        if [triple, cpu, features].iter().any(|text| text.contains('\0')) {
+            return Err(Error::new(ErrorKind::Target, "the target holds a null character"));
+        }
+        if let Some(feature) = features.split(',').find(|name| !name.is_empty() && !name.starts_with(['+', '-'])) {
+            return Err(Error::new(ErrorKind::Target, format!("the feature `{feature}` has no sign"))
+                .with_remedy(format!("write `+{feature}` or `-{feature}`")));
+        }
+        let mut choice = Self { triple: String::new(), cpu: cpu.to_owned(), features: features.to_owned() };
+        if cpu == "native" {
+            choice.cpu = TargetMachine::get_host_cpu_name().to_string();
+            let host = TargetMachine::get_host_cpu_features().to_string();
+            choice.features = format!("{host},{features}").trim_matches(',').to_owned();
+        }
+        if !triple.is_empty() {
+            let normal = TargetMachine::normalize_triple(&TargetTriple::create(triple));
+            choice.triple = normal.as_str().to_string_lossy().into_owned();
+            if choice.machine(&choice.triple)?.is_none() {
+                return Err(Error::new(ErrorKind::Target, format!("this LLVM has no back end for `{triple}`"))
+                    .with_remedy("`llc --version` lists the back ends"));
+            }
+        }
+        Ok(choice)
+    }
+
+    /// The CPU.
+    pub fn cpu(&self) -> &str {
+        &self.cpu
+    }
+
+    /// The features, such as `+avx2,-fma`.
+    pub fn features(&self) -> &str {
+        &self.features
+    }
+
+    /// Gives the CPU and features to the module's functions that do not state theirs, and returns
+    /// the machine for its triple, if LLVM has such a back end.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Target`] if that back end does not know the CPU. The module is unchanged then.
+    pub fn apply(&self, module: &Module<'_>) -> Result<Option<TargetMachine>, Error> {
+        let machine = self.machine(&module.get_triple().as_str().to_string_lossy())?;
+        for (key, value) in [("target-cpu", &self.cpu), ("target-features", &self.features)] {
+            if value.is_empty() {
+                continue;
+            }
+            let attribute = module.get_context().create_string_attribute(key, value);
+            for function in module.get_functions().filter(|function| function.get_first_basic_block().is_some()) {
+                if function.get_string_attribute(AttributeLoc::Function, key).is_none() {
+                    function.add_attribute(AttributeLoc::Function, attribute);
+                }
+            }
+        }
+        Ok(machine)
+    }
+
+    pub(super) fn set_triple_of(&self, module: &Module<'_>) {
+        if !self.triple.is_empty() {
+            module.set_triple(&TargetTriple::create(&self.triple));
+        }
+    }
+
+    pub(super) fn data_layout(&self, module_triple: &str) -> Option<String> {
+        let machine = self.machine(if self.triple.is_empty() { module_triple } else { &self.triple }).ok()??;
+        Some(machine.get_target_data().get_data_layout().as_str().to_string_lossy().into_owned())
+    }
+
+    fn machine(&self, triple_text: &str) -> Result<Option<TargetMachine>, Error> {
+        if triple_text.contains('\0') {
+            return Ok(None);
+        }
+        let triple = TargetTriple::create(triple_text);
+        let Ok(target) = Target::from_triple(&triple) else { return Ok(None) };
+        let (triple_bytes, cpu) = (Slice::new(triple_text.as_bytes()), Slice::new(self.cpu.as_bytes()));
+        // SAFETY: targets live as long as the process, and the slices outlive the call.
+        if !self.cpu.is_empty() && !unsafe { jlir_target_has_cpu(target.as_mut_ptr(), triple_bytes, cpu) } {
+            return Err(Error::new(ErrorKind::Target, format!("`{}` is not a CPU of {triple_text}", self.cpu))
+                .with_remedy(format!("`llc -mtriple={triple_text} -mcpu=help` lists them")));
+        }
+        let level = OptimizationLevel::Default;
+        Ok(target.create_target_machine(&triple, &self.cpu, &self.features, level, RelocMode::PIC, CodeModel::Default))
+    }
+}
