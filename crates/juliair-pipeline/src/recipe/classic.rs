@@ -1,0 +1,77 @@
+//! The optimising stages of Julia 1.10 to 1.12.
+
+use juliair_core::dialect::Behaviour;
+
+use super::{ALLOC_OPT, INSTCOMBINE, LICM, Recipe, SIMD_LOOP, UNSWITCH};
+use crate::text::{function, nest};
+
+const SROA: &str = "sroa<preserve-cfg>";
+
+pub(super) fn early_simplification(recipe: &Recipe<'_>) -> String {
+    recipe.tidy(SROA)
+}
+
+pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
+    let combine = match recipe.level {
+        0 => String::new(),
+        1 => passes![INSTCOMBINE, "early-cse"],
+        _ => passes![
+            SROA,
+            INSTCOMBINE,
+            "jump-threading,correlated-propagation,reassociate,early-cse",
+            recipe.julia(ALLOC_OPT),
+        ],
+    };
+    passes![
+        recipe.specialise(),
+        function(combine),
+        recipe.has(Behaviour::PIPELINE_REMOVES_DEAD_GLOBALS) => "globaldce",
+    ]
+}
+
+pub(super) fn loops(recipe: &Recipe<'_>) -> String {
+    let optimises = recipe.level >= 2;
+    let hoist = passes!["licm", recipe.name(LICM)];
+    passes![
+        nest("loop", passes![recipe.name(SIMD_LOOP), optimises => "loop-rotate"]),
+        optimises => nest("loop-mssa", passes!["BeforeLICM", &hoist, UNSWITCH, &hoist, "AfterLICM"]),
+        optimises => "irce",
+        nest("loop", passes![
+            "BeforeLoopSimplification",
+            optimises => "loop-instsimplify,loop-idiom,indvars,loop-deletion,loop-unroll-full",
+            "AfterLoopSimplification",
+        ]),
+    ]
+}
+
+pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
+    let alloc_opt = recipe.julia(ALLOC_OPT);
+    match recipe.level {
+        1 if recipe.has(Behaviour::PIPELINE_HAS_EARLY_LEVEL_1_SCALARS) => {
+            passes![alloc_opt, "sroa<modify-cfg>,memcpyopt,sccp", INSTCOMBINE, "adce"]
+        }
+        0 | 1 => String::new(),
+        level => passes![
+            &alloc_opt,
+            SROA,
+            "instsimplify,gvn,memcpyopt,sccp,correlated-propagation,dce,irce",
+            INSTCOMBINE,
+            "jump-threading",
+            level >= 3 => "gvn",
+            "dse",
+            recipe.merge_branches(),
+            &alloc_opt,
+            "loop(loop-deletion,loop-instsimplify),loop-distribute",
+        ],
+    }
+}
+
+pub(super) fn vectors(recipe: &Recipe<'_>) -> String {
+    passes![
+        "inject-tli-mappings,loop-vectorize,loop-load-elim",
+        INSTCOMBINE,
+        recipe.merge_branches(),
+        "slp-vectorizer,vector-combine,adce",
+        format!("loop-unroll<O{}>", recipe.level),
+    ]
+}

@@ -1,0 +1,81 @@
+//! The stages that turn Julia's dialect into IR for a back end.
+
+use juliair_core::dialect::Behaviour;
+
+use super::{INSTCOMBINE, JuliaPass, Recipe};
+use crate::Switch;
+use crate::text::function;
+
+const ATOMIC_MODIFY: JuliaPass = JuliaPass("jl-expand-atomic-modify", "ExpandAtomicModify");
+const CANCELLATION: JuliaPass = JuliaPass("jl-cancellation-lowering", "CancellationLowering");
+const COMBINE_MULADD: JuliaPass = JuliaPass("jl-combine-muladd", "CombineMulAdd");
+const DEMOTE_FLOAT16: JuliaPass = JuliaPass("jl-demote-float16", "DemoteFloat16");
+const FINAL_GC: JuliaPass = JuliaPass("jl-final-lower-gc", "FinalLowerGC");
+const HANDLERS: JuliaPass = JuliaPass("jl-lower-exc-handlers", "LowerExcHandlers");
+const LATE_GC: JuliaPass = JuliaPass("jl-late-lower-gc-frame", "LateLowerGCFrame");
+const PTLS: JuliaPass = JuliaPass("jl-lower-ptls", "LowerPTLSPass");
+const REMOVE_ADDRSPACES: JuliaPass = JuliaPass("jl-remove-addrspaces", "RemoveJuliaAddrspaces");
+const REMOVE_NI: JuliaPass = JuliaPass("jl-remove-ni", "RemoveNI");
+const VERIFIER: JuliaPass = JuliaPass("jl-gc-invariant-verifier", "GCInvariantVerifier");
+
+pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
+    let trimmed = recipe.has(Behaviour::PIPELINE_IS_TRIMMED);
+    let redundancies = passes![recipe.level >= 2 => passes![
+        recipe.has(Behaviour::PIPELINE_REMOVES_LOWERED_STORES) => "dse",
+        if trimmed { "early-cse<memssa>" } else { "gvn" },
+        "sccp,dce",
+    ]];
+    // Redundancies go either right after GC lowering, or once the address spaces have.
+    let (after_gc, at_end) = if recipe.has(Behaviour::PIPELINE_FOLLOWS_LLVM) {
+        (String::new(), redundancies)
+    } else {
+        (redundancies, String::new())
+    };
+    let late = passes![
+        recipe.has(Behaviour::PIPELINE_LOWERS_CANCELLATION) => recipe.julia(CANCELLATION),
+        recipe.julia_with(LATE_GC, "check", Switch::CheckRoots),
+    ];
+    let gc = if recipe.has(Behaviour::PIPELINE_FINISHES_GC_PER_MODULE) {
+        passes![function(late), recipe.julia(FINAL_GC), function(after_gc)]
+    } else {
+        let atomics = passes![recipe.has(Behaviour::PIPELINE_EXPANDS_ATOMICS) => recipe.julia(ATOMIC_MODIFY)];
+        function(passes![late, recipe.julia(FINAL_GC), atomics, after_gc])
+    };
+    passes![
+        function(passes![
+            recipe.has(Behaviour::PIPELINE_LOWERS_HANDLERS) => recipe.julia(HANDLERS),
+            recipe.julia(VERIFIER),
+        ]),
+        recipe.julia(REMOVE_NI),
+        gc,
+        recipe.julia_with(PTLS, "imaging", Switch::DumpNative),
+        recipe.has(Behaviour::PIPELINE_REMOVES_ADDRESS_SPACES) => recipe.name(REMOVE_ADDRSPACES),
+        recipe.level >= 1 => function(passes![
+            at_end,
+            INSTCOMBINE,
+            recipe.merge_branches(),
+            trimmed => "infer-alignment",
+        ]),
+    ]
+}
+
+/// What stands in for [`intrinsics`] when that is turned off.
+pub(super) fn without_intrinsics(recipe: &Recipe<'_>) -> String {
+    let removes = !recipe.has(Behaviour::PIPELINE_HAS_STAGE_SWITCHES) || !recipe.is_on(Switch::RemoveNi);
+    passes![removes => recipe.julia(REMOVE_NI)]
+}
+
+pub(super) fn cleanup(recipe: &Recipe<'_>) -> String {
+    let optimises = recipe.level >= 2;
+    passes![
+        optimises => function(passes![
+            recipe.has(Behaviour::PIPELINE_COMBINES_MULADD) => recipe.julia(COMBINE_MULADD),
+            "div-rem-pairs",
+        ]),
+        function("annotation-remarks"),
+        function(passes![
+            recipe.julia(DEMOTE_FLOAT16),
+            optimises && !recipe.has(Behaviour::PIPELINE_IS_TRIMMED) => "gvn",
+        ]),
+    ]
+}

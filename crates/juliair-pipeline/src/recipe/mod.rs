@@ -1,0 +1,161 @@
+//! Which passes the pipeline has, in which order, for a dialect, level and options.
+//!
+//! The optimising stages come in two families, [`classic`] and [`modern`]; [`lowering`] holds the
+//! last two stages of both.
+
+mod classic;
+mod lowering;
+mod modern;
+
+use juliair_core::dialect::{Behaviour, Dialect};
+
+use crate::text::function;
+use crate::{JuliaPipeline, Names, Stage, Switch};
+
+/// One of Julia's passes: juliair's name, and that of the C++.
+#[derive(Clone, Copy)]
+struct JuliaPass(&'static str, &'static str);
+
+const ALLOC_OPT: JuliaPass = JuliaPass("jl-alloc-opt", "AllocOpt");
+const CPU_FEATURES: JuliaPass = JuliaPass("jl-cpu-features", "CPUFeatures");
+const LICM: JuliaPass = JuliaPass("jl-licm", "JuliaLICM");
+const MULTIVERSIONING: JuliaPass = JuliaPass("jl-multiversioning", "JuliaMultiVersioning");
+const PROPAGATE_ADDRSPACES: JuliaPass = JuliaPass("jl-propagate-addrspaces", "PropagateJuliaAddrspaces");
+const SIMD_LOOP: JuliaPass = JuliaPass("jl-lower-simdloop", "LowerSIMDLoop");
+
+/// LLVM's text would verify a fixpoint, which Julia's pipeline does not ask for.
+const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
+const SIMPLIFY_CFG: &str = "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup>";
+const UNSWITCH: &str = "simple-loop-unswitch<nontrivial;trivial>";
+
+pub(crate) struct Recipe<'a> {
+    pipeline: &'a JuliaPipeline,
+    dialect: Dialect,
+    names: Names,
+    level: u8,
+}
+
+impl<'a> Recipe<'a> {
+    pub(crate) fn new(pipeline: &'a JuliaPipeline, dialect: Dialect, names: Names) -> Self {
+        Self { pipeline, dialect, names, level: pipeline.level() }
+    }
+
+    pub(crate) fn whole(&self) -> String {
+        // Before the warning could be turned off, it was always given.
+        let warns = self.is_on(Switch::WarnMissedTransformations) || !self.has(Behaviour::PIPELINE_HAS_STAGE_SWITCHES);
+        passes![
+            "BeforeOptimization",
+            self.stage(Stage::EarlySimplification),
+            self.is_on(Switch::AlwaysInline) => "always-inline",
+            self.stage(Stage::EarlyOptimization),
+            function(passes![
+                self.stage(Stage::LoopOptimization),
+                self.stage(Stage::ScalarOptimization),
+                self.level >= 2 => self.stage(Stage::Vectorization),
+                warns => "transform-warning",
+            ]),
+            self.stage(Stage::IntrinsicLowering),
+            self.stage(Stage::Cleanup),
+            "AfterOptimization",
+        ]
+    }
+
+    pub(crate) fn stage(&self, stage: Stage) -> String {
+        type Body = fn(&Recipe<'_>) -> String;
+        let modern = self.has(Behaviour::PIPELINE_FOLLOWS_LLVM);
+        let family = |old: Body, new: Body| if modern { new(self) } else { old(self) };
+        let (name, switch, body) = match stage {
+            Stage::EarlySimplification => (
+                "EarlySimplification",
+                Switch::EarlySimplifications,
+                family(classic::early_simplification, modern::early_simplification),
+            ),
+            Stage::EarlyOptimization => (
+                "EarlyOptimization",
+                Switch::EarlyOptimizations,
+                family(classic::early_optimization, modern::early_optimization),
+            ),
+            Stage::LoopOptimization => {
+                ("LoopOptimization", Switch::LoopOptimizations, family(classic::loops, modern::loops))
+            }
+            Stage::ScalarOptimization => {
+                ("ScalarOptimization", Switch::ScalarOptimizations, family(classic::scalars, modern::scalars))
+            }
+            Stage::Vectorization => ("Vectorization", Switch::VectorPipeline, family(classic::vectors, modern::vectors)),
+            Stage::IntrinsicLowering => ("IntrinsicLowering", Switch::LowerIntrinsics, lowering::intrinsics(self)),
+            Stage::Cleanup => ("Cleanup", Switch::Cleanup, lowering::cleanup(self)),
+        };
+        let on = self.is_on(switch);
+        passes![
+            format!("Before{name}"),
+            stage == Stage::Vectorization => modern::before_vectors(self),
+            on => body,
+            !on && stage == Stage::IntrinsicLowering => lowering::without_intrinsics(self),
+            format!("After{name}"),
+        ]
+    }
+
+    fn has(&self, behaviour: Behaviour) -> bool {
+        self.dialect.has(behaviour)
+    }
+
+    fn is_on(&self, switch: Switch) -> bool {
+        self.pipeline.is_on(switch)
+    }
+
+    /// One of Julia's passes that even `llvm_only` keeps.
+    fn name(&self, JuliaPass(port, cpp): JuliaPass) -> &'static str {
+        if self.names == Names::Cpp { cpp } else { port }
+    }
+
+    /// One of Julia's passes, unless `llvm_only` leaves it out.
+    fn julia(&self, pass: JuliaPass) -> String {
+        passes![!self.is_on(Switch::LlvmOnly) => self.name(pass)]
+    }
+
+    /// The same with a flag, if `switch` is on.
+    fn julia_with(&self, pass: JuliaPass, flag: &str, switch: Switch) -> String {
+        let name = self.julia(pass);
+        if self.is_on(switch) && !name.is_empty() { format!("{name}<{flag}>") } else { name }
+    }
+
+    /// The simplification of control flow that also merges the instructions of branches.
+    fn merge_branches(&self) -> String {
+        let more = if self.has(Behaviour::PIPELINE_FOLLOWS_LLVM) { ";no-keep-loops;sink-common-insts" } else { "" };
+        format!("simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;hoist-common-insts{more}>")
+    }
+
+    /// How every pipeline starts. `promotion` moves locals to registers.
+    fn tidy(&self, promotion: &str) -> String {
+        passes![
+            "forceattrs,annotation2metadata",
+            self.has(Behaviour::PIPELINE_INFERS_ATTRIBUTES) => "inferattrs",
+            "constmerge",
+            function(passes![
+                "lower-expect",
+                self.level >= 2 => self.julia(PROPAGATE_ADDRSPACES),
+                "dce",
+                SIMPLIFY_CFG,
+                self.level >= 1 => promotion,
+            ]),
+        ]
+    }
+
+    /// The first removal of allocations, and then whatever depends on the CPU.
+    fn specialise(&self) -> String {
+        let first_removal = if self.has(Behaviour::PIPELINE_IS_TRIMMED) {
+            function(self.julia(ALLOC_OPT))
+        } else {
+            format!("cgscc({})", function(passes![self.julia(ALLOC_OPT), "float2int,lower-constant-intrinsics"]))
+        };
+        passes![
+            self.level >= 2 => first_removal,
+            self.level >= 2 && self.has(Behaviour::PIPELINE_ANALYSES_GLOBALS) => "require<globals-aa>",
+            self.is_on(Switch::DumpNative) => passes![
+                "strip-dead-prototypes",
+                self.julia_with(MULTIVERSIONING, "external", Switch::ExternalUse),
+            ],
+            self.julia(CPU_FEATURES),
+        ]
+    }
+}
