@@ -67,7 +67,8 @@ struct Reader {
               << ": damaged bitcode, or that of a newer LLVM: " << toString(std::move(Cause));
       return nullptr;
     };
-    Expected<std::unique_ptr<Module>> Lazy = getLazyBitcodeModule(Buffer, Context, false, false, Layout);
+    Expected<std::unique_ptr<Module>> Lazy =
+        getLazyBitcodeModule(Buffer, Context, false, false, ParserCallbacks(Layout));
     if (!Lazy)
       return Unreadable(Lazy.takeError());
     Module &M = **Lazy;

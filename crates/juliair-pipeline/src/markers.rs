@@ -2,7 +2,9 @@
 
 use juliair_core::analysis::Loop;
 use juliair_core::ir::{Function, Module};
-use juliair_core::{Changed, Error, FunctionPass, LoopPass, ModulePass, Options, Pass, PassContext, PassInfo, Registry};
+use juliair_core::{
+    Changed, Error, FunctionPass, LoopPass, ModulePass, Options, Pass, PassContext, PassInfo, Registry,
+};
 
 macro_rules! markers {
     ($registry:ident, $level:ident on $unit:ident: $($name:ident)+) => {$({

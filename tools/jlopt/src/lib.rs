@@ -1,194 +1,162 @@
 //! A drop-in for LLVM's `opt` that has Julia's passes and pipeline.
+//!
+//! ```
+//! let module = "define i32 @f(i32 %x) { %y = add i32 %x, 0  ret i32 %y }";
+//! let (mut output, mut messages) = (Vec::new(), Vec::new());
+//! jlopt::run(["--julia=1.12", "-passes=instcombine", "-S"], module.as_bytes(), &mut output, &mut messages)?;
+//! assert!(String::from_utf8_lossy(&output).contains("ret i32 %x"));
+//! # Ok::<(), jlopt::Error>(())
+//! ```
 #![forbid(unsafe_code)]
 
-use std::ffi::OsString;
-use std::fs;
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+mod archive;
+mod arguments;
+mod batch;
+mod command_line;
+mod listing;
+mod optimizer;
+mod parallel;
+mod report;
+mod setup;
 
-use clap::{CommandFactory, Parser};
-use juliair_core::inkwell::OptimizationLevel;
-use juliair_core::inkwell::attributes::AttributeLoc;
-use juliair_core::inkwell::context::Context;
-use juliair_core::inkwell::targets::{CodeModel, RelocMode, Target, TargetTriple};
-use juliair_core::{Clock, LlvmOptions, PassManager, Report, Runtime};
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use juliair_core::LlvmOptions;
+use juliair_pipeline::Names;
+
+use crate::command_line::CommandLine;
+use crate::optimizer::Optimizer;
 
 /// Why jlopt failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The command line is wrong.
+    /// The command line is wrong, the pipeline's text included.
     #[error("{0}")]
     Usage(String),
-    /// An input could not be processed.
+    /// An input is not valid, or a pass failed on it.
+    #[error("{}", with_input(input, cause))]
+    #[non_exhaustive]
+    Input {
+        /// The file, or `archive(member)`.
+        input: String,
+        /// What went wrong.
+        cause: juliair_core::Error,
+    },
+    /// A file or program could not be used, or some of several inputs failed.
     #[error("{0}")]
     Failed(String),
 }
 
 impl Error {
-    /// The status that the command exits with.
+    /// The status that the command exits with: 2 for [`Error::Usage`], and else 1.
     pub fn exit_code(&self) -> u8 {
         if matches!(self, Self::Usage(_)) { 2 } else { 1 }
     }
+
+    fn usage(cause: impl std::fmt::Display) -> Self {
+        Self::Usage(cause.to_string())
+    }
+
+    fn file(action: &str, path: &std::path::Path, cause: &io::Error) -> Self {
+        Self::Failed(format!("cannot {action} {}: {cause}", path.display()))
+    }
 }
 
-#[derive(Parser)]
-#[command(name = "jlopt", version, no_binary_name = true)]
-struct Arguments {
-    inputs: Vec<PathBuf>,
-    #[arg(long, env = "JLOPT_JULIA")]
-    julia: String,
-    #[arg(long, default_value = "")]
-    passes: String,
-    #[arg(short = 'S')]
-    text: bool,
-    #[arg(short)]
-    output: Option<PathBuf>,
-    #[arg(long)]
-    out_dir: Option<PathBuf>,
-    #[arg(long)]
-    disable_output: bool,
-    #[arg(long)]
-    disable_verify: bool,
-    #[arg(long)]
-    load_pass_plugin: Vec<String>,
-    #[arg(long)]
-    mtriple: Option<String>,
-    #[arg(long, default_value = "")]
-    mcpu: String,
-    #[arg(long, default_value = "")]
-    mattr: String,
-    #[arg(long)]
-    report: Option<PathBuf>,
+fn with_input(input: &str, cause: &juliair_core::Error) -> String {
+    // The parser names the file itself, with a line and column.
+    if cause.kind() == juliair_core::ErrorKind::Parse { cause.to_string() } else { format!("{input}: {cause}") }
 }
 
-/// Runs jlopt in this process.
+/// Where a run reads and writes.
+struct Streams<'a> {
+    stdin: &'a mut dyn Read,
+    stdout: &'a mut dyn Write,
+    stderr: &'a mut dyn Write,
+    stdout_is_terminal: bool,
+    stderr_is_terminal: bool,
+}
+
+impl Streams<'_> {
+    fn print(&mut self, contents: impl AsRef<[u8]>) -> Result<(), Error> {
+        match self.stdout.write_all(contents.as_ref()).and_then(|()| self.stdout.flush()) {
+            // A reader such as `head` has all that it wants.
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::Failed(format!("cannot write to standard output: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// There is nowhere to report a failure to write a message.
+    fn tell(&mut self, message: impl std::fmt::Display) {
+        write!(self.stderr, "{message}").and_then(|()| self.stderr.flush()).ok();
+    }
+}
+
+/// Runs jlopt in this process. `arguments` are those after the program's name.
+///
+/// What LLVM itself prints, such as remarks, goes to the process's standard error, and LLVM's own
+/// flags hold for the whole process during the call; see [`LlvmOptions`].
 ///
 /// # Errors
-/// If the arguments are wrong, or an input fails.
+/// If the arguments are wrong, or an input fails. Of several inputs, each failure is written to
+/// `stderr`, and the others are processed all the same.
 pub fn run(
     arguments: impl IntoIterator<Item = impl Into<OsString>>,
     mut stdin: impl Read,
     mut stdout: impl Write,
     mut stderr: impl Write,
 ) -> Result<(), Error> {
-    let usage = |error: &dyn std::fmt::Display| Error::Usage(error.to_string());
-    let command = Arguments::command();
-    let (mut ours, mut llvm) = (Vec::new(), Vec::new());
-    for argument in arguments {
-        let argument = argument.into().to_string_lossy().into_owned();
-        let flag = argument.trim_start_matches('-');
-        if let Some(list) = argument.strip_prefix('@') {
-            ours.extend(fs::read_to_string(list).map_err(|error| usage(&error))?.lines().map(str::to_owned));
-        } else if !argument.starts_with('-') || flag.len() < 2 {
-            ours.push(argument);
-        } else if flag == "help" || command.get_arguments().any(|known| known.get_long() == flag.split('=').next()) {
-            ours.push(format!("--{flag}"));
-        } else {
-            llvm.push(argument);
-        }
-    }
-    let mut arguments = Arguments::try_parse_from(ours).map_err(|error| usage(&error))?;
-    let _options = LlvmOptions::set(&llvm).map_err(|error| usage(&error))?;
-    let runtime = Runtime::julia(&arguments.julia).map_err(|error| usage(&error))?;
-    let mut registry = juliair_pipeline::registry();
-    for (option, value) in [("target-cpu", &arguments.mcpu), ("target-features", &arguments.mattr)] {
-        if !value.is_empty() && registry.pass("jl-cpu-features").is_some() {
-            registry.set_default("jl-cpu-features", option, value).map_err(|error| usage(&error))?;
-        }
-    }
-    let manager = PassManager::new(&runtime).with_registry(registry).add_text(&arguments.passes);
-    let manager = manager.with_clock(Clock::ThreadCpu).without_input_verification();
-    Target::initialize_all(&Default::default());
-    if arguments.inputs.is_empty() {
-        arguments.inputs.push("-".into());
-    }
-    let (mut total, mut failures) = (Report::default(), 0);
-    for input in &arguments.inputs {
-        match process(input, &arguments, &manager, &mut stdin, &mut stdout) {
-            Ok(report) => total.merge(&report),
-            Err(error) => {
-                failures += 1;
-                writeln!(stderr, "jlopt: {}: {error}", input.display()).ok();
-            }
-        }
-    }
-    if let Some(path) = &arguments.report {
-        let passes = total.passes().iter().map(|pass| {
-            let counters: serde_json::Map<_, _> =
-                pass.counters().map(|(what, n)| (what.to_owned(), n.into())).collect();
-            serde_json::json!({"name": pass.name(), "julia_name": pass.info().and_then(|info| info.alias()),
-                "rust": pass.info().is_some(), "runs": pass.runs(), "changed": pass.changes(),
-                "seconds": pass.time().as_secs_f64(), "counters": counters})
-        });
-        let json = serde_json::json!({"passes": passes.collect::<Vec<_>>(), "seconds": total.time().as_secs_f64()});
-        fs::write(path, json.to_string()).map_err(|error| Error::Failed(error.to_string()))?;
-    }
-    if failures == 0 { Ok(()) } else { Err(Error::Failed(format!("{failures} inputs failed"))) }
+    let (stdin, stdout, stderr) = (&mut stdin, &mut stdout, &mut stderr);
+    let mut streams = Streams { stdin, stdout, stderr, stdout_is_terminal: false, stderr_is_terminal: false };
+    execute(arguments.into_iter().map(Into::into).collect(), &mut streams)
 }
 
-fn process(
-    input: &Path,
-    arguments: &Arguments,
-    manager: &PassManager,
-    stdin: &mut dyn Read,
-    stdout: &mut dyn Write,
-) -> Result<Report, Box<dyn std::error::Error>> {
-    let mut contents = Vec::new();
-    if input == Path::new("-") {
-        stdin.read_to_end(&mut contents)?
-    } else {
-        fs::File::open(input)?.read_to_end(&mut contents)?
+/// The `jlopt` command, on this process's arguments and streams.
+pub fn main() -> ExitCode {
+    juliair_core::exit_on_fatal_llvm_error(c"jlopt");
+    let mut streams = Streams {
+        stdout_is_terminal: io::stdout().is_terminal(),
+        stderr_is_terminal: io::stderr().is_terminal(),
+        stdin: &mut io::stdin(),
+        stdout: &mut io::stdout(),
+        stderr: &mut io::stderr(),
     };
-    let context = Context::create();
-    let module = juliair_core::parse_module(&context, contents, &input.to_string_lossy())?;
-    if let Some(triple) = &arguments.mtriple {
-        module.set_triple(&TargetTriple::create(triple));
-    }
-    for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
-        for (key, value) in [("target-cpu", &arguments.mcpu), ("target-features", &arguments.mattr)] {
-            if !value.is_empty() && function.get_string_attribute(AttributeLoc::Function, key).is_none() {
-                function.add_attribute(AttributeLoc::Function, context.create_string_attribute(key, value));
-            }
+    match execute(std::env::args_os().skip(1).collect(), &mut streams) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            streams.tell(format_args!("jlopt: {error}\n"));
+            ExitCode::from(error.exit_code())
         }
     }
-    let triple = module.get_triple();
-    let machine = Target::from_triple(&triple).ok().and_then(|target| {
-        let (cpu, features) = (&arguments.mcpu, &arguments.mattr);
-        target.create_target_machine(
-            &triple,
-            cpu,
-            features,
-            OptimizationLevel::Default,
-            RelocMode::PIC,
-            CodeModel::Default,
-        )
-    });
-    let report = match &machine {
-        Some(machine) => manager.run_for(&module, machine)?,
-        None => manager.run(&module)?,
+}
+
+fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error> {
+    let (arguments, llvm_flags) = match command_line::parse(words)? {
+        CommandLine::Help(text) => return streams.print(text),
+        CommandLine::Run { arguments, llvm_flags } => (arguments, llvm_flags),
     };
-    if !arguments.disable_verify {
-        juliair_core::verify_module(&module).map_err(|error| format!("after the passes, {error}"))?;
+    if arguments.list_passes {
+        return streams.print(listing::passes(&juliair_pipeline::registry()));
     }
-    if arguments.disable_output {
-        return Ok(report);
+    let runtime = setup::runtime(&arguments)?;
+    if arguments.print_pipeline {
+        let names = if arguments.no_ports { Names::Cpp } else { Names::Ports };
+        let text = arguments.pipeline().unwrap_or_else(|| "julia".to_owned());
+        return streams.print(juliair_pipeline::expand(&text, &runtime, names).map_err(Error::usage)? + "\n");
     }
-    let bytes = if arguments.text {
-        module.print_to_string().to_bytes().to_vec()
-    } else {
-        let mut bytes = module.write_bitcode_to_memory().as_slice().to_vec();
-        bytes.truncate(bytes.len() / 4 * 4);
-        bytes
+    let _llvm_options = LlvmOptions::set(&llvm_flags).map_err(Error::usage)?;
+    let optimizer = Optimizer::new(&arguments, &runtime)?;
+    if arguments.print_pipeline_passes {
+        return streams.print(optimizer.describe()? + "\n");
+    }
+    // LLVM's timers are not safe to share, and what its threads print would be interleaved.
+    let is_serial = |flag: &String| {
+        ["-print-", "-time-", "-pass-remarks", "-opt-bisect"].iter().any(|start| flag.starts_with(start))
     };
-    match (&arguments.out_dir, &arguments.output) {
-        (Some(folder), _) => {
-            fs::create_dir_all(folder)?;
-            let name = input.with_extension(if arguments.text { "ll" } else { "bc" });
-            fs::write(folder.join(name.file_name().unwrap_or_default()), bytes)?;
-        }
-        (None, Some(path)) if path != Path::new("-") => fs::write(path, bytes)?,
-        _ => stdout.write_all(&bytes)?,
-    }
-    Ok(report)
+    let jobs = if arguments.debug_pass_manager || llvm_flags.iter().any(is_serial) { 1 } else { arguments.jobs.get() };
+    batch::run(&arguments, &optimizer, jobs, streams)
 }

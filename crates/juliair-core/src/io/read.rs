@@ -130,7 +130,9 @@ fn syntax_error(problem: &str, contents: &[u8]) -> Error {
         error.with_remedy("the text holds a terminal's colour codes; write it to a file, or with `--color=no`")
     } else if has("julia> ") {
         error.with_remedy(format!("the text holds the REPL's prompt; save only the IR, with {WHOLE_MODULE}"))
-    } else if !has("target datalayout") && ["; Function Signature:", ";  @ ", "@julia_", "@\"julia_"].into_iter().any(has) {
+    } else if !has("target datalayout")
+        && ["; Function Signature:", ";  @ ", "@julia_", "@\"julia_"].into_iter().any(has)
+    {
         error.with_remedy(format!("by default `code_llvm` prints no declarations; save the module with {WHOLE_MODULE}"))
     } else {
         error

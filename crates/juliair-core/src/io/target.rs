@@ -33,7 +33,12 @@ impl TargetChoice {
         static INITIALIZE: Once = Once::new();
         INITIALIZE.call_once(|| {
             let (asm_parser, asm_printer, disassembler) = (false, false, false);
-            Target::initialize_all(&InitializationConfig { asm_parser, asm_printer, disassembler, ..Default::default() });
+            Target::initialize_all(&InitializationConfig {
+                asm_parser,
+                asm_printer,
+                disassembler,
+                ..Default::default()
+            });
         });
         if [triple, cpu, features].iter().any(|text| text.contains('\0')) {
             return Err(Error::new(ErrorKind::Target, "the target holds a null character"));

@@ -65,7 +65,12 @@ impl PassManager {
 
     /// Appends a pass with policies and facts of its own.
     pub fn add_for<L, P: AnyPass<L>>(self, runtime: &Runtime, pass: P) -> Self {
-        let instance = Instance { info: P::INFO, spelling: P::INFO.name().to_owned(), runtime: runtime.clone(), body: pass.erase() };
+        let instance = Instance {
+            info: P::INFO,
+            spelling: P::INFO.name().to_owned(),
+            runtime: runtime.clone(),
+            body: pass.erase(),
+        };
         self.append(None, |resolver| resolver.instance(instance).map(Some))
     }
 

@@ -54,9 +54,9 @@ struct State<'run> {
 }
 
 impl<'run> State<'run> {
-    fn new(manager: &'run PassManager) -> Self {
+    fn new(manager: &'run PassManager, target: LLVMTargetMachineRef) -> Self {
         let recorder = RefCell::new(Recorder::new(manager.clock));
-        Self { instances: &manager.instances, recorder, failure: RefCell::default() }
+        Self { instances: &manager.instances, target, recorder, failure: RefCell::default() }
     }
 }
 
@@ -97,9 +97,9 @@ pub(super) unsafe fn run(
     module: LLVMModuleRef,
     target: LLVMTargetMachineRef,
 ) -> Result<Report, Error> {
-    let state = State::new(manager);
+    let state = State::new(manager, target);
     // SAFETY: the caller's promise.
-    unsafe { with_session(manager, &state, module, target, |session| session.run()) }?;
+    unsafe { with_session(manager, &state, module, |session| session.run()) }?;
     match state.failure.take() {
         None => Ok(state.recorder.borrow_mut().finish()),
         Some(Failure::Error(error)) => Err(error),
@@ -110,9 +110,9 @@ pub(super) unsafe fn run(
 /// The pipeline as LLVM prints it.
 pub(super) fn print(manager: &PassManager) -> Result<String, Error> {
     let context = inkwell::context::Context::create();
-    let (module, state) = (context.create_module(""), State::new(manager));
+    let (module, state) = (context.create_module(""), State::new(manager, std::ptr::null_mut()));
     // SAFETY: the module is live, and of this thread's own context.
-    unsafe { with_session(manager, &state, module.as_mut_ptr(), std::ptr::null_mut(), |session| session.print()) }
+    unsafe { with_session(manager, &state, module.as_mut_ptr(), |session| session.print()) }
 }
 
 /// # Safety
@@ -121,7 +121,6 @@ unsafe fn with_session<T>(
     manager: &PassManager,
     state: &State<'_>,
     module: LLVMModuleRef,
-    target: LLVMTargetMachineRef,
     action: impl FnOnce(Session<'_>) -> T,
 ) -> Result<T, Error> {
     // C++ only hands the state back.
@@ -138,7 +137,8 @@ unsafe fn with_session<T>(
     let descriptions: Vec<_> = manager.instances.iter().map(PassDescription::of).collect();
     let callbacks = Callbacks { state, run: run_pass, enter, leave, has_failed };
     // SAFETY: the caller vouches for the module and target; the rest outlives the session.
-    let session = unsafe { jlir_session_new(module, target, callbacks, Slice::new(&descriptions), manager.debugging) };
+    let session =
+        unsafe { jlir_session_new(module, state.target, callbacks, Slice::new(&descriptions), manager.debugging) };
     let outcome = build(session, manager).map(|()| action(session));
     session.free();
     outcome

@@ -81,7 +81,9 @@ impl<'a> Recipe<'a> {
             Stage::ScalarOptimization => {
                 ("ScalarOptimization", Switch::ScalarOptimizations, family(classic::scalars, modern::scalars))
             }
-            Stage::Vectorization => ("Vectorization", Switch::VectorPipeline, family(classic::vectors, modern::vectors)),
+            Stage::Vectorization => {
+                ("Vectorization", Switch::VectorPipeline, family(classic::vectors, modern::vectors))
+            }
             Stage::IntrinsicLowering => ("IntrinsicLowering", Switch::LowerIntrinsics, lowering::intrinsics(self)),
             Stage::Cleanup => ("Cleanup", Switch::Cleanup, lowering::cleanup(self)),
         };

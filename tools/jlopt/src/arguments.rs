@@ -1,0 +1,142 @@
+//! jlopt's own flags.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use juliair_core::dialect::{FloatPolicy, GcBarrier};
+
+const EXAMPLES: &str = "\
+Every flag takes one dash or two. LLVM's own flags work too, such as -print-before=PASS,
+-print-after-all, -pass-remarks=REGEX and -time-passes.
+
+Examples:
+  jlopt --julia=1.12 -passes='julia<level=2>' -S in.ll -o out.ll
+  jlopt --julia=1.12 -passes='function(jl-alloc-opt,sroa)' -S < in.ll
+  jlopt --julia=1.12 -passes='julia<dump_native>' -j 2 unopt.a -o opt.a
+
+To get a module from Julia:
+  open(io -> code_llvm(io, f, (Int,); raw=true, dump_module=true, optimize=false), \"in.ll\", \"w\")
+
+Exit status: 0 on success, 1 if an input fails, 2 if the command line is wrong.";
+
+/// Run Julia's and LLVM's passes on LLVM IR, like opt
+#[derive(clap::Parser)]
+#[command(name = "jlopt", bin_name = "jlopt", version, no_binary_name = true, args_override_self = true)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Arguments {
+    /// .ll or .bc files, or archives of them; - for standard input; @FILE for the paths in FILE, one a line
+    #[arg(value_name = "INPUT", default_value = "-")]
+    pub inputs: Vec<PathBuf>,
+
+    /// The passes to run, such as 'julia<level=2>' or 'function(jl-alloc-opt,dce)'
+    #[arg(long, short = 'p', value_name = "PIPELINE", help_heading = "Passes")]
+    passes: Option<String>,
+    /// Run LLVM's own pipeline, as opt does: the same as -passes='default<OLEVEL>'
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3", "s", "z"], conflicts_with = "passes")]
+    #[arg(help_heading = "Passes")]
+    llvm_level: Option<String>,
+    /// Give every occurrence of a pass an option, unless it has its own
+    #[arg(long, value_name = "PASS.OPTION=VALUE", help_heading = "Passes")]
+    pub set: Vec<String>,
+    /// The alias analyses, such as basic-aa,tbaa [default: LLVM's]
+    #[arg(long, value_name = "NAMES", help_heading = "Passes")]
+    pub aa_pipeline: Option<String>,
+    /// List the passes and their options
+    #[arg(long, help_heading = "Passes")]
+    pub list_passes: bool,
+    /// Print the pipeline with julia<…> written out, instead of running it
+    #[arg(long, help_heading = "Passes")]
+    pub print_pipeline: bool,
+    /// Print it with the names of Julia's C++ passes
+    #[arg(long, requires = "print_pipeline", help_heading = "Passes")]
+    pub no_ports: bool,
+    /// Print the pipeline as LLVM has parsed it, instead of running it
+    #[arg(long, conflicts_with = "print_pipeline", help_heading = "Passes")]
+    pub print_pipeline_passes: bool,
+
+    /// The version of the Julia that emitted the IR: 1.10 to 1.15
+    #[arg(long, env = "JLOPT_JULIA", value_name = "VERSION", help_heading = "Dialect")]
+    pub julia: Option<String>,
+    /// Whether half arithmetic is done in float: auto, keep or demote
+    #[arg(long, value_name = "POLICY", default_value_t, help_heading = "Dialect")]
+    pub fp16: FloatPolicy,
+    /// The same for bfloat
+    #[arg(long, value_name = "POLICY", default_value_t, help_heading = "Dialect")]
+    pub bf16: FloatPolicy,
+    /// The collector's barriers: stock, snapshot, field_precise or snapshot_field_precise
+    #[arg(long, value_name = "POLICY", default_value_t, help_heading = "Dialect")]
+    pub gc_barrier: GcBarrier,
+    /// Give a fact about the runtime, such as task-ptls=168
+    #[arg(long, value_name = "FACT=VALUE", help_heading = "Dialect")]
+    pub fact: Vec<String>,
+
+    /// Replace the modules' target triple
+    #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
+    pub mtriple: Option<String>,
+    /// The CPU of functions that name none; native for this host's
+    #[arg(long, value_name = "CPU", help_heading = "Target")]
+    pub mcpu: Option<String>,
+    /// The features of functions that list none, such as +avx2,-fma
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true, help_heading = "Target")]
+    pub mattr: Vec<String>,
+
+    /// Write to this file instead of standard output
+    #[arg(short, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// Write one file per input into this directory
+    #[arg(long, value_name = "DIR", conflicts_with = "output", help_heading = "Output")]
+    pub out_dir: Option<PathBuf>,
+    /// Write assembly instead of bitcode
+    #[arg(short = 'S', help_heading = "Output")]
+    pub text: bool,
+    /// Write bitcode even to a terminal
+    #[arg(short, help_heading = "Output")]
+    pub force: bool,
+    /// Write no IR
+    #[arg(long, help_heading = "Output")]
+    pub disable_output: bool,
+    /// Print what each pass did, and its time, on standard error
+    #[arg(long, help_heading = "Output")]
+    pub summary: bool,
+    /// Write the same as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub report: Option<PathBuf>,
+
+    /// Process this many modules at a time; the output is the same
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    pub jobs: NonZeroUsize,
+    /// Do not verify the result; the input always is verified
+    #[arg(long)]
+    pub disable_verify: bool,
+    /// Verify the IR after each pass
+    #[arg(long, conflicts_with = "disable_verify")]
+    pub verify_each: bool,
+    /// Name each pass and analysis as it runs
+    #[arg(long)]
+    pub debug_pass_manager: bool,
+    /// Accepted for libjulia-codegen, whose passes are built in
+    #[arg(long, alias = "load", value_name = "LIBRARY", value_parser = built_in_plugin)]
+    load_pass_plugin: Vec<String>,
+
+    // Flags of LLVM 15's opt, which Julia 1.10's tests give.
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, value_parser = only_on)]
+    enable_new_pm: Option<Option<bool>>,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, value_parser = only_on)]
+    opaque_pointers: Option<Option<bool>>,
+}
+
+impl Arguments {
+    /// The text of the pipeline, if one was given.
+    pub(crate) fn pipeline(&self) -> Option<String> {
+        self.llvm_level.as_ref().map(|level| format!("default<O{level}>")).or_else(|| self.passes.clone())
+    }
+}
+
+fn built_in_plugin(path: &str) -> Result<String, &'static str> {
+    let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    if file.starts_with("libjulia-codegen") { Ok(path.to_owned()) } else { Err("jlopt loads no plugins; use opt") }
+}
+
+fn only_on(value: &str) -> Result<bool, &'static str> {
+    matches!(value, "1" | "true").then_some(true).ok_or("this is always on since LLVM 17")
+}

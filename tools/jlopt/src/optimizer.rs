@@ -1,0 +1,83 @@
+//! What is done to one module: parse, run the pipeline, verify, print.
+
+use juliair_core::inkwell::context::Context;
+use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice};
+
+use crate::arguments::Arguments;
+use crate::{Error, setup};
+
+/// A module or archive after the pipeline.
+pub(crate) struct Optimized {
+    /// Empty if no output is wanted.
+    pub contents: Vec<u8>,
+    pub report: Report,
+}
+
+pub(crate) struct Optimizer {
+    manager: PassManager,
+    target: TargetChoice,
+    verifies_result: bool,
+    format: Option<Format>,
+}
+
+impl Optimizer {
+    pub(crate) fn new(arguments: &Arguments, runtime: &Runtime) -> Result<Self, Error> {
+        let target = setup::target(arguments)?;
+        // Parsing verifies.
+        let mut manager = PassManager::new(runtime)
+            .without_input_verification()
+            .with_registry(setup::registry(arguments, &target)?)
+            .add_text(&arguments.pipeline().unwrap_or_default());
+        if let Some(names) = &arguments.aa_pipeline {
+            manager = manager.with_alias_analyses(names);
+        }
+        if arguments.summary || arguments.report.is_some() {
+            manager = manager.with_clock(Clock::ThreadCpu);
+        }
+        if arguments.debug_pass_manager {
+            manager = manager.logging_passes();
+        }
+        if arguments.verify_each {
+            manager = manager.verifying_each();
+        }
+        let format = (!arguments.disable_output).then_some(if arguments.text { Format::Text } else { Format::Bitcode });
+        Ok(Self { manager, target, verifies_result: !arguments.disable_verify, format })
+    }
+
+    pub(crate) fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    pub(crate) fn describe(&self) -> Result<String, Error> {
+        self.manager.describe().map_err(pipeline_mistake)
+    }
+
+    pub(crate) fn module(&self, name: &str, contents: &[u8]) -> Result<Optimized, Error> {
+        self.try_module(name, contents).map_err(|cause| match cause.kind() {
+            ErrorKind::Pipeline | ErrorKind::Option if cause.function().is_none() => pipeline_mistake(cause),
+            _ => Error::Input { input: name.to_owned(), cause },
+        })
+    }
+
+    fn try_module(&self, name: &str, contents: &[u8]) -> Result<Optimized, juliair_core::Error> {
+        let context = Context::create();
+        let module = juliair_core::parse_module_for(&context, contents, name, &self.target)?;
+        let report = match self.target.apply(&module)? {
+            Some(machine) => self.manager.run_for(&module, &machine)?,
+            None => self.manager.run(&module)?,
+        };
+        if self.verifies_result {
+            juliair_core::verify_module(&module).map_err(|broken| {
+                juliair_core::Error::new(broken.kind(), format!("after the passes, {}", broken.message()))
+                    .with_remedy("--verify-each names the pass that broke it")
+            })?;
+        }
+        let contents = self.format.map(|format| juliair_core::write_module(&module, format)).unwrap_or_default();
+        Ok(Optimized { contents, report })
+    }
+}
+
+fn pipeline_mistake(cause: juliair_core::Error) -> Error {
+    let is_unexplained = cause.kind() == ErrorKind::Pipeline && cause.remedy().is_none();
+    Error::usage(if is_unexplained { cause.with_remedy("--list-passes lists Julia's passes") } else { cause })
+}
