@@ -1,0 +1,9 @@
+//! The root checker, on lowerings that are written out.
+
+mod barriers;
+mod frames;
+mod memory;
+mod objects;
+mod pairs;
+mod scale;
+mod support;
