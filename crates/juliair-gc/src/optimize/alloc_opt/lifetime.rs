@@ -1,0 +1,224 @@
+//! Marking when an object on the stack is in use, so that objects can share stack space.
+//!
+//! An object lives from its allocation through its uses and preserve regions. A raw address stays
+//! valid until the collector could have run, so the lifetime ends at the first safepoint after that.
+//!
+//! Many objects that live through many blocks would take quadratic time, and need quadratically
+//! many markers. Ends are only hints, so the search has a budget that grows with the input, and an
+//! object that exceeds it lives until the function returns.
+
+use indexmap::IndexMap;
+use juliair_core::analysis::Dominators;
+use juliair_core::dialect::Intrinsic;
+use juliair_core::ir::{Block, Builder, HandleSet, Inst, List, LlvmIntrinsic};
+
+use crate::optimize::escape::{EscapeAnalysis, Role, preserve_ends};
+use crate::optimize::handlers::StackLimits;
+use crate::optimize::order::Order;
+
+/// Steps over blocks, edges and instructions that a function may take.
+pub(super) struct Budget(usize);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(1 << 19)
+    }
+}
+
+impl Budget {
+    const STEPS_PER_USE: usize = 16;
+
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        let left = self.0.checked_sub(steps);
+        self.0 = left.unwrap_or(0);
+        left.map(drop)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Point<'ir> {
+    Before(Inst<'ir>),
+    StartOf(Block<'ir>),
+}
+
+/// Where an object's lifetime starts and ends.
+pub(super) struct Lifetime<'ir> {
+    start: Inst<'ir>,
+    ends: List<Point<'ir>>,
+}
+
+impl<'ir> Lifetime<'ir> {
+    pub(super) fn of(
+        allocation: Inst<'ir>,
+        uses: &EscapeAnalysis<'ir>,
+        dominators: Dominators<'ir>,
+        limits: &StackLimits<'ir>,
+        order: &mut Order<'ir>,
+        budget: &mut Budget,
+    ) -> Self {
+        budget.0 += Budget::STEPS_PER_USE * (uses.sites.len() + 1);
+        let home = allocation.block();
+        let mut live = IndexMap::default();
+        live.insert(home, None);
+        let mut search = Search { home, dominators, order, budget, live, is_preserved_on_return_home: false };
+        Self { start: allocation, ends: search.ends(uses, limits).unwrap_or_default() }
+    }
+
+    /// Emits the markers for one slot of the object.
+    pub(super) fn mark(&self, slot: Inst<'ir>, size: u32, budget: &mut Budget) {
+        Builder::before(self.start).with_location(None).lifetime_start(slot, size.into());
+        let is_marker = |inst: &Inst<'ir>| {
+            let intrinsic = inst.as_call().and_then(|call| call.llvm_intrinsic());
+            matches!(intrinsic, Some(LlvmIntrinsic::LifetimeStart | LlvmIntrinsic::LifetimeEnd))
+        };
+        for &end in &self.ends {
+            if budget.spend(1).is_none() {
+                return;
+            }
+            let next = match end {
+                Point::Before(inst) => Some(inst),
+                Point::StartOf(block) => block.insertion_point(),
+            };
+            // An end goes before adjacent starts, so that those lifetimes do not overlap it.
+            let earlier = |inst: &Inst<'ir>| inst.previous().filter(|marker| is_marker(marker) && budget.spend(1).is_some());
+            if let Some(next) = std::iter::successors(next, earlier).last() {
+                Builder::before(next).with_location(None).lifetime_end(slot, size.into());
+            }
+        }
+    }
+}
+
+struct Search<'a, 'ir> {
+    /// The allocation's block.
+    home: Block<'ir>,
+    dominators: Dominators<'ir>,
+    order: &'a mut Order<'ir>,
+    budget: &'a mut Budget,
+    /// The blocks in which the object is live, each with its last use.
+    live: IndexMap<Block<'ir>, Option<Inst<'ir>>, rustc_hash::FxBuildHasher>,
+    is_preserved_on_return_home: bool,
+}
+
+impl<'ir> Search<'_, 'ir> {
+    fn ends(&mut self, uses: &EscapeAnalysis<'ir>, limits: &StackLimits<'ir>) -> Option<List<Point<'ir>>> {
+        if !self.dominators.is_reachable(self.home) {
+            return None;
+        }
+        for site in &uses.sites {
+            self.add_use(site.inst);
+            if site.role == Role::Preserve {
+                preserve_ends(site.inst.value()).for_each(|end| self.add_use(end));
+            }
+        }
+        self.extend_to_allocation()?;
+        for begin in uses.with_role(Role::Preserve) {
+            self.extend_through_region(begin.inst)?;
+        }
+        // A second return revives the object from wherever the jump was made.
+        if limits.returns_twice() && self.live.keys().any(|&block| limits.returns_twice_in(block)) {
+            return None;
+        }
+        let deaths = self.deaths()?;
+        self.next_safepoints(deaths)
+    }
+
+    fn add_use(&mut self, inst: Inst<'ir>) {
+        let block = inst.block();
+        if block == self.home || self.dominators.is_reachable(block) {
+            let last = self.live.entry(block).or_default();
+            if last.is_none_or(|last| self.order.position(last) < self.order.position(inst)) {
+                *last = Some(inst);
+            }
+        }
+    }
+
+    fn extend_to_allocation(&mut self) -> Option<()> {
+        let mut next = 1;
+        while let Some((block, _)) = self.live.get_index(next) {
+            let predecessors = block.predecessors();
+            self.budget.spend(predecessors.len())?;
+            for predecessor in predecessors.into_iter().filter(|&block| self.dominators.is_reachable(block)) {
+                self.live.entry(predecessor).or_default();
+            }
+            next += 1;
+        }
+        Some(())
+    }
+
+    /// Adds the blocks that a path from `begin` reaches before one of its ends, if it has any.
+    fn extend_through_region(&mut self, begin: Inst<'ir>) -> Option<()> {
+        let first = begin.block();
+        if preserve_ends(begin.value()).any(|end| end.block() == first) || !self.dominators.is_reachable(first) {
+            return Some(());
+        }
+        let mut visited: HandleSet<Block<'ir>> = preserve_ends(begin.value()).map(Inst::block).collect();
+        visited.insert(first);
+        let mut pending = List::from_slice(&[first]);
+        while let Some(block) = pending.pop() {
+            self.live.insert(block, Some(block.terminator()));
+            let successors = block.successors();
+            self.budget.spend(successors.len())?;
+            self.is_preserved_on_return_home |= successors.contains(&self.home);
+            pending.extend(successors.into_iter().filter(|&next| next != self.home && visited.insert(next)));
+        }
+        Some(())
+    }
+
+    /// The first points at which the object is dead.
+    fn deaths(&mut self) -> Option<List<Point<'ir>>> {
+        let mut deaths = List::new();
+        for (&block, &last_use) in &self.live {
+            let successors = block.successors();
+            self.budget.spend(successors.len())?;
+            if successors.iter().any(|next| *next != self.home && self.live.contains_key(next)) {
+                deaths.extend(successors.into_iter().filter(|next| !self.live.contains_key(next)).map(Point::StartOf));
+            } else if let Some(after) = last_use.and_then(Inst::next) {
+                deaths.push(Point::Before(after));
+            } else {
+                deaths.extend(successors.into_iter().map(Point::StartOf));
+            }
+        }
+        Some(deaths)
+    }
+
+    /// Moves each point forward to a safepoint, or to a block that the object may not have reached.
+    fn next_safepoints(&mut self, mut pending: List<Point<'ir>>) -> Option<List<Point<'ir>>> {
+        let mut ends = List::new();
+        let mut entered = HandleSet::default();
+        let dies_at_home = pending.iter().any(|point| matches!(point, Point::Before(inst) if inst.block() == self.home));
+        if dies_at_home || self.is_preserved_on_return_home {
+            entered.insert(self.home);
+        }
+        'points: while let Some(point) = pending.pop() {
+            let (block, first) = match point {
+                Point::Before(inst) => (inst.block(), Some(inst)),
+                // Another path may enter a live block inside a preserve region.
+                Point::StartOf(block) if block != self.home && self.live.contains_key(&block) => continue,
+                Point::StartOf(block) if !entered.insert(block) => continue,
+                Point::StartOf(block) if block == self.home || !self.dominators.block_dominates(self.home, block) => {
+                    ends.push(point);
+                    continue;
+                }
+                Point::StartOf(block) => (block, block.first()),
+            };
+            for inst in std::iter::successors(first, |inst| inst.next()) {
+                self.budget.spend(1)?;
+                if may_collect(inst) {
+                    ends.push(Point::Before(inst));
+                    continue 'points;
+                }
+            }
+            pending.extend(block.successors().into_iter().map(Point::StartOf));
+        }
+        Some(ends)
+    }
+}
+
+fn may_collect(inst: Inst<'_>) -> bool {
+    let never_collects = |callee: juliair_core::ir::Function<'_>| {
+        callee.name_starts_with("llvm.")
+            || callee.is_named("memcmp")
+            || matches!(callee.intrinsic(), Some(Intrinsic::PointerFromObjref | Intrinsic::GcLoaded))
+    };
+    inst.as_call().is_some_and(|call| !call.callee().is_some_and(never_collects))
+}

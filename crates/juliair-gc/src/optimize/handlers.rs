@@ -1,0 +1,119 @@
+//! Calls that limit what may live on the stack or in registers.
+//!
+//! After `setjmp` returns again, only memory that is accessed as volatile is sure to hold what was
+//! written since the first return. A call marked `tail` promises not to access its caller's stack.
+
+use juliair_core::PassContext;
+use juliair_core::analysis::Cfg;
+use juliair_core::ir::{Attr, Block, Call, Function, HandleMap, HandleSet, Inst, List, Place, TailKind};
+
+use super::order::{Order, Position};
+
+/// The runtime's functions that leave as many handlers as their last argument says.
+const HANDLER_EXITS: [&str; 4] =
+    ["ijl_pop_handler", "ijl_pop_handler_noexcept", "jl_pop_handler", "jl_pop_handler_noexcept"];
+
+/// A call that returns twice, with the index of the one that was open at it.
+type Handler<'ir> = (Inst<'ir>, Option<usize>);
+
+/// What a function's stack-sensitive calls mean for its objects.
+#[derive(Default)]
+pub(super) struct StackLimits<'ir> {
+    tail_calls: List<Call<'ir>>,
+    pub(super) has_required_tail_call: bool,
+    handlers: Vec<Handler<'ir>>,
+    /// In each block, the innermost open handler from the start, and after each call that changes it.
+    open: HandleMap<Block<'ir>, List<(Option<Inst<'ir>>, Option<usize>)>>,
+    entering_blocks: HandleSet<Block<'ir>>,
+}
+
+impl<'ir> StackLimits<'ir> {
+    pub(super) fn of(function: Function<'ir>) -> Self {
+        let mut limits = Self::default();
+        let mut entries = HandleSet::default();
+        for call in function.stack_sensitive_calls() {
+            match call.tail_kind() {
+                TailKind::Tail => limits.tail_calls.push(call),
+                TailKind::MustTail => limits.has_required_tail_call = true,
+                _ => {}
+            }
+            if call.attribute(Place::Function, Attr::ReturnsTwice).is_some() {
+                entries.insert(call);
+                limits.entering_blocks.insert(call.block());
+            }
+        }
+        if !entries.is_empty() {
+            limits.trace_handlers(function, &entries);
+        }
+        limits
+    }
+
+    fn trace_handlers(&mut self, function: Function<'ir>, entries: &HandleSet<Call<'ir>>) {
+        let exits: List<_> = HANDLER_EXITS.iter().filter_map(|name| function.module().function(name)).collect();
+        let cfg = Cfg::new(function);
+        let mut open_at_end = vec![None; cfg.len()];
+        for id in cfg.ids() {
+            // Julia's paths agree on the handler. Where others do not, the latest is the safe one.
+            let mut open = cfg.predecessors(id).iter().filter_map(|from| open_at_end[from.index()]).max();
+            let mut changes = List::from_slice(&[(None, open)]);
+            for call in cfg.block(id).instructions().filter_map(|inst| inst.as_call()) {
+                if entries.contains(&call) {
+                    self.handlers.push((call.inst(), open));
+                    open = Some(self.handlers.len() - 1);
+                } else if call.callee().is_some_and(|callee| exits.contains(&callee)) {
+                    let count = call.arguments().last().and_then(|count| count.as_u64()).unwrap_or(0);
+                    open = std::iter::successors(open, |&handler| self.handlers[handler].1).nth(count as usize);
+                } else {
+                    continue;
+                }
+                changes.push((Some(call.inst()), open));
+            }
+            open_at_end[id.index()] = open;
+            self.open.insert(cfg.block(id), changes);
+        }
+    }
+
+    /// Whether a call in the block returns twice.
+    pub(super) fn returns_twice_in(&self, block: Block<'ir>) -> bool {
+        self.entering_blocks.contains(&block)
+    }
+
+    pub(super) fn returns_twice(&self) -> bool {
+        !self.entering_blocks.is_empty()
+    }
+
+    /// Whether a jump may go from after `write` back to a call that follows `allocation`.
+    pub(super) fn may_jump_over(
+        &self,
+        write: Inst<'ir>,
+        allocation: Inst<'ir>,
+        order: &mut Order<'ir>,
+        cx: &PassContext<'ir>,
+    ) -> bool {
+        let Some(changes) = self.open.get(&write.block()) else { return false };
+        let position = order.position(write);
+        // A call that was rebuilt has no place any more, and the safe answer is yes.
+        let mut is_stale = false;
+        let passed = changes.partition_point(|&(call, _)| {
+            is_stale |= call.is_some_and(Inst::is_erased);
+            call.filter(|call| !call.is_erased()).map_or(Position::START, |call| order.position(call)) <= position
+        });
+        is_stale
+            || changes[passed - 1].1.is_some_and(|handler| {
+                let entry = self.handlers[handler].0;
+                entry.is_erased() || order.dominates(allocation, entry, cx.dominators(write.function()))
+            })
+    }
+
+    /// Removes every `tail` marker, since any callee may be given an address on the stack.
+    pub(super) fn forbid_tail_calls(&mut self) {
+        self.tail_calls.drain(..).for_each(|call| call.set_tail_kind(TailKind::None));
+    }
+
+    /// Follows a call that was rebuilt.
+    pub(super) fn replace_call(&mut self, new: Call<'ir>) {
+        if new.tail_kind() == TailKind::Tail {
+            self.tail_calls.push(new);
+        }
+    }
+}
