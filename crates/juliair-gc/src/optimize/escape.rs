@@ -59,7 +59,7 @@ pub(super) enum Role {
     Modify,
     /// `llvm.memset`.
     Fill,
-    /// Another of LLVM's intrinsics that accesses it, such as `llvm.memcpy`.
+    /// Either side of `llvm.memcpy` or `llvm.memmove`.
     Transfer,
     /// A hint that may be deleted.
     Hint,
@@ -128,7 +128,6 @@ impl<'ir> Site<'ir> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent<'ir> {
     pub(super) stops_at_escape: bool,
-    pub(super) follows_addresses: bool,
     /// Uses outside this loop are ignored.
     pub(super) within: Option<Loop<'ir>>,
 }
@@ -236,7 +235,7 @@ impl<'ir> EscapeAnalysis<'ir> {
                 Role::Derives if inst.kind() == Kind::Gep => (via, offset.and_then(|base| advance(base, inst, module))),
                 Role::Derives => (via, offset),
                 Role::Owner => (Via::Owner, None),
-                Role::Address if extent.follows_addresses || may_become_reference(inst) => {
+                Role::Address if may_become_reference(inst) => {
                     (if via == Via::Owner { via } else { Via::Address }, offset)
                 }
                 _ => continue,
@@ -290,17 +289,18 @@ fn classify_call(call: Call<'_>, operand: u32, via: Via, offset: Option<i32>) ->
     let callee = call.callee()?;
     let Some(intrinsic) = callee.intrinsic() else {
         use LlvmIntrinsic::*;
-        return match (callee.llvm_intrinsic()?, operand) {
-            (LifetimeStart | LifetimeEnd, _) => Some(Role::Hint),
-            (Memset, _) => Some(Role::Fill),
-            (Memcpy | Memmove | MemcpyInline | MemsetInline, _) | (MaskedLoad, 0) | (MaskedStore, 1) => Some(Role::Transfer),
+        return match callee.llvm_intrinsic()? {
+            LifetimeStart | LifetimeEnd => Some(Role::Hint),
+            Memset | MemsetInline => Some(Role::Fill),
+            Memcpy | Memmove | MemcpyInline => Some(Role::Transfer),
             _ => None,
         };
     };
     let role = match (intrinsic, operand, via) {
         // Checking each argument, for each of them, would take quadratic time.
         (Intrinsic::GcPreserveBegin, ..) => {
-            return (call.kind() == Kind::Call && call.ty().kind() == TypeKind::Token).then_some(Role::Preserve);
+            let takes_anything = call.signature() == callee.module().token_type().function(&[], true);
+            return (call.kind() == Kind::Call && takes_anything).then_some(Role::Preserve);
         }
         _ if intrinsic.is_write_barrier() => {
             return (call.kind() == Kind::Call && call.ty().is_void()).then_some(Role::Barrier);
@@ -308,7 +308,7 @@ fn classify_call(call: Call<'_>, operand: u32, via: Via, offset: Option<i32>) ->
         (Intrinsic::Typeof, _, Via::Object) if offset == Some(0) => Role::Typeof,
         (Intrinsic::PointerFromObjref, ..) => Role::Address,
         (Intrinsic::GcLoaded, 0, Via::Object) => Role::Owner,
-        (Intrinsic::GcLoaded, 1, Via::Address) => Role::Derives,
+        (Intrinsic::GcLoaded, 1, Via::Object | Via::Address) => Role::Derives,
         _ => return None,
     };
     call.check_intrinsic(intrinsic).ok().map(|()| role)
@@ -346,4 +346,9 @@ pub(super) fn holds_reference(ty: Type<'_>) -> bool {
 pub(super) fn preserve_ends<'ir>(begin: Value<'ir>) -> impl Iterator<Item = Inst<'ir>> {
     let calls = begin.users().filter_map(Value::as_call);
     calls.filter(|call| call.kind() == Kind::Call && call.intrinsic() == Some(Intrinsic::GcPreserveEnd)).map(|call| call.inst())
+}
+
+/// Whether a call of `julia.typeof` is well formed, and about `object`.
+pub(super) fn asks_type_of<'ir>(query: Call<'ir>, object: Value<'ir>) -> bool {
+    query.try_operand(0) == Some(object) && query.check_intrinsic(Intrinsic::Typeof).is_ok()
 }

@@ -72,6 +72,11 @@ impl<'ir> Layout<'ir> {
         self.fields.values()
     }
 
+    /// The field that holds a byte.
+    pub(super) fn field_at(&self, offset: u32) -> Option<&Field<'ir>> {
+        self.fields.range(..=offset).next_back().map(|(_, field)| field).filter(|field| offset < field.end)
+    }
+
     fn add(&mut self, mut new: Field<'ir>, exact: bool) {
         let below = self.fields.range_mut(..=new.start).next_back().map(|(_, field)| field);
         let from = match below {

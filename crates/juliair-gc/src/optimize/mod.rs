@@ -1,5 +1,21 @@
 //! Escape analysis, and the optimisations that use it.
 
-pub(crate) mod exports {}
+mod alloc_opt;
+mod allocation;
+mod escape;
+mod fields;
+mod handlers;
+mod licm;
+mod order;
+mod promote;
+mod remarks;
 
-pub(crate) fn register(_registry: &mut juliair_core::Registry) {}
+pub(crate) mod exports {
+    pub use super::alloc_opt::AllocOpt;
+    pub use super::escape::{EscapeAnalysis, EscapeReason};
+    pub use super::licm::Licm;
+}
+
+pub(crate) fn register(registry: &mut juliair_core::Registry) {
+    registry.register::<alloc_opt::AllocOpt, _>().register::<licm::Licm, _>();
+}

@@ -6,7 +6,7 @@
 
 use juliair_core::PassContext;
 use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::ir::{Block, Builder, Function, HandleSet, Inst, Kind, List, Phi, Value};
+use juliair_core::ir::{Block, Builder, Function, HandleSet, Inst, Kind, List, Phi, Type, Value};
 use smallvec::SmallVec;
 
 use super::order::{Order, Position};
@@ -173,6 +173,6 @@ impl<'ir> Promoter<'ir> {
 }
 
 /// A phi at the very start of a block, which takes constant time to find.
-pub(super) fn new_phi<'ir>(block: Block<'ir>, ty: juliair_core::ir::Type<'ir>) -> Phi<'ir> {
+pub(super) fn new_phi<'ir>(block: Block<'ir>, ty: Type<'ir>) -> Phi<'ir> {
     block.first().map_or(Builder::at_end(block), Builder::before).with_location(None).phi(ty)
 }

@@ -10,7 +10,8 @@
 use indexmap::IndexMap;
 use juliair_core::analysis::Dominators;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Block, Builder, HandleSet, Inst, List, LlvmIntrinsic};
+use juliair_core::ir::{Block, Builder, Function, HandleSet, Inst, List, LlvmIntrinsic};
+use rustc_hash::FxBuildHasher;
 
 use crate::optimize::escape::{EscapeAnalysis, Role, preserve_ends};
 use crate::optimize::handlers::StackLimits;
@@ -95,7 +96,7 @@ struct Search<'a, 'ir> {
     order: &'a mut Order<'ir>,
     budget: &'a mut Budget,
     /// The blocks in which the object is live, each with its last use.
-    live: IndexMap<Block<'ir>, Option<Inst<'ir>>, rustc_hash::FxBuildHasher>,
+    live: IndexMap<Block<'ir>, Option<Inst<'ir>>, FxBuildHasher>,
     is_preserved_on_return_home: bool,
 }
 
@@ -215,7 +216,7 @@ impl<'ir> Search<'_, 'ir> {
 }
 
 fn may_collect(inst: Inst<'_>) -> bool {
-    let never_collects = |callee: juliair_core::ir::Function<'_>| {
+    let never_collects = |callee: Function<'_>| {
         callee.name_starts_with("llvm.")
             || callee.is_named("memcmp")
             || matches!(callee.intrinsic(), Some(Intrinsic::PointerFromObjref | Intrinsic::GcLoaded))
