@@ -7,7 +7,7 @@ use juliair_core::ir::{Builder, Call, Inst, List, Module, Type, Value};
 use super::Optimiser;
 use super::rewrite::{clear_operand, detach, erase_derived_pointers, erase_if_idle};
 use super::stack::{HEAP_ALIGNMENT, bytes_type, initialise, make_volatile, prologue};
-use crate::optimize::allocation::{Allocation, Contents};
+use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, Role, Site};
 use crate::optimize::fields::{Field, Layout, filled_range};
 use crate::optimize::promote::Promoter;
@@ -130,7 +130,8 @@ impl<'ir> Optimiser<'_, 'ir> {
             if !field.has_reference {
                 lifetime.get_or_insert_with(|| self.lifetime(allocation, uses)).mark(alloca, field.size(), &mut self.budget);
                 initialise(alloca, ty, allocation, cx);
-            } else if allocation.contents() != Contents::Uninitialised || is_preserved {
+            } else {
+                // Even where nothing is promised: an undefined reference could become a root.
                 Builder::before(allocation.call.inst()).store(ty.null(), alloca.value(), 0);
             }
             slots.push(Slot { field, alloca, ty });
