@@ -90,6 +90,8 @@ impl<'ir> Allocation<'ir> {
 
     /// Whether the call has a bundle that does more than clear bytes of the object itself.
     pub(super) fn has_other_effects(self) -> bool {
-        self.call.bundles().any(|bundle| !matches!(bundle.tag(), "julia.gc_alloc_ptr_offsets" | "julia.gc_alloc_zeroinit"))
+        self.call
+            .bundles()
+            .any(|bundle| !matches!(bundle.tag(), "julia.gc_alloc_ptr_offsets" | "julia.gc_alloc_zeroinit"))
     }
 }

@@ -7,7 +7,9 @@ use std::fmt;
 
 use juliair_core::analysis::Loop;
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Use, Value};
+use juliair_core::ir::{
+    Call, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Use, Value,
+};
 use smallvec::SmallVec;
 
 /// Why a use needs the object to be on the heap.
@@ -345,7 +347,9 @@ pub(super) fn holds_reference(ty: Type<'_>) -> bool {
 /// The calls that close the region that `begin` opens.
 pub(super) fn preserve_ends<'ir>(begin: Value<'ir>) -> impl Iterator<Item = Inst<'ir>> {
     let calls = begin.users().filter_map(Value::as_call);
-    calls.filter(|call| call.kind() == Kind::Call && call.intrinsic() == Some(Intrinsic::GcPreserveEnd)).map(|call| call.inst())
+    calls
+        .filter(|call| call.kind() == Kind::Call && call.intrinsic() == Some(Intrinsic::GcPreserveEnd))
+        .map(|call| call.inst())
 }
 
 /// Whether a call of `julia.typeof` is well formed, and about `object`.

@@ -113,9 +113,9 @@ impl<'ir> Layout<'ir> {
         self.has_bits |= byte != Some(0);
         if self.has_references {
             let overlapped = self.fields.range(..range.end).rev().map(|(_, field)| field);
-            self.has_unusual_reference |= overlapped
-                .take_while(|field| field.end > range.start)
-                .any(|field| field.has_reference && (byte != Some(0) || field.start < range.start || field.end > range.end));
+            self.has_unusual_reference |= overlapped.take_while(|field| field.end > range.start).any(|field| {
+                field.has_reference && (byte != Some(0) || field.start < range.start || field.end > range.end)
+            });
         }
     }
 }

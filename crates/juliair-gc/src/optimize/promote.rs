@@ -110,7 +110,9 @@ impl<'ir> Promoter<'ir> {
                     let index = merges.len();
                     merges.push(Merge { block: join, incoming: List::new(), phi: None });
                     events.push((join, Position::START, Event::Defines(Definition::Merge(index))));
-                    events.extend(self.cfg.predecessors(join).iter().map(|&from| (from, Position::END, Event::Edge(index))));
+                    events.extend(
+                        self.cfg.predecessors(join).iter().map(|&from| (from, Position::END, Event::Edge(index))),
+                    );
                     pending.push(join);
                 }
             }
@@ -145,7 +147,8 @@ impl<'ir> Promoter<'ir> {
         let Some(ty) = slot.allocated_type() else { return };
         let mut unfilled = List::new();
         // A store's operand is read late, since it may be a load that was just replaced.
-        let value_of = |definition, merges: &mut [Merge<'ir>], unfilled: &mut List<(usize, Phi<'ir>)>| match definition {
+        let value_of = |definition, merges: &mut [Merge<'ir>], unfilled: &mut List<(usize, Phi<'ir>)>| match definition
+        {
             Definition::None => ty.undef(),
             Definition::Store(store) => store.operand(0),
             Definition::Merge(index) => {

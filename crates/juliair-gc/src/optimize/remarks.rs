@@ -19,7 +19,13 @@ pub(super) fn line(inst: Inst<'_>) -> String {
 }
 
 /// Reports the first use by which an object escapes, and then all that the analysis found.
-pub(super) fn report_analysis<'ir>(pass: &'static CStr, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>, exact_fields: bool, cx: &PassContext<'ir>) {
+pub(super) fn report_analysis<'ir>(
+    pass: &'static CStr,
+    allocation: Allocation<'ir>,
+    uses: &EscapeAnalysis<'ir>,
+    exact_fields: bool,
+    cx: &PassContext<'ir>,
+) {
     if let Some((inst, reason)) = uses.escapes().find(|&(_, reason)| !leaves_function(reason)) {
         let (name, text, key) = match (reason, inst.kind()) {
             (EscapeReason::Stored, Kind::Store) => ("StoreObjAddr", "Object address is stored somewhere", "Store"),
@@ -43,7 +49,12 @@ pub(super) fn leaves_function(reason: EscapeReason) -> bool {
     matches!(reason, EscapeReason::Thrown | EscapeReason::Returned)
 }
 
-fn summarise<'ir>(allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>, layout: &Layout<'ir>, cx: &PassContext<'ir>) -> String {
+fn summarise<'ir>(
+    allocation: Allocation<'ir>,
+    uses: &EscapeAnalysis<'ir>,
+    layout: &Layout<'ir>,
+    cx: &PassContext<'ir>,
+) -> String {
     let mut users: IndexSet<Value<'ir>> = IndexSet::new();
     for site in &uses.sites {
         if site.role == Role::Preserve {
@@ -81,7 +92,11 @@ fn summarise<'ir>(allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>, layou
         lines.extend(preserves.iter().map(|&begin| format!("  {}", text_of(begin))));
     }
     lines.push(format!("MemOps: {}", layout.fields().count()));
-    let mut accesses: Vec<_> = uses.sites.iter().filter_map(|site| Some((u32::try_from(site.offset?).ok()?, site.accessed_type()?, site.inst))).collect();
+    let mut accesses: Vec<_> = uses
+        .sites
+        .iter()
+        .filter_map(|site| Some((u32::try_from(site.offset?).ok()?, site.accessed_type()?, site.inst)))
+        .collect();
     accesses.sort_by_key(|&(offset, ..)| layout.field_at(offset).map(|field| field.start));
     for field in layout.fields() {
         let start_of = |offset: u32| layout.field_at(offset).map(|field| field.start);

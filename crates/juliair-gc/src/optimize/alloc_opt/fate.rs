@@ -15,7 +15,9 @@ pub(super) enum Fate<'ir> {
     /// Every access is to a known field, so each field gets its own slot.
     Split(Layout<'ir>),
     /// The object keeps its layout: that of an array of references, or of plain bytes.
-    Move { as_references: bool },
+    Move {
+        as_references: bool,
+    },
 }
 
 /// Why an object stays on the heap.

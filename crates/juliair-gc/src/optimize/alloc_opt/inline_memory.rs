@@ -12,7 +12,12 @@ use crate::optimize::allocation::{Allocation, MEMORY_DATA_OFFSET};
 use crate::optimize::escape::{EscapeAnalysis, EscapeReason, Role, Site, Via};
 
 /// Runs once every use of the allocation has become one of `slot`, which `clearing` zeroes.
-pub(super) fn write_header<'ir>(allocation: Allocation<'ir>, slot: Inst<'ir>, clearing: Option<Inst<'ir>>, cx: &PassContext<'ir>) {
+pub(super) fn write_header<'ir>(
+    allocation: Allocation<'ir>,
+    slot: Inst<'ir>,
+    clearing: Option<Inst<'ir>>,
+    cx: &PassContext<'ir>,
+) {
     let (module, here) = (cx.module(), Builder::before(allocation.call.inst()));
     let word = module.pointer_size(0);
     let at = |offset: u32| here.inbounds_gep(module.int_type(8), slot.value(), &[module.int(64, offset.into())]);
@@ -26,7 +31,8 @@ pub(super) fn write_header<'ir>(allocation: Allocation<'ir>, slot: Inst<'ir>, cl
     let Some(accesses) = accesses else { return };
     for load in accesses.loads {
         for tie in load.users().filter_map(Value::as_call) {
-            let is_tie = tie.intrinsic() == Some(Intrinsic::GcLoaded) && tie.check_intrinsic(Intrinsic::GcLoaded).is_ok();
+            let is_tie =
+                tie.intrinsic() == Some(Intrinsic::GcLoaded) && tie.check_intrinsic(Intrinsic::GcLoaded).is_ok();
             if is_tie && tie.operand(1) == load.value() {
                 replace_by_pointer(tie.inst(), data, cx);
             }
@@ -56,7 +62,8 @@ impl<'ir> PointerAccesses<'ir> {
         let stores_data = |site: &Site<'ir>| {
             site.role == Role::Escapes(EscapeReason::Stored) && site.offset == Some(MEMORY_DATA_OFFSET.cast_signed())
         };
-        let data_stores: HandleSet<Inst<'ir>> = uses.sites.iter().filter(|site| stores_data(site)).map(|site| site.inst).collect();
+        let data_stores: HandleSet<Inst<'ir>> =
+            uses.sites.iter().filter(|site| stores_data(site)).map(|site| site.inst).collect();
         let mut accesses = Self::default();
         for site in uses.sites.iter().filter(|site| site.via == Via::Object && Some(site.inst) != clearing) {
             let size = match site.role {
@@ -68,7 +75,8 @@ impl<'ir> PointerAccesses<'ir> {
                 _ => continue,
             };
             let offset = site.offset.map(i64::from);
-            let misses = |start: i64| start >= 2 * word || size.is_some_and(|size| start.saturating_add_unsigned(size) <= word);
+            let misses =
+                |start: i64| start >= 2 * word || size.is_some_and(|size| start.saturating_add_unsigned(size) <= word);
             if offset.is_some_and(misses) {
                 continue;
             }
@@ -77,7 +85,9 @@ impl<'ir> PointerAccesses<'ir> {
                 Role::Load if is_plain => accesses.loads.push(site.inst),
                 Role::Load => accesses.is_read_otherwise = true,
                 Role::Transfer if site.operand == 1 => accesses.is_read_otherwise = true,
-                Role::Store if is_plain && site.inst.ordering() == Ordering::NotAtomic && data_stores.contains(&site.inst) => {
+                Role::Store
+                    if is_plain && site.inst.ordering() == Ordering::NotAtomic && data_stores.contains(&site.inst) =>
+                {
                     accesses.stores.push(site.inst);
                 }
                 _ => return None,

@@ -81,7 +81,8 @@ impl<'ir> Lifetime<'ir> {
                 Point::StartOf(block) => block.insertion_point(),
             };
             // An end goes before adjacent starts, so that those lifetimes do not overlap it.
-            let earlier = |inst: &Inst<'ir>| inst.previous().filter(|marker| is_marker(marker) && budget.spend(1).is_some());
+            let earlier =
+                |inst: &Inst<'ir>| inst.previous().filter(|marker| is_marker(marker) && budget.spend(1).is_some());
             if let Some(next) = std::iter::successors(next, earlier).last() {
                 Builder::before(next).with_location(None).lifetime_end(slot, size.into());
             }
@@ -186,7 +187,8 @@ impl<'ir> Search<'_, 'ir> {
     fn next_safepoints(&mut self, mut pending: List<Point<'ir>>) -> Option<List<Point<'ir>>> {
         let mut ends = List::new();
         let mut entered = HandleSet::default();
-        let dies_at_home = pending.iter().any(|point| matches!(point, Point::Before(inst) if inst.block() == self.home));
+        let dies_at_home =
+            pending.iter().any(|point| matches!(point, Point::Before(inst) if inst.block() == self.home));
         if dies_at_home || self.is_preserved_on_return_home {
             entered.insert(self.home);
         }

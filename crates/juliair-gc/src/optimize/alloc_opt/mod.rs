@@ -136,7 +136,9 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         if self.wants_remarks {
             remarks::report_analysis(REMARKS, allocation, &uses, self.exact_fields, cx);
             let (kind, name, text) = fate.remark();
-            cx.remark(kind, REMARKS, name, call.inst(), |remark| remark.text(text).field("GC Allocation", remarks::line(call.inst())));
+            cx.remark(kind, REMARKS, name, call.inst(), |remark| {
+                remark.text(text).field("GC Allocation", remarks::line(call.inst()))
+            });
         }
         let counter = match fate {
             Fate::Stay(obstacle) => {
@@ -168,7 +170,9 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         for query in allocation.call.users().filter_map(Value::as_call) {
             if query.callee() == Some(typeof_function) && super::escape::asks_type_of(query, allocation.call.value()) {
                 self.cx.remark(RemarkKind::Passed, REMARKS, "typeof", query.inst(), |remark| {
-                    remark.text("removed typeof call for GC allocation ").field("Alloc", remarks::line(allocation.call.inst()))
+                    remark
+                        .text("removed typeof call for GC allocation ")
+                        .field("Alloc", remarks::line(allocation.call.inst()))
                 });
                 rewrite::replace_by_pointer(query.inst(), allocation.tag(), self.cx);
                 self.cx.count("type queries folded", 1);

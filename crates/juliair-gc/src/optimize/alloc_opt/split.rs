@@ -28,7 +28,9 @@ impl<'ir> Slot<'ir> {
         let index = |number: u64| [module.int(32, number.cast_signed())];
         match module.alloc_size(ty) {
             _ if bytes == 0 => self.alloca.value(),
-            Some(stride) if bytes.is_multiple_of(stride) => here.inbounds_gep(ty, self.alloca.value(), &index(bytes / stride)),
+            Some(stride) if bytes.is_multiple_of(stride) => {
+                here.inbounds_gep(ty, self.alloca.value(), &index(bytes / stride))
+            }
             _ => here.inbounds_gep(module.int_type(8), self.alloca.value(), &index(bytes)),
         }
     }
@@ -90,12 +92,23 @@ impl<'ir> Optimiser<'_, 'ir> {
                 Role::Fill => {
                     let range = filled_range(site).unwrap_or_default();
                     for slot in slots[from..].iter().take_while(|slot| slot.field.start < range.end) {
-                        access(slot, fill(site, slot, range.start.max(slot.field.start), range.end.min(slot.field.end), cx.module()));
+                        access(
+                            slot,
+                            fill(
+                                site,
+                                slot,
+                                range.start.max(slot.field.start),
+                                range.end.min(slot.field.end),
+                                cx.module(),
+                            ),
+                        );
                     }
                     cx.erase(site.inst);
                 }
                 Role::Preserve | Role::Roots => {
-                    keepers.extend(site.inst.as_call().inspect(|&call| clear_operand(call, site.operand)).map(|call| (call, site)));
+                    keepers.extend(
+                        site.inst.as_call().inspect(|&call| clear_operand(call, site.operand)).map(|call| (call, site)),
+                    );
                 }
                 _ => detach(site, allocation.tag(), cx),
             }
@@ -115,7 +128,12 @@ impl<'ir> Optimiser<'_, 'ir> {
     }
 
     /// A slot for each field that is read, or whose reference must be kept alive.
-    fn add_slots(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>, layout: &Layout<'ir>) -> List<Slot<'ir>> {
+    fn add_slots(
+        &mut self,
+        allocation: Allocation<'ir>,
+        uses: &EscapeAnalysis<'ir>,
+        layout: &Layout<'ir>,
+    ) -> List<Slot<'ir>> {
         let (cx, prologue) = (self.cx, prologue(self.function));
         let is_preserved = uses.is_preserved();
         let fields = layout.fields().filter(|field| field.is_read || field.has_reference && is_preserved);
@@ -128,7 +146,11 @@ impl<'ir> Optimiser<'_, 'ir> {
                 alloca.set_alignment(HEAP_ALIGNMENT.max(allocation.alignment()));
             }
             if !field.has_reference {
-                lifetime.get_or_insert_with(|| self.lifetime(allocation, uses)).mark(alloca, field.size(), &mut self.budget);
+                lifetime.get_or_insert_with(|| self.lifetime(allocation, uses)).mark(
+                    alloca,
+                    field.size(),
+                    &mut self.budget,
+                );
                 initialise(alloca, ty, allocation, cx);
             } else {
                 // Even where nothing is promised: an undefined reference could become a root.

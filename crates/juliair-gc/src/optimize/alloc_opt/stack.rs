@@ -32,10 +32,17 @@ pub(super) fn bytes_type<'ir>(size: u32, cx: &PassContext<'ir>) -> Type<'ir> {
 }
 
 /// Gives a slot of type `ty` what the allocator would have left in it, where the allocation is.
-pub(super) fn initialise<'ir>(slot: Inst<'ir>, ty: Type<'ir>, allocation: Allocation<'ir>, cx: &PassContext<'ir>) -> Option<Inst<'ir>> {
+pub(super) fn initialise<'ir>(
+    slot: Inst<'ir>,
+    ty: Type<'ir>,
+    allocation: Allocation<'ir>,
+    cx: &PassContext<'ir>,
+) -> Option<Inst<'ir>> {
     let (module, contents) = (cx.module(), allocation.contents());
     let here = Builder::before(allocation.call.inst());
-    if contents == Contents::Uninitialised || contents != Contents::Zeroed && !cx.has(Behaviour::STACK_OBJECTS_ARE_INITIALISED) {
+    if contents == Contents::Uninitialised
+        || contents != Contents::Zeroed && !cx.has(Behaviour::STACK_OBJECTS_ARE_INITIALISED)
+    {
         None
     } else if cx.has(Behaviour::STACK_OBJECTS_ARE_CHUNKED) {
         let size = module.int(64, module.alloc_size(ty)?.cast_signed());
@@ -62,7 +69,13 @@ pub(super) fn make_volatile(access: Inst<'_>) {
 }
 
 impl<'ir> Optimiser<'_, 'ir> {
-    pub(super) fn move_to_stack(&mut self, allocation: Allocation<'ir>, size: u32, uses: &EscapeAnalysis<'ir>, as_references: bool) {
+    pub(super) fn move_to_stack(
+        &mut self,
+        allocation: Allocation<'ir>,
+        size: u32,
+        uses: &EscapeAnalysis<'ir>,
+        as_references: bool,
+    ) {
         let cx = self.cx;
         let lifetime = self.lifetime(allocation, uses);
         let is_volatile = self.must_be_volatile(allocation, uses);
@@ -102,7 +115,8 @@ impl<'ir> Optimiser<'_, 'ir> {
                 Role::Preserve | Role::Roots if as_references => site.inst.set_operand(site.operand, slot.value()),
                 _ => detach(site, allocation.tag(), cx),
             }
-            if is_volatile && matches!(site.role, Role::Load | Role::Store | Role::Modify | Role::Fill | Role::Transfer) {
+            if is_volatile && matches!(site.role, Role::Load | Role::Store | Role::Modify | Role::Fill | Role::Transfer)
+            {
                 make_volatile(site.inst);
             }
             results.push(pointer);
@@ -114,7 +128,13 @@ impl<'ir> Optimiser<'_, 'ir> {
     }
 
     /// The slot, and the type of all of it.
-    fn add_slot(&self, allocation: Allocation<'ir>, size: u32, uses: &EscapeAnalysis<'ir>, as_references: bool) -> (Inst<'ir>, Type<'ir>) {
+    fn add_slot(
+        &self,
+        allocation: Allocation<'ir>,
+        size: u32,
+        uses: &EscapeAnalysis<'ir>,
+        as_references: bool,
+    ) -> (Inst<'ir>, Type<'ir>) {
         let (module, prologue) = (self.cx.module(), prologue(self.function));
         if size == 0 {
             return (prologue.alloca(module.int_type(8), Some(module.int(64, 0))), module.int_type(8).array(0));

@@ -10,25 +10,42 @@ use super::Hoister;
 
 impl<'ir> Hoister<'_, 'ir> {
     fn barrier_policy(&self) -> GcBarrier {
-        if self.cx.has(Behaviour::BARRIER_POLICY_LIMITS_HOISTING) { self.cx.dialect().gc_barrier() } else { GcBarrier::Stock }
+        if self.cx.has(Behaviour::BARRIER_POLICY_LIMITS_HOISTING) {
+            self.cx.dialect().gc_barrier()
+        } else {
+            GcBarrier::Stock
+        }
     }
 
     /// The barrier that field barriers turn into, if the loop has any that may.
-    pub(super) fn declare_object_barrier(&self, calls: &[(Call<'ir>, Intrinsic)]) -> Result<Option<Declaration<'ir>>, Error> {
+    pub(super) fn declare_object_barrier(
+        &self,
+        calls: &[(Call<'ir>, Intrinsic)],
+    ) -> Result<Option<Declaration<'ir>>, Error> {
         fn decorate(function: Function<'_>) {
             let module = function.module();
             let effects = module.memory_attribute(MemoryEffects::INACCESSIBLE);
-            function.add_attributes(Place::Function, &[module.attribute(Attr::NoUnwind), module.attribute(Attr::NoRecurse), effects]);
+            function.add_attributes(
+                Place::Function,
+                &[module.attribute(Attr::NoUnwind), module.attribute(Attr::NoRecurse), effects],
+            );
         }
         let field_barrier = calls.iter().find(|(_, intrinsic)| intrinsic.is_field_barrier());
-        let Some((call, _)) = field_barrier.filter(|_| self.barrier_policy() == GcBarrier::Stock) else { return Ok(None) };
+        let Some((call, _)) = field_barrier.filter(|_| self.barrier_policy() == GcBarrier::Stock) else {
+            return Ok(None);
+        };
         let module = self.cx.module();
         let signature = module.void_type().function(&[module.pointer_type(address_space::TRACKED)], true);
         let declaration = Declaration::new(module, Intrinsic::ObjectWriteBarrier.name(), signature, decorate);
         declaration.map(Some).map_err(|error| error.at(call.value()))
     }
 
-    pub(super) fn hoist_barrier(&mut self, barrier: Call<'ir>, intrinsic: Intrinsic, object_barrier: Option<&Declaration<'ir>>) {
+    pub(super) fn hoist_barrier(
+        &mut self,
+        barrier: Call<'ir>,
+        intrinsic: Intrinsic,
+        object_barrier: Option<&Declaration<'ir>>,
+    ) {
         if self.barrier_policy().is_snapshot() || barrier.bundle_count() > 0 {
             return;
         }
@@ -44,9 +61,12 @@ impl<'ir> Hoister<'_, 'ir> {
             self.make_invariant(&plan);
             self.editor.move_before(barrier.inst(), self.before_loop);
             barrier
-        } else if let Some(declaration) = object_barrier.filter(|_| objects[0].ty().address_space() == Some(address_space::TRACKED)) {
+        } else if let Some(declaration) =
+            object_barrier.filter(|_| objects[0].ty().address_space() == Some(address_space::TRACKED))
+        {
             self.make_invariant(&plan);
-            let demoted = Builder::before(self.before_loop).with_location(barrier.location()).call(declaration.get(), &objects);
+            let demoted =
+                Builder::before(self.before_loop).with_location(barrier.location()).call(declaration.get(), &objects);
             let reset_region = self.cx.module().metadata_kind("julia.reset_region");
             demoted.set_metadata(reset_region, barrier.metadata(reset_region));
             self.editor.add(demoted.inst());
@@ -63,7 +83,8 @@ fn is_never_null(object: Value<'_>) -> bool {
     let is_promised = |has: &dyn Fn(Attr) -> bool| has(Attr::NonNull) || has(Attr::Dereferenceable);
     let object = object.strip_pointer_casts();
     if let Some(call) = object.as_call() {
-        call.intrinsic() == Some(Intrinsic::GcAllocObj) || is_promised(&|attr| call.attribute(Place::Return, attr).is_some())
+        call.intrinsic() == Some(Intrinsic::GcAllocObj)
+            || is_promised(&|attr| call.attribute(Place::Return, attr).is_some())
     } else if let Some(inst) = object.as_inst() {
         inst.kind() == Kind::Load && inst.metadata(MetadataKind::NONNULL).is_some()
     } else {

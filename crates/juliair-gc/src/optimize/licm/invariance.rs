@@ -5,7 +5,8 @@ use juliair_core::ir::{Block, HandleSet, Inst, List, Value};
 use super::Hoister;
 
 pub(super) struct Exits<'ir> {
-    pub(super) blocks: List<Block<'ir>>,
+    /// The first instruction of each exit block that can take new ones.
+    pub(super) starts: List<Inst<'ir>>,
     /// The blocks that lie on every path from the header to an exit or back to the header.
     unavoidable: HandleSet<Block<'ir>>,
 }
@@ -20,11 +21,15 @@ impl<'ir> Hoister<'_, 'ir> {
             let last_blocks = blocks.iter().chain([&header]).flat_map(|block| block.predecessors());
             let mut common = None;
             for last in last_blocks.filter(|&block| the_loop.contains(block)) {
-                let mut candidates = std::iter::successors(common.or(Some(last)), |&block| dominators.immediate_dominator(block));
+                let mut candidates =
+                    std::iter::successors(common.or(Some(last)), |&block| dominators.immediate_dominator(block));
                 common = candidates.find(|&block| dominators.block_dominates(block, last));
             }
             let above = std::iter::successors(common, |&block| dominators.immediate_dominator(block));
-            Exits { blocks, unavoidable: above.take_while(|&block| the_loop.contains(block)).collect() }
+            Exits {
+                starts: blocks.iter().filter_map(|exit| exit.insertion_point()).collect(),
+                unavoidable: above.take_while(|&block| the_loop.contains(block)).collect(),
+            }
         })
     }
 

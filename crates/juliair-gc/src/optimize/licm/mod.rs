@@ -60,10 +60,11 @@ const MOVABLE: [Intrinsic; 7] = [
 pub struct Licm {}
 
 impl Pass for Licm {
-    const INFO: PassInfo = PassInfo::new("jl-licm", "Move preserve regions, write barriers and allocations out of loops")
-        .with_alias("JuliaLICM")
-        .with_class_name("JuliaLICMPass")
-        .preserving_memory_ssa();
+    const INFO: PassInfo =
+        PassInfo::new("jl-licm", "Move preserve regions, write barriers and allocations out of loops")
+            .with_alias("JuliaLICM")
+            .with_class_name("JuliaLICMPass")
+            .preserving_memory_ssa();
 
     fn from_options(_: &Options) -> Result<Self, Error> {
         Ok(Self::default())
@@ -96,7 +97,7 @@ impl LoopPass for Licm {
             match intrinsic {
                 Intrinsic::GcAllocObj => hoister.hoist_allocation(Allocation { call, is_memory: false }),
                 Intrinsic::GcPreserveBegin => hoister.hoist_region(call),
-                Intrinsic::GcPreserveEnd => hoister.sink_ends_with(call),
+                Intrinsic::GcPreserveEnd => hoister.sink_end(call),
                 barrier => hoister.hoist_barrier(call, barrier, object_barrier.as_ref()),
             }
         }
@@ -123,6 +124,8 @@ impl<'ir> Hoister<'_, 'ir> {
     fn report(&mut self, counter: &'static str, name: &str, text: &'static str, key: &'static str, call: Call<'ir>) {
         self.changed = true;
         self.cx.count(counter, 1);
-        self.cx.remark(RemarkKind::Passed, REMARKS, name, call.inst(), |remark| remark.text(text).value(key, call.value()));
+        self.cx.remark(RemarkKind::Passed, REMARKS, name, call.inst(), |remark| {
+            remark.text(text).value(key, call.value())
+        });
     }
 }

@@ -3,7 +3,7 @@
 //! A region that lasts longer is always safe. So an end goes only to those exits at which it had
 //! already run, and is left out wherever its token cannot be used.
 
-use juliair_core::ir::{Block, Builder, Call, HandleSet, Inst, List, Value};
+use juliair_core::ir::{Block, Builder, Call, HandleMap, HandleSet, Inst, List, Value};
 
 use super::Hoister;
 use crate::optimize::escape::preserve_ends;
@@ -11,12 +11,13 @@ use crate::optimize::escape::preserve_ends;
 /// Each region gets an end at each exit, which is quadratic, so a loop has a budget of steps.
 pub(super) struct Regions<'ir> {
     budget: usize,
-    handled: HandleSet<Value<'ir>>,
+    /// For each token met so far: where its next end goes, or `None` if its ends stay.
+    places: HandleMap<Value<'ir>, Option<List<Inst<'ir>>>>,
 }
 
 impl Regions<'_> {
     pub(super) fn new(call_count: usize) -> Self {
-        Self { budget: (1 << 14) + 8 * call_count, handled: HandleSet::default() }
+        Self { budget: (1 << 14) + 8 * call_count, places: HandleMap::default() }
     }
 
     fn spend(&mut self, steps: usize) -> Option<()> {
@@ -26,56 +27,69 @@ impl Regions<'_> {
     }
 }
 
-/// The ends of one region that lie in the loop, and the places where they go instead.
-struct Sinking<'ir> {
-    ends: List<Inst<'ir>>,
-    exits: List<Block<'ir>>,
-}
-
 impl<'ir> Hoister<'_, 'ir> {
     pub(super) fn hoist_region(&mut self, begin: Call<'ir>) {
-        self.regions.handled.insert(begin.value());
         let only_ends_use_it = || begin.users().count() == preserve_ends(begin.value()).count();
-        if !(begin.operands().all(|operand| self.the_loop.is_invariant(operand)) && only_ends_use_it()) {
-            return;
+        if begin.operands().all(|operand| self.the_loop.is_invariant(operand))
+            && only_ends_use_it()
+            && let Some(places) = self.places_for_ends(begin.inst(), self.before_loop.block())
+        {
+            self.regions.places.insert(begin.value(), Some(places));
+            self.editor.move_before(begin.inst(), self.before_loop);
+            self.report("preserve regions hoisted", "Hoisted", "hoisting preserve begin ", "PreserveBegin", begin);
         }
-        let Some(sinking) = self.plan_sinking(begin.inst(), self.before_loop.block()) else { return };
-        self.editor.move_before(begin.inst(), self.before_loop);
-        self.report("preserve regions hoisted", "Hoisted", "hoisting preserve begin ", "PreserveBegin", begin);
-        self.sink(&sinking);
     }
 
-    /// Handles the region of `end`, if that began before the loop.
-    pub(super) fn sink_ends_with(&mut self, end: Call<'ir>) {
-        if let Some(begin) = end.try_operand(0).and_then(Value::as_inst)
-            && self.the_loop.is_invariant(begin.value())
-            && self.regions.handled.insert(begin.value())
-            && let Some(sinking) = self.plan_sinking(begin, begin.block())
-        {
-            self.sink(&sinking);
+    /// Moves an end to the exits, if its region begins before the loop.
+    pub(super) fn sink_end(&mut self, end: Call<'ir>) {
+        let Some(begin) = end.operand(0).as_inst().filter(|begin| self.the_loop.is_invariant(begin.value())) else {
+            return;
+        };
+        let places = match self.regions.places.remove(&begin.value()) {
+            Some(places) => places,
+            None => self.places_for_ends(begin, begin.block()),
+        };
+        // One end at each exit serves for all of the region's ends in the loop.
+        self.regions.places.insert(begin.value(), places.as_ref().map(|_| List::new()));
+        let Some(places) = places else { return };
+        self.changed = true;
+        let Some((&first, others)) = places.split_first().filter(|_| end.bundle_count() == 0) else {
+            return self.editor.erase(end.inst());
+        };
+        self.editor.move_before(end.inst(), first);
+        self.report("preserve ends sunk", "Sunk", "sinking preserve end ", "PreserveEnd", end);
+        for &place in others {
+            let copy = Builder::before(place).with_location(None).call_indirect(
+                end.signature(),
+                end.target(),
+                &[begin.value()],
+            );
+            self.editor.add(copy.inst());
+            self.report("preserve ends sunk", "Sunk", "cloning and sinking preserve end", "PreserveEnd", copy);
         }
     }
 
     /// `home` is the block that will hold `begin`.
-    fn plan_sinking(&mut self, begin: Inst<'ir>, home: Block<'ir>) -> Option<Sinking<'ir>> {
+    fn places_for_ends(&mut self, begin: Inst<'ir>, home: Block<'ir>) -> Option<List<Inst<'ir>>> {
         let (the_loop, function) = (self.the_loop, self.the_loop.function());
         let ends: List<_> = preserve_ends(begin.value()).filter(|end| the_loop.contains(end.block())).collect();
         if ends.is_empty() {
-            return Some(Sinking { ends, exits: List::new() });
+            return Some(List::new());
         }
-        let exit_count = self.exits().blocks.len();
+        let exit_count = self.exits().starts.len();
         self.regions.spend(exit_count)?;
         let still_open = self.blocks_entered_while_open(begin, &ends)?;
         // LCSSA form has no phis of tokens, so one cannot be used outside its loop.
         let token_loop = self.cx.loops(function).innermost(home);
         let dominators = self.cx.dominators(function);
-        let exits = self.exits().blocks.iter().copied().filter(|exit| {
-            !still_open.contains(exit)
-                && token_loop.is_none_or(|token_loop| token_loop.contains(*exit))
-                && *exit != home
-                && dominators.block_dominates(home, *exit)
+        let places = self.exits().starts.iter().copied().filter(|start| {
+            let exit = start.block();
+            !still_open.contains(&exit)
+                && token_loop.is_none_or(|token_loop| token_loop.contains(exit))
+                && exit != home
+                && dominators.block_dominates(home, exit)
         });
-        Some(Sinking { ends, exits: exits.collect() })
+        Some(places.collect())
     }
 
     fn blocks_entered_while_open(&mut self, begin: Inst<'ir>, ends: &[Inst<'ir>]) -> Option<HandleSet<Block<'ir>>> {
@@ -91,20 +105,5 @@ impl<'ir> Hoister<'_, 'ir> {
             }
         }
         Some(entered)
-    }
-
-    fn sink(&mut self, sinking: &Sinking<'ir>) {
-        let Some(end) = sinking.ends.first().and_then(|end| end.as_call()) else { return };
-        self.changed = true;
-        sinking.ends[1..].iter().for_each(|&other| self.editor.erase(other));
-        let mut places = sinking.exits.iter().filter_map(|exit| exit.insertion_point());
-        let Some(first) = places.next().filter(|_| end.operand_count() == 2) else { return self.editor.erase(end.inst()) };
-        self.editor.move_before(end.inst(), first);
-        self.report("preserve ends sunk", "Sunk", "sinking preserve end ", "PreserveEnd", end);
-        for place in places {
-            let copy = Builder::before(place).with_location(None).call_indirect(end.signature(), end.target(), &[end.operand(0)]);
-            self.editor.add(copy.inst());
-            self.report("preserve ends sunk", "Sunk", "cloning and sinking preserve end", "PreserveEnd", copy);
-        }
     }
 }
