@@ -2,7 +2,7 @@
 
 use juliair_core::PassContext;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Builder, Call, Inst, Place, Value};
+use juliair_core::ir::{Attributes, Builder, Call, Inst, Place, Value};
 
 use super::Optimiser;
 use crate::optimize::allocation::Allocation;
@@ -33,6 +33,7 @@ pub(super) fn detach<'ir>(site: &Site<'ir>, tag: Value<'ir>, cx: &PassContext<'i
         Role::Barrier => detach_from_barrier(call, site.operand, cx),
         Role::Roots | Role::Owner => clear_operand(call, site.operand),
         Role::Preserve => {
+            call.set_attributes(Attributes::default());
             clear_operand(call, site.operand);
             erase_if_idle(call, cx);
         }
