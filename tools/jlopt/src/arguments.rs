@@ -53,6 +53,10 @@ pub(crate) struct Arguments {
     /// Print the pipeline as LLVM has parsed it, instead of running it
     #[arg(long, conflicts_with = "print_pipeline", help_heading = "Passes")]
     pub print_pipeline_passes: bool,
+    /// Run no passes, but check that INPUT is a sound late GC lowering of BEFORE, or of its namesake in that directory
+    #[arg(long, value_name = "BEFORE", help_heading = "Passes")]
+    #[arg(conflicts_with_all = ["passes", "llvm_level", "output", "out_dir"])]
+    pub check_roots: Option<PathBuf>,
 
     /// The version of the Julia that emitted the IR: 1.10 to 1.15
     #[arg(long, env = "JLOPT_JULIA", value_name = "VERSION", help_heading = "Dialect")]

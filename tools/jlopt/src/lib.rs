@@ -17,6 +17,7 @@ mod listing;
 mod optimizer;
 mod parallel;
 mod report;
+mod roots;
 mod setup;
 
 use std::ffi::OsString;
@@ -143,6 +144,9 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
         return streams.print(listing::passes(&juliair_pipeline::registry()));
     }
     let runtime = setup::runtime(&arguments)?;
+    if let Some(before) = &arguments.check_roots {
+        return roots::run(before, &arguments, &runtime, streams);
+    }
     if arguments.print_pipeline {
         let names = if arguments.no_ports { Names::Cpp } else { Names::Ports };
         let text = arguments.pipeline().unwrap_or_else(|| "julia".to_owned());
