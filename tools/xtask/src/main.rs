@@ -9,8 +9,10 @@ mod image;
 mod opt;
 mod package;
 mod passes;
+mod roots;
 mod scaling;
 mod suite;
+mod sysimage;
 mod system;
 mod tools;
 mod workspace;
@@ -53,6 +55,10 @@ enum Task {
     Conformance(conformance::Options),
     /// Check that Julia runs package images that jlopt optimised
     Image(image::Options),
+    /// Build Julia's whole system image with jlopt and the root checker, and run Julia's tests on it
+    Sysimage(sysimage::Options),
+    /// Run the root checker on both lowerings of real code, and on mutants of ours
+    Roots(roots::Options),
     /// Time our passes beside Julia's C++ on real code
     Compare(compare::Options),
     /// Measure how time and memory grow on huge functions
@@ -75,6 +81,8 @@ fn run(task: Task) -> Result<()> {
         Task::Differential(options) => differential::run(workspace, &options),
         Task::Conformance(options) => conformance::run(workspace, &options),
         Task::Image(options) => image::run(workspace, &options),
+        Task::Sysimage(options) => sysimage::run(workspace, &options),
+        Task::Roots(options) => roots::run(workspace, &options),
         Task::Compare(options) => compare::run(workspace, &options),
         Task::Scaling(options) => scaling::run(workspace, &options),
     }

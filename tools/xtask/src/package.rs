@@ -64,22 +64,7 @@ impl<'a> Package<'a> {
         let mut modules = system::files(dir, "bc")?;
         ensure!(modules.len() == code.len(), "{} did not write every module", opt.program.display());
         modules.extend(data);
-        modules.push(self.workspace.asset("ir/float16-shims.ll"));
-        let objects = system::parallel(&modules, |module| {
-            let object = dir.join(system::file_name(module) + ".o");
-            let mut llc = llvm.tool("llc");
-            llc.args(["-O2", "-relocation-model=pic", "-filetype=obj", "-o"]).arg(&object).arg(module).read()?;
-            Ok(object)
-        })?;
-
-        let image = dir.join("image.so");
-        let mut link = compiler();
-        link.args(["-shared", "-nostdlib", "-o"]).arg(&image).args(objects);
-        for libraries in self.julia.library_dirs() {
-            link.arg("-L").arg(libraries);
-        }
-        link.args(["-ljulia", "-ljulia-internal"]).read()?;
-        Ok((image, report))
+        Ok((link_image(self.workspace, self.julia, llvm, modules, dir)?, report))
     }
 
     /// Runs the workload's checks from `image`, on a Julia that takes the CPU to be `cpu`. Returns what they print.
@@ -106,4 +91,30 @@ impl<'a> Package<'a> {
         command.arg(step).arg(self.workspace.asset(SOURCE)).arg(&self.dir);
         Ok(command)
     }
+}
+
+/// Compiles optimised modules in `dir`, and links them into an image.
+pub fn link_image(
+    workspace: &Workspace,
+    julia: &Julia,
+    llvm: &Llvm,
+    mut modules: Vec<PathBuf>,
+    dir: &Path,
+) -> Result<PathBuf> {
+    modules.push(workspace.asset("ir/float16-shims.ll"));
+    let objects = system::parallel(&modules, |module| {
+        let object = dir.join(system::file_name(module) + ".o");
+        let mut llc = llvm.tool("llc");
+        llc.args(["-O2", "-relocation-model=pic", "-filetype=obj", "-o"]).arg(&object).arg(module).read()?;
+        Ok(object)
+    })?;
+
+    let image = dir.join("image.so");
+    let mut link = compiler();
+    link.args(["-shared", "-nostdlib", "-o"]).arg(&image).args(objects);
+    for libraries in julia.library_dirs() {
+        link.arg("-L").arg(libraries);
+    }
+    link.args(["-ljulia", "-ljulia-internal"]).read()?;
+    Ok(image)
 }
