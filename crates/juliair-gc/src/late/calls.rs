@@ -1,0 +1,100 @@
+//! What a call means to the collector.
+
+use juliair_core::dialect::Intrinsic;
+use juliair_core::ir::{Attr, Call, Function, HandleMap, LlvmIntrinsic, MemoryEffects, Place};
+
+/// The operand bundle of a call that runs while the collector may.
+pub(super) const GC_TRANSITION: &str = "gc-transition";
+
+/// Functions of the runtime and the C library that never collect, whatever their attributes.
+const NEVER_COLLECT: [&str; 13] = [
+    "memcmp",
+    "jl_egal__unboxed",
+    "ijl_egal__unboxed",
+    "jl_lock_value",
+    "ijl_lock_value",
+    "jl_unlock_value",
+    "ijl_unlock_value",
+    "jl_lock_field",
+    "ijl_lock_field",
+    "jl_unlock_field",
+    "ijl_unlock_field",
+    "jl_pop_handler_noexcept",
+    "ijl_pop_handler_noexcept",
+];
+
+/// What is known of an instruction from its callee's name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Nothing, or it is no call.
+    Ordinary,
+    NeverCollects,
+    Julia(Intrinsic),
+    Llvm(LlvmIntrinsic),
+}
+
+impl Role {
+    fn of(callee: Function<'_>) -> Self {
+        if let Some(intrinsic) = callee.intrinsic() {
+            Self::Julia(intrinsic)
+        } else if callee.name_starts_with("llvm.") {
+            Self::Llvm(callee.llvm_intrinsic().unwrap_or(LlvmIntrinsic::Other))
+        } else if NEVER_COLLECT.iter().any(|name| callee.is_named(name)) {
+            Self::NeverCollects
+        } else {
+            Self::Ordinary
+        }
+    }
+
+    pub(super) fn points_into_first_argument(self) -> bool {
+        matches!(self, Self::Julia(Intrinsic::GcLoaded) | Self::Llvm(LlvmIntrinsic::Ptrmask))
+    }
+
+    /// Whether it loads from its first argument.
+    pub(super) fn is_load(self) -> bool {
+        matches!(self, Self::Llvm(LlvmIntrinsic::MaskedLoad | LlvmIntrinsic::MaskedGather))
+    }
+
+    /// Whether its arguments must be alive.
+    pub(super) fn uses_arguments(self) -> bool {
+        use LlvmIntrinsic::{DbgAssign, DbgDeclare, DbgLabel, DbgValue, LifetimeEnd, LifetimeStart};
+        !matches!(self, Self::Llvm(DbgAssign | DbgDeclare | DbgLabel | DbgValue | LifetimeEnd | LifetimeStart))
+            && !self.points_into_first_argument()
+    }
+
+    /// Whether a collection can happen during `call`, leaving aside GC transitions.
+    pub(super) fn may_collect(self, call: Call<'_>) -> bool {
+        use Intrinsic::*;
+        match self {
+            Self::Julia(GcAllocObj | GcAllocMemory | GcAllocBytes | Safepoint | ExceptEnter) => true,
+            Self::Julia(PointerFromObjref | Typeof | GetPgcstack | GcLoaded | GcPreserveBegin | GcPreserveEnd)
+            | Self::Julia(NewGcFrame | PushGcFrame | PopGcFrame | GetGcFrameSlot | QueueGcRoot)
+            | Self::NeverCollects
+            | Self::Llvm(_) => false,
+            Self::Julia(intrinsic) if intrinsic.is_write_barrier() => false,
+            _ => {
+                let effects = call.memory_effects();
+                !(MemoryEffects::READ.contains(effects) || MemoryEffects::ARGUMENTS.contains(effects))
+                    || self.returns_twice(call)
+            }
+        }
+    }
+
+    pub(super) fn returns_twice(self, call: Call<'_>) -> bool {
+        self == Self::Julia(Intrinsic::ExceptEnter) || call.attribute(Place::Function, Attr::ReturnsTwice).is_some()
+    }
+}
+
+/// The roles of callees, remembered.
+#[derive(Default)]
+pub(super) struct Roles<'ir>(HandleMap<Function<'ir>, Role>);
+
+impl<'ir> Roles<'ir> {
+    pub(super) fn of(&mut self, call: Call<'ir>) -> Role {
+        call.callee().map_or(Role::Ordinary, |callee| *self.0.entry(callee).or_insert_with(|| Role::of(callee)))
+    }
+}
+
+pub(super) fn has_gc_transition(call: Call<'_>) -> bool {
+    call.bundle_count() > 0 && call.bundles().any(|bundle| bundle.tag() == GC_TRANSITION)
+}

@@ -1,0 +1,344 @@
+//! Which object each of the collector's pointers points into.
+//!
+//! An *object* is one lane of the instruction that first yields it: a call, a load, or a merge,
+//! which picks one of several objects as the program runs. Casts, offsets and moves between lanes
+//! yield no new one.
+
+use std::ops::{Index, IndexMut, Range};
+
+use juliair_core::analysis::{BlockId, Cfg};
+use juliair_core::dialect::address_space;
+use juliair_core::ir::{HandleMap, Inst, Kind, List, Value};
+use juliair_core::{Error, ErrorKind};
+
+use super::calls::Role;
+use super::shapes::{Shapes, is_in, is_special};
+
+/// The lanes of all values of one function; it bounds memory where huge aggregates are rebuilt.
+const LANE_LIMIT: usize = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ObjectId(pub(super) u32);
+
+impl ObjectId {
+    /// Stands for every constant.
+    pub(super) const CONSTANT: Self = Self(0);
+    /// Stands for what the caller passed, and for memory that the collector does not manage.
+    pub(super) const CALLERS: Self = Self(1);
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Whether an instruction of the function yields it.
+    pub(super) fn is_defined(self) -> bool {
+        self > Self::CALLERS
+    }
+}
+
+/// How long an object lives without our help, shortest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Lifetime {
+    /// Until the next safepoint.
+    Local,
+    /// Until the function returns.
+    Call,
+    Permanent,
+}
+
+/// Where a pointer to the start of an object can be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Address {
+    /// In its lane of its instruction.
+    Lane,
+    /// In a merge of the addresses of its inputs, which has yet to be built.
+    Lifted,
+    /// Nowhere: it is a derived pointer out of memory or a call.
+    Unknown,
+}
+
+pub(super) struct Object<'ir> {
+    /// The instruction that yields it; for the two stand-ins, the function.
+    pub(super) value: Value<'ir>,
+    pub(super) lane: u32,
+    pub(super) block: BlockId,
+    pub(super) address: Address,
+    pub(super) lifetime: Lifetime,
+    pub(super) is_merge: bool,
+    /// In [`Objects::inputs`]: what a merge picks from, or the holder of an immutable field.
+    inputs: Range<u32>,
+}
+
+/// What one lane of a value points into.
+#[derive(Clone, Copy)]
+pub(super) struct Base<'ir> {
+    pub(super) object: ObjectId,
+    /// Whether the lane is sure to equal the object's own lane.
+    pub(super) is_exact: bool,
+    /// An earlier tracked scalar that equals the object's own lane.
+    pub(super) scalar: Option<Value<'ir>>,
+}
+
+impl Base<'_> {
+    const fn of(object: ObjectId, is_exact: bool) -> Self {
+        Self { object, is_exact, scalar: None }
+    }
+}
+
+/// The objects of one function, built by [`Objects::define`] in reverse postorder.
+pub(super) struct Objects<'ir> {
+    pub(super) shapes: Shapes<'ir>,
+    objects: Vec<Object<'ir>>,
+    spans: HandleMap<Value<'ir>, (u32, u32)>,
+    bases: Vec<Base<'ir>>,
+    inputs: Vec<Base<'ir>>,
+}
+
+impl<'ir> Index<ObjectId> for Objects<'ir> {
+    type Output = Object<'ir>;
+
+    fn index(&self, id: ObjectId) -> &Object<'ir> {
+        &self.objects[id.index()]
+    }
+}
+
+impl IndexMut<ObjectId> for Objects<'_> {
+    fn index_mut(&mut self, id: ObjectId) -> &mut Self::Output {
+        &mut self.objects[id.index()]
+    }
+}
+
+impl<'ir> Objects<'ir> {
+    pub(super) fn new(function: Value<'ir>, entry: BlockId) -> Self {
+        let stand_in = |lifetime| Object {
+            value: function,
+            lane: 0,
+            block: entry,
+            address: Address::Lane,
+            lifetime,
+            is_merge: false,
+            inputs: 0..0,
+        };
+        Self {
+            shapes: Shapes::default(),
+            objects: vec![stand_in(Lifetime::Permanent), stand_in(Lifetime::Call)],
+            spans: HandleMap::default(),
+            bases: Vec::new(),
+            inputs: Vec::new(),
+        }
+    }
+
+    /// One more than the highest id.
+    pub(super) fn len(&self) -> usize {
+        self.objects.len()
+    }
+
+    /// The objects that instructions yield.
+    pub(super) fn defined(&self) -> impl DoubleEndedIterator<Item = ObjectId> + use<> {
+        (ObjectId::CALLERS.0 + 1..self.len() as u32).map(ObjectId)
+    }
+
+    /// The objects that, between them, keep `id` alive. A phi has one per incoming edge.
+    pub(super) fn inputs(&self, id: ObjectId) -> &[Base<'ir>] {
+        let Range { start, end } = self[id].inputs;
+        &self.inputs[start as usize..end as usize]
+    }
+
+    pub(super) fn set_inputs(&mut self, id: ObjectId, inputs: impl IntoIterator<Item = Base<'ir>>) {
+        let start = self.inputs.len() as u32;
+        self.inputs.extend(inputs);
+        self[id].inputs = start..self.inputs.len() as u32;
+    }
+
+    /// The bases of the lanes of an instruction that has been defined; none for any other value.
+    #[inline]
+    pub(super) fn known_bases(&self, value: Value<'ir>) -> &[Base<'ir>] {
+        self.spans.get(&value).map_or(&[], |&(start, lanes)| &self.bases[start as usize..(start + lanes) as usize])
+    }
+
+    /// The base of one lane of any value.
+    pub(super) fn base(&self, value: Value<'ir>, lane: u32) -> Base<'ir> {
+        if let Some(&base) = self.known_bases(value).get(lane as usize) {
+            return base;
+        }
+        let kind = value.kind();
+        let is_scalar = value.ty().address_space() == Some(address_space::TRACKED);
+        if kind.is_constant() {
+            Base::of(ObjectId::CONSTANT, is_surely_defined(value, kind, 0))
+        } else {
+            Base { scalar: (is_scalar && kind == Kind::Argument).then_some(value), ..Base::of(ObjectId::CALLERS, true) }
+        }
+    }
+
+    /// Finds the bases of the result of `inst`, and returns the ids of the new objects among them.
+    ///
+    /// # Errors
+    /// If it has too many lanes.
+    pub(super) fn define(&mut self, inst: Inst<'ir>, kind: Kind, role: Role, at: BlockId) -> Result<Range<u32>, Error> {
+        let first = self.len() as u32;
+        let (value, ty) = (inst.value(), inst.ty());
+        let shape = self.shapes.of(ty);
+        let lanes = shape.lanes;
+        if lanes == 0 {
+            return Ok(first..first);
+        }
+        self.reserve(value, lanes)?;
+        let start = self.bases.len();
+        match kind {
+            Kind::BitCast | Kind::Freeze => self.forward(inst.operand(0), 0..lanes),
+            Kind::AddrSpaceCast if is_special(inst.operand(0).ty()) => self.forward(inst.operand(0), 0..lanes),
+            Kind::AddrSpaceCast | Kind::IntToPtr | Kind::Alloca if shape.tracked == 0 || kind == Kind::Alloca => {
+                self.bases.extend((0..lanes).map(|_| Base::of(ObjectId::CALLERS, false)));
+            }
+            Kind::Gep => self.point_into(inst.operand(0), lanes),
+            Kind::Call if role.points_into_first_argument() => self.point_into(inst.operand(0), lanes),
+            Kind::Load | Kind::Call if (kind == Kind::Load || role.is_load()) && is_in(ty, address_space::LOADED) => {
+                self.point_into(inst.operand(0), lanes);
+            }
+            Kind::ExtractValue => {
+                let lane = self.first_lane(inst)?;
+                self.forward(inst.operand(0), lane..lane + lanes);
+            }
+            Kind::InsertValue => {
+                let lane = self.first_lane(inst)?;
+                let inserted = self.shapes.of(inst.operand(1).ty()).lanes;
+                self.insert(inst, lanes, lane..lane + inserted);
+            }
+            Kind::ExtractElement if let Some(lane) = constant_lane(inst, 1) => {
+                self.forward(inst.operand(0), lane..lane + 1);
+            }
+            Kind::InsertElement if let Some(lane) = constant_lane(inst, 2) => self.insert(inst, lanes, lane..lane + 1),
+            Kind::ShuffleVector => self.shuffle(inst),
+            _ => {
+                if kind == Kind::ExtractElement {
+                    let inputs = self.shapes.of(inst.operand(0).ty()).lanes;
+                    self.reserve(value, inputs)?;
+                }
+                self.create(value, kind, lanes, at);
+            }
+        }
+        if let [base] = &mut self.bases[start..]
+            && base.is_exact
+            && base.scalar.is_none()
+            && base.object.is_defined()
+            && shape.tracked == 1
+            && ty.is_pointer()
+        {
+            base.scalar = Some(value);
+        }
+        self.spans.insert(value, (start as u32, lanes));
+        Ok(first..self.len() as u32)
+    }
+
+    /// Checks that `value` may have `lanes` lanes.
+    pub(super) fn reserve(&self, value: Value<'ir>, lanes: u32) -> Result<(), Error> {
+        if self.bases.len() + self.inputs.len() + lanes as usize <= LANE_LIMIT {
+            return Ok(());
+        }
+        let message = format!("GC pointers are in a scalable vector, or the function has over {LANE_LIMIT} of them");
+        Err(Error::new(ErrorKind::UnsupportedInput, message)
+            .at(value)
+            .with_remedy("use vectors of a fixed length, and keep large aggregates in memory"))
+    }
+
+    fn first_lane(&mut self, inst: Inst<'ir>) -> Result<u32, Error> {
+        let aggregate = inst.operand(0).ty();
+        let lanes = self.shapes.of(aggregate).lanes;
+        self.reserve(inst.value(), lanes)?;
+        Ok(self.shapes.first_lane(aggregate, &inst.indices()))
+    }
+
+    fn forward(&mut self, from: Value<'ir>, lanes: Range<u32>) {
+        match self.spans.get(&from) {
+            Some(&(start, _)) => {
+                self.bases.extend_from_within((start + lanes.start) as usize..(start + lanes.end) as usize);
+            }
+            None => {
+                let base = self.base(from, 0);
+                self.bases.extend(lanes.map(|_| base));
+            }
+        }
+    }
+
+    fn point_into(&mut self, pointer: Value<'ir>, lanes: u32) {
+        let is_vector = lanes > 1 && pointer.ty().is_vector();
+        for lane in 0..lanes {
+            let base = self.base(pointer, if is_vector { lane } else { 0 });
+            self.bases.push(Base { is_exact: false, ..base });
+        }
+    }
+
+    fn insert(&mut self, inst: Inst<'ir>, lanes: u32, inserted: Range<u32>) {
+        self.forward(inst.operand(0), 0..inserted.start);
+        self.forward(inst.operand(1), 0..inserted.end - inserted.start);
+        self.forward(inst.operand(0), inserted.end..lanes);
+    }
+
+    fn shuffle(&mut self, inst: Inst<'ir>) {
+        let width = inst.operand(0).ty().element_count();
+        for index in inst.shuffle_mask() {
+            let base = u64::try_from(index).map_or(Base::of(ObjectId::CONSTANT, false), |index| {
+                self.base(inst.operand((index / width) as u32), (index % width) as u32)
+            });
+            self.bases.push(base);
+        }
+    }
+
+    fn create(&mut self, value: Value<'ir>, kind: Kind, lanes: u32, block: BlockId) {
+        let ty = value.ty();
+        let is_merge = matches!(kind, Kind::Phi | Kind::Select | Kind::ExtractElement | Kind::InsertElement);
+        let is_all_tracked = self.shapes.of(ty).tracked == lanes;
+        for lane in 0..lanes {
+            let id = ObjectId(self.len() as u32);
+            let address = match is_all_tracked || self.shapes.path(ty, lane).is_tracked {
+                true => Address::Lane,
+                false if is_merge => Address::Lifted,
+                false => Address::Unknown,
+            };
+            let lifetime = Lifetime::Local;
+            self.objects.push(Object { value, lane, block, address, lifetime, is_merge, inputs: 0..0 });
+            self.bases.push(Base::of(id, true));
+            let input = |operand, lane| self.base(value.operand(operand), lane);
+            let inputs: List<Base<'ir>> = match kind {
+                Kind::Select => [input(1, lane), input(2, lane)].into_iter().collect(),
+                Kind::InsertElement => [input(1, 0), input(0, lane)].into_iter().collect(),
+                Kind::ExtractElement => {
+                    (0..value.operand(0).ty().element_count()).map(|lane| input(0, lane as u32)).collect()
+                }
+                _ => continue,
+            };
+            self.set_inputs(id, inputs);
+        }
+    }
+
+    /// Finds the inputs of the phis, once every instruction has been defined.
+    pub(super) fn connect_phis(&mut self, cfg: &Cfg<'ir>) -> Result<(), Error> {
+        for id in self.defined() {
+            let Some(phi) = self[id].is_merge.then(|| self[id].value.as_phi()).flatten() else { continue };
+            self.reserve(phi.value(), phi.operand_count())?;
+            let input = |(value, from)| match cfg.id(from) {
+                Some(_) => self.base(value, self[id].lane),
+                None => Base::of(ObjectId::CONSTANT, true),
+            };
+            let inputs: List<Base<'ir>> = phi.incoming().map(input).collect();
+            self.set_inputs(id, inputs);
+        }
+        Ok(())
+    }
+}
+
+/// The lane that operand `index` names, if it is a constant within the vector.
+fn constant_lane(inst: Inst<'_>, index: u32) -> Option<u32> {
+    let lane = inst.operand(index).as_u64().filter(|&lane| lane < inst.operand(0).ty().element_count())?;
+    u32::try_from(lane).ok()
+}
+
+/// Whether no part of a constant is `undef` or `poison`, which the collector must never read.
+fn is_surely_defined(constant: Value<'_>, kind: Kind, depth: u32) -> bool {
+    const DEEPEST: u32 = 4;
+    match kind {
+        Kind::Undef | Kind::Poison => false,
+        _ if kind.is_global() || constant.operand_count() == 0 => true,
+        _ => depth < DEEPEST && constant.operands().all(|part| is_surely_defined(part, part.kind(), depth + 1)),
+    }
+}
