@@ -46,8 +46,8 @@ pub(super) enum Lifetime {
     Permanent,
 }
 
-/// Where a pointer to the start of an object can be had.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where a pointer to the start of an object can be had, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Address {
     /// In its lane of its instruction.
     Lane,
@@ -184,6 +184,7 @@ impl<'ir> Objects<'ir> {
         }
         self.reserve(value, lanes)?;
         let start = self.bases.len();
+        let named_lane = constant_lane(inst, kind);
         match kind {
             Kind::BitCast | Kind::Freeze => self.forward(inst.operand(0), 0..lanes),
             Kind::AddrSpaceCast if is_special(inst.operand(0).ty()) => self.forward(inst.operand(0), 0..lanes),
@@ -204,10 +205,8 @@ impl<'ir> Objects<'ir> {
                 let inserted = self.shapes.of(inst.operand(1).ty()).lanes;
                 self.insert(inst, lanes, lane..lane + inserted);
             }
-            Kind::ExtractElement if let Some(lane) = constant_lane(inst, 1) => {
-                self.forward(inst.operand(0), lane..lane + 1);
-            }
-            Kind::InsertElement if let Some(lane) = constant_lane(inst, 2) => self.insert(inst, lanes, lane..lane + 1),
+            Kind::ExtractElement if !named_lane.is_empty() => self.forward(inst.operand(0), named_lane),
+            Kind::InsertElement if !named_lane.is_empty() => self.insert(inst, lanes, named_lane),
             Kind::ShuffleVector => self.shuffle(inst),
             _ => {
                 if kind == Kind::ExtractElement {
@@ -327,10 +326,15 @@ impl<'ir> Objects<'ir> {
     }
 }
 
-/// The lane that operand `index` names, if it is a constant within the vector.
-fn constant_lane(inst: Inst<'_>, index: u32) -> Option<u32> {
-    let lane = inst.operand(index).as_u64().filter(|&lane| lane < inst.operand(0).ty().element_count())?;
-    u32::try_from(lane).ok()
+/// The lane that a vector instruction names; none unless it is a constant within the vector.
+fn constant_lane(inst: Inst<'_>, kind: Kind) -> Range<u32> {
+    let index = match kind {
+        Kind::ExtractElement => inst.operand(1),
+        Kind::InsertElement => inst.operand(2),
+        _ => return 0..0,
+    };
+    let lane = index.as_u64().filter(|&lane| lane < inst.operand(0).ty().element_count());
+    lane.map_or(0..0, |lane| lane as u32..lane as u32 + 1)
 }
 
 /// Whether no part of a constant is `undef` or `poison`, which the collector must never read.
