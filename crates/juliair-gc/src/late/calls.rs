@@ -96,5 +96,5 @@ impl<'ir> Roles<'ir> {
 }
 
 pub(super) fn has_gc_transition(call: Call<'_>) -> bool {
-    call.bundle_count() > 0 && call.bundles().any(|bundle| bundle.tag() == GC_TRANSITION)
+    call.bundles().any(|bundle| bundle.tag() == GC_TRANSITION)
 }

@@ -10,6 +10,7 @@ use super::origins::{Origins, reachable_inputs};
 
 const IMMUTABLE_CLASSES: [&str; 6] =
     ["jtbaa_immut", "jtbaa_const", "jtbaa_datatype", "jtbaa_memoryptr", "jtbaa_memorylen", "jtbaa_memoryown"];
+const IMMUTABLE_SCOPES: [&str; 2] = ["jnoalias_immutdata", "jnoalias_mutconstdata"];
 /// Julia's alias classes nest five deep; the bound ends a walk round a cycle.
 const DEEPEST_CLASS: usize = 16;
 /// How many values one search for constant sources looks at. Giving up costs only a root.
@@ -19,7 +20,8 @@ pub(super) struct Immutability<'a, 'ir> {
     cfg: &'a Cfg<'ir>,
     constant_global: MetadataKind,
     arguments_are_rooted: bool,
-    is_immutable_tag: HandleMap<Metadata<'ir>, bool>,
+    by_scope: bool,
+    is_immutable_node: HandleMap<Metadata<'ir>, bool>,
     origins: Origins<'ir>,
 }
 
@@ -29,17 +31,19 @@ impl<'a, 'ir> Immutability<'a, 'ir> {
             cfg,
             constant_global: cx.module().metadata_kind("julia.constgv"),
             arguments_are_rooted: cx.has(Behaviour::ARGUMENT_ARRAYS_ARE_ROOTED),
-            is_immutable_tag: HandleMap::default(),
+            by_scope: cx.has(Behaviour::IMMUTABILITY_BY_ALIAS_SCOPE),
+            is_immutable_node: HandleMap::default(),
             origins: Origins::default(),
         }
     }
 
     /// Whether the memory that `load` reads keeps its value as long as it lives.
     pub(super) fn is_immutable(&mut self, load: Inst<'ir>) -> bool {
+        let by_scope = self.by_scope;
+        let judge = |node| if by_scope { has_immutable_scopes(node) } else { is_in_class(node, &IMMUTABLE_CLASSES) };
+        let node = load.metadata(if by_scope { MetadataKind::ALIAS_SCOPE } else { MetadataKind::TBAA });
         load.metadata(MetadataKind::INVARIANT_LOAD).is_some()
-            || load.metadata(MetadataKind::TBAA).is_some_and(|tag| {
-                *self.is_immutable_tag.entry(tag).or_insert_with(|| is_in_class(tag, &IMMUTABLE_CLASSES))
-            })
+            || node.is_some_and(|node| *self.is_immutable_node.entry(node).or_insert_with(|| judge(node)))
     }
 
     /// Whether `load` reads an array of roots that the caller passed.
@@ -114,4 +118,14 @@ impl<'a, 'ir> Immutability<'a, 'ir> {
 pub(super) fn is_in_class(tag: Metadata<'_>, names: &[&str]) -> bool {
     let classes = std::iter::successors(tag.operand(1), |class| class.operand(1)).take(DEEPEST_CLASS);
     classes.filter_map(|class| class.operand(0)?.as_string()).any(|name| names.contains(&name))
+}
+
+/// Whether a list of alias scopes has some of Julia's, and all of those are of immutable memory.
+fn has_immutable_scopes(scopes: Metadata<'_>) -> bool {
+    fn name(node: Metadata<'_>) -> Option<&str> {
+        node.operands().flatten().find_map(Metadata::as_string)
+    }
+    let julias = scopes.operands().flatten().filter(|scope| scope.operand(1).and_then(name) == Some("jnoalias"));
+    let mut verdicts = julias.map(|scope| name(scope).is_some_and(|name| IMMUTABLE_SCOPES.contains(&name))).peekable();
+    verdicts.peek().is_some() && verdicts.all(|is_immutable| is_immutable)
 }

@@ -37,7 +37,8 @@ pub(super) struct Safepoint<'ir> {
 #[derive(Default)]
 pub(super) struct Sites<'ir> {
     pub(super) intrinsics: Vec<(Call<'ir>, Intrinsic)>,
-    pub(super) transitions: Vec<Call<'ir>>,
+    /// Calls with operand bundles.
+    pub(super) bundled: Vec<Call<'ir>>,
     /// Loads and stores with metadata.
     pub(super) accesses: Vec<Inst<'ir>>,
     /// The rest are reachable.
@@ -153,8 +154,8 @@ impl<'ir> Walk<'ir> {
             call.check_intrinsic(intrinsic)?;
             sites.intrinsics.push((call, intrinsic));
         }
-        if has_gc_transition(call) {
-            sites.transitions.push(call);
+        if call.bundle_count() > 0 {
+            sites.bundled.push(call);
         }
         Ok(role)
     }
@@ -214,7 +215,7 @@ impl<'ir> Walk<'ir> {
     }
 
     fn visit_call(&mut self, call: Call<'ir>, role: Role, block: BlockId) {
-        let is_transition = self.scan.sites.transitions.last() == Some(&call);
+        let is_transition = self.scan.sites.bundled.last() == Some(&call) && has_gc_transition(call);
         let is_safepoint = is_transition || role.may_collect(call);
         let returns_twice = is_safepoint && role.returns_twice(call);
         let first_listed = self.scan.listed.len() as u32;
