@@ -77,7 +77,12 @@ impl<'ir> TagReader<'ir> {
 
     /// The address of the tag word of `object`.
     pub(crate) fn tag_address(self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
-        let address = at.inbounds_gep(self.word, object, &[self.word.constant(-1)]);
+        self.tag_address_as(at, object, self.word)
+    }
+
+    /// The same, counted in `ty`, which is as wide as a word.
+    pub(crate) fn tag_address_as(self, at: Builder<'ir>, object: Value<'ir>, ty: Type<'ir>) -> Value<'ir> {
+        let address = at.inbounds_gep(ty, object, &[self.word.constant(-1)]);
         self.name_after(address, object, ".tag_addr");
         address
     }

@@ -20,6 +20,8 @@ impl Behaviour {
     pub const GCSTACK_ATTRIBUTE: Self = Self::since(V1_13);
     /// Write barriers survive late lowering, and final lowering expands them.
     pub const BARRIERS_LOWERED_FINALLY: Self = Self::since(V1_14);
+    /// Late lowering drops a barrier that no safepoint parts from its parent's allocation.
+    pub const DROPS_FRESH_BARRIERS: Self = Self::since(V1_14);
     /// `"julia.return_roots"` marks returned roots, which are no longer inferred from `sret`.
     pub const RETURN_ROOTS_ATTRIBUTE: Self = Self::since(V1_14);
     /// Immutable loads are recognised by their alias scope instead of their TBAA tag.

@@ -71,7 +71,7 @@ impl<'ir> FramePlan<'ir> {
     }
 
     /// Builds the frame. Adds to `replaced` each alloca that moved, with its new address.
-    pub(super) fn apply(self, scan: &mut Scan<'ir>, cx: &PassContext<'ir>, replaced: &mut Vec<(Value<'ir>, Value<'ir>)>) {
+    pub(super) fn apply(self, scan: &mut Scan<'ir>, cx: &PassContext<'ir>, replaced: &mut Vec<(Value<'ir>, Value<'ir>)>) -> GcStack<'ir> {
         let module = cx.module();
         erase_zeroing(scan, &self.stack_roots.arrays, cx);
         let getter = self.gc_stack.get().as_inst();
@@ -110,6 +110,7 @@ impl<'ir> FramePlan<'ir> {
             let at = Builder::after(call.inst());
             replaced.push((array.alloca.value(), move_into_frame(array.alloca, at, frame.slot(at, slot), cx)));
         }
+        self.gc_stack
     }
 
     fn store_roots(&self, scan: &mut Scan<'ir>, frame: &Frame<'_, 'ir>) {

@@ -1,5 +1,37 @@
 //! Late lowering: root placement, and the expansion of what it reads.
+//!
+//! `scan` walks the function once. From its notes, `holders` finds what keeps each object alive,
+//! `demand` what each safepoint needs, and `slots` and `updates` where and when to store it. Only
+//! then do `frame` and `rewrite` change the function, and they cannot fail.
 
-pub(crate) mod exports {}
+mod addresses;
+mod calls;
+mod cycles;
+mod demand;
+mod extent;
+mod frame;
+mod gc_stack;
+mod holders;
+mod immutability;
+mod lists;
+mod liveness;
+mod lowering;
+mod objects;
+mod origins;
+mod preserve;
+mod rewrite;
+mod root_arrays;
+mod scan;
+mod sets;
+mod shapes;
+mod slots;
+mod stack_roots;
+mod updates;
 
-pub(crate) fn register(_registry: &mut juliair_core::Registry) {}
+pub(crate) mod exports {
+    pub use super::lowering::LateLowerGcFrame;
+}
+
+pub(crate) fn register(registry: &mut juliair_core::Registry) {
+    registry.register::<exports::LateLowerGcFrame, _>();
+}

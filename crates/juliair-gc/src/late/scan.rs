@@ -23,6 +23,8 @@ pub(super) enum Event {
     /// An index in [`Scan::regions`].
     BeginPreserve(u32),
     EndPreserve(u32),
+    /// An index in [`Sites::intrinsics`].
+    Barrier(u32),
 }
 
 pub(super) struct Safepoint<'ir> {
@@ -235,6 +237,9 @@ impl<'ir> Walk<'ir> {
             Role::Julia(Intrinsic::GcPreserveBegin) => self.begin_region(call),
             Role::Julia(Intrinsic::GcPreserveEnd) => {
                 self.scan.events.extend(self.region_of.get(&call.operand(0)).copied().map(Event::EndPreserve));
+            }
+            Role::Julia(intrinsic) if intrinsic.is_write_barrier() => {
+                self.scan.events.push(Event::Barrier(self.scan.sites.intrinsics.len() as u32 - 1));
             }
             Role::Ordinary => self.scan.sites.ordinary_calls.push(call),
             Role::Llvm(LlvmIntrinsic::MaskedStore | LlvmIntrinsic::MaskedScatter) => {

@@ -1,0 +1,158 @@
+//! Allocating objects and `Memory` blocks: a call for the bytes, then the stores that make them valid.
+
+use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
+use juliair_core::ir::{Attr, Builder, Call, Function, Kind, List, MemoryEffects, Ordering, Place, MetadataKind, Value};
+use juliair_core::julia::{Declaration, ThreadStateAccess};
+use juliair_core::{Error, ErrorKind, PassContext};
+
+use super::bundles::{initialise, is_foreign};
+use super::field_address;
+use crate::barrier::TagReader;
+use crate::late::scan::Scan;
+
+/// LLVM's number for `allockind("alloc")`.
+const ALLOCATES: u64 = 1;
+const OBJECT_ALIGNMENT: u64 = 16;
+/// A `Memory`'s length and data pointer, padded so that data after them is aligned.
+const MEMORY_HEADER: u64 = 16;
+
+#[derive(Default)]
+pub(super) struct Allocations<'ir> {
+    thread: Option<ThreadStateAccess<'ir>>,
+    bytes: Option<Declaration<'ir>>,
+    memory: Option<Declaration<'ir>>,
+    takes_tag: bool,
+}
+
+impl<'ir> Allocations<'ir> {
+    /// # Errors
+    /// If an allocation yields no tracked pointer, or a fact or declaration that it needs is amiss.
+    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
+        let module = cx.module();
+        let mut plan = Self { takes_tag: cx.has(Behaviour::ALLOC_BYTES_TAKES_TAG), ..Self::default() };
+        let is_allocation = |intrinsic| matches!(intrinsic, Intrinsic::GcAllocObj | Intrinsic::GcAllocMemory);
+        for &(call, intrinsic) in scan.sites.intrinsics.iter().filter(|site| is_allocation(site.1)) {
+            if call.ty().address_space() != Some(address_space::TRACKED) {
+                return Err(Error::new(ErrorKind::Intrinsic, format!("`{}` yields no tracked pointer", intrinsic.name()))
+                    .at(call.value())
+                    .with_remedy("declare it to return `ptr addrspace(10)`"));
+            }
+            let (pointer, size) = (|| module.pointer_type(0), || module.size_type());
+            if plan.bytes.is_none() {
+                let parameters = &[pointer(), size(), size()][..if plan.takes_tag { 3 } else { 2 }];
+                let signature = call.ty().function(parameters, false);
+                plan.bytes = Some(Declaration::new(module, Intrinsic::GcAllocBytes.name(), signature, describe_bytes)?);
+                plan.thread = Some(ThreadStateAccess::new(cx)?);
+            }
+            if intrinsic == Intrinsic::GcAllocMemory && pooled_size(call, cx)?.is_none() && plan.memory.is_none() {
+                let signature = call.ty().function(&[pointer(), size(), pointer()], false);
+                plan.memory = Some(Declaration::new(module, "ijl_alloc_genericmemory_unchecked", signature, |_| {})?);
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Emits what `julia.gc_alloc_obj(task, size, type)` does before `call`.
+    pub(super) fn lower_object(&self, call: Call<'ir>, tags: TagReader<'ir>) -> Value<'ir> {
+        let at = Builder::before(call.inst());
+        let known = call.attributes().get(Place::Return, Attr::Dereferenceable).map(|bytes| bytes.number());
+        let object = self.allocate(call, call.operand(1), known, tags);
+        initialise(at, call, object);
+        object
+    }
+
+    /// Emits what `julia.gc_alloc_memory(task, bytes, type, length, is_zeroed)` does before `call`.
+    pub(super) fn lower_memory(&self, call: Call<'ir>, tags: TagReader<'ir>, cx: &PassContext<'ir>) -> Value<'ir> {
+        let (at, module) = (Builder::before(call.inst()), cx.module());
+        let (size, word) = (module.size_type(), u64::from(module.pointer_size(0)));
+        let bytes = at.resize_unsigned(call.operand(1), size);
+        let pooled = pooled_size(call, cx).expect("the plan has asked the same");
+        let memory = match pooled {
+            Some(total) => self.allocate(call, size.constant(total as i64), Some(total), tags),
+            None => self.allocate_in_runtime(call, bytes),
+        };
+        let derived = at.to_address_space(memory, address_space::DERIVED);
+        let data_field = || field_address(at, derived, size.constant(word as i64));
+        let inline_data = pooled.map(|_| {
+            let data = at.inbounds_gep(module.int_type(8), at.to_address_space(derived, 0), &[size.constant(MEMORY_HEADER as i64)]);
+            at.store(data, data_field(), word);
+            data
+        });
+        let flag = call.operand(4);
+        if !flag.is_null() && !bytes.is_null() {
+            let data = inline_data.unwrap_or_else(|| at.load(module.pointer_type(0), data_field(), word).value());
+            let is_zeroed = at.resize_unsigned(flag, module.int_type(1));
+            let zeroed = if flag.as_u64().is_some() { bytes } else { at.select(is_zeroed, bytes, size.null()) };
+            at.memset(data, module.int(8, 0), zeroed, word);
+        }
+        at.store(at.resize_unsigned(call.operand(3), size), field_address(at, derived, size.null()), word);
+        memory
+    }
+
+    fn thread_state(&self, call: Call<'ir>) -> Value<'ir> {
+        self.thread.expect("the allocation was planned").load(Builder::before(call.inst()), call.operand(0)).value()
+    }
+
+    /// Allocates `size` bytes, of which `dereferenceable` are known, and tags them with the type of `call`.
+    fn allocate(&self, call: Call<'ir>, size: Value<'ir>, dereferenceable: Option<u64>, tags: TagReader<'ir>) -> Value<'ir> {
+        let at = Builder::before(call.inst());
+        let module = at.module();
+        let tag = undecorated(call.operand(2), module.size_type());
+        let mut arguments = List::from_slice(&[self.thread_state(call), at.resize_unsigned(size, module.size_type())]);
+        if self.takes_tag {
+            arguments.push(if tag.ty().is_pointer() { at.cast(Kind::PtrToInt, tag, module.size_type()) } else { tag });
+        }
+        let callee = self.bytes.as_ref().expect("the allocation was planned").get();
+        let object = at.call_like(call, callee.signature(), callee.value(), &arguments, is_foreign);
+        object.set_calling_convention(callee.calling_convention());
+        let dereferenceable = dereferenceable.map(|bytes| module.number_attribute(Attr::Dereferenceable, bytes));
+        object.set_attributes(callee.attributes().with(module, Place::Return, dereferenceable.as_slice()));
+        object.take_name(call.value());
+        let store = at.store(tag, tags.tag_address_as(at, object.value(), tag.ty()), module.pointer_size(0).into());
+        store.set_ordering(Ordering::Unordered);
+        store.set_metadata(MetadataKind::TBAA, Some(tags.tbaa()));
+        object.value()
+    }
+
+    fn allocate_in_runtime(&self, call: Call<'ir>, bytes: Value<'ir>) -> Value<'ir> {
+        let at = Builder::before(call.inst());
+        let module = at.module();
+        let arguments = [self.thread_state(call), bytes, at.to_address_space(call.operand(2).strip_pointer_casts(), 0)];
+        let memory = at.call(self.memory.as_ref().expect("the allocation was planned").get(), &arguments);
+        let known = [
+            module.attribute(Attr::NoAlias),
+            module.attribute(Attr::NonNull),
+            module.number_attribute(Attr::Align, OBJECT_ALIGNMENT),
+            module.number_attribute(Attr::Dereferenceable, MEMORY_HEADER),
+        ];
+        memory.add_attributes(Place::Return, &known);
+        memory.take_name(call.value());
+        memory.value()
+    }
+}
+
+fn describe_bytes(function: Function<'_>) {
+    let module = function.module();
+    function.add_attributes(Place::Return, &[Attr::NoAlias, Attr::NonNull].map(|attr| module.attribute(attr)));
+    let behaviour = [
+        module.attribute(Attr::NoUnwind),
+        module.attribute(Attr::WillReturn),
+        module.number_attribute(Attr::AllocKind, ALLOCATES),
+        module.alloc_size_attribute(1),
+        module.memory_attribute(MemoryEffects::READ_ARGUMENTS | MemoryEffects::INACCESSIBLE),
+    ];
+    function.add_attributes(Place::Function, &behaviour);
+}
+
+/// The size of a `Memory` with its data inside it, if that is constant and fits a pool.
+fn pooled_size<'ir>(call: Call<'ir>, cx: &PassContext<'ir>) -> Result<Option<u64>, Error> {
+    let Some(total) = call.operand(1).as_u64().and_then(|bytes| bytes.checked_add(MEMORY_HEADER)) else { return Ok(None) };
+    Ok(cx.pool_class(total)?.map(|_| total))
+}
+
+/// A type's address without the casts that make it tracked, so that LLVM can compute with it.
+fn undecorated<'ir>(ty: Value<'ir>, word: juliair_core::ir::Type<'ir>) -> Value<'ir> {
+    let pointer = ty.strip_pointer_casts();
+    let is_literal = pointer.kind() == Kind::ConstantExpr && pointer.operator() == Kind::IntToPtr;
+    if is_literal && pointer.operand(0).ty() == word { pointer.operand(0) } else { pointer }
+}

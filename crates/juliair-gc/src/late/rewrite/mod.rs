@@ -1,0 +1,108 @@
+//! Replacing the intrinsics, bundles and metadata that only root placement and earlier passes read.
+
+mod allocations;
+mod barriers;
+mod bundles;
+mod constness;
+mod jlcalls;
+
+use std::cell::LazyCell;
+
+use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::ir::{Builder, Call, Kind, Value};
+use juliair_core::{Changed, Error, PassContext};
+
+use self::allocations::Allocations;
+use self::barriers::Barriers;
+use self::bundles::Bundles;
+use self::jlcalls::JlCalls;
+use super::gc_stack::GcStack;
+use super::scan::Scan;
+use crate::barrier::TagReader;
+
+/// The low bits of a tag, which are the collector's.
+const COLLECTOR_BITS: i64 = 15;
+
+/// Everything that [`Rewrites::apply`] needs, resolved without a change to the function.
+pub(super) struct Rewrites<'ir> {
+    allocations: Allocations<'ir>,
+    barriers: Barriers<'ir>,
+    bundles: Bundles<'ir>,
+    jlcalls: JlCalls,
+}
+
+impl<'ir> Rewrites<'ir> {
+    /// # Errors
+    /// If an intrinsic or a bundle is used wrongly, or a fact or declaration that it needs is amiss.
+    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>, drops_fresh_barriers: bool) -> Result<Self, Error> {
+        Ok(Self {
+            allocations: Allocations::new(scan, cx)?,
+            barriers: Barriers::new(scan, cx, drops_fresh_barriers)?,
+            bundles: Bundles::new(scan, cx)?,
+            jlcalls: JlCalls::new(scan)?,
+        })
+    }
+
+    /// Rewrites the function, and adds each value that it replaces to `replaced`. `gc_stack` is the
+    /// frame's, if there is one.
+    pub(super) fn apply(
+        self,
+        scan: &Scan<'ir>,
+        cx: &PassContext<'ir>,
+        gc_stack: Option<GcStack<'ir>>,
+        replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
+    ) -> Changed {
+        let mut has_changed = constness::forget(&scan.sites.accesses, cx);
+        let tags = LazyCell::new(|| TagReader::new(cx));
+        let arguments = self.jlcalls.reserve_arguments(scan.function);
+        let mut replace = |call: Call<'ir>, replacement: Value<'ir>| {
+            replaced.push((call.value(), replacement));
+            call.replace_uses_with(replacement);
+            cx.erase(call.inst());
+        };
+        for &(call, intrinsic) in &scan.sites.intrinsics {
+            let at = Builder::before(call.inst());
+            let cast = |pointer| {
+                let cast = at.cast(Kind::AddrSpaceCast, pointer, call.ty());
+                inherit_name(cast, call, pointer)
+            };
+            match intrinsic {
+                Intrinsic::GcPreserveBegin => {
+                    call.replace_uses_with(call.ty().null());
+                    cx.erase(call.inst());
+                }
+                Intrinsic::GcPreserveEnd | Intrinsic::GcRootFlush => cx.erase(call.inst()),
+                Intrinsic::PointerFromObjref => replace(call, cast(call.operand(0))),
+                Intrinsic::GcLoaded => replace(call, cast(call.operand(1))),
+                Intrinsic::Typeof => replace(call, cast(type_of(at, *tags, call.operand(0)))),
+                Intrinsic::GcAllocObj => replace(call, self.allocations.lower_object(call, *tags)),
+                Intrinsic::GcAllocMemory => replace(call, self.allocations.lower_memory(call, *tags, cx)),
+                Intrinsic::Call | Intrinsic::Call2 | Intrinsic::Call3 => replace(call, jlcalls::lower(call, intrinsic, arguments)),
+                _ => continue,
+            }
+            has_changed = true;
+        }
+        let changes = [self.bundles.lower(cx, gc_stack, &mut replace), self.barriers.lower(cx)];
+        changes.into_iter().fold(if has_changed { Changed::Instructions } else { Changed::Nothing }, Changed::max)
+    }
+}
+
+fn type_of<'ir>(at: Builder<'ir>, tags: TagReader<'ir>, object: Value<'ir>) -> Value<'ir> {
+    let tag = tags.load_tag(at, object);
+    let address = at.binary(Kind::And, tag, tag.ty().constant(!COLLECTOR_BITS));
+    at.cast(Kind::IntToPtr, address, at.module().pointer_type(0))
+}
+
+/// Gives `result` the name of `call`, unless it is just `operand` again.
+fn inherit_name<'ir>(result: Value<'ir>, call: Call<'ir>, operand: Value<'ir>) -> Value<'ir> {
+    if result != operand && result.kind().is_instruction() {
+        result.take_name(call.value());
+    }
+    result
+}
+
+/// The address `offset` bytes into `object`, as a derived pointer.
+fn field_address<'ir>(at: Builder<'ir>, derived: Value<'ir>, offset: Value<'ir>) -> Value<'ir> {
+    debug_assert_eq!(derived.ty().address_space(), Some(address_space::DERIVED));
+    at.inbounds_gep(at.module().int_type(8), derived, &[offset])
+}
