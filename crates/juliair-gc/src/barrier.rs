@@ -205,6 +205,7 @@ fn has_child_of_lower_level<'ir>(
     let threshold = tags.bits(at, parent_tag, IN_IMAGE, "parent_threshold");
     let child_tags = children.iter().map(|&child| tags.load_tag(at, child));
     let lowest = child_tags.reduce(|all, next| at.binary(Kind::And, all, next).named("child_tags"));
-    let level = tags.bits(at, lowest.expect("the barrier has a child"), MARKED | REMEMBERED_OR_PERMANENT, "child_level");
+    let level =
+        tags.bits(at, lowest.expect("the barrier has a child"), MARKED | REMEMBERED_OR_PERMANENT, "child_level");
     at.icmp(IntPredicate::Ule, level, threshold).named("should_trigger_wb")
 }

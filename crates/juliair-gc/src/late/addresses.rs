@@ -47,7 +47,9 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
         match (object.address, base.scalar) {
             (Address::Lifted, _) => self.lifted[base.object.index()].expect("what is stored has been lifted"),
             (Address::Lane, Some(scalar)) => scalar,
-            (Address::Lane, None) if base.object.is_defined() => self.objects.shapes.path(value.ty(), lane).extract(at, value),
+            (Address::Lane, None) if base.object.is_defined() => {
+                self.objects.shapes.path(value.ty(), lane).extract(at, value)
+            }
             _ => self.tracked.null(),
         }
     }
@@ -102,7 +104,10 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
 ///
 /// # Errors
 /// If an address would have to be built on an edge.
-pub(super) fn merges_to_lift(objects: &Objects<'_>, wanted: impl Iterator<Item = ObjectId>) -> Result<Vec<ObjectId>, Error> {
+pub(super) fn merges_to_lift(
+    objects: &Objects<'_>,
+    wanted: impl Iterator<Item = ObjectId>,
+) -> Result<Vec<ObjectId>, Error> {
     let mut pending: Vec<ObjectId> = wanted.filter(|&id| objects[id].address == Address::Lifted).collect();
     let mut is_lifted = vec![false; if pending.is_empty() { 0 } else { objects.len() }];
     let mut to_lift = Vec::new();
@@ -112,16 +117,19 @@ pub(super) fn merges_to_lift(objects: &Objects<'_>, wanted: impl Iterator<Item =
         }
         to_lift.push(id);
         let inputs = objects.inputs(id);
-        pending.extend(inputs.iter().map(|input| input.object).filter(|&input| objects[input].address == Address::Lifted));
+        pending
+            .extend(inputs.iter().map(|input| input.object).filter(|&input| objects[input].address == Address::Lifted));
         let Some(phi) = objects[id].value.as_phi() else { continue };
-        let needs_edge = |((_, from), input): ((_, juliair_core::ir::Block<'_>), &Base<'_>)| {
-            let last = from.terminator();
-            input.scalar.is_none() && (objects[input.object].value == last.value() || last.kind() == Kind::CatchSwitch)
-        };
-        if phi.incoming().zip(inputs).any(needs_edge) {
-            return Err(Error::new(ErrorKind::UnsupportedInput, "a phi takes an aggregate of objects straight from an `invoke`")
-                .at(phi.value())
-                .with_remedy("put a block of its own on that edge"));
+        let needs_edge = phi.incoming().zip(inputs).any(|((_, from), input)| {
+            input.scalar.is_none() && objects[input.object].value == from.terminator().value()
+        });
+        if needs_edge {
+            return Err(Error::new(
+                ErrorKind::UnsupportedInput,
+                "a phi takes an aggregate of objects straight from an `invoke`",
+            )
+            .at(phi.value())
+            .with_remedy("put a block of its own on that edge"));
         }
     }
     to_lift.sort_unstable();

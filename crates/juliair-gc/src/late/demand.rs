@@ -77,7 +77,8 @@ struct Cursor<'a, 'ir> {
 
 impl<'a, 'ir> Cursor<'a, 'ir> {
     fn new(scan: &'a Scan<'ir>, holders: &'a Holders) -> Self {
-        let state = |id| State { is_live: false, preservers: 0, missing_holders: holders.holders.get(id).len().max(1) as u32 };
+        let state =
+            |id| State { is_live: false, preservers: 0, missing_holders: holders.holders.get(id).len().max(1) as u32 };
         let states = (0..scan.objects.len()).map(state).collect();
         Self { scan, holders, states, touched: Vec::new(), flipped: Vec::new() }
     }

@@ -20,11 +20,17 @@ impl<'ir> Extent<'ir> {
     /// If the function handles exceptions in funclets.
     pub(super) fn whole_function(scan: &Scan<'ir>) -> Result<Self, Error> {
         if let Some(pad) = scan.sites.pads.iter().find(|pad| pad.kind() != Kind::LandingPad) {
-            return Err(Error::new(ErrorKind::UnsupportedInput, "a function with a GC frame handles exceptions in funclets")
-                .at(pad.value())
-                .with_remedy("use `landingpad`, or move the handler to a function without objects"));
+            return Err(Error::new(
+                ErrorKind::UnsupportedInput,
+                "a function with a GC frame handles exceptions in funclets",
+            )
+            .at(pad.value())
+            .with_remedy("use `landingpad`, or move the handler to a function without objects"));
         }
-        Ok(Self { pops: scan.sites.exits.iter().map(|&exit| last_chance(exit)).collect(), relinks: scan.sites.pads.clone() })
+        Ok(Self {
+            pops: scan.sites.exits.iter().map(|&exit| last_chance(exit)).collect(),
+            relinks: scan.sites.pads.clone(),
+        })
     }
 }
 

@@ -59,10 +59,15 @@ impl<'ir> FramePlan<'ir> {
         let objects = &scan.objects;
         let shadowed = stack_roots.shadows.iter().flat_map(|shadow| objects.known_bases(shadow.value));
         let stored = updates.iter().filter_map(|update| update.object).chain(shadowed.map(|base| base.object));
-        if let Some(unknown) = updates.iter().filter_map(|update| update.object).find(|&id| objects[id].address == Address::Unknown) {
-            return Err(Error::new(ErrorKind::GcInvariant, "a derived pointer is live at a safepoint, and its object is unknown")
-                .at(objects[unknown].value)
-                .with_remedy("load or return a tracked pointer, and derive this one from it"));
+        if let Some(unknown) =
+            updates.iter().filter_map(|update| update.object).find(|&id| objects[id].address == Address::Unknown)
+        {
+            return Err(Error::new(
+                ErrorKind::GcInvariant,
+                "a derived pointer is live at a safepoint, and its object is unknown",
+            )
+            .at(objects[unknown].value)
+            .with_remedy("load or return a tracked pointer, and derive this one from it"));
         }
         let local = objects.defined().filter(|&id| objects[id].lifetime == Lifetime::Local);
         let to_lift = merges_to_lift(objects, stored.chain(local))?;
@@ -71,7 +76,12 @@ impl<'ir> FramePlan<'ir> {
     }
 
     /// Builds the frame. Adds to `replaced` each alloca that moved, with its new address.
-    pub(super) fn apply(self, scan: &mut Scan<'ir>, cx: &PassContext<'ir>, replaced: &mut Vec<(Value<'ir>, Value<'ir>)>) -> GcStack<'ir> {
+    pub(super) fn apply(
+        self,
+        scan: &mut Scan<'ir>,
+        cx: &PassContext<'ir>,
+        replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
+    ) -> GcStack<'ir> {
         let module = cx.module();
         erase_zeroing(scan, &self.stack_roots.arrays, cx);
         let getter = self.gc_stack.get().as_inst();
@@ -116,7 +126,8 @@ impl<'ir> FramePlan<'ir> {
     fn store_roots(&self, scan: &mut Scan<'ir>, frame: &Frame<'_, 'ir>) {
         let null = scan.function.module().pointer_type(address_space::TRACKED).null();
         let mut addresses = Addresses::lift(scan, &self.to_lift);
-        let lanes = self.stack_roots.shadows.iter().flat_map(|shadow| shadow.lanes.iter().map(move |&lane| (shadow, lane)));
+        let lanes =
+            self.stack_roots.shadows.iter().flat_map(|shadow| shadow.lanes.iter().map(move |&lane| (shadow, lane)));
         for ((shadow, lane), slot) in lanes.zip(self.layout.first_shadow..) {
             let at = Builder::before(shadow.write);
             frame.store(at, slot, || addresses.of_lane(at, shadow.value, lane));
@@ -137,9 +148,12 @@ fn check_demands<'ir>(scan: &Scan<'ir>, demand: &Demand, gc_stack: &GcStack<'ir>
             gc_stack.check_precedes(safepoint.call)?;
         }
         if is_must_tail(safepoint.call.inst()) {
-            return Err(Error::new(ErrorKind::UnsupportedInput, "a `musttail` call needs a root, and the frame is gone by then")
-                .at(safepoint.call.value())
-                .with_remedy("pass new objects in address space 12, which the callee roots, or use a plain call"));
+            return Err(Error::new(
+                ErrorKind::UnsupportedInput,
+                "a `musttail` call needs a root, and the frame is gone by then",
+            )
+            .at(safepoint.call.value())
+            .with_remedy("pass new objects in address space 12, which the callee roots, or use a plain call"));
         }
     }
     Ok(())
@@ -172,8 +186,9 @@ impl Layout {
         let first_value = end + roots.shadows.iter().map(|shadow| shadow.lanes.len() as u64).sum::<u64>();
         let size = first_value + u64::from(value_slots);
         if size > MOST_SLOTS {
-            let error = Error::new(ErrorKind::UnsupportedInput, format!("the frame would have over {MOST_SLOTS} roots"))
-                .with_remedy("keep large arrays of objects on the heap");
+            let error =
+                Error::new(ErrorKind::UnsupportedInput, format!("the frame would have over {MOST_SLOTS} roots"))
+                    .with_remedy("keep large arrays of objects on the heap");
             let largest = roots.arrays.iter().max_by_key(|array| array.words);
             return Err(largest.into_iter().fold(error, |error, array| error.at(array.alloca.value())));
         }
@@ -191,7 +206,10 @@ struct FrameIntrinsics<'ir> {
 impl<'ir> FrameIntrinsics<'ir> {
     fn new(cx: &PassContext<'ir>) -> Result<Self, Error> {
         fn returns_new_memory(function: Function<'_>) {
-            function.add_attributes(Place::Return, &[Attr::NoAlias, Attr::NonNull].map(|attr| function.module().attribute(attr)));
+            function.add_attributes(
+                Place::Return,
+                &[Attr::NoAlias, Attr::NonNull].map(|attr| function.module().attribute(attr)),
+            );
         }
         let module = cx.module();
         let (pointer, count, void) = (module.pointer_type(0), module.int_type(32), module.void_type());

@@ -34,7 +34,9 @@ impl<'ir> GcStack<'ir> {
             return if is_in_entry(adoption) { Ok(Self::Getter(adoption)) } else { Err(late_adoption(adoption)) };
         }
         let precedes_safepoints = |getter: Call<'ir>| {
-            scan.safepoints.first().is_none_or(|first| !is_in_entry(first.call) || getter.comes_before(first.call.inst()))
+            scan.safepoints
+                .first()
+                .is_none_or(|first| !is_in_entry(first.call) || getter.comes_before(first.call.inst()))
         };
         match getters(scan).next() {
             Some((getter, _)) if is_in_entry(getter) && precedes_safepoints(getter) => Ok(Self::Getter(getter)),

@@ -110,7 +110,9 @@ impl<'a, 'ir> Immutability<'a, 'ir> {
     }
 
     fn is_constant(&self, variable: Value<'ir>) -> bool {
-        variable.as_global().is_some_and(|global| global.is_constant_variable() || global.metadata(self.constant_global).is_some())
+        variable
+            .as_global()
+            .is_some_and(|global| global.is_constant_variable() || global.metadata(self.constant_global).is_some())
     }
 }
 

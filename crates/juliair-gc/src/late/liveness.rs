@@ -48,7 +48,8 @@ pub(super) fn live_at_safepoints(scan: &Scan<'_>, sets: &mut Sets, used_at_end: 
 /// A phi uses each input at the end of the block that it comes from.
 fn phi_uses(scan: &Scan<'_>) -> impl Iterator<Item = (BlockId, ObjectId)> {
     let objects = &scan.objects;
-    let phis = objects.defined().filter(|&id| objects[id].is_merge).filter_map(|id| Some((id, objects[id].value.as_phi()?)));
+    let phis =
+        objects.defined().filter(|&id| objects[id].is_merge).filter_map(|id| Some((id, objects[id].value.as_phi()?)));
     phis.flat_map(|(id, phi)| phi.incoming().zip(objects.inputs(id)))
         .filter_map(|((_, from), input)| Some((scan.cfg.id(from)?, input.object)))
 }

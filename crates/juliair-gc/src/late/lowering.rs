@@ -36,11 +36,12 @@ pub struct LateLowerGcFrame {
 }
 
 impl Pass for LateLowerGcFrame {
-    const INFO: PassInfo = PassInfo::new("jl-late-lower-gc-frame", "Root live objects in a GC frame, and lower GC intrinsics")
-        .with_alias("LateLowerGCFrame")
-        .with_class_name("LateLowerGCPass")
-        .with_facts(&[Fact::TaskGcstack, Fact::TaskPtls, Fact::TlsSafepoint, Fact::TlsGcState])
-        .required();
+    const INFO: PassInfo =
+        PassInfo::new("jl-late-lower-gc-frame", "Root live objects in a GC frame, and lower GC intrinsics")
+            .with_alias("LateLowerGCFrame")
+            .with_class_name("LateLowerGCPass")
+            .with_facts(&[Fact::TaskGcstack, Fact::TaskPtls, Fact::TlsSafepoint, Fact::TlsGcState])
+            .required();
 
     fn from_options(_options: &Options) -> Result<Self, Error> {
         Ok(Self::default())
@@ -52,7 +53,11 @@ impl FunctionPass for LateLowerGcFrame {
         let mut scan = Scan::new(function)?;
         refine(&mut scan, cx);
         let frame = FramePlan::new(&mut scan, cx)?;
-        let rewrites = Rewrites::new(&scan, cx, cx.has(Behaviour::DROPS_FRESH_BARRIERS) || !cx.has(Behaviour::VOLATILE_TAG_LOADS))?;
+        let rewrites = Rewrites::new(
+            &scan,
+            cx,
+            cx.has(Behaviour::DROPS_FRESH_BARRIERS) || !cx.has(Behaviour::VOLATILE_TAG_LOADS),
+        )?;
 
         let mut replaced = Vec::new();
         let gc_stack = frame.map(|frame| frame.apply(&mut scan, cx, &mut replaced));

@@ -9,7 +9,12 @@ use super::scan::Scan;
 use super::stack_roots::RootArray;
 
 /// Replaces `alloca` by `slot`, and returns the replacement.
-pub(super) fn move_into_frame<'ir>(alloca: Inst<'ir>, at: Builder<'ir>, slot: Value<'ir>, cx: &PassContext<'ir>) -> Value<'ir> {
+pub(super) fn move_into_frame<'ir>(
+    alloca: Inst<'ir>,
+    at: Builder<'ir>,
+    slot: Value<'ir>,
+    cx: &PassContext<'ir>,
+) -> Value<'ir> {
     // The collector reads a slot for as long as the frame is pushed.
     lifetime_markers(alloca).into_iter().for_each(|marker| cx.erase(marker));
     let address = at.to_address_space(slot, alloca.ty().address_space().unwrap_or(0));
@@ -26,7 +31,9 @@ fn lifetime_markers(alloca: Inst<'_>) -> Vec<Inst<'_>> {
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {
             match user.kind() {
-                Kind::Gep | Kind::BitCast | Kind::AddrSpaceCast | Kind::Phi | Kind::Select if seen.insert(user) => pending.push(user),
+                Kind::Gep | Kind::BitCast | Kind::AddrSpaceCast | Kind::Phi | Kind::Select if seen.insert(user) => {
+                    pending.push(user)
+                }
                 Kind::Call if is_lifetime_marker(user) => markers.extend(user.as_inst()),
                 _ => {}
             }

@@ -25,7 +25,8 @@ impl Slots {
     pub(super) fn new(scan: &Scan<'_>, demand: &Demand) -> Self {
         let mut slots = Self { of_object: vec![NO_SLOT; scan.objects.len()], count: 0, pinned: 0 };
         let mut seen = Set::EMPTY;
-        for (_, &demanded) in std::iter::zip(&scan.safepoints, &demand.at_safepoint).filter(|pair| pair.0.returns_twice) {
+        for (_, &demanded) in std::iter::zip(&scan.safepoints, &demand.at_safepoint).filter(|pair| pair.0.returns_twice)
+        {
             demand.sets.each_not_in(demanded, seen, |id| {
                 if slots.of_object[id as usize] == NO_SLOT {
                     slots.of_object[id as usize] = slots.pinned;

@@ -105,11 +105,12 @@ impl<'ir> Search<'_, 'ir> {
             }
         }
         for (index, count) in returned {
-            let memory = call.arguments().nth(index as usize).filter(|memory| memory.ty().is_pointer()).ok_or_else(|| {
-                Error::new(ErrorKind::GcInvariant, "the call returns objects and other data, and no roots for them")
-                    .at(call.value())
-                    .with_remedy("pass an array for the roots as the second argument")
-            })?;
+            let memory =
+                call.arguments().nth(index as usize).filter(|memory| memory.ty().is_pointer()).ok_or_else(|| {
+                    Error::new(ErrorKind::GcInvariant, "the call returns objects and other data, and no roots for them")
+                        .at(call.value())
+                        .with_remedy("pass an array for the roots as the second argument")
+                })?;
             self.allocas_behind(memory).into_iter().try_for_each(|alloca| self.claim(alloca, count))?;
         }
         Ok(())
@@ -158,22 +159,28 @@ impl<'ir> Search<'_, 'ir> {
             }
             address = inst.operand(0);
         }
-        Err(Error::new(ErrorKind::UnsupportedInput, "a loop stores objects at varying places among other data on the stack")
-            .at(write.value())
-            .with_remedy("keep the objects in an alloca of tracked pointers alone"))
+        Err(Error::new(
+            ErrorKind::UnsupportedInput,
+            "a loop stores objects at varying places among other data on the stack",
+        )
+        .at(write.value())
+        .with_remedy("keep the objects in an alloca of tracked pointers alone"))
     }
 
     /// Moves `alloca` into the frame, with room for `per_element` roots in each of its elements.
     fn claim(&mut self, alloca: Inst<'ir>, per_element: u64) -> Result<(), Error> {
         let module = self.cx.module();
         let word = u64::from(module.pointer_size(address_space::TRACKED));
-        let refuse = |message, remedy| Err(Error::new(ErrorKind::UnsupportedInput, message).at(alloca.value()).with_remedy(remedy));
+        let refuse = |message, remedy| {
+            Err(Error::new(ErrorKind::UnsupportedInput, message).at(alloca.value()).with_remedy(remedy))
+        };
         let size = module.alloc_size(allocated(alloca)).filter(|_| self.is_fixed(alloca));
         let (Some(size), Some(elements)) = (size, alloca.operand(0).as_u64()) else {
             return refuse("objects are kept in a dynamic alloca", "give it a constant size, outside any loop");
         };
         let words = size.div_ceil(word).saturating_mul(elements).max(per_element);
-        let is_all_roots = self.shapes.of(allocated(alloca)).is_all_tracked() || size <= per_element.saturating_mul(word);
+        let is_all_roots =
+            self.shapes.of(allocated(alloca)).is_all_tracked() || size <= per_element.saturating_mul(word);
         if !is_all_roots {
             return refuse("returned roots share an alloca with other data", "give them an alloca of tracked pointers");
         }

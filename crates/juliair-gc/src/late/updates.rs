@@ -20,7 +20,12 @@ pub(super) struct Update<'ir> {
 
 /// Stores each object as late as possible. With `clears`, empties a slot once its object is no
 /// longer demanded.
-pub(super) fn plan_updates<'ir>(scan: &Scan<'ir>, demand: &mut Demand, slots: &Slots, clears: bool) -> Vec<Update<'ir>> {
+pub(super) fn plan_updates<'ir>(
+    scan: &Scan<'ir>,
+    demand: &mut Demand,
+    slots: &Slots,
+    clears: bool,
+) -> Vec<Update<'ir>> {
     let at_start = stored_at_block_starts(scan, &mut demand.sets, &demand.at_safepoint);
     let slot_of = |id| slots.of(ObjectId(id)).expect("a demanded object has a slot");
     let mut last_stored_at = vec![usize::MAX; slots.count as usize];

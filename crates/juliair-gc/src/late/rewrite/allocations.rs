@@ -1,7 +1,9 @@
 //! Allocating objects and `Memory` blocks: a call for the bytes, then the stores that make them valid.
 
 use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
-use juliair_core::ir::{Attr, Builder, Call, Function, Kind, List, MemoryEffects, Ordering, Place, MetadataKind, Value};
+use juliair_core::ir::{
+    Attr, Builder, Call, Function, Kind, List, MemoryEffects, MetadataKind, Ordering, Place, Value,
+};
 use juliair_core::julia::{Declaration, ThreadStateAccess};
 use juliair_core::{Error, ErrorKind, PassContext};
 
@@ -33,9 +35,12 @@ impl<'ir> Allocations<'ir> {
         let is_allocation = |intrinsic| matches!(intrinsic, Intrinsic::GcAllocObj | Intrinsic::GcAllocMemory);
         for &(call, intrinsic) in scan.sites.intrinsics.iter().filter(|site| is_allocation(site.1)) {
             if call.ty().address_space() != Some(address_space::TRACKED) {
-                return Err(Error::new(ErrorKind::Intrinsic, format!("`{}` yields no tracked pointer", intrinsic.name()))
-                    .at(call.value())
-                    .with_remedy("declare it to return `ptr addrspace(10)`"));
+                return Err(Error::new(
+                    ErrorKind::Intrinsic,
+                    format!("`{}` yields no tracked pointer", intrinsic.name()),
+                )
+                .at(call.value())
+                .with_remedy("declare it to return `ptr addrspace(10)`"));
             }
             let (pointer, size) = (|| module.pointer_type(0), || module.size_type());
             if plan.bytes.is_none() {
@@ -74,7 +79,11 @@ impl<'ir> Allocations<'ir> {
         let derived = at.to_address_space(memory, address_space::DERIVED);
         let data_field = || field_address(at, derived, size.constant(word as i64));
         let inline_data = pooled.map(|_| {
-            let data = at.inbounds_gep(module.int_type(8), at.to_address_space(derived, 0), &[size.constant(MEMORY_HEADER as i64)]);
+            let data = at.inbounds_gep(
+                module.int_type(8),
+                at.to_address_space(derived, 0),
+                &[size.constant(MEMORY_HEADER as i64)],
+            );
             at.store(data, data_field(), word);
             data
         });
@@ -94,7 +103,13 @@ impl<'ir> Allocations<'ir> {
     }
 
     /// Allocates `size` bytes, of which `dereferenceable` are known, and tags them with the type of `call`.
-    fn allocate(&self, call: Call<'ir>, size: Value<'ir>, dereferenceable: Option<u64>, tags: TagReader<'ir>) -> Value<'ir> {
+    fn allocate(
+        &self,
+        call: Call<'ir>,
+        size: Value<'ir>,
+        dereferenceable: Option<u64>,
+        tags: TagReader<'ir>,
+    ) -> Value<'ir> {
         let at = Builder::before(call.inst());
         let module = at.module();
         let tag = undecorated(call.operand(2), module.size_type());
@@ -146,7 +161,9 @@ fn describe_bytes(function: Function<'_>) {
 
 /// The size of a `Memory` with its data inside it, if that is constant and fits a pool.
 fn pooled_size<'ir>(call: Call<'ir>, cx: &PassContext<'ir>) -> Result<Option<u64>, Error> {
-    let Some(total) = call.operand(1).as_u64().and_then(|bytes| bytes.checked_add(MEMORY_HEADER)) else { return Ok(None) };
+    let Some(total) = call.operand(1).as_u64().and_then(|bytes| bytes.checked_add(MEMORY_HEADER)) else {
+        return Ok(None);
+    };
     Ok(cx.pool_class(total)?.map(|_| total))
 }
 

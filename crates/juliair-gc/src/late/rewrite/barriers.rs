@@ -34,7 +34,8 @@ impl<'ir> Barriers<'ir> {
         let site = |(call, intrinsic): (Call<'ir>, Intrinsic)| {
             let barrier = Barrier::of(call, intrinsic);
             let may_be_young = |&child: &Value<'ir>| {
-                child != barrier.parent && scan.objects[scan.objects.base(child, 0).object].lifetime != Lifetime::Permanent
+                child != barrier.parent
+                    && scan.objects[scan.objects.base(child, 0).object].lifetime != Lifetime::Permanent
             };
             let young: List<bool> = barrier.children.iter().map(may_be_young).collect();
             match (fresh.contains(&call), depends_on_children) {

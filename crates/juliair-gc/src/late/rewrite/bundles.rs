@@ -48,7 +48,13 @@ impl<'ir> Bundles<'ir> {
         Ok(bundles)
     }
 
-    fn prepare_transition(&mut self, scan: &Scan<'ir>, cx: &PassContext<'ir>, call: Call<'ir>, bundle: &Bundle<'ir>) -> Result<(), Error> {
+    fn prepare_transition(
+        &mut self,
+        scan: &Scan<'ir>,
+        cx: &PassContext<'ir>,
+        call: Call<'ir>,
+        bundle: &Bundle<'ir>,
+    ) -> Result<(), Error> {
         if self.switch.is_none() {
             self.switch = Some(GcStateSwitch::new(cx, SafepointPoll::intrinsic(cx)?)?);
         }
@@ -103,12 +109,16 @@ fn thread_state_in<'ir>(transition: &Bundle<'ir>) -> Option<Value<'ir>> {
 fn check<'ir>(call: Call<'ir>, bundle: &Bundle<'ir>) -> Result<(), Error> {
     let is_plain = call.kind() == Kind::Call && !is_must_tail(call.inst());
     let has_integers = || bundle.values().all(|value| value.ty().kind() == TypeKind::Integer);
-    let is_allocation = || is_plain && call.ty().is_pointer() && !call.intrinsic().is_some_and(is_jlcall) && has_integers();
+    let is_allocation =
+        || is_plain && call.ty().is_pointer() && !call.intrinsic().is_some_and(is_jlcall) && has_integers();
     let (is_valid, remedy) = match bundle.tag() {
         ROOTS => (call.kind() != Kind::CallBr, "put it on a `call` or an `invoke`"),
         GC_TRANSITION => (is_plain && call.intrinsic().is_none(), "put it on a plain `call` of a foreign function"),
         POINTER_OFFSETS => (is_allocation(), "give it integer offsets, on a plain `call` of an allocator"),
-        _ => (is_allocation() && bundle.values().count() == 2, "give it an offset and a length, on a plain `call` of an allocator"),
+        _ => (
+            is_allocation() && bundle.values().count() == 2,
+            "give it an offset and a length, on a plain `call` of an allocator",
+        ),
     };
     if is_valid {
         return Ok(());
@@ -122,7 +132,9 @@ pub(super) fn initialise<'ir>(at: Builder<'ir>, call: Call<'ir>, object: Value<'
     let module = at.module();
     let word = module.pointer_size(0).into();
     let mut derived = None;
-    let mut field = |offset| field_address(at, *derived.get_or_insert_with(|| at.to_address_space(object, address_space::DERIVED)), offset);
+    let mut field = |offset| {
+        field_address(at, *derived.get_or_insert_with(|| at.to_address_space(object, address_space::DERIVED)), offset)
+    };
     for bundle in call.bundles() {
         let values: List<Value<'ir>> = bundle.values().collect();
         match (bundle.tag(), &values[..]) {

@@ -7,14 +7,18 @@ use juliair_core::ir::{HandleMap, Inst, Kind, List, Metadata, MetadataKind, Modu
 use crate::late::immutability::is_in_class;
 use crate::late::shapes::is_special;
 
-const CONSTANT_CLASSES: [&str; 5] = ["jtbaa_const", "jtbaa_memory", "jtbaa_memoryptr", "jtbaa_memorylen", "jtbaa_memoryown"];
+const CONSTANT_CLASSES: [&str; 5] =
+    ["jtbaa_const", "jtbaa_memory", "jtbaa_memoryptr", "jtbaa_memorylen", "jtbaa_memoryown"];
 
 /// Returns whether any of `accesses` changed.
 pub(in crate::late) fn forget<'ir>(accesses: &[Inst<'ir>], cx: &PassContext<'ir>) -> bool {
     let mut mutable_tags = HandleMap::default();
     let mut has_changed = false;
     for &access in accesses {
-        if access.metadata(MetadataKind::INVARIANT_LOAD).is_some() && access.kind() == Kind::Load && is_special(access.operand(0).ty()) {
+        if access.metadata(MetadataKind::INVARIANT_LOAD).is_some()
+            && access.kind() == Kind::Load
+            && is_special(access.operand(0).ty())
+        {
             access.set_metadata(MetadataKind::INVARIANT_LOAD, None);
             has_changed = true;
         }

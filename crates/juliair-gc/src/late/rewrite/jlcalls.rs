@@ -32,7 +32,8 @@ impl JlCalls {
     pub(in crate::late) fn reserve_arguments<'ir>(&self, function: Function<'ir>) -> Option<Value<'ir>> {
         let module = function.module();
         let at = Builder::at_start(function.entry().filter(|_| self.most_arguments > 0)?).with_location(None);
-        let array = at.alloca(module.pointer_type(address_space::TRACKED), Some(module.int(32, self.most_arguments.into())));
+        let array =
+            at.alloca(module.pointer_type(address_space::TRACKED), Some(module.int(32, self.most_arguments.into())));
         Some(at.to_address_space(array.named("jlcallframe"), 0))
     }
 }

@@ -77,7 +77,9 @@ impl<'ir> Rewrites<'ir> {
                 Intrinsic::Typeof => replace(call, cast(type_of(at, *tags, call.operand(0)))),
                 Intrinsic::GcAllocObj => replace(call, self.allocations.lower_object(call, *tags)),
                 Intrinsic::GcAllocMemory => replace(call, self.allocations.lower_memory(call, *tags, cx)),
-                Intrinsic::Call | Intrinsic::Call2 | Intrinsic::Call3 => replace(call, jlcalls::lower(call, intrinsic, arguments)),
+                Intrinsic::Call | Intrinsic::Call2 | Intrinsic::Call3 => {
+                    replace(call, jlcalls::lower(call, intrinsic, arguments))
+                }
                 _ => continue,
             }
             has_changed = true;
