@@ -26,7 +26,7 @@ mod stack;
 mod stored;
 mod uses;
 
-use juliair_core::ir::Function;
+use juliair_core::ir::{Function, HandleMap, Inst, Value};
 use juliair_core::{Error, PassContext};
 
 pub(crate) use self::source::Source;
@@ -36,6 +36,23 @@ pub(crate) mod exports {
 }
 
 impl<'old> Source<'old> {
+    /// Checks the function that this was read from, now that lowering has put each new value of
+    /// `replaced` in the place of an old one.
+    pub(crate) fn check_in_place(
+        &self,
+        function: Function<'old>,
+        replaced: Vec<(Value<'old>, Value<'old>)>,
+        cx: &PassContext<'old>,
+    ) -> Result<(), Error> {
+        let replaced = HandleMap::from_iter(replaced);
+        let counterpart = |old| {
+            let mut forms = std::iter::successors(Some(old), |form| replaced.get(form).copied());
+            forms.find(|form: &Value<'_>| !form.as_inst().is_some_and(Inst::is_erased))
+        };
+        cx.count("functions checked", 1);
+        self.check(&counterpart, function, cx)
+    }
+
     /// Checks `lowered`, given what each value of the unlowered function has become.
     fn check<'ir>(
         &self,
