@@ -221,11 +221,13 @@ impl std::error::Error for Error {}
 
 impl From<DialectError> for Error {
     fn from(error: DialectError) -> Self {
+        const PROFILE: &str = "a profile: `jlopt --probe-julia=PATH > FILE` saves one, and `--runtime=FILE` loads it";
         let remedy = match &error {
             DialectError::MissingFact { fact, .. } => {
-                format!("give it with the pass option `{}=…`, or in the runtime's profile", fact.option())
+                let source = if fact.is_per_process() { "`Runtime::with_fact` or jlopt's `--fact`" } else { PROFILE };
+                format!("give it with the pass option `{}=…`, or with {source}", fact.option())
             }
-            DialectError::MissingPools { .. } => "give them in the runtime's profile".to_owned(),
+            DialectError::MissingPools { .. } => format!("give them with {PROFILE}"),
             _ => return Self::new(ErrorKind::Option, error.to_string()),
         };
         Self::new(ErrorKind::Runtime, error.to_string()).with_remedy(remedy)

@@ -42,6 +42,13 @@ pub enum DialectError {
         /// The target triple that it was needed for.
         platform: String,
     },
+    /// The text is not a saved profile.
+    #[error("not a valid runtime profile: {problem}")]
+    #[non_exhaustive]
+    MalformedProfile {
+        /// What is wrong with it.
+        problem: String,
+    },
     /// No profile gives the allocator's size classes.
     #[error("the GC's pool classes are not known for Julia {version} on {platform}")]
     #[non_exhaustive]

@@ -22,6 +22,7 @@ mod intrinsic;
 mod policy;
 mod profile;
 mod runtime;
+mod saved;
 mod version;
 
 pub use behaviour::Behaviour;

@@ -141,12 +141,13 @@ impl JuliaPipeline {
     }
 
     /// A manager that optimises as Julia does: with this pipeline and Julia's alias analyses. It
-    /// has the [`registry`](crate::registry), and more passes may be added to it.
+    /// refuses IR of another dialect. It has the [`registry`](crate::registry), and more passes may
+    /// be added to it.
     ///
     /// # Errors
     /// As [`JuliaPipeline::text`].
     pub fn manager(&self, runtime: &Runtime) -> Result<PassManager, Error> {
-        let manager = PassManager::new(runtime).with_registry(crate::registry());
+        let manager = PassManager::new(runtime).with_registry(crate::registry()).checking_dialect();
         Ok(manager.with_alias_analyses(self.alias_analyses()).add_text(&self.text(runtime.dialect())?))
     }
 

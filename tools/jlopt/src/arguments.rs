@@ -61,6 +61,15 @@ pub(crate) struct Arguments {
     /// The version of the Julia that emitted the IR: 1.10 to 1.15
     #[arg(long, env = "JLOPT_JULIA", value_name = "VERSION", help_heading = "Dialect")]
     pub julia: Option<String>,
+    /// A saved runtime profile, which also gives the version
+    #[arg(long, value_name = "FILE", help_heading = "Dialect")]
+    pub runtime: Option<PathBuf>,
+    /// Print the runtime profile of this Julia executable or installation
+    #[arg(long, value_name = "PATH", help_heading = "Dialect")]
+    pub probe_julia: Option<PathBuf>,
+    /// Accept IR that looks like another version's, as that of a development build may
+    #[arg(long, help_heading = "Dialect")]
+    pub disable_dialect_check: bool,
     /// Whether half arithmetic is done in float: auto, keep or demote
     #[arg(long, value_name = "POLICY", default_value_t, help_heading = "Dialect")]
     pub fp16: FloatPolicy,

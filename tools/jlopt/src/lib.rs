@@ -16,6 +16,7 @@ mod command_line;
 mod listing;
 mod optimizer;
 mod parallel;
+mod probe;
 mod report;
 mod roots;
 mod setup;
@@ -142,6 +143,9 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
     };
     if arguments.list_passes {
         return streams.print(listing::passes(&juliair_pipeline::registry()));
+    }
+    if let Some(julia) = &arguments.probe_julia {
+        return probe::run(julia, arguments.output.as_deref(), streams);
     }
     let runtime = setup::runtime(&arguments)?;
     if let Some(before) = &arguments.check_roots {

@@ -37,6 +37,9 @@ impl Optimizer {
         if arguments.debug_pass_manager {
             manager = manager.logging_passes();
         }
+        if !arguments.disable_dialect_check {
+            manager = manager.checking_dialect();
+        }
         if arguments.verify_each {
             manager = manager.verifying_each();
         }

@@ -1,18 +1,41 @@
 //! The runtime, target and registry that the flags describe.
 
-use juliair_core::dialect::{Dialect, Fact};
+use std::fs;
+use std::path::Path;
+
+use juliair_core::dialect::{Fact, Version};
 use juliair_core::{Registry, Runtime, TargetChoice};
 
 use crate::Error;
 use crate::arguments::Arguments;
 
 pub(crate) fn runtime(arguments: &Arguments) -> Result<Runtime, Error> {
-    let version = arguments.julia.as_deref().filter(|version| !version.is_empty()).ok_or_else(|| {
-        Error::usage("say which Julia emitted the IR, with --julia=1.12 or JLOPT_JULIA=1.12; it is never guessed")
-    })?;
-    let dialect = Dialect::new(version.parse().map_err(Error::usage)?);
-    let dialect = dialect.with_fp16(arguments.fp16).with_bf16(arguments.bf16).with_gc_barrier(arguments.gc_barrier);
-    arguments.fact.iter().try_fold(Runtime::new(dialect), |runtime, given| with_fact(runtime, given))
+    let version = arguments.julia.as_deref().filter(|version| !version.is_empty());
+    let named = version.map(Runtime::julia).transpose().map_err(Error::usage)?;
+    let runtime = match (&arguments.runtime, named) {
+        (Some(path), named) => load_profile(path, named.map(|named| named.dialect().version()))?,
+        (None, Some(named)) => named,
+        (None, None) => {
+            let message = "say which Julia emitted the IR, with --julia=1.12 or JLOPT_JULIA=1.12; it is never guessed";
+            return Err(Error::usage(message));
+        }
+    };
+    let dialect = runtime.dialect().with_fp16(arguments.fp16).with_bf16(arguments.bf16);
+    let runtime = runtime.with_dialect(dialect.with_gc_barrier(arguments.gc_barrier));
+    arguments.fact.iter().try_fold(runtime, |runtime, given| with_fact(runtime, given))
+}
+
+fn load_profile(path: &Path, named: Option<Version>) -> Result<Runtime, Error> {
+    let json = fs::read_to_string(path).map_err(|cause| Error::file("read the profile", path, &cause))?;
+    let runtime = Runtime::from_json(&json).map_err(|cause| Error::Failed(format!("{}: {cause}", path.display())))?;
+    let saved = runtime.dialect().version();
+    match named.filter(|&named| named != saved) {
+        Some(named) => Err(Error::Usage(format!(
+            "{} is a profile of Julia {saved}, but --julia or JLOPT_JULIA says {named}",
+            path.display()
+        ))),
+        None => Ok(runtime),
+    }
 }
 
 fn with_fact(runtime: Runtime, given: &str) -> Result<Runtime, Error> {

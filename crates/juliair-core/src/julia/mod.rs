@@ -2,8 +2,10 @@
 //! reaching the task and its thread's state.
 
 mod declaration;
+mod dialect_check;
 mod intrinsics;
 mod task;
 
 pub use declaration::Declaration;
 pub use task::*;
+pub(crate) use dialect_check::check_dialect;

@@ -1,5 +1,8 @@
 //! Composing Rust passes and LLVM's into a pipeline.
 
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
 use inkwell::module::Module;
@@ -11,6 +14,7 @@ use super::resolve::{Resolved, Resolver};
 use super::{AnyPass, Clock, Registry, Report, session};
 use crate::Error;
 use crate::io::verify_raw;
+use crate::julia::check_dialect;
 
 /// A pipeline of Rust passes and LLVM's, which runs as one run of LLVM's pass manager.
 ///
@@ -26,6 +30,7 @@ pub struct PassManager {
     pub(super) alias_analyses: Option<String>,
     pub(super) clock: Clock,
     pub(super) debugging: session::Debugging,
+    checks_dialect: bool,
     verifies_input: bool,
     mistake: Option<Error>,
 }
@@ -41,6 +46,7 @@ impl PassManager {
             alias_analyses: None,
             clock: Clock::default(),
             debugging: session::Debugging::default(),
+            checks_dialect: false,
             verifies_input: true,
             mistake: None,
         }
@@ -99,6 +105,13 @@ impl PassManager {
     /// Chooses the clock of the [`Report`].
     pub fn with_clock(self, clock: Clock) -> Self {
         Self { clock, ..self }
+    }
+
+    /// Refuses, with [`ErrorKind::WrongDialect`](crate::ErrorKind::WrongDialect), a module that
+    /// visibly is of another Julia version than the runtime. Without this, a pass leaves alone what
+    /// its dialect does not have. A pipeline of LLVM's passes alone takes any module.
+    pub fn checking_dialect(self) -> Self {
+        Self { checks_dialect: true, ..self }
     }
 
     /// Prints each pass and analysis on standard error as it runs, like `opt -debug-pass-manager`.
@@ -169,6 +182,9 @@ impl PassManager {
         unsafe {
             if self.verifies_input {
                 verify_raw(module)?;
+            }
+            if self.checks_dialect && !self.instances.is_empty() {
+                check_dialect(crate::ir::Module(NonNull::new_unchecked(module.cast()), PhantomData), &self.runtime)?;
             }
             session::run(self, module, target)
         }

@@ -22,18 +22,10 @@ impl Behaviour {
     pub const PIPELINE_IS_TRIMMED: Self = Self::since(V1_14);
     /// Stores are forwarded to hoisted loads before induction variables are simplified.
     pub const PIPELINE_FORWARDS_STORES: Self = Self::since(V1_15);
-    /// The pipeline lowers exception handlers.
-    pub const PIPELINE_LOWERS_HANDLERS: Self = Self::up_to(V1_12);
-    /// The pipeline expands atomic modifications.
-    pub const PIPELINE_EXPANDS_ATOMICS: Self = Self::since(V1_13);
     /// The pipeline lowers cancellation points. Julia 1.14 withdrew them before its release.
     pub const PIPELINE_LOWERS_CANCELLATION: Self = Self::since(V1_15);
-    /// Final GC lowering starts only when late lowering has seen every function.
-    pub const PIPELINE_FINISHES_GC_PER_MODULE: Self = Self::up_to(V1_10);
     /// The pipeline deletes dead stores after GC lowering.
     pub const PIPELINE_REMOVES_LOWERED_STORES: Self = Self::since(V1_12);
     /// The pipeline removes Julia's address spaces.
     pub const PIPELINE_REMOVES_ADDRESS_SPACES: Self = Self::since(V1_11);
-    /// The pipeline marks multiplications that may fuse with an addition.
-    pub const PIPELINE_COMBINES_MULADD: Self = Self::up_to(V1_11);
 }

@@ -4,6 +4,8 @@ use super::Behaviour;
 use crate::Version::*;
 
 impl Behaviour {
+    /// The IR has `julia.gc_loaded` and `julia.call3`.
+    pub const HAS_GC_LOADED: Self = Self::since(V1_11);
     /// Values that lowering creates get names.
     pub const NAMES_LOWERED_VALUES: Self = Self::since(V1_11);
     /// `julia.gc_alloc_bytes` and the runtime's allocators take the object's type tag.

@@ -35,15 +35,15 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
         recipe.has(Behaviour::PIPELINE_LOWERS_CANCELLATION) => recipe.julia(CANCELLATION),
         recipe.julia_with(LATE_GC, "check", Switch::CheckRoots),
     ];
-    let gc = if recipe.has(Behaviour::PIPELINE_FINISHES_GC_PER_MODULE) {
+    let gc = if recipe.has(Behaviour::FINAL_LOWERING_IS_MODULE_PASS) {
         passes![function(late), recipe.julia(FINAL_GC), function(after_gc)]
     } else {
-        let atomics = passes![recipe.has(Behaviour::PIPELINE_EXPANDS_ATOMICS) => recipe.julia(ATOMIC_MODIFY)];
+        let atomics = passes![recipe.has(Behaviour::HAS_ATOMIC_MODIFY) => recipe.julia(ATOMIC_MODIFY)];
         function(passes![late, recipe.julia(FINAL_GC), atomics, after_gc])
     };
     passes![
         function(passes![
-            recipe.has(Behaviour::PIPELINE_LOWERS_HANDLERS) => recipe.julia(HANDLERS),
+            recipe.has(Behaviour::HAS_EXCEPT_ENTER) => recipe.julia(HANDLERS),
             recipe.julia(VERIFIER),
         ]),
         recipe.julia(REMOVE_NI),
@@ -69,7 +69,7 @@ pub(super) fn cleanup(recipe: &Recipe<'_>) -> String {
     let optimises = recipe.level >= 2;
     passes![
         optimises => function(passes![
-            recipe.has(Behaviour::PIPELINE_COMBINES_MULADD) => recipe.julia(COMBINE_MULADD),
+            recipe.has(Behaviour::COMBINES_MULADD) => recipe.julia(COMBINE_MULADD),
             "div-rem-pairs",
         ]),
         function("annotation-remarks"),

@@ -1,0 +1,84 @@
+//! Noticing IR of another Julia version than the one named.
+//!
+//! Lowering it would leave intrinsics behind or use wrong offsets. Only calls count as evidence,
+//! since modules carry unused declarations.
+
+use juliair_dialect::{Behaviour, Dialect, Fact, Intrinsic, Runtime, Version};
+
+use crate::ir::{Call, Function, Kind, Module, Value};
+use crate::{Error, ErrorKind};
+
+/// Fails if the module has something that no IR of the runtime's version has.
+pub(crate) fn check_dialect(module: Module<'_>, runtime: &Runtime) -> Result<(), Error> {
+    let (named, functions) = (runtime.dialect(), module.functions());
+    for &function in functions.iter().filter(|function| function.name_starts_with("julia.")) {
+        let Some(has_it) = dialects_with(function) else { continue };
+        if !has_it(named)
+            && let Some(call) = function.calls().next_back()
+        {
+            return Err(wrong(named, &format!("this form of `{}`", function.name()), call.value(), has_it));
+        }
+    }
+    // IR that is written by hand, such as Julia's own tests, often has any offset for the task.
+    let is_generated = module.flag("julia.debug_level").is_some()
+        || functions.iter().any(|function| function.string_attribute("julia.fsig").is_some());
+    if is_generated { check_task_offset(module, runtime) } else { Ok(()) }
+}
+
+/// Which dialects have this intrinsic, with this signature, unless all do.
+fn dialects_with(function: Function<'_>) -> Option<Box<dyn Fn(Dialect) -> bool>> {
+    let (parameters, result) = (function.parameter_count(), function.signature().result()?);
+    let (behaviour, holds) = match function.intrinsic() {
+        Some(Intrinsic::ExceptEnter) => {
+            let (takes_task, returns_buffer) = (parameters > 0, result.int_width().is_none());
+            // No version returns a buffer without taking the task; the lowering explains that.
+            return (takes_task || !returns_buffer).then_some(Box::new(move |dialect| {
+                dialect.has(Behaviour::HAS_EXCEPT_ENTER)
+                    && dialect.has(Behaviour::HANDLERS_TAKE_TASK) == takes_task
+                    && dialect.has(Behaviour::EXCEPT_ENTER_RETURNS_BUFFER) == returns_buffer
+            }));
+        }
+        Some(Intrinsic::GcLoaded | Intrinsic::Call3) => (Behaviour::HAS_GC_LOADED, true),
+        Some(Intrinsic::GcAllocBytes) if parameters > 2 => (Behaviour::ALLOC_BYTES_TAKES_TAG, true),
+        Some(Intrinsic::GcAllocMemory) => (Behaviour::OPTIMISES_MEMORY_ALLOCATIONS, true),
+        Some(Intrinsic::CancellationPoint) => (Behaviour::HAS_RESET_REGIONS, true),
+        Some(Intrinsic::WriteBarrier) => (Behaviour::BARRIERS_LOWERED_FINALLY, false),
+        Some(barrier) if barrier.is_write_barrier() => (Behaviour::BARRIERS_LOWERED_FINALLY, true),
+        None if function.name_starts_with("julia.atomicmodify.") => (Behaviour::HAS_ATOMIC_MODIFY, true),
+        None if function.name_starts_with("julia.cpu.supports.") => (Behaviour::CPU_QUERIES_USE_TABLES, true),
+        _ => return None,
+    };
+    Some(Box::new(move |dialect| dialect.has(behaviour) == holds))
+}
+
+/// Generated code finds the task at a fixed distance before the GC stack, which differs by version.
+fn check_task_offset(module: Module<'_>, runtime: &Runtime) -> Result<(), Error> {
+    let Ok(expected) = runtime.integer(Fact::TaskGcstack, module.triple()) else { return Ok(()) };
+    let getters = [Intrinsic::GetPgcstack, Intrinsic::GetPgcstackOrNew].map(|getter| module.intrinsic(getter));
+    // One code generator made the whole module, so one function is evidence enough.
+    let first = getters.into_iter().flatten().flat_map(Function::calls).find_map(|call| task_of(call, module));
+    let Some((task, distance)) = first.filter(|&(_, distance)| distance != expected) else { return Ok(()) };
+    let has_it = |dialect| Runtime::new(dialect).integer(Fact::TaskGcstack, module.triple()) == Ok(distance);
+    let what = format!("a task {distance} bytes before its GC stack, instead of {expected}");
+    Err(wrong(runtime.dialect(), &what, task, has_it))
+}
+
+fn task_of<'ir>(stack: Call<'ir>, module: Module<'ir>) -> Option<(Value<'ir>, i64)> {
+    // Typed pointers leave a cast between the two.
+    let casts = stack.users().filter(|user| user.kind() == Kind::BitCast);
+    stack.users().chain(casts.flat_map(Value::users)).find_map(|user| {
+        let distance = user.gep_constant_offset(module)?.checked_neg()?;
+        (distance > 0).then_some((user, distance))
+    })
+}
+
+fn wrong(named: Dialect, what: &str, culprit: Value<'_>, has_it: impl Fn(Dialect) -> bool) -> Error {
+    let others: Vec<_> = Version::ALL.iter().filter(|&&version| has_it(Dialect::new(version))).collect();
+    let remedy = match others.as_slice() {
+        [] => "no known version has it; `jlopt --probe-julia` saves the profile of the Julia that emitted it".into(),
+        [only] => format!("it looks like IR of Julia {only}; name that version"),
+        [first, .., last] => format!("it looks like IR of Julia {first} to {last}; name the version that emitted it"),
+    };
+    let message = format!("the IR is not of the dialect of Julia {}: it has {what}", named.version());
+    Error::new(ErrorKind::WrongDialect, message).at(culprit).with_remedy(remedy)
+}

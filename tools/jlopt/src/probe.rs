@@ -1,0 +1,56 @@
+//! `--probe-julia`: asking an installed Julia for its runtime profile.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use juliair_core::dialect::{Fact, PoolClass, Profile, Version};
+
+use crate::{Error, Streams};
+
+const SCRIPT: &str = include_str!("probe.jl");
+
+pub(crate) fn run(julia: &Path, output: Option<&Path>, streams: &mut Streams<'_>) -> Result<(), Error> {
+    let program = if julia.is_dir() {
+        julia.join("bin/julia").with_extension(env::consts::EXE_EXTENSION)
+    } else {
+        julia.to_owned()
+    };
+    let failed = |why: String| Error::Failed(format!("cannot probe {}: {why}", program.display()));
+    let mut command = Command::new(&program);
+    command.args(["--startup-file=no", "--color=no", "-O2", "-e", SCRIPT]).stdin(Stdio::null());
+    let answer = command.output().map_err(|cause| failed(format!("{cause}; give the path of the julia executable")))?;
+    let text = String::from_utf8_lossy(&answer.stdout);
+    let version = text.lines().find_map(|line| line.strip_prefix("julia "));
+    version.map(str::parse::<Version>).transpose().map_err(|cause| failed(cause.to_string()))?;
+    let Some(version) = version.filter(|_| answer.status.success()) else {
+        let said = String::from_utf8_lossy(&answer.stderr);
+        return Err(failed(format!("it did not answer as Julia does ({})\n{said}", answer.status).trim_end().into()));
+    };
+    for warning in text.lines().filter_map(|line| line.strip_prefix("unknown ")) {
+        streams.tell(format_args!("jlopt: warning: the profile lacks {warning}\n"));
+    }
+    let json = profile(&text).map_err(failed)?.to_json(version);
+    match output.filter(|path| path.as_os_str() != "-") {
+        Some(path) => fs::write(path, json).map_err(|cause| Error::file("write", path, &cause)),
+        None => streams.print(json),
+    }
+}
+
+fn profile(answer: &str) -> Result<Profile, String> {
+    let (mut profile, mut pools) = (Profile::default(), Vec::new());
+    for line in answer.lines() {
+        let garbled = || format!("its answer has the line `{line}`");
+        if let Some(rest) = line.strip_prefix("fact ") {
+            let (name, value) = rest.split_once(' ').ok_or_else(garbled)?;
+            let fact = *Fact::ALL.iter().find(|fact| fact.name() == name).ok_or_else(garbled)?;
+            profile =
+                fact.parse(value).and_then(|value| profile.with_fact(fact, value)).map_err(|cause| cause.to_string())?;
+        } else if let Some(rest) = line.strip_prefix("pool ") {
+            let numbers: Vec<u32> = rest.split(' ').map(str::parse).collect::<Result<_, _>>().map_err(|_| garbled())?;
+            let [largest_object, offset, cell_size] = numbers.try_into().map_err(|_| garbled())?;
+            pools.push(PoolClass::new(largest_object, offset, cell_size));
+        }
+    }
+    Ok(profile.with_pools(pools))
+}
