@@ -4,6 +4,8 @@
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Bitcode/LLVMBitCodes.h>
+#include <llvm/Bitstream/BitstreamReader.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -34,6 +36,32 @@ bool verifyAndUpgrade(Module &M, raw_ostream &Problem) {
   if (BadDebugInfo || getDebugMetadataVersionFromModule(M) != DEBUG_METADATA_VERSION)
     StripDebugInfo(M);
   return true;
+}
+
+// The data layout as bitcode states it, or nothing if the file is damaged, which the reader then reports.
+std::string statedLayout(MemoryBufferRef Buffer) {
+  const unsigned char *Begin = Buffer.getBuffer().bytes_begin(), *End = Buffer.getBuffer().bytes_end();
+  if (isBitcodeWrapper(Begin, End) && SkipBitcodeWrapperHeader(Begin, End, true))
+    return "";
+  BitstreamCursor Cursor(ArrayRef(Begin, End));
+  if (!expectedToOptional(Cursor.Read(32)))
+    return "";
+  while (std::optional<BitstreamEntry> Entry = expectedToOptional(Cursor.advance())) {
+    if (Entry->Kind == BitstreamEntry::SubBlock) {
+      if (errorToBool(Entry->ID == bitc::MODULE_BLOCK_ID ? Cursor.EnterSubBlock(Entry->ID) : Cursor.SkipBlock()))
+        break;
+      continue;
+    }
+    if (Entry->Kind != BitstreamEntry::Record)
+      break;
+    SmallVector<uint64_t> Fields;
+    std::optional<unsigned> Code = expectedToOptional(Cursor.readRecord(Entry->ID, Fields));
+    if (Code == bitc::MODULE_CODE_DATALAYOUT)
+      return std::string(Fields.begin(), Fields.end());
+    if (!Code || Code == bitc::MODULE_CODE_FUNCTION)
+      break;
+  }
+  return "";
 }
 
 struct Reader {
@@ -67,8 +95,12 @@ struct Reader {
               << ": damaged bitcode, or that of a newer LLVM: " << toString(std::move(Cause));
       return nullptr;
     };
-    Expected<std::unique_ptr<Module>> Lazy =
-        getLazyBitcodeModule(Buffer, Context, false, false, ParserCallbacks(Layout));
+    // The reader would upgrade the layout: it aligns the i128 of Julia 1.10 and 1.11 to 16 bytes, which moves fields.
+    std::string Stated = statedLayout(Buffer);
+    auto Keep = [&](StringRef Triple, StringRef Upgraded) {
+      return Stated.empty() ? Layout(Triple, Upgraded) : std::optional(Stated);
+    };
+    Expected<std::unique_ptr<Module>> Lazy = getLazyBitcodeModule(Buffer, Context, false, false, ParserCallbacks(Keep));
     if (!Lazy)
       return Unreadable(Lazy.takeError());
     Module &M = **Lazy;
@@ -79,8 +111,11 @@ struct Reader {
     bool ReaderVerifies = getDebugMetadataVersionFromModule(M) == DEBUG_METADATA_VERSION, BadDebugInfo = false;
     if (ReaderVerifies && isBroken(M, Problem, BadDebugInfo))
       return invalid();
+    // That step upgrades the layout once more.
+    DataLayout Kept = M.getDataLayout();
     if (Error Cause = M.materializeAll())
       return Unreadable(std::move(Cause));
+    M.setDataLayout(Kept);
     return ReaderVerifies || verifyAndUpgrade(M, Problem) ? std::move(*Lazy) : invalid();
   }
 };

@@ -89,12 +89,21 @@ impl Runtime {
     /// # Errors
     /// If no profile has the pool classes.
     pub fn pool_class(&self, size: u64, triple: &str) -> Result<Option<PoolClass>, DialectError> {
-        let pools = self.profiles(triple).map(Profile::pools).find(|pools| !pools.is_empty());
-        let pools = pools.ok_or_else(|| DialectError::MissingPools {
+        let pools = self.pools(triple).ok_or_else(|| DialectError::MissingPools {
             version: self.dialect.version(),
             platform: platform(triple),
         })?;
         Ok(pools.get(pools.partition_point(|pool| u64::from(pool.largest_object()) < size)).copied())
+    }
+
+    /// Everything that is known for a module of the target `triple`, from whichever source.
+    pub fn resolved(&self, triple: &str) -> Profile {
+        let facts = Fact::ALL.iter().filter_map(|&fact| Some((fact, self.fact(fact, triple).ok()?.clone())));
+        Profile::from_parts(facts.collect(), self.pools(triple).unwrap_or_default().to_vec())
+    }
+
+    fn pools(&self, triple: &str) -> Option<&[PoolClass]> {
+        self.profiles(triple).map(Profile::pools).find(|pools| !pools.is_empty())
     }
 
     fn profiles(&self, triple: &str) -> impl Iterator<Item = &Profile> {

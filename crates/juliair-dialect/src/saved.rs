@@ -97,7 +97,9 @@ fn read_pool(&Pool { largest_object, offset, cell_size }: &Pool) -> Result<PoolC
     }
     // Generated code passes both as signed 32-bit integers.
     if i32::try_from(offset.max(cell_size)).is_err() {
-        return Err(malformed(format!("the pool at offset {offset}, with cells of {cell_size} bytes, is out of range")));
+        return Err(malformed(format!(
+            "the pool at offset {offset}, with cells of {cell_size} bytes, is out of range"
+        )));
     }
     Ok(PoolClass::new(largest_object, offset, cell_size))
 }

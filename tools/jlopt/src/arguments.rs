@@ -67,6 +67,9 @@ pub(crate) struct Arguments {
     /// Print the runtime profile of this Julia executable or installation
     #[arg(long, value_name = "PATH", help_heading = "Dialect")]
     pub probe_julia: Option<PathBuf>,
+    /// Print the runtime facts that passes would use, as a profile
+    #[arg(long, help_heading = "Dialect")]
+    pub print_runtime: bool,
     /// Accept IR that looks like another version's, as that of a development build may
     #[arg(long, help_heading = "Dialect")]
     pub disable_dialect_check: bool,

@@ -151,6 +151,10 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
     if let Some(before) = &arguments.check_roots {
         return roots::run(before, &arguments, &runtime, streams);
     }
+    if arguments.print_runtime {
+        let known = runtime.resolved(arguments.mtriple.as_deref().unwrap_or_default());
+        return streams.print(known.to_json(&runtime.dialect().version().to_string()));
+    }
     if arguments.print_pipeline {
         let names = if arguments.no_ports { Names::Cpp } else { Names::Ports };
         let text = arguments.pipeline().unwrap_or_else(|| "julia".to_owned());

@@ -44,8 +44,10 @@ fn profile(answer: &str) -> Result<Profile, String> {
         if let Some(rest) = line.strip_prefix("fact ") {
             let (name, value) = rest.split_once(' ').ok_or_else(garbled)?;
             let fact = *Fact::ALL.iter().find(|fact| fact.name() == name).ok_or_else(garbled)?;
-            profile =
-                fact.parse(value).and_then(|value| profile.with_fact(fact, value)).map_err(|cause| cause.to_string())?;
+            profile = fact
+                .parse(value)
+                .and_then(|value| profile.with_fact(fact, value))
+                .map_err(|cause| cause.to_string())?;
         } else if let Some(rest) = line.strip_prefix("pool ") {
             let numbers: Vec<u32> = rest.split(' ').map(str::parse).collect::<Result<_, _>>().map_err(|_| garbled())?;
             let [largest_object, offset, cell_size] = numbers.try_into().map_err(|_| garbled())?;

@@ -26,6 +26,10 @@
 #include <map>
 #include <sys/resource.h>
 
+namespace llvm {
+extern cl::opt<bool> PrintPipelinePasses;
+}
+
 using namespace llvm;
 
 namespace {
@@ -184,7 +188,13 @@ void optimise(Module &M, PassPlugin &Julia, PassInstrumentationCallbacks &Callba
   Builder.crossRegisterProxies(Loops, Functions, Components, Modules);
   ModulePassManager Pipeline;
   Check(Builder.parsePassPipeline(Pipeline, Passes));
-  Pipeline.run(M, Modules);
+  if (PrintPipelinePasses)
+    Pipeline.printPipeline(outs(), [&](StringRef Class) {
+      StringRef Name = Callbacks.getPassNameForClassName(Class);
+      return Name.empty() ? Class : Name;
+    });
+  else
+    Pipeline.run(M, Modules);
 }
 
 bool isValid(const Module &M, const Twine &What) {

@@ -9,6 +9,7 @@ mod image;
 mod opt;
 mod package;
 mod passes;
+mod pipelines;
 mod roots;
 mod scaling;
 mod suite;
@@ -53,6 +54,8 @@ enum Task {
     Differential(differential::Options),
     /// Run Julia's own .ll tests of its passes on jlopt
     Conformance(conformance::Options),
+    /// Check our pipelines and built-in runtime facts against those of each installable Julia
+    Pipelines(pipelines::Options),
     /// Check that Julia runs package images that jlopt optimised
     Image(image::Options),
     /// Build Julia's whole system image with jlopt and the root checker, and run Julia's tests on it
@@ -80,6 +83,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Differential(options) => differential::run(workspace, &options),
         Task::Conformance(options) => conformance::run(workspace, &options),
+        Task::Pipelines(options) => pipelines::run(workspace, &options),
         Task::Image(options) => image::run(workspace, &options),
         Task::Sysimage(options) => sysimage::run(workspace, &options),
         Task::Roots(options) => roots::run(workspace, &options),
