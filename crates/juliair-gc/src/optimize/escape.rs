@@ -8,7 +8,7 @@ use std::fmt;
 use juliair_core::analysis::Loop;
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{
-    Call, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Use, Value,
+    Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Use, Value,
 };
 use smallvec::SmallVec;
 
@@ -355,4 +355,14 @@ pub(super) fn preserve_ends<'ir>(begin: Value<'ir>) -> impl Iterator<Item = Inst
 /// Whether a call of `julia.typeof` is well formed, and about `object`.
 pub(super) fn asks_type_of<'ir>(query: Call<'ir>, object: Value<'ir>) -> bool {
     query.try_operand(0) == Some(object) && query.check_intrinsic(Intrinsic::Typeof).is_ok()
+}
+
+/// Whether the collector may run, so that the raw address of a dead object is no longer valid.
+pub(super) fn may_collect(inst: Inst<'_>) -> bool {
+    let never_collects = |callee: Function<'_>| {
+        callee.name_starts_with("llvm.")
+            || callee.is_named("memcmp")
+            || matches!(callee.intrinsic(), Some(Intrinsic::PointerFromObjref | Intrinsic::GcLoaded))
+    };
+    inst.as_call().is_some_and(|call| !call.callee().is_some_and(never_collects))
 }

@@ -3,6 +3,8 @@
 //! After `setjmp` returns again, only memory that is accessed as volatile is sure to hold what was
 //! written since the first return. A call marked `tail` promises not to access its caller's stack.
 
+use std::ops::Range;
+
 use juliair_core::PassContext;
 use juliair_core::analysis::Cfg;
 use juliair_core::ir::{Attr, Block, Call, Function, HandleMap, HandleSet, Inst, List, Place, TailKind};
@@ -24,7 +26,8 @@ pub(super) struct StackLimits<'ir> {
     handlers: Vec<Handler<'ir>>,
     /// In each block, the innermost open handler from the start, and after each call that changes it.
     open: HandleMap<Block<'ir>, List<(Option<Inst<'ir>>, Option<usize>)>>,
-    entering_blocks: HandleSet<Block<'ir>>,
+    /// The first and last call of each block that returns twice.
+    entries: HandleMap<Block<'ir>, [Inst<'ir>; 2]>,
 }
 
 impl<'ir> StackLimits<'ir> {
@@ -39,7 +42,7 @@ impl<'ir> StackLimits<'ir> {
             }
             if call.attribute(Place::Function, Attr::ReturnsTwice).is_some() {
                 entries.insert(call);
-                limits.entering_blocks.insert(call.block());
+                limits.entries.entry(call.block()).or_insert([call.inst(); 2])[1] = call.inst();
             }
         }
         if !entries.is_empty() {
@@ -73,13 +76,17 @@ impl<'ir> StackLimits<'ir> {
         }
     }
 
-    /// Whether a call in the block returns twice.
-    pub(super) fn returns_twice_in(&self, block: Block<'ir>) -> bool {
-        self.entering_blocks.contains(&block)
+    /// Whether a call that returns twice may lie between two positions of a block.
+    pub(super) fn returns_twice_in(&self, block: Block<'ir>, range: Range<Position>, order: &mut Order<'ir>) -> bool {
+        self.entries.get(&block).is_some_and(|&[first, last]| {
+            first.is_erased()
+                || last.is_erased()
+                || order.position(first) <= range.end && range.start < order.position(last)
+        })
     }
 
     pub(super) fn returns_twice(&self) -> bool {
-        !self.entering_blocks.is_empty()
+        !self.entries.is_empty()
     }
 
     /// Whether a jump may go from after `write` back to a call that follows `allocation`.

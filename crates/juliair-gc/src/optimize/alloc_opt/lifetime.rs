@@ -9,13 +9,12 @@
 
 use indexmap::IndexMap;
 use juliair_core::analysis::Dominators;
-use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Block, Builder, Function, HandleSet, Inst, List, LlvmIntrinsic};
+use juliair_core::ir::{Block, Builder, HandleSet, Inst, List, LlvmIntrinsic};
 use rustc_hash::FxBuildHasher;
 
-use crate::optimize::escape::{EscapeAnalysis, Role, preserve_ends};
+use crate::optimize::escape::{EscapeAnalysis, Role, may_collect, preserve_ends};
 use crate::optimize::handlers::StackLimits;
-use crate::optimize::order::Order;
+use crate::optimize::order::{Order, Position};
 
 /// Steps over blocks, edges and instructions that a function may take.
 pub(super) struct Budget(usize);
@@ -62,7 +61,7 @@ impl<'ir> Lifetime<'ir> {
         let mut live = IndexMap::default();
         live.insert(home, None);
         let mut search = Search { home, dominators, order, budget, live, is_preserved_on_return_home: false };
-        Self { start: allocation, ends: search.ends(uses, limits).unwrap_or_default() }
+        Self { start: allocation, ends: search.ends(allocation, uses, limits).unwrap_or_default() }
     }
 
     /// Emits the markers for one slot of the object.
@@ -102,7 +101,12 @@ struct Search<'a, 'ir> {
 }
 
 impl<'ir> Search<'_, 'ir> {
-    fn ends(&mut self, uses: &EscapeAnalysis<'ir>, limits: &StackLimits<'ir>) -> Option<List<Point<'ir>>> {
+    fn ends(
+        &mut self,
+        allocation: Inst<'ir>,
+        uses: &EscapeAnalysis<'ir>,
+        limits: &StackLimits<'ir>,
+    ) -> Option<List<Point<'ir>>> {
         if !self.dominators.is_reachable(self.home) {
             return None;
         }
@@ -117,7 +121,7 @@ impl<'ir> Search<'_, 'ir> {
             self.extend_through_region(begin.inst)?;
         }
         // A second return revives the object from wherever the jump was made.
-        if limits.returns_twice() && self.live.keys().any(|&block| limits.returns_twice_in(block)) {
+        if limits.returns_twice() && self.lives_across_second_return(allocation, limits) {
             return None;
         }
         let deaths = self.deaths()?;
@@ -164,6 +168,15 @@ impl<'ir> Search<'_, 'ir> {
             pending.extend(successors.into_iter().filter(|&next| next != self.home && visited.insert(next)));
         }
         Some(())
+    }
+
+    fn lives_across_second_return(&mut self, allocation: Inst<'ir>, limits: &StackLimits<'ir>) -> bool {
+        self.live.iter().any(|(&block, &last_use)| {
+            let lives_on = block.successors().iter().any(|next| *next != self.home && self.live.contains_key(next));
+            let from = if block == self.home { self.order.position(allocation) } else { Position::START };
+            let to = last_use.filter(|_| !lives_on).map_or(Position::END, |last| self.order.position(last));
+            limits.returns_twice_in(block, from..to, self.order)
+        })
     }
 
     /// The first points at which the object is dead.
@@ -215,13 +228,4 @@ impl<'ir> Search<'_, 'ir> {
         }
         Some(ends)
     }
-}
-
-fn may_collect(inst: Inst<'_>) -> bool {
-    let never_collects = |callee: Function<'_>| {
-        callee.name_starts_with("llvm.")
-            || callee.is_named("memcmp")
-            || matches!(callee.intrinsic(), Some(Intrinsic::PointerFromObjref | Intrinsic::GcLoaded))
-    };
-    inst.as_call().is_some_and(|call| !call.callee().is_some_and(never_collects))
 }

@@ -15,7 +15,9 @@ use crate::optimize::remarks;
 impl<'ir> Hoister<'_, 'ir> {
     pub(super) fn hoist_allocation(&mut self, allocation: Allocation<'ir>) {
         let (cx, call, module) = (self.cx, allocation.call, self.cx.module());
-        let Some(plan) = self.plan_invariance(call.operands()) else { return };
+        if !self.make_invariant(call.operands()) {
+            return;
+        }
         let wants_remarks = cx.wants_remarks(REMARKS) || cx.wants_remarks(remarks::ESCAPE_ANALYSIS);
         let extent = Extent { stops_at_escape: !wants_remarks, within: Some(self.the_loop) };
         let uses = EscapeAnalysis::walk(call.inst(), module, extent);
@@ -32,7 +34,6 @@ impl<'ir> Hoister<'_, 'ir> {
             here.memset(call.value(), module.int(8, 0), call.operand(1), module.pointer_size(0).into()).inst()
         };
         let old_place = Builder::after(call.inst());
-        self.make_invariant(&plan);
         self.editor.move_before(call.inst(), self.before_loop);
         self.editor.add(clear(Builder::before(self.before_loop)));
         if allocation.contents() == Contents::Zeroed {

@@ -51,20 +51,20 @@ impl<'ir> Hoister<'_, 'ir> {
         }
         let stride = if intrinsic.is_field_barrier() { 2 } else { 1 };
         let objects: List<_> = barrier.arguments().step_by(stride).collect();
-        let Some(plan) = self.plan_invariance(objects.iter().copied()) else { return };
+        if !self.make_invariant(objects.iter().copied()) {
+            return;
+        }
         // The oldest barrier reads the tags of all its operands, which a branch may have guarded.
         let may_fault = intrinsic == Intrinsic::WriteBarrier && !objects.iter().all(|&object| is_never_null(object));
         if may_fault && !self.always_runs(barrier.inst()) {
             return;
         }
-        let hoisted = if let Some(plan) = self.plan_invariance(barrier.arguments()) {
-            self.make_invariant(&plan);
+        let hoisted = if self.make_invariant(barrier.arguments()) {
             self.editor.move_before(barrier.inst(), self.before_loop);
             barrier
         } else if let Some(declaration) =
             object_barrier.filter(|_| objects[0].ty().address_space() == Some(address_space::TRACKED))
         {
-            self.make_invariant(&plan);
             let demoted =
                 Builder::before(self.before_loop).with_location(barrier.location()).call(declaration.get(), &objects);
             let reset_region = self.cx.module().metadata_kind("julia.reset_region");

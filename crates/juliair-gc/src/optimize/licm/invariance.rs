@@ -38,43 +38,34 @@ impl<'ir> Hoister<'_, 'ir> {
         inst.block() == self.the_loop.header() || self.exits().unavoidable.contains(&inst.block())
     }
 
-    /// The instructions that must leave the loop, in order, for `values` to be invariant.
-    pub(super) fn plan_invariance(&mut self, values: impl Iterator<Item = Value<'ir>>) -> Option<List<Inst<'ir>>> {
-        let mut plan = List::new();
-        let mut planned = HandleSet::default();
-        // The path to the operand in hand, with the next operand of each instruction on it.
-        let mut path: List<(Inst<'ir>, u32)> = List::new();
-        for root in values {
-            let mut next = Some(root);
-            loop {
-                if let Some(inst) = next.filter(|&value| !self.the_loop.is_invariant(value)).and_then(Value::as_inst)
-                    && !planned.contains(&inst)
-                {
-                    // Phis are not speculatable, so there is no cycle.
-                    if self.varying.contains(&inst) || inst.may_read_memory() || !inst.is_speculatable() {
-                        self.varying.extend(path.into_iter().map(|(user, _)| user));
-                        return None;
-                    }
-                    path.push((inst, 0));
-                }
-                let Some((inst, operand)) = path.last_mut() else { break };
-                next = inst.try_operand(*operand);
-                *operand += 1;
-                if next.is_none() {
-                    plan.push(*inst);
-                    planned.insert(*inst);
-                    path.pop();
-                }
-            }
-        }
-        Some(plan)
+    /// Hoists what computes `values`, up to the first part that cannot move, and says whether all could.
+    pub(super) fn make_invariant(&mut self, mut values: impl Iterator<Item = Value<'ir>>) -> bool {
+        values.all(|value| self.hoist_computation(value))
     }
 
-    /// Carries out a plan. Metadata may hold only under a branch that is left behind.
-    pub(super) fn make_invariant(&mut self, plan: &[Inst<'ir>]) {
-        for &inst in plan {
-            self.editor.move_before(inst, self.before_loop);
-            inst.drop_metadata();
+    fn hoist_computation(&mut self, value: Value<'ir>) -> bool {
+        // The path to the operand in hand, with the next operand of each instruction on it.
+        let mut path: List<(Inst<'ir>, u32)> = List::new();
+        let mut next = Some(value);
+        loop {
+            if let Some(inst) = next.filter(|&value| !self.the_loop.is_invariant(value)).and_then(Value::as_inst) {
+                // Phis are not speculatable, so there is no cycle.
+                if self.varying.contains(&inst) || inst.may_read_memory() || !inst.is_speculatable() {
+                    self.varying.extend(path.into_iter().map(|(user, _)| user));
+                    return false;
+                }
+                path.push((inst, 0));
+            }
+            let Some((inst, operand)) = path.last_mut() else { return true };
+            next = inst.try_operand(*operand);
+            *operand += 1;
+            if next.is_none() {
+                self.editor.move_before(*inst, self.before_loop);
+                // Metadata may hold only under a branch that is left behind.
+                inst.drop_metadata();
+                self.changed = true;
+                path.pop();
+            }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Widening preserve regions, so that they hold a whole loop.
 //!
 //! A region that lasts longer is always safe. So an end goes only to those exits at which it had
-//! already run, and is left out wherever its token cannot be used.
+//! already run or is about to, and is left out wherever its token cannot be used.
 
-use juliair_core::ir::{Block, Builder, Call, HandleMap, HandleSet, Inst, List, Value};
+use juliair_core::ir::{Block, Builder, Call, HandleMap, HandleSet, Inst, Kind, List, Value};
 
 use super::Hoister;
-use crate::optimize::escape::preserve_ends;
+use crate::optimize::escape::{may_collect, preserve_ends};
 
 /// Each region gets an end at each exit, which is quadratic, so a loop has a budget of steps.
 pub(super) struct Regions<'ir> {
@@ -49,8 +49,9 @@ impl<'ir> Hoister<'_, 'ir> {
             Some(places) => places,
             None => self.places_for_ends(begin, begin.block()),
         };
-        // One end at each exit serves for all of the region's ends in the loop.
-        self.regions.places.insert(begin.value(), places.as_ref().map(|_| List::new()));
+        // Like Julia, repeat the region's other ends at the exits, though they add nothing there.
+        let repeated = places.as_ref().map(|places| self.regions.spend(places.len()).map(|()| places.clone()));
+        self.regions.places.insert(begin.value(), repeated.map(Option::unwrap_or_default));
         let Some(places) = places else { return };
         self.changed = true;
         let Some((&first, others)) = places.split_first().filter(|_| end.bundle_count() == 0) else {
@@ -59,7 +60,7 @@ impl<'ir> Hoister<'_, 'ir> {
         self.editor.move_before(end.inst(), first);
         self.report("preserve ends sunk", "Sunk", "sinking preserve end ", "PreserveEnd", end);
         for &place in others {
-            let copy = Builder::before(place).with_location(None).call_indirect(
+            let copy = Builder::before(place).with_location(end.location()).call_indirect(
                 end.signature(),
                 end.target(),
                 &[begin.value()],
@@ -84,7 +85,7 @@ impl<'ir> Hoister<'_, 'ir> {
         let dominators = self.cx.dominators(function);
         let places = self.exits().starts.iter().copied().filter(|start| {
             let exit = start.block();
-            !still_open.contains(&exit)
+            (!still_open.contains(&exit) || closes_at_once(*start, begin.value()))
                 && token_loop.is_none_or(|token_loop| token_loop.contains(exit))
                 && exit != home
                 && dominators.block_dominates(home, exit)
@@ -106,4 +107,13 @@ impl<'ir> Hoister<'_, 'ir> {
         }
         Some(entered)
     }
+}
+
+/// Whether a region that is open at `start` is left before the collector can run.
+fn closes_at_once<'ir>(start: Inst<'ir>, token: Value<'ir>) -> bool {
+    const MOST_INSTRUCTIONS: usize = 32;
+    let following = std::iter::successors(Some(start), |inst| inst.next()).take(MOST_INSTRUCTIONS);
+    following
+        .take_while(|&inst| !may_collect(inst))
+        .any(|inst| inst.kind() == Kind::Ret || inst.try_operand(0) == Some(token))
 }
