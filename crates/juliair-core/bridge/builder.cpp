@@ -2,6 +2,7 @@
 #include "bridge.h"
 
 #include <llvm/ADT/TypeSwitch.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -195,6 +196,18 @@ BasicBlock *jlir_inst_split_block(Instruction *I, Text Name) {
   if (!I->getParent() || !I->getParent()->back().isTerminator() || isa<PHINode>(I))
     return nullptr;
   return I->getParent()->splitBasicBlock(I->getIterator(), Name.ref());
+}
+BasicBlock *jlir_block_split_edges(BasicBlock *From, BasicBlock *To) {
+  Instruction *Last = From->getTerminator();
+  if (!Last || !isa<BranchInst, SwitchInst>(Last) || !is_contained(successors(From), To))
+    return nullptr;
+  auto *Middle = BasicBlock::Create(From->getContext(), "", From->getParent(), To);
+  BranchInst::Create(To, Middle)->setDebugLoc(Last->getDebugLoc());
+  for (auto Edges = count(successors(From), To); Edges > 1; --Edges)
+    To->removePredecessor(From, /*KeepOneInputPHIs=*/true);
+  Last->replaceSuccessorWith(To, Middle);
+  To->replacePhiUsesWith(From, Middle);
+  return Middle;
 }
 
 } // extern "C"

@@ -23,6 +23,7 @@ bridged! { impl Block {
     pub fn predecessors(self) => List<Block<'ir>> = jlir_block_predecessors;
     /// Removes one edge's entry from each phi, before that edge is removed.
     pub fn remove_predecessor(self, predecessor: Block<'ir>) = jlir_block_remove_predecessor;
+    fn try_split_edges_to(self, to: Block<'ir>) -> Option<Block<'ir>> = jlir_block_split_edges;
 }}
 
 impl<'ir> Block<'ir> {
@@ -34,6 +35,15 @@ impl<'ir> Block<'ir> {
     #[track_caller]
     pub fn function(self) -> Function<'ir> {
         self.try_function().expect("the block was erased")
+    }
+
+    /// Puts a new block on the edges from this block to `to`, and returns it.
+    ///
+    /// # Panics
+    /// Unless this block ends in a `br` or a `switch` that leads to `to`.
+    #[track_caller]
+    pub fn split_edges_to(self, to: Block<'ir>) -> Block<'ir> {
+        self.try_split_edges_to(to).expect("the edge cannot be split")
     }
 
     /// The instruction that ends the block.

@@ -7,5 +7,5 @@ mod intrinsics;
 mod task;
 
 pub use declaration::Declaration;
-pub use task::*;
 pub(crate) use dialect_check::check_dialect;
+pub use task::*;

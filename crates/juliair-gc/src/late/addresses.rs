@@ -1,11 +1,10 @@
 //! Building the tracked pointer to the start of an object, to store in the frame.
 
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{Builder, HandleMap, IntPredicate, Kind, Type, Value};
+use juliair_core::ir::{Builder, HandleMap, IntPredicate, Kind, Module, Type, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::objects::{Address, Base, ObjectId, Objects};
-use super::scan::Scan;
 
 pub(super) struct Addresses<'a, 'ir> {
     objects: &'a mut Objects<'ir>,
@@ -16,10 +15,10 @@ pub(super) struct Addresses<'a, 'ir> {
 
 impl<'a, 'ir> Addresses<'a, 'ir> {
     /// Builds a merge of addresses beside each of the merges `to_lift`, which are in ascending order.
-    pub(super) fn lift(scan: &'a mut Scan<'ir>, to_lift: &[ObjectId]) -> Self {
-        let tracked = scan.function.module().pointer_type(address_space::TRACKED);
-        let lifted = vec![None; if to_lift.is_empty() { 0 } else { scan.objects.len() }];
-        let mut addresses = Self { objects: &mut scan.objects, tracked, lifted };
+    pub(super) fn lift(objects: &'a mut Objects<'ir>, to_lift: &[ObjectId], module: Module<'ir>) -> Self {
+        let tracked = module.pointer_type(address_space::TRACKED);
+        let lifted = vec![None; if to_lift.is_empty() { 0 } else { objects.len() }];
+        let mut addresses = Self { objects, tracked, lifted };
         for &id in to_lift {
             addresses.lifted[id.index()] = Some(addresses.build_merge(id));
         }

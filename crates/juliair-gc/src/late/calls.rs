@@ -1,7 +1,7 @@
 //! What a call means to the collector.
 
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Attr, Call, Function, HandleMap, LlvmIntrinsic, MemoryEffects, Place};
+use juliair_core::ir::{Attr, Call, Function, HandleMap, Inst, Kind, LlvmIntrinsic, MemoryEffects, Place, TailKind};
 
 /// The operand bundle of a call that runs while the collector may.
 pub(super) const GC_TRANSITION: &str = "gc-transition";
@@ -97,4 +97,8 @@ impl<'ir> Roles<'ir> {
 
 pub(super) fn has_gc_transition(call: Call<'_>) -> bool {
     call.bundles().any(|bundle| bundle.tag() == GC_TRANSITION)
+}
+
+pub(super) fn is_must_tail(inst: Inst<'_>) -> bool {
+    inst.kind() == Kind::Call && inst.as_call().is_some_and(|call| call.tail_kind() == TailKind::MustTail)
 }

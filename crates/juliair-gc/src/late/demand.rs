@@ -16,7 +16,8 @@ pub(super) struct Demand {
 }
 
 impl Demand {
-    pub(super) fn new<'ir>(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Self {
+    /// With `trusts_holders`, a preserved object is not demanded either if something keeps it alive.
+    pub(super) fn new<'ir>(scan: &Scan<'ir>, cx: &PassContext<'ir>, trusts_holders: bool) -> Self {
         let mut sets = Sets::new(scan.objects.len());
         let regions = OpenRegions::new(scan, cx);
         let live = live_at_safepoints(scan, &mut sets, &regions.revived);
@@ -24,7 +25,7 @@ impl Demand {
             return Self { sets, at_safepoint: live };
         }
         let holders = Holders::new(scan, cx);
-        let mut cursor = Cursor::new(scan, &holders);
+        let mut cursor = Cursor::new(scan, &holders, trusts_holders);
         let (mut was_live, mut was_open, mut demanded) = (Set::EMPTY, Set::EMPTY, Set::EMPTY);
         let mut at_safepoint = Vec::with_capacity(live.len());
         for (index, (&live, &open)) in std::iter::zip(&live, &regions.at_safepoint).enumerate() {
@@ -34,7 +35,7 @@ impl Demand {
             regions.sets.each_not_in(was_open, open, |region| cursor.preserve(region, -1));
             sets.each_not_in(was_live, live, |id| cursor.update(ObjectId(id), |state| state.is_live = false));
             for id in cursor.touched.drain(..) {
-                demanded = sets.with(demanded, id.0, cursor.states[id.index()].is_demanded());
+                demanded = sets.with(demanded, id.0, cursor.states[id.index()].is_demanded(trusts_holders));
             }
             let rooted = scan.callee_rooted(index).iter().filter(|id| cursor.states[id.index()].preservers == 0);
             demanded = sets.keep(demanded);
@@ -60,8 +61,12 @@ impl State {
         self.is_live || self.preservers > 0 || self.missing_holders == 0
     }
 
-    fn is_demanded(self) -> bool {
-        self.preservers > 0 || self.is_live && self.missing_holders > 0
+    fn is_demanded(self, trusts_holders: bool) -> bool {
+        if self.missing_holders > 0 {
+            self.is_live || self.preservers > 0
+        } else {
+            self.preservers > 0 && !trusts_holders
+        }
     }
 }
 
@@ -69,6 +74,7 @@ impl State {
 struct Cursor<'a, 'ir> {
     scan: &'a Scan<'ir>,
     holders: &'a Holders,
+    trusts_holders: bool,
     states: Vec<State>,
     /// Objects for which [`State::is_demanded`] has changed.
     touched: Vec<ObjectId>,
@@ -76,16 +82,16 @@ struct Cursor<'a, 'ir> {
 }
 
 impl<'a, 'ir> Cursor<'a, 'ir> {
-    fn new(scan: &'a Scan<'ir>, holders: &'a Holders) -> Self {
+    fn new(scan: &'a Scan<'ir>, holders: &'a Holders, trusts_holders: bool) -> Self {
         let state =
             |id| State { is_live: false, preservers: 0, missing_holders: holders.holders.get(id).len().max(1) as u32 };
         let states = (0..scan.objects.len()).map(state).collect();
-        Self { scan, holders, states, touched: Vec::new(), flipped: Vec::new() }
+        Self { scan, holders, trusts_holders, states, touched: Vec::new(), flipped: Vec::new() }
     }
 
     fn preserve(&mut self, region: u32, change: i32) {
         for &id in self.scan.preserved_by(region) {
-            if self.scan.objects[id].lifetime != Lifetime::Permanent {
+            if self.scan.objects[id].lifetime < if self.trusts_holders { Lifetime::Call } else { Lifetime::Permanent } {
                 self.update(id, |state| state.preservers = state.preservers.wrapping_add_signed(change));
             }
         }
@@ -105,7 +111,7 @@ impl<'a, 'ir> Cursor<'a, 'ir> {
         let state = &mut self.states[id.index()];
         let before = *state;
         change(state);
-        if before.is_demanded() != state.is_demanded() {
+        if before.is_demanded(self.trusts_holders) != state.is_demanded(self.trusts_holders) {
             self.touched.push(id);
         }
         if before.is_alive() != state.is_alive() {

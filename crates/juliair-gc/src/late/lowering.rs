@@ -4,8 +4,8 @@ use juliair_core::dialect::{Behaviour, Fact};
 use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
-use super::frame::FramePlan;
 use super::holders::refine;
+use super::placement::Placement;
 use super::rewrite::Rewrites;
 use super::scan::Scan;
 use crate::check::Source;
@@ -34,6 +34,7 @@ use crate::check::Source;
 #[derive(Clone, Debug, Default)]
 pub struct LateLowerGcFrame {
     is_checked: bool,
+    is_tuned: bool,
 }
 
 impl LateLowerGcFrame {
@@ -41,7 +42,16 @@ impl LateLowerGcFrame {
     /// [`check_roots`](crate::check_roots). A function that it rejects stays lowered.
     #[must_use]
     pub fn checked(self) -> Self {
-        Self { is_checked: true }
+        Self { is_checked: true, ..self }
+    }
+
+    /// Departs from the shape of Julia's output where that is cheaper, as the option `tuned` does:
+    /// the frame is pushed only on the paths that need it, roots are stored before loops, slots are
+    /// not cleared on the way to a throw, and new objects get no write barrier.
+    /// [`FinalLowerGc`](crate::FinalLowerGc) must lower such a frame; Julia's own pass would not zero it.
+    #[must_use]
+    pub fn tuned(self) -> Self {
+        Self { is_tuned: true, ..self }
     }
 }
 
@@ -50,12 +60,16 @@ impl Pass for LateLowerGcFrame {
         PassInfo::new("jl-late-lower-gc-frame", "Root live objects in a GC frame, and lower GC intrinsics")
             .with_alias("LateLowerGCFrame")
             .with_class_name("LateLowerGCPass")
-            .with_options(&[OptionSpec::flag("check", "prove with the root checker that no root or barrier is lost")])
+            .with_options(&[
+                OptionSpec::flag("check", "prove with the root checker that no root or barrier is lost"),
+                OptionSpec::flag("tuned", "push the frame only where it is needed, and store to it less"),
+            ])
             .with_facts(&[Fact::TaskGcstack, Fact::TaskPtls, Fact::TlsSafepoint, Fact::TlsGcState])
             .required();
 
     fn from_options(options: &Options) -> Result<Self, Error> {
-        Ok(Self { is_checked: options.flag("check").unwrap_or_default() })
+        let is_on = |name| options.flag(name).unwrap_or_default();
+        Ok(Self { is_checked: is_on("check"), is_tuned: is_on("tuned") })
     }
 }
 
@@ -64,17 +78,14 @@ impl FunctionPass for LateLowerGcFrame {
         let source = self.is_checked.then(|| Source::read(function, cx)).transpose()?;
         let mut scan = Scan::new(function)?;
         refine(&mut scan, cx);
-        let frame = FramePlan::new(&mut scan, cx)?;
-        let rewrites = Rewrites::new(
-            &scan,
-            cx,
-            cx.has(Behaviour::DROPS_FRESH_BARRIERS) || !cx.has(Behaviour::VOLATILE_TAG_LOADS),
-        )?;
+        let placement = Placement::new(&mut scan, cx, self.is_tuned)?;
+        // Where tags are read without `volatile`, LLVM would fold these barriers away.
+        let drops_fresh = cx.has(Behaviour::DROPS_FRESH_BARRIERS) || !cx.has(Behaviour::VOLATILE_TAG_LOADS);
+        let rewrites = Rewrites::new(&scan, cx, drops_fresh || self.is_tuned)?;
 
         let mut replaced = Vec::new();
-        let gc_stack = frame.map(|frame| frame.apply(&mut scan, cx, &mut replaced));
-        let framed = if gc_stack.is_some() { Changed::Instructions } else { Changed::Nothing };
-        let changed = framed.max(rewrites.apply(&scan, cx, gc_stack, &mut replaced));
+        let (rooted, gc_stack) = placement.apply(&mut scan, cx, &mut replaced);
+        let changed = rooted.max(rewrites.apply(&scan, cx, gc_stack, &mut replaced));
         source.map_or(Ok(()), |source| source.check_in_place(function, replaced, cx))?;
         Ok(changed)
     }

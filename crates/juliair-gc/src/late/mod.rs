@@ -2,22 +2,25 @@
 //!
 //! `scan` walks the function once. From its notes, `holders` finds what keeps each object alive,
 //! `demand` what each safepoint needs, and `slots` and `updates` where and when to store it. Only
-//! then do `frame` and `rewrite` change the function, and they cannot fail.
+//! then do `placement` and `rewrite` change the function, and they cannot fail.
 
 mod addresses;
+mod anticipation;
 mod calls;
-mod cycles;
 mod demand;
 mod extent;
 mod frame;
 mod gc_stack;
 mod holders;
 mod immutability;
+mod layout;
 mod lists;
 mod liveness;
 mod lowering;
 mod objects;
 mod origins;
+mod paths;
+mod placement;
 mod preserve;
 mod rewrite;
 mod root_arrays;

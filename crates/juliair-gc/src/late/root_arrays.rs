@@ -16,7 +16,7 @@ pub(super) fn move_into_frame<'ir>(
     cx: &PassContext<'ir>,
 ) -> Value<'ir> {
     // The collector reads a slot for as long as the frame is pushed.
-    lifetime_markers(alloca).into_iter().for_each(|marker| cx.erase(marker));
+    final_users(alloca).into_iter().filter(|user| is_lifetime_marker(user.value())).for_each(|marker| cx.erase(marker));
     let address = at.to_address_space(slot, alloca.ty().address_space().unwrap_or(0));
     address.take_name(alloca.value());
     alloca.replace_uses_with(address);
@@ -24,25 +24,25 @@ pub(super) fn move_into_frame<'ir>(
     address
 }
 
-fn lifetime_markers(alloca: Inst<'_>) -> Vec<Inst<'_>> {
-    let mut markers = Vec::new();
+/// The instructions that use the address of `alloca`, other than to compute an address.
+pub(super) fn final_users(alloca: Inst<'_>) -> Vec<Inst<'_>> {
+    let mut users = Vec::new();
     let mut seen = HandleSet::default();
     let mut pending = vec![alloca.value()];
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {
             match user.kind() {
-                Kind::Gep | Kind::BitCast | Kind::AddrSpaceCast | Kind::Phi | Kind::Select if seen.insert(user) => {
-                    pending.push(user)
+                Kind::Gep | Kind::BitCast | Kind::AddrSpaceCast | Kind::Phi | Kind::Select => {
+                    pending.extend(seen.insert(user).then_some(user));
                 }
-                Kind::Call if is_lifetime_marker(user) => markers.extend(user.as_inst()),
-                _ => {}
+                _ => users.extend(user.as_inst()),
             }
         }
     }
-    markers
+    users
 }
 
-fn is_lifetime_marker(value: Value<'_>) -> bool {
+pub(super) fn is_lifetime_marker(value: Value<'_>) -> bool {
     matches!(llvm_intrinsic(value), Some(LlvmIntrinsic::LifetimeStart | LlvmIntrinsic::LifetimeEnd))
 }
 
@@ -50,9 +50,9 @@ fn llvm_intrinsic(value: Value<'_>) -> Option<LlvmIntrinsic> {
     value.as_call()?.llvm_intrinsic()
 }
 
-/// Erases the writes of zero with which the function starts its root arrays: a new frame is zeroed.
-pub(super) fn erase_zeroing<'ir>(scan: &Scan<'ir>, arrays: &[RootArray<'ir>], cx: &PassContext<'ir>) {
-    let Some(entry) = scan.function.entry().filter(|_| !arrays.is_empty()) else { return };
+/// The writes of zero with which the function starts its root arrays. A new frame is zeroed anyway.
+pub(super) fn initial_zeroing<'ir>(scan: &Scan<'ir>, arrays: &[RootArray<'ir>]) -> Vec<Inst<'ir>> {
+    let Some(entry) = scan.function.entry().filter(|_| !arrays.is_empty()) else { return Vec::new() };
     let mut untouched: HandleSet<Value<'ir>> = arrays.iter().map(|array| array.alloca.value()).collect();
     let mut origins = Origins::default();
     let mut redundant = Vec::new();
@@ -74,5 +74,5 @@ pub(super) fn erase_zeroing<'ir>(scan: &Scan<'ir>, arrays: &[RootArray<'ir>], cx
             redundant.push(inst);
         }
     }
-    redundant.into_iter().for_each(|inst| cx.erase(inst));
+    redundant
 }

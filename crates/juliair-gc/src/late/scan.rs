@@ -9,7 +9,7 @@ use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, LlvmIntrinsic, Val
 
 use super::calls::{Role, Roles, has_gc_transition};
 use super::objects::{ObjectId, Objects};
-use super::shapes::{is_in, is_special};
+use super::shapes::is_special;
 
 /// What an instruction does that matters to root placement.
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +117,11 @@ impl<'ir> Scan<'ir> {
 
     pub(super) fn callee_rooted(&self, safepoint: usize) -> &[ObjectId] {
         self.list(&self.safepoints[safepoint].callee_rooted)
+    }
+
+    /// Whether the function handles exceptions, in either way.
+    pub(super) fn catches(&self) -> bool {
+        !self.sites.pads.is_empty() || self.safepoints.iter().any(|safepoint| safepoint.returns_twice)
     }
 
     pub(super) fn region_count(&self) -> usize {
@@ -245,7 +250,7 @@ impl<'ir> Walk<'ir> {
             Role::Llvm(LlvmIntrinsic::MaskedStore | LlvmIntrinsic::MaskedScatter) => {
                 self.visit_write(call.inst(), call.operand(1), call.operand(0));
             }
-            _ if role.is_load() && is_in(call.ty(), address_space::TRACKED) => self.scan.sites.masked_loads.push(call),
+            _ if role.is_load() && is_special(call.ty()) => self.scan.sites.masked_loads.push(call),
             _ => {}
         }
     }

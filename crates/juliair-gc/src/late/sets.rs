@@ -113,11 +113,6 @@ impl Sets {
         self.visit_difference(set.0, other.0, self.height, 0, &mut visit);
     }
 
-    /// Visits the members in ascending order.
-    pub(super) fn each(&self, set: Set, visit: impl FnMut(u32)) {
-        self.each_not_in(set, Set::EMPTY, visit);
-    }
-
     fn visit_difference(&self, node: u64, other: u64, level: u32, first: u32, visit: &mut impl FnMut(u32)) {
         if level == 0 {
             let mut word = node & !other;

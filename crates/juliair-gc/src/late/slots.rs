@@ -40,8 +40,13 @@ impl Slots {
         slots
     }
 
-    pub(super) fn of(&self, id: ObjectId) -> Option<u32> {
+    fn of(&self, id: ObjectId) -> Option<u32> {
         Some(self.of_object[id.index()]).filter(|&slot| slot != NO_SLOT)
+    }
+
+    /// The slot of a member of a demand.
+    pub(super) fn of_demanded(&self, id: u32) -> u32 {
+        self.of_object[id as usize]
     }
 
     /// Sweeps the safepoints in order, and seats each object when it is first demanded.

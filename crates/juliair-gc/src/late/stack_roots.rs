@@ -3,12 +3,13 @@
 
 use std::cell::OnceCell;
 
+use juliair_core::analysis::BlockId;
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Attr, Call, HandleMap, HandleSet, Inst, Kind, List, Place, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use super::cycles::blocks_on_cycles;
 use super::origins::{Origins, reachable_inputs};
+use super::paths::cycle_heads;
 use super::scan::Scan;
 use super::shapes::Shapes;
 
@@ -49,7 +50,7 @@ impl<'ir> StackRoots<'ir> {
             origins: Origins::default(),
             behind_merge: HandleMap::default(),
             words: HandleMap::default(),
-            is_on_cycle: OnceCell::new(),
+            cycle_heads: OnceCell::new(),
         };
         let roots = search.run();
         scan.objects.shapes = shapes;
@@ -65,7 +66,7 @@ struct Search<'a, 'ir> {
     behind_merge: HandleMap<Value<'ir>, List<Inst<'ir>>>,
     /// The size of each alloca that moves into the frame.
     words: HandleMap<Inst<'ir>, u64>,
-    is_on_cycle: OnceCell<Vec<bool>>,
+    cycle_heads: OnceCell<Vec<Option<BlockId>>>,
 }
 
 impl<'ir> Search<'_, 'ir> {
@@ -194,8 +195,8 @@ impl<'ir> Search<'_, 'ir> {
     }
 
     fn repeats(&self, inst: Inst<'ir>) -> bool {
-        let is_on_cycle = self.is_on_cycle.get_or_init(|| blocks_on_cycles(&self.scan.cfg));
-        self.scan.cfg.id(inst.block()).is_some_and(|block| is_on_cycle[block.index()])
+        let heads = self.cycle_heads.get_or_init(|| cycle_heads(&self.scan.cfg));
+        self.scan.cfg.id(inst.block()).is_some_and(|block| heads[block.index()].is_some())
     }
 
     /// The allocas that `pointer` may point into.

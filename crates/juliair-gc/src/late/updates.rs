@@ -1,75 +1,164 @@
-//! When slots are written: before a safepoint, where its demand differs from the previous ones'.
+//! When slots are written: where an object is wanted in its slot and may not be there yet.
+
+use std::collections::BTreeSet;
 
 use juliair_core::analysis::BlockId;
 use juliair_core::ir::Inst;
 
+use super::anticipation::Anticipation;
 use super::demand::Demand;
+use super::extent::Extent;
 use super::objects::ObjectId;
 use super::scan::Scan;
 use super::sets::{Set, Sets};
 use super::slots::Slots;
 
+#[derive(Clone, Copy)]
+pub(super) enum Site<'ir> {
+    Before(Inst<'ir>),
+    /// After the push on one of [`Extent::edges`].
+    Edge(usize),
+}
+
 /// A store to the frame.
 #[derive(Clone, Copy)]
 pub(super) struct Update<'ir> {
-    pub(super) before: Inst<'ir>,
+    pub(super) site: Site<'ir>,
     pub(super) slot: u32,
     /// What to store; null if there is none.
     pub(super) object: Option<ObjectId>,
 }
 
-/// Stores each object as late as possible. With `clears`, empties a slot once its object is no
-/// longer demanded.
+/// Stores each object before the safepoints that demand it, or earlier where it is `anticipated`.
+/// In the blocks that `clears`, empties a slot once its object is no longer demanded.
 pub(super) fn plan_updates<'ir>(
     scan: &Scan<'ir>,
     demand: &mut Demand,
     slots: &Slots,
-    clears: bool,
+    extent: &Extent<'ir>,
+    anticipated: Option<&Anticipation>,
+    clears: impl Fn(BlockId) -> bool,
 ) -> Vec<Update<'ir>> {
-    let at_start = stored_at_block_starts(scan, &mut demand.sets, &demand.at_safepoint);
-    let slot_of = |id| slots.of(ObjectId(id)).expect("a demanded object has a slot");
-    let mut last_stored_at = vec![usize::MAX; slots.count as usize];
+    let Demand { sets, at_safepoint: demanded } = demand;
+    let is_written = vec![false; slots.count as usize];
+    let mut flow = Flow { scan, sets, demanded, slots, extent, anticipated, is_written };
+    let at_start = flow.stored_at_block_starts();
     let mut updates = Vec::new();
-    for block in scan.cfg.ids() {
+    for block in scan.cfg.ids().filter(|block| extent.has_frame[block.index()]) {
         let mut stored = at_start[block.index()];
         for index in scan.safepoints_in(block) {
-            let (before, demanded) = (scan.safepoints[index].call.inst(), demand.at_safepoint[index]);
-            if clears {
-                demand.sets.each_not_in(demanded, stored, |id| last_stored_at[slot_of(id) as usize] = index);
-                demand.sets.each_not_in(stored, demanded, |id| {
-                    let slot = slot_of(id);
-                    if slot >= slots.pinned && last_stored_at[slot as usize] != index {
-                        updates.push(Update { before, slot, object: None });
-                    }
+            let (site, demanded) = (Site::Before(scan.safepoints[index].call.inst()), flow.demanded[index]);
+            if clears(block) {
+                flow.each_left_behind(stored, demanded, |_, slot, is_overwritten| {
+                    updates.extend((slot >= slots.pinned && !is_overwritten).then_some(Update {
+                        site,
+                        slot,
+                        object: None,
+                    }));
                 });
             }
-            demand.sets.each_not_in(demanded, stored, |id| {
-                updates.push(Update { before, slot: slot_of(id), object: Some(ObjectId(id)) });
-            });
+            flow.store(&mut updates, site, demanded, stored);
             stored = demanded;
         }
+        let early = flow.stored_early(block);
+        if !early.is_empty() {
+            flow.store(&mut updates, Site::Before(scan.cfg.block(block).terminator()), early, stored);
+        }
+    }
+    for (index, edge) in extent.edges.iter().enumerate().filter(|(_, edge)| extent.has_frame[edge.to.index()]) {
+        flow.store(&mut updates, Site::Edge(index), flow.stored_with_push(edge.to), Set::EMPTY);
     }
     updates
 }
 
-/// For each block, the objects that the last safepoint on every path to it demands.
-fn stored_at_block_starts(scan: &Scan<'_>, sets: &mut Sets, demanded: &[Set]) -> Vec<Set> {
-    let cfg = &scan.cfg;
-    let last_demand = |block: BlockId| scan.safepoints_in(block).last().map(|index| demanded[index]);
-    let mut at_start = vec![Set::EMPTY; cfg.len()];
-    // A block that has no safepoint and has not been visited constrains nothing yet.
-    let mut at_end: Vec<Option<Set>> = cfg.ids().map(last_demand).collect();
-    let mut revisits = std::collections::BTreeSet::new();
-    let mut unvisited = cfg.ids();
-    let mut visited = 0;
-    while let Some(block) = unvisited.next().inspect(|_| visited += 1).or_else(|| revisits.pop_first()) {
-        let known = cfg.predecessors(block).iter().filter_map(|predecessor| at_end[predecessor.index()]);
-        let stored = known.reduce(|all, set| sets.intersection(all, set)).unwrap_or_default();
-        at_start[block.index()] = sets.keep(stored);
-        if last_demand(block).is_none() && !at_end[block.index()].is_some_and(|old| sets.are_equal(old, stored)) {
-            at_end[block.index()] = Some(stored);
-            revisits.extend(cfg.successors(block).iter().filter(|successor| successor.index() < visited));
-        }
+/// Follows which objects are sure to be in their slots.
+struct Flow<'a, 'ir> {
+    scan: &'a Scan<'ir>,
+    sets: &'a mut Sets,
+    demanded: &'a [Set],
+    slots: &'a Slots,
+    extent: &'a Extent<'ir>,
+    anticipated: Option<&'a Anticipation>,
+    /// For each slot; false between calls.
+    is_written: Vec<bool>,
+}
+
+impl<'ir> Flow<'_, 'ir> {
+    fn store(&self, updates: &mut Vec<Update<'ir>>, site: Site<'ir>, wanted: Set, stored: Set) {
+        self.sets.each_not_in(wanted, stored, |id| {
+            updates.push(Update { site, slot: self.slots.of_demanded(id), object: Some(ObjectId(id)) });
+        });
     }
-    at_start
+
+    /// Visits what is `stored` and not `wanted`, with its slot and whether a wanted object takes that.
+    fn each_left_behind(&mut self, stored: Set, wanted: Set, mut visit: impl FnMut(u32, u32, bool)) {
+        let slot = |id| self.slots.of_demanded(id);
+        self.sets.each_not_in(wanted, stored, |id| self.is_written[slot(id) as usize] = true);
+        self.sets.each_not_in(stored, wanted, |id| visit(id, slot(id), self.is_written[slot(id) as usize]));
+        self.sets.each_not_in(wanted, stored, |id| self.is_written[slot(id) as usize] = false);
+    }
+
+    fn is_loop_header(&self, block: BlockId) -> bool {
+        self.scan.cfg.predecessors(block).iter().any(|&from| from >= block)
+    }
+
+    /// What to store as `block` ends. That pays where paths part, and before a loop.
+    fn stored_early(&self, block: BlockId) -> Set {
+        let cfg = &self.scan.cfg;
+        let pays = || match cfg.successors(block) {
+            &[only] => only > block && self.is_loop_header(only),
+            _ => !cfg.block(block).terminator().kind().is_call(),
+        };
+        let anticipated = self.anticipated.map(|all| all.at_end[block.index()]);
+        anticipated.filter(|set| !set.is_empty() && pays()).unwrap_or_default()
+    }
+
+    /// What to store when the frame is pushed on an edge to `block`.
+    fn stored_with_push(&self, block: BlockId) -> Set {
+        self.anticipated.filter(|_| self.is_loop_header(block)).map_or(Set::EMPTY, |all| all.at_start[block.index()])
+    }
+
+    fn stored_at_end(&mut self, block: BlockId, at_start: Set) -> Set {
+        let stored = self.scan.safepoints_in(block).last().map_or(at_start, |index| self.demanded[index]);
+        let early = self.stored_early(block);
+        let all = self.sets.union(stored, early);
+        if self.sets.are_equal(all, stored) {
+            return stored;
+        }
+        let mut evicted = Vec::new();
+        self.each_left_behind(stored, early, |id, _, is_overwritten| evicted.extend(is_overwritten.then_some(id)));
+        let remaining = evicted.into_iter().fold(all, |set, id| self.sets.with(set, id, false));
+        self.sets.keep(remaining)
+    }
+
+    fn stored_at_block_starts(&mut self) -> Vec<Set> {
+        let (cfg, has_frame) = (&self.scan.cfg, &self.extent.has_frame);
+        let mut at_start = vec![Set::EMPTY; cfg.len()];
+        // A block that has no safepoint and has not been visited constrains nothing yet.
+        let mut at_end: Vec<Option<Set>> = (cfg.ids())
+            .map(|block| (!self.scan.safepoints_in(block).is_empty()).then(|| self.stored_at_end(block, Set::EMPTY)))
+            .collect();
+        let (mut unvisited, mut revisits) = (cfg.ids(), BTreeSet::new());
+        while let Some(block) = unvisited.next().or_else(|| revisits.pop_first()) {
+            let index = block.index();
+            if !has_frame[index] {
+                continue;
+            }
+            let pushed = self.stored_with_push(block);
+            let known = cfg.predecessors(block).iter();
+            let known =
+                known.filter_map(|from| if has_frame[from.index()] { at_end[from.index()] } else { Some(pushed) });
+            let stored = known.reduce(|all, set| self.sets.intersection(all, set)).unwrap_or_default();
+            at_start[index] = self.sets.keep(stored);
+            if self.scan.safepoints_in(block).is_empty() {
+                let stored = self.stored_at_end(block, stored);
+                if !at_end[index].is_some_and(|old| self.sets.are_equal(old, stored)) {
+                    at_end[index] = Some(stored);
+                    let visited = cfg.len() - unvisited.len();
+                    revisits.extend(cfg.successors(block).iter().filter(|successor| successor.index() < visited));
+                }
+            }
+        }
+        at_start
+    }
 }

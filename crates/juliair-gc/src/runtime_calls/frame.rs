@@ -16,6 +16,10 @@ const MEMSET_IS_VOLATILE: u32 = 3;
 /// Keeps a frame's size and encoded count within 31 bits.
 const MOST_ROOTS: u64 = 1 << 27;
 
+/// An attribute of a call of `julia.push_gc_frame` that zeroes the frame first, and of a call of
+/// `julia.new_gc_frame` that leaves the zeroing to those.
+pub(crate) const ZEROED_WHEN_PUSHED: &str = "julia.zeroed_when_pushed";
+
 /// The number of roots that `argument` of `call` gives.
 pub(super) fn root_count(call: Call<'_>, argument: u32) -> Result<u32, Error> {
     call.operand(argument).as_u64().filter(|&count| count <= MOST_ROOTS).map(|count| count as u32).ok_or_else(|| {
@@ -58,19 +62,28 @@ impl<'ir> FrameEmitter<'ir> {
         let array = elsewhere.map_or(at, Builder::at_start).alloca(self.root, Some(self.module.int(32, words)));
         array.set_alignment(alignment);
         let frame = at.cast(Kind::AddrSpaceCast, array.value(), call.ty());
+        if call.string_attribute(Place::Function, ZEROED_WHEN_PUSHED).is_none() {
+            self.zero(at, frame, words, alignment);
+        }
+        frame
+    }
+
+    fn zero(&self, at: Builder<'ir>, start: Value<'ir>, words: i64, alignment: u64) {
         let bytes = self.module.int(64, words * self.word_bytes.cast_signed());
-        let clear = at.memset(frame, self.module.int(8, 0), bytes, alignment);
+        let clear = at.memset(start, self.module.int(8, 0), bytes, alignment);
         if self.clear_is_volatile {
             clear.set_operand(MEMSET_IS_VOLATILE, self.module.int(1, 1));
         } else {
             clear.set_metadata(MetadataKind::TBAA, Some(self.tbaa));
         }
-        frame
     }
 
     /// `julia.push_gc_frame`.
     pub(super) fn push(&self, call: Call<'ir>, roots: u32, gc_stack: Value<'ir>) {
         let (at, frame) = (Builder::before(call.inst()), call.operand(0));
+        if call.string_attribute(Place::Function, ZEROED_WHEN_PUSHED).is_some() {
+            self.zero(at, self.word(at, frame, HEADER_WORDS), roots.into(), self.word_bytes);
+        }
         let count = self.module.size_type().constant(i64::from(roots) << FLAG_BITS);
         let count_address = self.name(self.word(at, frame, COUNT_WORD), "frame.nroots");
         at.store(count, count_address, self.word_bytes).set_metadata(MetadataKind::TBAA, Some(self.tbaa));

@@ -5,6 +5,8 @@ mod final_lowering;
 mod frame;
 mod ptls;
 
+pub(crate) use frame::ZEROED_WHEN_PUSHED;
+
 pub(crate) mod exports {
     pub use super::final_lowering::FinalLowerGc;
     pub use super::ptls::LowerPtls;

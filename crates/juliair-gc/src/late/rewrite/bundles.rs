@@ -7,8 +7,7 @@ use juliair_core::{Changed, Error, ErrorKind, PassContext};
 
 use super::field_address;
 use super::jlcalls::is_jlcall;
-use crate::late::calls::GC_TRANSITION;
-use crate::late::frame::is_must_tail;
+use crate::late::calls::{GC_TRANSITION, is_must_tail};
 use crate::late::gc_stack::GcStack;
 use crate::late::scan::Scan;
 
