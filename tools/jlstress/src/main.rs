@@ -3,7 +3,9 @@
 mod campaign;
 mod dice;
 mod emit;
+mod fuzz;
 mod isolate;
+mod mutants;
 mod program;
 mod programs;
 mod runtime;
@@ -20,12 +22,18 @@ use juliair_core::inkwell::targets::{InitializationConfig, Target};
 enum Command {
     /// Check the roots of generated programs, and run them on a collector that collects at every safepoint
     Programs(programs::Options),
+    /// Delete root stores and barriers from lowered programs, and see that the root checker rejects those that break
+    Mutants(mutants::Options),
+    /// Run every pass on damaged modules and on the output of llvm-stress
+    Fuzz(fuzz::Options),
 }
 
 fn main() -> ExitCode {
     Target::initialize_x86(&InitializationConfig::default());
     let outcome = match Command::parse() {
         Command::Programs(options) => programs::run(&options),
+        Command::Mutants(options) => mutants::run(&options),
+        Command::Fuzz(options) => fuzz::run(&options),
     };
     outcome.map_or_else(
         |error| {

@@ -27,7 +27,7 @@ pub struct Options {
     /// Constructs to leave out
     #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
     without: Vec<Feature>,
-    /// Run the passes of this `opt` instead of ours, without the root checker
+    /// Run the passes of this `opt` instead of ours
     #[arg(long, value_name = "PATH")]
     opt: Option<PathBuf>,
     /// How many smaller programs to try for each one that fails

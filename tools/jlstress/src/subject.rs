@@ -37,8 +37,10 @@ impl Subject {
         self.runtime.dialect()
     }
 
-    pub fn is_ours(&self) -> bool {
-        self.opt.is_none()
+    /// Runs the root checker on a module before and after root placement.
+    pub fn check_roots(&self, before: &Module<'_>, after: &Module<'_>) -> Result<()> {
+        let report = juliair_gc::check_roots(before, after, &self.runtime);
+        report.errors().first().map_or(Ok(()), |error| Err(error.clone().into()))
     }
 
     /// Our passes and LLVM's, for the test runtime.

@@ -1,6 +1,6 @@
 //! What one program must do: pass the root checker, and behave the same after each set of passes.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
@@ -15,19 +15,34 @@ use crate::subject::Subject;
 const INPUTS: u64 = 6;
 const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational, Collector::Aging];
 
-pub const BEFORE_ROOTS: &str = "function(LowerExcHandlers),RemoveNI";
-pub const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
-const OPTIMISERS: &str = "function(GCInvariantVerifier,PropagateJuliaAddrspaces,AllocOpt,loop-mssa(JuliaLICM),AllocOpt)";
+pub const PLACE_ROOTS: &str = "function(LateLowerGCFrame)";
+/// Only an image's code needs no address of a process.
+const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
 
-/// A way from a generated program to one that runs.
+/// A way from a generated program to the input of root placement.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Route {
-    /// The lowering passes alone
+    /// No optimisation
     Lowering,
-    /// Julia's optimising passes, then the lowering
+    /// Julia's optimising passes, without LLVM's
     Optimisers,
     /// The whole pipeline, at a level that depends on the program
     Pipeline,
+}
+
+impl Route {
+    pub fn passes(self, seed: u64) -> String {
+        let optimisers = match self {
+            Self::Lowering => "function(GCInvariantVerifier)".to_owned(),
+            Self::Optimisers => "function(PropagateJuliaAddrspaces,AllocOpt,loop-mssa(JuliaLICM),AllocOpt)".to_owned(),
+            Self::Pipeline => format!("julia<level={};no_lower_intrinsics>", level(seed)),
+        };
+        format!("{optimisers},function(LowerExcHandlers),RemoveNI,function(instnamer)")
+    }
+}
+
+fn level(seed: u64) -> u64 {
+    [2, 3, 2, 1, 2, 3, 2, 0][seed as usize % 8]
 }
 
 pub struct Trial<'a> {
@@ -38,62 +53,62 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// The passes of a route, with the root checker if they are ours.
-    fn checked_pipeline(&self, route: Route) -> String {
-        let check = if self.subject.is_ours() { CHECK } else { "" };
-        let lowering = format!("{BEFORE_ROOTS},function(LateLowerGCFrame{check}),{AFTER_ROOTS}");
-        match route {
-            Route::Lowering => lowering,
-            Route::Optimisers => format!("{OPTIMISERS},{lowering}"),
-            Route::Pipeline => format!("julia<level={};no_lower_intrinsics>,{lowering}", self.level()),
-        }
-    }
-
-    fn level(&self) -> u64 {
-        [2, 3, 2, 1, 2, 3, 2, 0][self.seed as usize % 8]
-    }
-
     /// Must run in an isolated child.
     pub fn run(&self, program: &Program) -> Result<()> {
-        let context = Context::create();
+        let (subject, context) = (self.subject, &Context::create());
         announce("generating");
-        let input = self.subject.build(&context, program, Form::Julia)?;
-        let expected = if self.executes { Some(expected_digests(self.subject, &context, program)?) } else { None };
-        let mut pipelines: Vec<_> = self.routes.iter().map(|&route| self.checked_pipeline(route)).collect();
-        if self.executes && self.routes.contains(&Route::Pipeline) {
-            // Julia's own order optimises the lowered code too. Only an image's code needs no address of a process.
-            pipelines.push(format!("julia<level={};dump_native>", self.level()));
-        }
-        for pipeline in pipelines {
-            announce(&format!("applying {pipeline}"));
-            let output = self.subject.transform(&context, &input, &pipeline)?;
+        let input = subject.build(context, program, Form::Julia)?;
+        announce("running the plain form");
+        let expected = self.executes.then(|| expected_digests(subject, context, program)).transpose()?;
+        for route in self.routes {
+            let passes = route.passes(self.seed);
+            announce(&format!("applying {passes}"));
+            let before = subject.transform(context, &input, &passes)?;
+            announce(&format!("placing roots after {passes}"));
+            let after = subject.transform(context, &before, PLACE_ROOTS)?;
             if let Some(expected) = &expected {
-                announce(&format!("running the result of {pipeline}"));
-                compare(self.subject, &output, expected)?;
+                announce(&format!("running the result of {passes},{PLACE_ROOTS},{AFTER_ROOTS}"));
+                finish_and_compare(subject, context, &after, expected)?;
             }
+            announce(&format!("checking the roots placed after {passes}"));
+            subject.check_roots(&before, &after)?;
+        }
+        // In Julia's own order, LLVM optimises the lowered code too.
+        if let Some(expected) = expected.filter(|_| self.routes.contains(&Route::Pipeline)) {
+            let pipeline = format!("julia<level={};dump_native>", level(self.seed));
+            announce(&format!("running the result of {pipeline}"));
+            compare(subject, &subject.transform(context, &input, &pipeline)?, &expected)?;
         }
         Ok(())
     }
 }
-const CHECK: &str = "";
 
 /// What the program does on each input, where nothing is ever freed and none of our passes has run.
 pub fn expected_digests(subject: &Subject, context: &Context, program: &Program) -> Result<Vec<u64>> {
-    announce("running the plain form");
     let module = subject.build(context, program, Form::Plain)?;
     let plain = Executable::compile(&module, subject.dialect())?;
     Ok((0..INPUTS).map(|input| plain.run(input, Collector::Off)).collect())
 }
 
+/// Lowers what root placement leaves, and runs it.
+pub fn finish_and_compare<'ctx>(
+    subject: &Subject,
+    context: &'ctx Context,
+    rooted: &Module<'ctx>,
+    expected: &[u64],
+) -> Result<()> {
+    compare(subject, &subject.transform(context, rooted, AFTER_ROOTS)?, expected)
+}
+
 /// Runs a lowered module on each input and collector.
-pub fn compare(subject: &Subject, module: &Module<'_>, expected: &[u64]) -> Result<()> {
+fn compare(subject: &Subject, module: &Module<'_>, expected: &[u64]) -> Result<()> {
     let executable = Executable::compile(module, subject.dialect())?;
     for (input, &expected) in (0..).zip(expected) {
         for collector in COLLECTORS {
             if executable.run(input, collector) != expected {
                 let is_right_otherwise = executable.run(input, Collector::Off) == expected;
                 ensure!(is_right_otherwise, "on input {input} it reads other values, even if nothing is collected");
-                anyhow::bail!("on input {input} it reads freed memory ({collector:?} collector)");
+                bail!("on input {input} it reads freed memory ({collector:?} collector)");
             }
         }
     }

@@ -1,0 +1,132 @@
+//! Tests the root checker: it must reject every lowering that misbehaves once a root store or a barrier is deleted.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use juliair_core::inkwell::context::Context;
+use juliair_core::parse_module;
+use proptest::strategy::ValueTree;
+
+use crate::campaign::{Campaign, Common};
+use crate::dice::Dice;
+use crate::emit::Form;
+use crate::isolate::{self, announce};
+use crate::program::{self, Feature};
+use crate::subject::Subject;
+use crate::trial::{self, PLACE_ROOTS, Route, Trial};
+
+/// How many mutants of each kind one program gives, at most.
+const PER_PROGRAM: usize = 4;
+const ACCEPTED: &str = "running a mutant that the root checker accepts";
+const REJECTED: &str = "running a mutant that the root checker rejects";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many programs to make mutants of
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    count: u64,
+    /// Constructs to leave out
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
+    without: Vec<Feature>,
+    /// Mutate the lowering of this `opt` instead of ours
+    #[arg(long, value_name = "PATH")]
+    opt: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Default, Clone, Copy)]
+struct Tally {
+    made: usize,
+    rejected: usize,
+    misbehaved: usize,
+    missed: usize,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut campaign = Campaign::new(&options.common, "program");
+    let mut tallies = [Tally::default(); 2];
+    for (number, seed) in campaign.seeds(options.count).enumerate() {
+        let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
+        let program = program::generate(seed, &options.without).current();
+        let mut dice = Dice::new(seed);
+        let route = dice.pick(&[Route::Lowering, Route::Optimisers, Route::Pipeline]);
+        let context = &Context::create();
+        let input = subject.build(context, &program, Form::Julia)?;
+        let trial = Trial { subject, routes: &[route], seed, executes: true };
+        // The mutants prove something only if the original is right. It is then safe to repeat the steps here.
+        if let Err(failure) = isolate::run(|| trial.run(&program).map(|()| String::new()))? {
+            campaign.report(seed, &failure, &input.to_string())?;
+        } else {
+            let expected = trial::expected_digests(subject, context, &program)?;
+            let before = subject.transform(context, &input, &route.passes(seed))?;
+            let after = subject.transform(context, &before, PLACE_ROOTS)?.to_string();
+            let lines: Vec<_> = after.lines().collect();
+            let sites = [root_stores(&before.to_string(), &lines), barriers(&lines)];
+            let mut first_miss = None;
+            for (tally, mut sites) in tallies.iter_mut().zip(sites) {
+                for _ in 0..PER_PROGRAM.min(sites.len()) {
+                    let site = sites.swap_remove(dice.below(sites.len()));
+                    let deleted = format!("; deleted: {}", lines[site]);
+                    let text = [&lines[..site], &[&deleted], &lines[site + 1..]].concat().join("\n");
+                    let outcome = isolate::run(|| {
+                        let mutant = parse_module(context, &text, "mutant")?;
+                        let verdict = if subject.check_roots(&before, &mutant).is_ok() { ACCEPTED } else { REJECTED };
+                        announce(verdict);
+                        trial::finish_and_compare(subject, context, &mutant, &expected).map(|()| verdict.to_owned())
+                    })?;
+                    let verdict = outcome.as_ref().unwrap_or_else(|failure| &failure.stage);
+                    tally.made += 1;
+                    tally.rejected += usize::from(verdict == REJECTED);
+                    tally.misbehaved += usize::from(outcome.is_err());
+                    if let Some(failure) = outcome.err().filter(|failure| failure.stage != REJECTED) {
+                        tally.missed += 1;
+                        first_miss.get_or_insert((failure, text));
+                    }
+                }
+            }
+            if let Some((failure, text)) = first_miss {
+                campaign.report(seed, &failure, &text)?;
+            }
+        }
+        if !campaign.goes_on(number, options.count) {
+            break;
+        }
+    }
+    println!("\r{:<12}{:>9}{:>10}{:>11}{:>24}", "deleted", "mutants", "rejected", "misbehave", "misbehave but accepted");
+    for (name, Tally { made, rejected, misbehaved, missed }) in ["root store", "barrier"].into_iter().zip(tallies) {
+        println!("{name:<12}{made:>9}{rejected:>10}{misbehaved:>11}{missed:>24}");
+    }
+    campaign.finish("their mutants are counted above")?;
+    ensure!(tallies.iter().any(|tally| tally.misbehaved > 0), "no mutant misbehaved, so nothing was tested");
+    Ok(())
+}
+
+fn defined_name(line: &str) -> Option<&str> {
+    line.trim_start().split_once(" = ").map(|(name, _)| name)
+}
+
+/// The lines of `after` that store an object into a slot that lowering added, as opposed to one that was an alloca.
+fn root_stores(before: &str, after: &[&str]) -> Vec<usize> {
+    let mut functions = before.split("\ndefine ").skip(1);
+    let (mut old_names, mut slots, mut stores) = (HashSet::new(), HashSet::new(), Vec::new());
+    for (at, line) in after.iter().enumerate() {
+        if line.starts_with("define ") {
+            old_names = functions.next().unwrap_or_default().lines().filter_map(defined_name).collect();
+            slots.clear();
+        } else if line.contains("@julia.get_gc_frame_slot(") {
+            slots.extend(defined_name(line).filter(|name| !old_names.contains(name)));
+        } else if let Some(operands) = line.strip_prefix("  store ptr addrspace(10) %") {
+            let address = operands.split(", ").nth(1).and_then(|address| address.strip_prefix("ptr "));
+            stores.extend(address.filter(|address| slots.contains(address)).map(|_| at));
+        }
+    }
+    stores
+}
+
+/// The lines that are a barrier, or the call that an expanded one comes down to.
+fn barriers(after: &[&str]) -> Vec<usize> {
+    let is_barrier = |line: &str| line.contains("@julia.queue_gc_root(") || line.contains("_write_barrier");
+    (0..after.len()).filter(|&at| after[at].starts_with("  ") && is_barrier(after[at])).collect()
+}
