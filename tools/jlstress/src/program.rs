@@ -41,7 +41,7 @@ pub enum Feature {
     Sret,
     /// Preserve regions
     Preserve,
-    /// Preserve regions that never end, or that use an address taken before them
+    /// Preserve regions that do not end on every path, or that use an address taken before them
     LoosePreserve,
     /// Stores to fields, with their write barriers
     Barriers,

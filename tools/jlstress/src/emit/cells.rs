@@ -130,9 +130,13 @@ impl Emitter<'_> {
     }
 
     fn in_region(&mut self, region: &str, address: String, body: &[Statement]) {
+        let outer = self.context.clone();
         self.context.raw_addresses.push(address.clone());
+        if !self.has(Feature::LoosePreserve) {
+            self.context.exits.clear();
+        }
         self.nested(body);
-        self.context.raw_addresses.pop();
+        self.context = outer;
         self.use_raw(&address);
         if !self.sometimes(Feature::LoosePreserve, 4) {
             self.preserve_end(region);

@@ -133,13 +133,13 @@ impl Emitter<'_> {
         self.landing_pad(&pad, body);
     }
 
-    /// Unreachable code may use its own results, and its variables are poison.
+    /// Unreachable code may use its own results.
     pub(super) fn unreachable(&mut self, body: &[Statement]) {
         let [dead, join, cycle] = ["dead", "alive", "%cycle"].map(|stem| self.fresh(stem));
         emit!(self, "br label %{join}");
         self.start_block(&dead);
+        self.context.is_unreachable = true;
         emit!(self, "{cycle} = getelementptr i8, {DERIVED} {cycle}, i64 8");
-        self.make();
         self.nested(body);
         self.note_at(DERIVED, &cycle);
         let condition = self.condition();

@@ -88,6 +88,8 @@ struct Context {
     /// LLVM assumes that nothing happens between setjmp's two returns, so a try block must not write to memory
     /// that its handler can see.
     is_in_try: bool,
+    /// `mem2reg` leaves the accesses of unreachable code behind, so that has no variables.
+    is_unreachable: bool,
 }
 
 /// Prints one function.

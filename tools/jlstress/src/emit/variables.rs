@@ -87,12 +87,18 @@ impl Emitter<'_> {
     /// The value of one of the variables of this sort.
     pub(super) fn read(&mut self, sort: Sort) -> String {
         let variable = sort.variable(self.dice.below(sort.count()));
-        value!(self, "load {}, ptr {variable}", sort.ty())
+        match sort {
+            _ if !self.context.is_unreachable => value!(self, "load {}, ptr {variable}", sort.ty()),
+            Sort::Object => value!(self, "call {OBJECT} @make()"),
+            _ => self.dice.pick(&["poison", "undef", "zeroinitializer"]).to_owned(),
+        }
     }
 
     pub(super) fn assign(&mut self, sort: Sort, value: &str) {
         let variable = sort.variable(self.dice.below(sort.count()));
-        emit!(self, "store {} {value}, ptr {variable}", sort.ty());
+        if !self.context.is_unreachable {
+            emit!(self, "store {} {value}, ptr {variable}", sort.ty());
+        }
     }
 
     pub(super) fn copy(&mut self) {
