@@ -55,7 +55,8 @@ impl<'a> Campaign<'a> {
         self.failed += 1;
         let version = self.options.version(seed);
         let heading = format!("{} of --seed={seed} --julia={version} fails while {}", self.noun, failure.stage);
-        let comments: String = [&heading[..]].into_iter().chain(failure.message.lines()).flat_map(|line| ["; ", line, "\n"]).collect();
+        let comments: String =
+            [&heading[..]].into_iter().chain(failure.message.lines()).flat_map(|line| ["; ", line, "\n"]).collect();
         let file = self.options.out_dir.join(format!("{}-{seed}.ll", self.noun));
         fs::create_dir_all(&self.options.out_dir)
             .and_then(|()| fs::write(&file, comments + input))

@@ -56,7 +56,12 @@ impl Subject {
     }
 
     /// A copy of `input` that has been through `pipeline`, and is valid.
-    pub fn transform<'ctx>(&self, context: &'ctx Context, input: &Module<'ctx>, pipeline: &str) -> Result<Module<'ctx>> {
+    pub fn transform<'ctx>(
+        &self,
+        context: &'ctx Context,
+        input: &Module<'ctx>,
+        pipeline: &str,
+    ) -> Result<Module<'ctx>> {
         let Some(opt) = &self.opt else {
             let module = input.clone();
             self.passes(pipeline).without_input_verification().run_for(&module, &self.target)?;

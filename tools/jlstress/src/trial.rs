@@ -60,6 +60,7 @@ impl Trial<'_> {
         let input = subject.build(context, program, Form::Julia)?;
         announce("running the plain form");
         let expected = self.executes.then(|| expected_digests(subject, context, program)).transpose()?;
+        let mut lowerings = Vec::new();
         for route in self.routes {
             let passes = route.passes(self.seed);
             announce(&format!("applying {passes}"));
@@ -70,14 +71,18 @@ impl Trial<'_> {
                 announce(&format!("running the result of {passes},{PLACE_ROOTS},{AFTER_ROOTS}"));
                 finish_and_compare(subject, context, &after, expected)?;
             }
-            announce(&format!("checking the roots placed after {passes}"));
-            subject.check_roots(&before, &after)?;
+            lowerings.push((passes, before, after));
         }
         // In Julia's own order, LLVM optimises the lowered code too.
         if let Some(expected) = expected.filter(|_| self.routes.contains(&Route::Pipeline)) {
             let pipeline = format!("julia<level={};dump_native>", level(self.seed));
             announce(&format!("running the result of {pipeline}"));
             compare(subject, &subject.transform(context, &input, &pipeline)?, &expected)?;
+        }
+        // Last, so that a rejection is known to be of a program that ran right, and may be the checker's mistake.
+        for (passes, before, after) in lowerings {
+            announce(&format!("checking the roots placed after {passes}"));
+            subject.check_roots(&before, &after)?;
         }
         Ok(())
     }

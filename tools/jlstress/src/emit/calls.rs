@@ -62,13 +62,16 @@ impl Emitter<'_> {
     /// The result type, name and arguments, as a definition or a call spells them.
     fn signature(&self, convention: Convention, name: &str, outputs: [&str; 2], objects: [&str; 2]) -> String {
         let ([result, roots], objects) = (outputs, format!("{OBJECT} {}, {OBJECT} {}", objects[0], objects[1]));
-        let mark = if self.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) { "\"julia.return_roots\"=\"2\" " } else { "" };
+        let mark =
+            if self.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) { "\"julia.return_roots\"=\"2\" " } else { "" };
         match convention {
             Convention::Object => format!("{OBJECT} {name}({objects})"),
             Convention::Vector => format!("{VECTOR} {name}({objects})"),
             Convention::Aggregate => format!("{AGGREGATE} {name}({objects})"),
             Convention::Sret => format!("void {name}(ptr sret({ROOTS}) {mark}{result}, {objects})"),
-            Convention::ReturnedRoots => format!("void {name}(ptr sret({MIXED}) {result}, ptr {mark}{roots}, {objects})"),
+            Convention::ReturnedRoots => {
+                format!("void {name}(ptr sret({MIXED}) {result}, ptr {mark}{roots}, {objects})")
+            }
         }
     }
 

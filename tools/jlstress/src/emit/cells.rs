@@ -83,7 +83,10 @@ impl Emitter<'_> {
         if self.dice.one_in(2) {
             let other = self.dice.pick(&self.context.cells);
             let target = self.word_of(&other);
-            return emit!(self, "call void @llvm.memmove.p11.p11.i64({DERIVED} {target}, {DERIVED} {address}, i64 8, i1 false)");
+            return emit!(
+                self,
+                "call void @llvm.memmove.p11.p11.i64({DERIVED} {target}, {DERIVED} {address}, i64 8, i1 false)"
+            );
         }
         let copy = self.fresh("%copy");
         self.alloca(&copy, "i64");

@@ -56,7 +56,8 @@ pub fn declarations(dialect: Dialect, form: Form) -> String {
     }
     text += DECLARATIONS;
     if dialect.version() > Version::V1_10 {
-        text += &format!("declare nonnull ptr addrspace(13) @julia.gc_loaded({OBJECT} nocapture readnone, ptr readnone)");
+        text +=
+            &format!("declare nonnull ptr addrspace(13) @julia.gc_loaded({OBJECT} nocapture readnone, ptr readnone)");
         text += " norecurse nosync nounwind speculatable willreturn memory(none)\n";
     }
     if dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY) {

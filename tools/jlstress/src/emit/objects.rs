@@ -104,7 +104,8 @@ impl Emitter<'_> {
             _ => {
                 let current = value!(self, "load atomic {OBJECT}, {DERIVED} {field} monotonic, {MUTABLE}");
                 let expected = if self.dice.one_in(3) { self.object() } else { current };
-                let pair = value!(self, "cmpxchg {DERIVED} {field}, {OBJECT} {expected}, {OBJECT} {child} seq_cst acquire");
+                let pair =
+                    value!(self, "cmpxchg {DERIVED} {field}, {OBJECT} {expected}, {OBJECT} {child} seq_cst acquire");
                 value!(self, "extractvalue {{ {OBJECT}, i1 }} {pair}, 0")
             }
         };

@@ -49,7 +49,8 @@ const TYPES: [&str; 13] = [
 ];
 
 const CONSTANTS: [&str; 4] = ["poison", "undef", "null", "zeroinitializer"];
-const NUMBERS: [&str; 9] = ["0", "1", "-1", "3", "-8", "2147483647", "4294967296", "9223372036854775807", "-9223372036854775808"];
+const NUMBERS: [&str; 9] =
+    ["0", "1", "-1", "3", "-8", "2147483647", "4294967296", "9223372036854775807", "-9223372036854775808"];
 
 /// Words to swap, in one line or everywhere.
 const SWAPS: [(&str, &str); 26] = [
@@ -170,7 +171,8 @@ fn strand_block(lines: &mut Vec<String>, at: usize, start: usize, dice: &mut Dic
     let at = if dice.one_in(2) { at } else { (start + 2 + dice.below(20)).min(at) };
     for line in lines[at..].iter_mut().take(30).filter(|_| dice.one_in(6)) {
         let name = line.trim_start().split_once(" = ").map(|(name, _)| name.to_owned());
-        let keeps_type = [" = getelementptr ", " = select ", " = freeze ", " = insert"].iter().any(|op| line.contains(op));
+        let keeps_type =
+            [" = getelementptr ", " = select ", " = freeze ", " = insert"].iter().any(|op| line.contains(op));
         let operands = words_after(line, ") ");
         if let Some((name, word)) = name.zip(operands.first()).filter(|_| keeps_type) {
             line.replace_range(word.clone(), &name);
@@ -203,18 +205,22 @@ fn call_symbol(mut lines: Vec<String>, at: usize, function: &str, dice: &mut Dic
 
 /// Gives a function or variable the name of a known symbol, and that symbol, if the module has it, another.
 fn rename_global(text: &str, dice: &mut Dice) -> Option<String> {
-    let globals: Vec<_> = words_after(text, " ").into_iter().filter(|word| text[word.clone()].starts_with('@')).collect();
+    let globals: Vec<_> =
+        words_after(text, " ").into_iter().filter(|word| text[word.clone()].starts_with('@')).collect();
     let (old, new) = (&text[dice.pick_if_any(&globals)?], format!("@{}", symbol(dice)));
     let displaced = format!("@displaced{}", dice.below(1 << 30));
     let rename = |text: String, (from, to): (&str, &str)| {
-        ["(", ",", " ", ")", "\n"].iter().fold(text, |text, end| text.replace(&format!("{from}{end}"), &format!("{to}{end}")))
+        ["(", ",", " ", ")", "\n"]
+            .iter()
+            .fold(text, |text, end| text.replace(&format!("{from}{end}"), &format!("{to}{end}")))
     };
     Some([(&new[..], &displaced[..]), (old, &new)].into_iter().fold(format!("{text}\n"), rename))
 }
 
 /// Takes a declared function's address or gives it a body, or defines a known symbol as a variable.
 fn misuse_symbol(text: &str, dice: &mut Dice) -> Option<String> {
-    let declaration = dice.pick_if_any(&text.lines().filter(|line| line.starts_with("declare ")).collect::<Vec<_>>())?;
+    let declaration =
+        dice.pick_if_any(&text.lines().filter(|line| line.starts_with("declare ")).collect::<Vec<_>>())?;
     let name = &declaration[declaration.find('@')?..];
     let name = &name[..name.find('(')?];
     Some(match dice.below(3) {

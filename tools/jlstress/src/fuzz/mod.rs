@@ -67,7 +67,8 @@ pub fn run(options: &Options) -> Result<()> {
         let outcome = isolate::run(|| {
             let context = &Context::create();
             let module = damaged_module(subject, context, &files, seed, saved.path())?;
-            let refused = passes.iter().map(|&(name, level)| is_refused(subject, &module, name, level).map(usize::from));
+            let refused =
+                passes.iter().map(|&(name, level)| is_refused(subject, &module, name, level).map(usize::from));
             Ok(refused.sum::<Result<usize>>()?.to_string())
         })?;
         match outcome {
@@ -148,7 +149,8 @@ fn llvm_stress(seed: u64, dice: &mut Dice) -> Result<String> {
     let output = Command::new(&program).args([format!("-seed={}", seed as u32), "-size=150".to_owned()]).output();
     let output = output.with_context(|| format!("cannot start {}: run `cargo xtask install`", program.display()))?;
     ensure!(output.status.success(), "llvm-stress failed: {}", String::from_utf8_lossy(&output.stderr));
-    let text = String::from_utf8(output.stdout)?.replacen("BB:\n", "BB:\n  %stack = call ptr @julia.get_pgcstack()\n", 1);
+    let text =
+        String::from_utf8(output.stdout)?.replacen("BB:\n", "BB:\n  %stack = call ptr @julia.get_pgcstack()\n", 1);
     let text = text + "declare ptr @julia.get_pgcstack()\n";
     // The arguments are the only pointers that are not allocas, and every use of one spells its type.
     let space = dice.pick(&[0, 10, 10, 11, 13]);

@@ -38,7 +38,8 @@ pub fn describe(dialect: Dialect) -> Result<Runtime, DialectError> {
     ];
     let pools = (0..16).map(|index| PoolClass::new(16 * index + 8, 360 + 48 * index, 16 * index + 16));
     let profile = Profile::default().with_pools(pools);
-    let profile = facts.into_iter().try_fold(profile, |profile, (fact, bytes)| profile.with_fact(fact, bytes as i64))?;
+    let profile =
+        facts.into_iter().try_fold(profile, |profile, (fact, bytes)| profile.with_fact(fact, bytes as i64))?;
     Ok(Runtime::new(dialect).with_profile(profile))
 }
 
