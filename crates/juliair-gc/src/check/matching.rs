@@ -10,6 +10,9 @@ use juliair_core::ir::{Block, Function, HandleMap, HandleSet, Inst, Kind, Value}
 use super::calls;
 use super::layout::slot_call;
 
+/// No block that lowering adds for a barrier or a poll has more instructions.
+const SHORT_BLOCK: usize = 8;
+
 pub(super) type Names<'ir> = HandleMap<Vec<u8>, Value<'ir>>;
 
 pub(super) fn by_name<'ir>(values: impl Iterator<Item = Value<'ir>>) -> Names<'ir> {
@@ -28,14 +31,18 @@ pub(super) struct Matching<'a, 'old, 'ir> {
     unnamed: HandleMap<Value<'old>, Value<'ir>>,
     /// What the unnamed `alloca`s have become.
     taken: HandleSet<Value<'ir>>,
+    /// What the named blocks have become.
+    old_blocks: HandleSet<Value<'ir>>,
 }
 
 impl<'a, 'old, 'ir> Matching<'a, 'old, 'ir> {
     pub(super) fn new(old: Function<'old>, lowered: Function<'ir>, globals: &'a Names<'ir>) -> Self {
         let named = by_name(locals(lowered));
-        let mut this = Self { lowered, globals, named, unnamed: HandleMap::default(), taken: HandleSet::default() };
+        let (unnamed, taken, old_blocks) = Default::default();
+        let mut this = Self { lowered, globals, named, unnamed, taken, old_blocks };
         if locals(old).any(|value| !value.has_name() && !value.ty().is_void()) {
             this.unnamed.extend(old.entry().zip(lowered.entry()).map(|(old, new)| (old.value(), new.value())));
+            this.old_blocks = old.blocks().filter_map(|block| this.counterpart(block.value())).collect();
             let cfg = Cfg::new(old);
             cfg.ids().for_each(|id| this.match_block(cfg.block(id)));
         }
@@ -53,7 +60,8 @@ impl<'a, 'old, 'ir> Matching<'a, 'old, 'ir> {
     fn match_block(&mut self, old: Block<'old>) {
         let Some(new) = self.counterpart(old.value()).and_then(Value::as_block) else { return };
         let mut seen = HandleSet::default();
-        let parts = std::iter::successors(Some(new), |&part| after_barrier(part)).take_while(|&part| seen.insert(part));
+        let parts =
+            std::iter::successors(Some(new), |&part| self.continuation(part)).take_while(|&part| seen.insert(part));
         let instructions: Vec<_> = parts.flat_map(Block::instructions).collect();
         if let Some(last) = instructions.last() {
             let successors = old.successors().into_iter().zip(last.block().successors());
@@ -75,6 +83,18 @@ impl<'a, 'old, 'ir> Matching<'a, 'old, 'ir> {
                 }
             }
         }
+    }
+
+    /// Where the code goes on, if `block` ends in lowering's test for a write barrier or a poll.
+    fn continuation(&self, block: Block<'ir>) -> Option<Block<'ir>> {
+        let &[taken, rest] = &block.successors()[..] else { return None };
+        let calls = |block: Block<'_>, intrinsic| {
+            block.instructions().take(SHORT_BLOCK).any(|inst| intrinsic_of(inst) == Some(intrinsic))
+        };
+        let is_new = taken.has_name() && !self.old_blocks.contains(&taken.value());
+        let is_test = is_new && calls(taken, Intrinsic::Safepoint)
+            || taken.successors().first().is_some_and(|&queues| calls(queues, Intrinsic::QueueGcRoot));
+        is_test.then_some(rest)
     }
 
     fn fits(&self, old: Inst<'old>, new: Inst<'ir>) -> bool {
@@ -132,12 +152,4 @@ fn may_vanish(inst: Inst<'_>) -> bool {
         Kind::Call => !is_anchor(inst) && inst.ty().is_void() || intrinsic_of(inst) == Some(Intrinsic::GcPreserveBegin),
         _ => false,
     }
-}
-
-/// Where the code goes on, if `block` ends in the tests of a write barrier.
-fn after_barrier(block: Block<'_>) -> Option<Block<'_>> {
-    let &[tests_children, rest] = &block.successors()[..] else { return None };
-    let queues = *tests_children.successors().first()?;
-    let is_barrier = queues.instructions().take(2).any(|inst| intrinsic_of(inst) == Some(Intrinsic::QueueGcRoot));
-    is_barrier.then_some(rest)
 }

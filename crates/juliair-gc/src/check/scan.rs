@@ -1,7 +1,8 @@
 //! Reading the lowered function into a [`Program`], in step with the events of its [`Source`].
 //!
-//! A block that lowering added continues its first predecessor. Only the order of safepoints
-//! matters, so what lowering erased is replayed just before the next anchor or the block's end.
+//! A block that lowering added continues the predecessor that got furthest, as others may have
+//! skipped a poll. Only the order of safepoints matters, so what lowering erased is replayed just
+//! before the next anchor or the block's end.
 
 use std::ops::Range;
 
@@ -65,7 +66,8 @@ pub(super) fn scan<'old, 'ir>(
     let mut left_over: Vec<Range<usize>> = Vec::with_capacity(own_events.len());
     for block in scanner.program.cfg.ids() {
         let cfg = &scanner.program.cfg;
-        let inherited = || left_over[cfg.predecessors(block)[0].index()].clone();
+        let earlier = cfg.predecessors(block).iter().filter_map(|from| left_over.get(from.index()));
+        let inherited = || earlier.max_by_key(|events| events.start).cloned().unwrap_or_default();
         scanner.ahead = own_events[block.index()].clone().unwrap_or_else(inherited);
         let successors = cfg.successors(block);
         let goes_on = !successors.is_empty() && successors.iter().all(|next| own_events[next.index()].is_none());

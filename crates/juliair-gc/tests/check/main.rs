@@ -4,6 +4,7 @@ mod barriers;
 mod frames;
 mod memory;
 mod objects;
+mod own;
 mod pairs;
 mod scale;
 mod support;

@@ -80,9 +80,13 @@ fn module(text: &str, marks: &[char], without: Option<usize>) -> String {
     spell_types(&(lines.collect::<Vec<_>>().join("\n") + DECLARATIONS))
 }
 
+pub fn before_lowering(text: &str) -> String {
+    module(text, &['-'], None)
+}
+
 pub fn verdict(runtime: &Runtime, text: &str, without: Option<usize>) -> Option<Error> {
     let context = Context::create();
-    let before = parse_module(&context, module(text, &['-'], None), "before").unwrap();
+    let before = parse_module(&context, before_lowering(text), "before").unwrap();
     let after = parse_module(&context, module(text, &['+', '!'], without), "after").unwrap();
     let report = check_roots(&before, &after, runtime);
     assert_eq!(report.functions(), 1);
