@@ -6,9 +6,11 @@
 #include <llvm/Analysis/MemorySSA.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <ctime>
+#include <deque>
 
 using namespace llvm;
 using namespace juliair;
@@ -155,9 +157,76 @@ struct Session {
   }
 };
 
+// `Callbacks` in src/pass/host.rs. Text that comes back lasts until the next call.
+struct HostCallbacks {
+  void *State;
+  decltype(Callbacks::Run) Run;
+  Text (*Resolve)(void *, Text, Level);
+  Text (*ResolveStart)(void *);
+  Text (*Refuse)(void *, Text, Level);
+  bool (*Describe)(void *, size_t, PassDescription *);
+};
+
+// Another program's pass builder. Rust rewrites each element that is its own as for a session, and the builder parses
+// that in its place.
+struct Host {
+  PassBuilder &Builder;
+  HostCallbacks Plugin;
+  Callbacks Rust;
+  std::deque<PassDescription> Descriptions;
+  std::string InnerProblem;
+  // Another plugin may have placeholders of the same names.
+  bool IsParsing = false;
+
+  Host(PassBuilder &Builder, HostCallbacks Plugin)
+      : Builder(Builder), Plugin(Plugin), Rust{Plugin.State, Plugin.Run, nullptr, nullptr, nullptr} {
+    registerElements(Builder, InnerProblem);
+    accept<ModulePassManager, RustModulePass>(Level::Module);
+    accept<FunctionPassManager, RustFunctionPass>(Level::Function);
+    accept<LoopPassManager, RustLoopPass>(Level::Loop);
+    Builder.registerPipelineStartEPCallback([this](ModulePassManager &To, OptimizationLevel) {
+      parse(To, this->Plugin.ResolveStart(Rust.State), Level::Module);
+    });
+  }
+
+  template <typename Manager, typename Pass> void accept(Level Unit) {
+    Builder.registerPipelineParsingCallback([this, Unit](StringRef Name, Manager &To,
+                                                         ArrayRef<PassBuilder::PipelineElement> Inner) {
+      size_t Index;
+      PassDescription Description;
+      if (!IsParsing)
+        return Inner.empty() && parse(To, Plugin.Resolve(Rust.State, text(Name), Unit), Unit);
+      if (!Name.consume_front("rust-pass-") || Name.getAsInteger(10, Index) ||
+          !Plugin.Describe(Rust.State, Index, &Description) || Description.Unit != Unit)
+        return false;
+      if (PassInstrumentationCallbacks *Instrumentation = Builder.getPassInstrumentationCallbacks())
+        Instrumentation->addClassToPassName(Description.ClassName.ref(), Description.Name.ref());
+      Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Rust, Descriptions.emplace_back(Description), Index));
+      return true;
+    });
+  }
+
+  // A callback cannot say why it declines, so a mistake becomes a pass that reports it.
+  template <typename Manager> bool parse(Manager &To, Text Resolved, Level Unit) {
+    if (!Resolved.Size)
+      return Resolved.Data != nullptr;
+    SaveAndRestore Parsing(IsParsing, true);
+    Error Failure = Builder.parsePassPipeline(To, Resolved.ref().str());
+    if (Failure) {
+      Text Refusal = Plugin.Refuse(Rust.State, text(toString(std::move(Failure))), Unit);
+      cantFail(Builder.parsePassPipeline(To, Refusal.ref().str()));
+    }
+    return true;
+  }
+};
+
 } // namespace juliair
 
 extern "C" {
+
+// Passes may outlive their builder, so the host is never freed.
+void jlir_host_new(PassBuilder *Builder, HostCallbacks Plugin) { new Host(*Builder, Plugin); }
+void jlir_module_emit_error(Module *M, Text Message) { M->getContext().emitError(Message.ref()); }
 
 Session *jlir_session_new(Module *M, TargetMachine *Target, Callbacks Rust, Slice<PassDescription> Descriptions,
                           Debugging Debug) {

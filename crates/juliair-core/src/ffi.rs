@@ -22,6 +22,11 @@ impl<'a, T> Slice<'a, T> {
         Self { data: items.as_ptr(), size: items.len(), borrow: PhantomData }
     }
 
+    /// No array at all, as opposed to an empty one.
+    pub(crate) fn null() -> Self {
+        Self { data: std::ptr::null(), size: 0, borrow: PhantomData }
+    }
+
     /// The items, unless C++ gave a null pointer.
     pub(crate) fn get(&self) -> Option<&'a [T]> {
         // SAFETY: a slice that is not null comes from `new`, or from C++ for the lifetime that the

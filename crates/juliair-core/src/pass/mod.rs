@@ -2,6 +2,7 @@
 
 mod context;
 mod definition;
+mod host;
 mod manager;
 mod options;
 mod registry;
@@ -14,6 +15,7 @@ mod syntax;
 pub(crate) use context::Scope;
 pub use context::{PassContext, inspect};
 pub use definition::{AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, Pass, PassInfo};
+pub use host::extend_pass_builder;
 pub use manager::PassManager;
 pub use options::{OptionSpec, Options};
 pub use registry::Registry;

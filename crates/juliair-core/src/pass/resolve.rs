@@ -58,6 +58,18 @@ impl Resolver<'_> {
         Ok(Resolved { inferred: None, explicit: self.place(instance, Nest::Module)? })
     }
 
+    /// Text for a manager of `level` that another program has made.
+    pub(crate) fn text_in(&mut self, text: &str, level: Level) -> Result<String, Error> {
+        let (nest, manager) = match level {
+            Level::Module => (Nest::Module, "module"),
+            Level::Function => (Nest::Function, "function"),
+            // That manager may well have MemorySSA.
+            Level::Loop => return self.list(&syntax::parse(text)?, Nest::MemorySsaLoop, 0),
+        };
+        let passes = self.list(&syntax::parse(text)?, nest, 0)?;
+        Ok(if passes.is_empty() { passes } else { format!("{manager}({passes})") })
+    }
+
     fn list(&mut self, elements: &[Element<'_>], nest: Nest, depth: usize) -> Result<String, Error> {
         if depth > syntax::MOST_NESTING {
             return Err(syntax::too_deep());

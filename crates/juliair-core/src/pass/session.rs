@@ -21,7 +21,7 @@ use crate::ir::{Function, Global, Module, Value};
 use crate::{Error, ErrorKind};
 
 #[repr(C)]
-struct PassDescription<'run> {
+pub(super) struct PassDescription<'run> {
     name: Slice<'static, u8>,
     class_name: Slice<'static, u8>,
     spelling: Slice<'run, u8>,
@@ -61,7 +61,7 @@ impl<'run> State<'run> {
 }
 
 impl<'run> PassDescription<'run> {
-    fn of(instance: &'run Instance) -> Self {
+    pub(super) fn of(instance: &'run Instance) -> Self {
         Self {
             name: Slice::new(instance.info.name().as_bytes()),
             class_name: Slice::new(instance.info.class_name().as_bytes()),
@@ -72,7 +72,7 @@ impl<'run> PassDescription<'run> {
     }
 }
 
-enum Failure {
+pub(super) enum Failure {
     Error(Error),
     Panic(Box<dyn Any + Send>),
 }
@@ -172,17 +172,26 @@ extern "C" fn run_pass<'ir>(
     let instance = &state.instances[index];
     let mut cx = PassContext::new(scope, module, &instance.runtime);
     cx.machine = NonNull::new(state.target.cast()).map(|raw| Machine(raw, PhantomData));
+    let outcome = execute(instance, &cx, unit);
+    state.recorder.borrow_mut().describe_current(&instance.info, &cx.into_counters());
+    outcome.unwrap_or_else(|failure| {
+        state.failure.replace(Some(failure));
+        Changed::ControlFlow
+    })
+}
+
+pub(super) fn execute(instance: &Instance, cx: &PassContext<'_>, unit: NonNull<c_void>) -> Result<Changed, Failure> {
     // A panic must not unwind into LLVM.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| match &instance.body {
-        Body::Module(run) => run(module, &cx),
+        Body::Module(run) => run(cx.module(), cx),
         Body::Function(run) => {
             let function = Function(Global(Value(unit, PhantomData)));
-            run(function, &cx).map_err(|error| error.in_function(function))
+            run(function, cx).map_err(|error| error.in_function(function))
         }
         Body::Loop(run) => {
             let the_loop = Loop(unit, PhantomData);
             let function = the_loop.function();
-            match run(the_loop, &cx) {
+            match run(the_loop, cx) {
                 Ok(Changed::ControlFlow) => Err(Error::new(ErrorKind::Custom, "a loop pass changed control flow")
                     .with_remedy("make it a function pass, since LLVM's loop manager cannot follow such a change")),
                 outcome => outcome,
@@ -190,14 +199,7 @@ extern "C" fn run_pass<'ir>(
             .map_err(|error| error.in_function(function))
         }
     }));
-    state.recorder.borrow_mut().describe_current(&instance.info, &cx.into_counters());
-    let failure = match outcome {
-        Ok(Ok(changed)) => return changed,
-        Ok(Err(error)) => Failure::Error(error.in_pass(instance.info.name())),
-        Err(payload) => Failure::Panic(payload),
-    };
-    state.failure.replace(Some(failure));
-    Changed::ControlFlow
+    outcome.map_err(Failure::Panic)?.map_err(|error| Failure::Error(error.in_pass(instance.info.name())))
 }
 
 extern "C" fn enter(state: &State<'_>, name: Slice<'_, u8>) {

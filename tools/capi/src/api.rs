@@ -1,0 +1,129 @@
+//! The functions of `include/juliair.h`, which states what their callers promise.
+
+use std::ffi::{CStr, c_char, c_uint};
+use std::mem::MaybeUninit;
+
+use juliair_core::dialect::{DialectError, Fact};
+use juliair_core::inkwell::llvm_sys::prelude::LLVMModuleRef;
+use juliair_core::inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
+use juliair_core::inkwell::support::get_llvm_version;
+use juliair_core::ir::llvm_major_version;
+use juliair_core::{Error, ErrorKind, PassManager, Runtime};
+use juliair_pipeline::JuliaPipeline;
+
+use crate::error::{Failure, Status, attempt};
+
+type NewRuntime<'a> = Option<&'a mut MaybeUninit<Option<Box<Runtime>>>>;
+
+/// A `const char *` argument, which is null or a string that outlives the call.
+#[repr(transparent)]
+struct Text(*const c_char);
+
+impl Text {
+    fn get(&self, name: &str) -> Result<&str, Failure> {
+        let start = required((!self.0.is_null()).then_some(self.0), name)?;
+        // SAFETY: only C makes a `Text`, and the header asks it for a string.
+        let text = unsafe { CStr::from_ptr(start) };
+        text.to_str().map_err(|_| Failure::argument(&format!("`{name}` is not UTF-8")))
+    }
+}
+
+fn required<T>(argument: Option<T>, name: &str) -> Result<T, Failure> {
+    argument.ok_or_else(|| Failure::argument(&format!("`{name}` is null")))
+}
+
+/// With `link-host`, nothing else ties the library to the LLVM whose classes it was compiled for.
+pub(crate) fn check_llvm() -> Result<(), Error> {
+    let (built, (loaded, ..)) = (llvm_major_version(), get_llvm_version());
+    if built == loaded {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Target, format!("libjuliair was built for LLVM {built}, but this process has {loaded}"))
+        .with_remedy(format!("build it with the feature `llvm{loaded}-1`")))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_llvm_major_version() -> c_uint {
+    llvm_major_version()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_runtime_new(julia_version: Text, out: NewRuntime<'_>) -> Status {
+    new_runtime(julia_version.get("julia_version"), Runtime::julia, out)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_runtime_from_profile(json: Text, out: NewRuntime<'_>) -> Status {
+    new_runtime(json.get("json"), Runtime::from_json, out)
+}
+
+fn new_runtime(
+    text: Result<&str, Failure>,
+    parse: fn(&str) -> Result<Runtime, DialectError>,
+    out: NewRuntime<'_>,
+) -> Status {
+    attempt(|| {
+        let out = required(out, "out")?.write(None);
+        check_llvm()?;
+        *out = Some(Box::new(parse(text?)?));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_runtime_set_fact(runtime: Option<&mut Runtime>, name: Text, value: Text) -> Status {
+    attempt(|| {
+        let (runtime, name) = (required(runtime, "runtime")?, name.get("name")?);
+        let fact = *Fact::ALL.iter().find(|fact| fact.name() == name || fact.option() == name).ok_or_else(|| {
+            let names: Vec<_> = Fact::ALL.iter().map(|fact| fact.name()).collect();
+            Error::new(ErrorKind::Option, format!("there is no fact `{name}`"))
+                .with_remedy(format!("the facts are {}", names.join(", ")))
+        })?;
+        *runtime = runtime.clone().with_fact(fact, fact.parse(value.get("value")?)?)?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_runtime_free(_: Option<Box<Runtime>>) {}
+
+/// # Safety
+/// As [`PassManager::run_raw`], except that `module` may be null.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn juliair_run(
+    runtime: Option<&Runtime>,
+    passes: Text,
+    module: LLVMModuleRef,
+    machine: LLVMTargetMachineRef,
+) -> Status {
+    attempt(|| {
+        let manager = PassManager::new(required(runtime, "runtime")?).with_registry(juliair_pipeline::registry());
+        // SAFETY: the caller's promise.
+        unsafe { run(&manager.add_text(passes.get("passes")?), module, machine) }
+    })
+}
+
+/// # Safety
+/// As [`juliair_run`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn juliair_optimize(
+    runtime: Option<&Runtime>,
+    options: Text,
+    module: LLVMModuleRef,
+    machine: LLVMTargetMachineRef,
+) -> Status {
+    attempt(|| {
+        let manager = JuliaPipeline::parse(options.get("options")?)?.manager(required(runtime, "runtime")?)?;
+        // SAFETY: the caller's promise.
+        unsafe { run(&manager, module, machine) }
+    })
+}
+
+/// # Safety
+/// As [`juliair_run`].
+unsafe fn run(manager: &PassManager, module: LLVMModuleRef, machine: LLVMTargetMachineRef) -> Result<(), Failure> {
+    let module = required((!module.is_null()).then_some(module), "module")?;
+    // SAFETY: the caller's promise.
+    unsafe { manager.run_raw(module, machine) }?;
+    Ok(())
+}

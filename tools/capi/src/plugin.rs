@@ -1,0 +1,75 @@
+//! The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` look for.
+
+use std::ffi::{c_char, c_void};
+use std::ptr::NonNull;
+use std::{env, fs};
+
+use juliair_core::{Error, ErrorKind, Runtime};
+
+use crate::api::check_llvm;
+
+const JULIA: &str = "JLOPT_JULIA";
+const PROFILE: &str = "JULIAIR_RUNTIME";
+const PASSES: &str = "JULIAIR_PASSES";
+
+/// `llvm::PassPluginLibraryInfo`.
+#[repr(C)]
+struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: unsafe extern "C" fn(NonNull<c_void>),
+    #[cfg(feature = "llvm22-1")]
+    before_code_generation: *const c_void,
+}
+
+#[unsafe(export_name = "llvmGetPassPluginInfo")]
+extern "C" fn plugin_info() -> PluginInfo {
+    // A host of another LLVM may expect a smaller result, and no call into it is safe.
+    if let Err(error) = check_llvm() {
+        eprintln!("error: {error}");
+        std::process::exit(1);
+    }
+    PluginInfo {
+        api_version: if cfg!(feature = "llvm22-1") { 2 } else { 1 },
+        name: c"juliair".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register,
+        #[cfg(feature = "llvm22-1")]
+        before_code_generation: std::ptr::null(),
+    }
+}
+
+/// # Safety
+/// `builder` must be the host's `llvm::PassBuilder`.
+unsafe extern "C" fn register(builder: NonNull<c_void>) {
+    let at_start = env::var_os(PASSES).unwrap_or_default();
+    // SAFETY: the caller's promise; and LLVM's tools use a builder on one thread.
+    unsafe {
+        juliair_core::extend_pass_builder(
+            builder,
+            juliair_pipeline::registry(),
+            runtime(),
+            &at_start.to_string_lossy(),
+        );
+    }
+}
+
+fn runtime() -> Result<Runtime, Error> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let named = variable(JULIA).map(|version| Runtime::julia(&version.to_string_lossy())).transpose()?;
+    let Some(path) = variable(PROFILE) else {
+        return named.ok_or_else(|| {
+            Error::new(ErrorKind::Option, "the Julia version of the IR is not known, and is never guessed")
+                .with_remedy(format!("set {JULIA}=1.12, or {PROFILE} to the file of a profile"))
+        });
+    };
+    let problem = |cause: String| Error::new(ErrorKind::Runtime, format!("{PROFILE}={}: {cause}", path.display()));
+    let json = fs::read_to_string(&path).map_err(|cause| problem(cause.to_string()))?;
+    let runtime = Runtime::from_json(&json).map_err(|cause| problem(cause.to_string()))?;
+    let saved = runtime.dialect().version();
+    match named.map(|named| named.dialect().version()).filter(|&named| named != saved) {
+        Some(named) => Err(problem(format!("it is a profile of Julia {saved}, but {JULIA} says {named}"))),
+        None => Ok(runtime),
+    }
+}

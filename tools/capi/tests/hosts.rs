@@ -1,0 +1,163 @@
+//! The shared library as its users meet it: loaded by `opt`, and linked into C programs.
+#![cfg(target_os = "linux")]
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use juliair_core::Runtime;
+
+const LLVM_LIBDIR: &str = env!("LLVM_LIBDIR");
+
+/// Passes an object across a call, so lowering must give it a frame.
+const NEEDS_FRAME: &str = r#"
+    target triple = "x86_64-unknown-linux-gnu"
+    declare ptr @julia.get_pgcstack()
+    declare ptr addrspace(10) @make()
+    declare void @collect(double)
+    define ptr addrspace(10) @keep(double %x, i1 %again) {
+    entry:
+      %stack = call ptr @julia.get_pgcstack()
+      %object = call ptr addrspace(10) @make()
+      br label %loop
+    loop:
+      %total = phi double [ 0.0, %entry ], [ %next, %loop ]
+      %next = fadd double %total, %x
+      br i1 %again, label %loop, label %done, !llvm.loop !0
+    done:
+      call void @collect(double %next)
+      ret ptr addrspace(10) %object
+    }
+    !0 = distinct !{!0, !"julia.simdloop"}"#;
+
+const BREAKS_INVARIANT: &str = "
+    define ptr @leak(ptr addrspace(10) %object) {
+      %derived = addrspacecast ptr addrspace(10) %object to ptr addrspace(12)
+      %raw = addrspacecast ptr addrspace(12) %derived to ptr
+      ret ptr %raw
+    }";
+
+/// Cargo puts the library beside the tests.
+fn library() -> PathBuf {
+    env::current_exe().unwrap().with_file_name("libjuliair.so")
+}
+
+/// The program's output, or its complaint if it exits with status 1.
+fn run(command: &mut Command, input: &str) -> Result<String, String> {
+    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = started.unwrap_or_else(|error| panic!("{command:?}: {error}; run `cargo xtask install`"));
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let [printed, complaint] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    match output.status.code() {
+        Some(0) => Ok(printed + &complaint),
+        Some(1) => Err(complaint),
+        _ => panic!("{command:?} ended with {}: {complaint}", output.status),
+    }
+}
+
+fn opt(passes: &str) -> Command {
+    let mut opt = Command::new(Path::new(LLVM_LIBDIR).join("../bin/opt"));
+    opt.env("JLOPT_JULIA", "1.12").env_remove("JULIAIR_RUNTIME").env_remove("JULIAIR_PASSES");
+    opt.arg("-load-pass-plugin").arg(library()).args(["-S", "-passes", passes]);
+    opt
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "not all of {parts:?} are in\n{text}");
+}
+
+#[test]
+fn opt_runs_passes_of_every_level_among_its_own() {
+    let nested = "function(loop-mssa(jl-lower-simdloop),instsimplify,LateLowerGCFrame),jl-remove-ni";
+    for passes in [nested, "jl-lower-simdloop,instsimplify,jl-late-lower-gc-frame,jl-remove-ni"] {
+        assert_has(&run(&mut opt(passes), NEEDS_FRAME).unwrap(), &["fadd reassoc", "@julia.new_gc_frame"]);
+    }
+}
+
+#[test]
+fn opt_runs_the_whole_pipeline_and_its_instrumentation_sees_the_passes() {
+    let printed = run(opt("julia<level=2>").arg("-print-after=jl-late-lower-gc-frame"), NEEDS_FRAME).unwrap();
+    let (result, dump) = printed.split_once("IR Dump After LateLowerGC").unwrap();
+    assert!(result.contains("%gcframe = alloca") && !result.contains("call ptr @julia."), "{result}");
+    assert_has(dump, &["call ptr @julia.new_gc_frame"]);
+}
+
+#[test]
+fn default_pipelines_start_with_the_passes_of_the_environment() {
+    let lowered = run(opt("default<O1>").env("JULIAIR_PASSES", "julia<level=1>"), NEEDS_FRAME).unwrap();
+    assert_has(&lowered, &["%gcframe = alloca"]);
+    assert_has(&run(opt("default<O1>").env_remove("JLOPT_JULIA"), NEEDS_FRAME).unwrap(), &["@julia.get_pgcstack()"]);
+    let complaint = run(opt("default<O0>").env("JULIAIR_PASSES", "jl-remove-ni,nonsense"), NEEDS_FRAME).unwrap_err();
+    assert_has(&complaint, &["nonsense"]);
+}
+
+#[test]
+fn opt_fails_when_a_pass_does() {
+    let complaint = run(&mut opt("jl-gc-invariant-verifier"), BREAKS_INVARIANT).unwrap_err();
+    assert_has(&complaint, &["error: jl-gc-invariant-verifier: in function `leak`", "%raw = addrspacecast"]);
+}
+
+#[test]
+fn opt_explains_mistakes_in_the_pipeline_and_the_environment() {
+    let complaint = |command: &mut Command| run(command, NEEDS_FRAME).unwrap_err();
+    assert_has(&complaint(&mut opt("function(jl-alloc-opt<nonsense>)")), &["there is no option `nonsense`"]);
+    assert_has(&complaint(&mut opt("function(jl-remove-ni)")), &["is a module pass"]);
+    assert_has(&complaint(opt("jl-remove-ni").env_remove("JLOPT_JULIA")), &["set JLOPT_JULIA"]);
+    assert_has(&complaint(opt("jl-remove-ni").env("JULIAIR_RUNTIME", "missing.json")), &["missing.json"]);
+}
+
+#[test]
+fn opt_takes_the_dialect_from_a_profile() {
+    let profile = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&profile, Runtime::julia("1.10").unwrap().to_json("1.10.4")).unwrap();
+    let adding = "define half @f(half %x) { %y = fadd half %x, %x  ret half %y }";
+    let mut demote = opt("jl-demote-float16");
+    assert_has(&run(demote.env("JULIAIR_RUNTIME", profile.path()), adding).unwrap_err(), &["JLOPT_JULIA says 1.12"]);
+    assert_has(&run(demote.env_remove("JLOPT_JULIA"), adding).unwrap(), &["fadd float"]);
+}
+
+/// Compiles a C program against the header, and links it to the library.
+fn compile(source: &str, into: &Path) -> PathBuf {
+    let (package, program) = (Path::new(env!("CARGO_MANIFEST_DIR")), into.join("program"));
+    let mut cc = Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()));
+    cc.env_remove("LD_LIBRARY_PATH").args(["-std=c11", "-Wall", "-Werror", "-Wno-deprecated-declarations"]);
+    cc.arg("-I").arg(package.join("include")).arg("-isystem").arg(Path::new(LLVM_LIBDIR).join("../include"));
+    cc.arg(package.join(source))
+        .arg(library())
+        .arg(format!("-L{LLVM_LIBDIR}"))
+        .arg(format!("-Wl,-rpath,{LLVM_LIBDIR}"));
+    run(cc.arg(format!("-lLLVM-{}", juliair_core::ir::llvm_major_version())).arg("-o").arg(&program), "").unwrap();
+    program
+}
+
+#[test]
+fn the_c_example_lowers_a_module_and_reports_errors() {
+    let dir = tempfile::tempdir().unwrap();
+    let program = compile("examples/lower.c", dir.path());
+    let lower = |version, passes, input| run(Command::new(&program).args([version, passes]), input);
+    assert_has(&lower("1.12", "julia<level=2>", NEEDS_FRAME).unwrap(), &["%gcframe = alloca"]);
+    assert_has(&lower("1.12", "jl-gc-invariant-verifier", BREAKS_INVARIANT).unwrap_err(), &["GcInvariant: ", "`leak`"]);
+    assert_has(&lower("1.12", "nonsense", NEEDS_FRAME).unwrap_err(), &["Pipeline: ", "nonsense"]);
+    assert_has(&lower("0.7", "verify", NEEDS_FRAME).unwrap_err(), &["Option: ", "0.7"]);
+}
+
+#[test]
+fn the_c_api_uses_its_arguments_and_refuses_bad_ones() {
+    let dir = tempfile::tempdir().unwrap();
+    let profile = Runtime::julia("1.12").unwrap().to_json("1.12.5");
+    let printed = run(Command::new(compile("tests/arguments.c", dir.path())).arg(profile), NEEDS_FRAME).unwrap();
+    let expected = [
+        "Argument: `julia_version` is null",
+        "Argument: `out` is null",
+        "Argument: `runtime` is null",
+        "Argument: `module` is null",
+        "Argument: `passes` is not UTF-8",
+        "Option: there is no fact `nonsense`",
+        "`eight`",
+        "getelementptr i8, ptr %thread_ptr, i64 -72",
+    ];
+    assert_has(&printed, &expected);
+}
