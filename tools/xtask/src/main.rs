@@ -5,6 +5,7 @@ mod conformance;
 mod corpus;
 mod demo;
 mod differential;
+mod embed;
 mod image;
 mod opt;
 mod package;
@@ -58,6 +59,8 @@ enum Task {
     Pipelines(pipelines::Options),
     /// Check that Julia runs package images that jlopt optimised
     Image(image::Options),
+    /// Check that Julia can optimise and run code in its own process through the C API
+    Embed,
     /// Build Julia's whole system image with jlopt and the root checker, and run Julia's tests on it
     Sysimage(sysimage::Options),
     /// Run the root checker on both lowerings of real code, and on mutants of ours
@@ -84,6 +87,7 @@ fn run(task: Task) -> Result<()> {
         Task::Differential(options) => differential::run(workspace, &options),
         Task::Conformance(options) => conformance::run(workspace, &options),
         Task::Pipelines(options) => pipelines::run(workspace, &options),
+        Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
         Task::Sysimage(options) => sysimage::run(workspace, &options),
         Task::Roots(options) => roots::run(workspace, &options),

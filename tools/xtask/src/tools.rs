@@ -78,9 +78,14 @@ impl Llvm {
     pub fn select(&self, cargo: &mut Command) {
         // The default is left as a user's own command has it, so that the two share their builds.
         if self.major != DEFAULT_LLVM {
-            cargo.env(prefix_variable(self.major), &self.prefix);
-            cargo.arg("--no-default-features").arg(format!("--features=llvm{}-1,link-dynamic", self.major));
+            self.select_with(cargo, "link-dynamic");
         }
+    }
+
+    /// [`Llvm::select`] with the feature that says how LLVM is linked.
+    pub fn select_with(&self, cargo: &mut Command, linking: &str) {
+        cargo.env(prefix_variable(self.major), &self.prefix);
+        cargo.arg("--no-default-features").arg(format!("--features=llvm{}-1,{linking}", self.major));
     }
 }
 
