@@ -98,7 +98,7 @@ mutable struct Cell
     next::Union{Cell,Nothing}
 end
 
-"Sums a list whose cells are made between collections, so that a missing root or barrier changes the result."
+"Sums a list whose cells are made between collections, so it needs roots and write barriers."
 function sum_of_list(count::Int)::Int
     head = last = Cell(0, nothing)
     for value in 1:count

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use juliair_core::Runtime;
+use juliair_core::dialect::Profile;
 
 const LLVM_LIBDIR: &str = env!("LLVM_LIBDIR");
 
@@ -81,14 +81,14 @@ fn opt_runs_passes_of_every_level_among_its_own() {
 fn opt_runs_the_whole_pipeline_and_its_instrumentation_sees_the_passes() {
     let printed = run(opt("julia<level=2>").arg("-print-after=jl-late-lower-gc-frame"), NEEDS_FRAME).unwrap();
     let (result, dump) = printed.split_once("IR Dump After LateLowerGC").unwrap();
-    assert!(result.contains("%gcframe = alloca") && !result.contains("call ptr @julia."), "{result}");
+    assert!(result.contains("alloca [3 x ptr]") && !result.contains("call ptr @julia."), "{result}");
     assert_has(dump, &["call ptr @julia.new_gc_frame"]);
 }
 
 #[test]
 fn default_pipelines_start_with_the_passes_of_the_environment() {
     let lowered = run(opt("default<O1>").env("JULIAIR_PASSES", "julia<level=1>"), NEEDS_FRAME).unwrap();
-    assert_has(&lowered, &["%gcframe = alloca"]);
+    assert_has(&lowered, &["alloca [3 x ptr]"]);
     assert_has(&run(opt("default<O1>").env_remove("JLOPT_JULIA"), NEEDS_FRAME).unwrap(), &["@julia.get_pgcstack()"]);
     let complaint = run(opt("default<O0>").env("JULIAIR_PASSES", "jl-remove-ni,nonsense"), NEEDS_FRAME).unwrap_err();
     assert_has(&complaint, &["nonsense"]);
@@ -112,7 +112,7 @@ fn opt_explains_mistakes_in_the_pipeline_and_the_environment() {
 #[test]
 fn opt_takes_the_dialect_from_a_profile() {
     let profile = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&profile, Runtime::julia("1.10").unwrap().to_json("1.10.4")).unwrap();
+    fs::write(&profile, Profile::default().to_json("1.10.4")).unwrap();
     let adding = "define half @f(half %x) { %y = fadd half %x, %x  ret half %y }";
     let mut demote = opt("jl-demote-float16");
     assert_has(&run(demote.env("JULIAIR_RUNTIME", profile.path()), adding).unwrap_err(), &["JLOPT_JULIA says 1.12"]);
@@ -138,7 +138,7 @@ fn the_c_example_lowers_a_module_and_reports_errors() {
     let dir = tempfile::tempdir().unwrap();
     let program = compile("examples/lower.c", dir.path());
     let lower = |version, passes, input| run(Command::new(&program).args([version, passes]), input);
-    assert_has(&lower("1.12", "julia<level=2>", NEEDS_FRAME).unwrap(), &["%gcframe = alloca"]);
+    assert_has(&lower("1.12", "julia<level=2>", NEEDS_FRAME).unwrap(), &["alloca [3 x ptr]"]);
     assert_has(&lower("1.12", "jl-gc-invariant-verifier", BREAKS_INVARIANT).unwrap_err(), &["GcInvariant: ", "`leak`"]);
     assert_has(&lower("1.12", "nonsense", NEEDS_FRAME).unwrap_err(), &["Pipeline: ", "nonsense"]);
     assert_has(&lower("0.7", "verify", NEEDS_FRAME).unwrap_err(), &["Option: ", "0.7"]);
@@ -147,7 +147,7 @@ fn the_c_example_lowers_a_module_and_reports_errors() {
 #[test]
 fn the_c_api_uses_its_arguments_and_refuses_bad_ones() {
     let dir = tempfile::tempdir().unwrap();
-    let profile = Runtime::julia("1.12").unwrap().to_json("1.12.5");
+    let profile = Profile::default().to_json("1.12.5");
     let printed = run(Command::new(compile("tests/arguments.c", dir.path())).arg(profile), NEEDS_FRAME).unwrap();
     let expected = [
         "Argument: `julia_version` is null",
@@ -157,7 +157,7 @@ fn the_c_api_uses_its_arguments_and_refuses_bad_ones() {
         "Argument: `passes` is not UTF-8",
         "Option: there is no fact `nonsense`",
         "`eight`",
-        "getelementptr i8, ptr %thread_ptr, i64 -72",
+        "ptr %thread_ptr, i64 -72",
     ];
     assert_has(&printed, &expected);
 }

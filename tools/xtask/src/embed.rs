@@ -12,13 +12,11 @@ use crate::workspace::{Workspace, cargo};
 pub fn run(workspace: &Workspace) -> Result<()> {
     let julia = Julia::install(workspace, DEFAULT_JULIA)?;
     let llvm = Llvm::install(workspace, julia.llvm)?;
-    // Any other build of the library has the same file name, and links an LLVM of its own.
-    let target = workspace.target.join("embedded");
     let mut build = cargo();
-    build.args(["build", "--package=juliair-capi", "--target-dir"]).arg(&target);
+    build.args(["build", "--package=juliair-capi"]);
     llvm.select_with(&mut build, "link-host");
     build.run()?;
-    let library = target.join(format!("debug/{DLL_PREFIX}juliair{DLL_SUFFIX}"));
+    let library = workspace.target.join(format!("debug/{DLL_PREFIX}juliair{DLL_SUFFIX}"));
     let script = workspace.root.join("tools/capi/examples/in_julia.jl");
     Command::new(julia.executable()).arg("--startup-file=no").arg(script).arg(library).run()
 }
