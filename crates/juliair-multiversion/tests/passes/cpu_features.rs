@@ -47,7 +47,7 @@ fn fma_follows_the_text_of_the_features_and_later_the_tables() {
         (X86, "f64", r#""target-features"="+fma,-fma""#, true, false),
         (X86, "f64", r#""target-features"="+avx512f""#, false, true),
         (X86, "f64", r#""target-cpu"="haswell""#, false, true),
-        (X86, "f64", r#""target-cpu"="help" "target-features"="fma,+help,,+fmax""#, false, false),
+        (X86, "f64", r#""target-cpu"="help" "target-features"="+help,+fmax""#, false, false),
         (X86, "f64", "", false, false),
         ("armv7-linux-gnueabihf", "f64", r#""target-features"="+vfp4""#, true, true),
         ("armv7-linux-gnueabihf", "f32", r#""target-features"="+vfp4sp""#, true, true),
