@@ -91,11 +91,13 @@ uint32_t jlir_argument_index(Value *V) { return isa<Argument>(V) ? cast<Argument
 uint32_t jlir_function_convention(Function *F) { return F->getCallingConv(); }
 void jlir_function_set_convention(Function *F, uint32_t Convention) { F->setCallingConv(Convention); }
 void jlir_function_direct_calls(Function *F, Sink<DirectCall> Out) {
+  SmallVector<DirectCall, 256> Calls;
   for (BasicBlock &Block : *F)
     for (Instruction &I : Block)
       if (auto *Call = dyn_cast<CallBase>(&I))
         if (auto *Callee = dyn_cast<Function>(Call->getCalledOperand()))
-          Out.push({Call, Callee});
+          Calls.push_back({Call, Callee});
+  Out.extend(Calls);
 }
 uint32_t jlir_function_intrinsic_id(Function *F) { return F->getIntrinsicID(); }
 BasicBlock *jlir_function_add_block(Function *F, Text Name, BasicBlock *Before) {

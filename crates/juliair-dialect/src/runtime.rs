@@ -62,11 +62,16 @@ impl Runtime {
     /// # Errors
     /// If nothing gives it.
     pub fn fact(&self, fact: Fact, triple: &str) -> Result<&FactValue, DialectError> {
-        self.profiles(triple).find_map(|profile| profile.fact(fact)).ok_or_else(|| DialectError::MissingFact {
+        self.known_fact(fact, triple).ok_or_else(|| DialectError::MissingFact {
             fact,
             version: self.dialect.version(),
             platform: platform(triple),
         })
+    }
+
+    /// [`Runtime::fact`] for a fact that the caller can do without.
+    pub fn known_fact(&self, fact: Fact, triple: &str) -> Option<&FactValue> {
+        self.profiles(triple).find_map(|profile| profile.fact(fact))
     }
 
     /// [`Runtime::fact`] for an offset, size, count or address.

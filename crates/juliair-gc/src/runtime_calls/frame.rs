@@ -33,6 +33,7 @@ pub(super) fn root_count(call: Call<'_>, argument: u32) -> Result<u32, Error> {
 pub(super) struct FrameEmitter<'ir> {
     module: Module<'ir>,
     root: Type<'ir>,
+    index_type: Type<'ir>,
     word_bytes: u64,
     tbaa: Metadata<'ir>,
     names_values: bool,
@@ -45,6 +46,7 @@ impl<'ir> FrameEmitter<'ir> {
         Self {
             module,
             root: module.pointer_type(address_space::TRACKED),
+            index_type: module.int_type(32),
             word_bytes: module.pointer_size(address_space::TRACKED).into(),
             tbaa: module.julia_tbaa(&["jtbaa_gcframe"], false),
             names_values: cx.has(Behaviour::NAMES_LOWERED_VALUES),
@@ -59,7 +61,7 @@ impl<'ir> FrameEmitter<'ir> {
         let alignment = call.attribute(Place::Return, Attr::Align).map_or(0, Attribute::number).max(LEAST_ALIGNMENT);
         // Outside the entry block, an `alloca` would grow the stack each time that it ran.
         let elsewhere = call.function().entry().filter(|&entry| entry != call.block());
-        let array = elsewhere.map_or(at, Builder::at_start).alloca(self.root, Some(self.module.int(32, words)));
+        let array = elsewhere.map_or(at, Builder::at_start).alloca(self.root, Some(self.index_type.constant(words)));
         array.set_alignment(alignment);
         let frame = at.cast(Kind::AddrSpaceCast, array.value(), call.ty());
         if call.string_attribute(Place::Function, ZEROED_WHEN_PUSHED).is_none() {
@@ -106,15 +108,19 @@ impl<'ir> FrameEmitter<'ir> {
     /// `julia.get_gc_frame_slot`: returns the slot's address.
     pub(super) fn slot(&self, call: Call<'ir>) -> Value<'ir> {
         let (at, frame, index) = (Builder::before(call.inst()), call.operand(0), call.operand(1));
-        // A narrower index could overflow, and a GEP would then extend its sign.
-        let index =
-            if index.ty().int_width() < Some(32) { at.resize_unsigned(index, self.module.int_type(32)) } else { index };
-        let word = at.binary(Kind::Add, index, index.ty().constant(HEADER_WORDS));
+        let word = match index.as_u64().filter(|&index| index <= MOST_ROOTS) {
+            Some(index) => self.index_type.constant(index.cast_signed() + HEADER_WORDS),
+            None => {
+                // A narrower index could overflow, and a GEP would then extend its sign.
+                let wide = if index.ty().int_width() < Some(32) { self.index_type } else { index.ty() };
+                at.binary(Kind::Add, at.resize_unsigned(index, wide), wide.constant(HEADER_WORDS))
+            }
+        };
         at.cast(Kind::AddrSpaceCast, at.inbounds_gep(self.root, frame, &[word]), call.ty())
     }
 
     fn word(&self, at: Builder<'ir>, frame: Value<'ir>, index: i64) -> Value<'ir> {
-        at.inbounds_gep(self.root, frame, &[self.module.int(32, index)])
+        at.inbounds_gep(self.root, frame, &[self.index_type.constant(index)])
     }
 
     fn name(&self, value: Value<'ir>, name: &str) -> Value<'ir> {

@@ -1,6 +1,8 @@
 //! The ways to find the current task's GC stack: at an offset from the thread pointer, or by
 //! calling the runtime's getter.
 
+use std::cell::OnceCell;
+
 use juliair_core::dialect::{Behaviour, Fact, FactValue};
 use juliair_core::ir::{
     Attr, Builder, Call, Function, HandleSet, IntPredicate, Kind, MemoryEffects, Metadata, MetadataKind, Module, Place,
@@ -41,7 +43,10 @@ impl<'ir> Lookup<'ir> {
             return Ok(Self::Variables { thread_pointer, is_image: pass.imaging });
         }
         // These facts belong to one process. Without them, calling the getter by name is right.
-        let known = |fact| cx.integer_fact(fact).ok();
+        let known = |fact| match cx.runtime().known_fact(fact, module.triple()) {
+            Some(&FactValue::Integer(number)) => Some(number),
+            _ => None,
+        };
         if let Some(offset) = known(Fact::TlsOffset).filter(|&offset| offset != NO_OFFSET && !pass.tls_getters) {
             return Ok(Self::ThreadLocal { thread_pointer: thread_pointer(target)?, offset });
         }
@@ -78,7 +83,7 @@ impl<'ir> Lookup<'ir> {
             module,
             variables,
             calling_setjmp: if reads_on_x86 { functions_calling_setjmp(module) } else { HandleSet::default() },
-            constant: module.julia_tbaa(&["jtbaa_const"], true),
+            constant: OnceCell::new(),
             offset_is_inbounds: cx.has(Behaviour::INBOUNDS_THREAD_OFFSET),
         }
     }
@@ -139,7 +144,7 @@ pub(super) struct LookupEmitter<'ir> {
     module: Module<'ir>,
     variables: Option<[Value<'ir>; 3]>,
     calling_setjmp: HandleSet<Function<'ir>>,
-    constant: Metadata<'ir>,
+    constant: OnceCell<Metadata<'ir>>,
     offset_is_inbounds: bool,
 }
 
@@ -244,7 +249,8 @@ impl<'ir> LookupEmitter<'ir> {
 
     fn load_constant(&self, at: Builder<'ir>, ty: Type<'ir>, variable: Value<'ir>) -> Value<'ir> {
         let load = at.load(ty, variable, 0);
-        load.set_metadata(MetadataKind::TBAA, Some(self.constant));
+        let constant = self.constant.get_or_init(|| self.module.julia_tbaa(&["jtbaa_const"], true));
+        load.set_metadata(MetadataKind::TBAA, Some(*constant));
         load.set_metadata(MetadataKind::INVARIANT_LOAD, Some(self.module.metadata_node(&[])));
         load.value()
     }
