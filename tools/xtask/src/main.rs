@@ -6,6 +6,7 @@ mod corpus;
 mod demo;
 mod differential;
 mod embed;
+mod gpu;
 mod image;
 mod opt;
 mod package;
@@ -61,6 +62,8 @@ enum Task {
     Image(image::Options),
     /// Check that Julia can optimise and run code in its own process through the C API
     Embed,
+    /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
+    Gpu,
     /// Build Julia's whole system image with jlopt and the root checker, and run Julia's tests on it
     Sysimage(sysimage::Options),
     /// Run the root checker on both lowerings of real code, and on mutants of ours
@@ -89,6 +92,7 @@ fn run(task: Task) -> Result<()> {
         Task::Pipelines(options) => pipelines::run(workspace, &options),
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
+        Task::Gpu => gpu::run(workspace),
         Task::Sysimage(options) => sysimage::run(workspace, &options),
         Task::Roots(options) => roots::run(workspace, &options),
         Task::Compare(options) => compare::run(workspace, &options),

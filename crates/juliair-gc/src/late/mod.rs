@@ -8,6 +8,7 @@ mod addresses;
 mod anticipation;
 mod calls;
 mod demand;
+mod device;
 mod extent;
 mod frame;
 mod gc_stack;
@@ -32,9 +33,11 @@ mod stack_roots;
 mod updates;
 
 pub(crate) mod exports {
+    pub use super::device::{DropRuntime, LateGcCleanup};
     pub use super::lowering::LateLowerGcFrame;
 }
 
 pub(crate) fn register(registry: &mut juliair_core::Registry) {
     registry.register::<exports::LateLowerGcFrame, _>();
+    registry.register::<exports::DropRuntime, _>().register::<exports::LateGcCleanup, _>();
 }

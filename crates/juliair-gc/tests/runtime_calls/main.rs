@@ -1,6 +1,7 @@
-//! Final GC lowering and the lowering of the GC stack's getters.
+//! Final GC lowering, the lowering of the GC stack's getters, and lowering without a runtime.
 
 mod barriers;
+mod device;
 mod final_lowering;
 mod ptls;
 

@@ -13,9 +13,9 @@ use crate::late::scan::Scan;
 
 const ROOTS: &str = "jl_roots";
 /// The offsets of pointers to set to null.
-const POINTER_OFFSETS: &str = "julia.gc_alloc_ptr_offsets";
+pub(in crate::late) const POINTER_OFFSETS: &str = "julia.gc_alloc_ptr_offsets";
 /// The offset and the length of bytes to zero.
-const ZEROED: &str = "julia.gc_alloc_zeroinit";
+pub(in crate::late) const ZEROED: &str = "julia.gc_alloc_zeroinit";
 /// The offset of a pointer to bytes to zero, and their length.
 const ZEROED_INDIRECTLY: &str = "julia.gc_alloc_zeroinit_indirect";
 
