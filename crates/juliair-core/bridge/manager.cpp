@@ -4,8 +4,10 @@
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/MemorySSA.h>
+#include <llvm/IR/LLVMRemarkStreamer.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
+#include <llvm/Remarks/RemarkStreamer.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -130,6 +132,9 @@ struct Session {
   CGSCCAnalysisManager CallGraphAnalyses;
   ModuleAnalysisManager ModuleAnalyses;
   ModulePassManager Passes;
+  std::string Remarks;
+  raw_string_ostream RemarkStream{Remarks};
+  bool RecordsRemarks = false;
 
   Session(Module &M, TargetMachine *Target, Callbacks Rust, ArrayRef<PassDescription> Descriptions, Debugging Debug)
       : M(M), Target(Target), Rust(Rust), Descriptions(Descriptions),
@@ -141,6 +146,16 @@ struct Session {
     accept<ModulePassManager, RustModulePass>(Level::Module);
     accept<FunctionPassManager, RustFunctionPass>(Level::Function);
     accept<LoopPassManager, RustLoopPass>(Level::Loop);
+  }
+
+  ~Session() {
+    if (!RecordsRemarks)
+      return;
+#if LLVM_VERSION_MAJOR >= 22
+    finalizeLLVMOptimizationRemarks(M.getContext());
+#endif
+    M.getContext().setLLVMRemarkStreamer(nullptr);
+    M.getContext().setMainRemarkStreamer(nullptr);
   }
 
   // Rust has replaced each of its passes in the pipeline's text by `rust-pass-INDEX`.
@@ -234,7 +249,7 @@ Session *jlir_session_new(Module *M, TargetMachine *Target, Callbacks Rust, Slic
 }
 void jlir_session_free(Session *S) { delete S; }
 
-// These two write nothing when they succeed.
+// These three write nothing when they succeed.
 void jlir_session_add(Session *S, Text Pipeline, Sink<char> Problem) {
   ModulePassManager Parsed;
   S->InnerProblem.clear();
@@ -252,6 +267,17 @@ void jlir_session_set_alias_analyses(Session *S, Text Names, Sink<char> Problem)
     S->Target->registerDefaultAliasAnalyses(Chosen);
   S->FunctionAnalyses.registerPass([&] { return std::move(Chosen); });
 }
+
+void jlir_session_record_remarks(Session *S, Text Filter, Sink<char> Problem) {
+  LLVMContext &Context = S->M.getContext();
+  if (Context.getMainRemarkStreamer())
+    return write(Problem, "the module's context already records remarks");
+  S->RecordsRemarks = true;
+  if (Error Failure = setupLLVMOptimizationRemarks(Context, S->RemarkStream, Filter.ref(), "yaml", false))
+    write(Problem, "the filter of remarks is not a valid regular expression: " + toString(std::move(Failure)));
+}
+
+void jlir_session_remarks(Session *S, Sink<char> Out) { write(Out, S->Remarks); }
 
 void jlir_session_print(Session *S, Sink<char> Out) {
   std::string Printed;

@@ -117,6 +117,12 @@ pub(crate) struct Arguments {
     /// Write the same as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub report: Option<PathBuf>,
+    /// Write the optimisation remarks as YAML
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub pass_remarks_output: Option<PathBuf>,
+    /// Write only those of the passes that match
+    #[arg(long, value_name = "REGEX", requires = "pass_remarks_output", help_heading = "Output")]
+    pub pass_remarks_filter: Option<String>,
 
     /// Process this many modules at a time; the output is the same
     #[arg(short, long, value_name = "N", default_value = "1")]

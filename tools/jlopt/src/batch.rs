@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::fs;
 
 use juliair_core::Report;
 
@@ -33,9 +33,7 @@ pub(crate) fn run(
         total = process(job, optimizer, threads, streams)?;
     } else {
         let work = |job: &Job<'_>| {
-            let (stdin, stdout, stderr) = (&mut io::empty(), &mut io::sink(), &mut io::sink());
-            let mut none = Streams { stdin, stdout, stderr, stdout_is_terminal: false, stderr_is_terminal: false };
-            process(job, optimizer, 1, &mut none)
+Streams::detached(|none| process(job, optimizer, 1, none))
         };
         parallel::in_order(&jobs, threads, streams, work, |outcome, streams| {
             match outcome {
@@ -54,6 +52,9 @@ pub(crate) fn run(
     }
     if let Some(path) = &arguments.report {
         fs::write(path, report::to_json(&total)).map_err(|cause| Error::file("write", path, &cause))?;
+    }
+    if let Some(path) = &arguments.pass_remarks_output {
+        fs::write(path, total.remarks()).map_err(|cause| Error::file("write", path, &cause))?;
     }
     if failures == 0 { Ok(()) } else { Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))) }
 }

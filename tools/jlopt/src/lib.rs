@@ -82,6 +82,12 @@ struct Streams<'a> {
 }
 
 impl Streams<'_> {
+    /// Runs `work` with streams that lead nowhere, for a thread that uses files only.
+    fn detached<T>(work: impl FnOnce(&mut Streams<'_>) -> T) -> T {
+        let (stdin, stdout, stderr) = (&mut io::empty(), &mut io::sink(), &mut io::sink());
+        work(&mut Streams { stdin, stdout, stderr, stdout_is_terminal: false, stderr_is_terminal: false })
+    }
+
     fn print(&mut self, contents: impl AsRef<[u8]>) -> Result<(), Error> {
         match self.stdout.write_all(contents.as_ref()).and_then(|()| self.stdout.flush()) {
             // A reader such as `head` has all that it wants.

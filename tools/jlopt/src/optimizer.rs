@@ -34,6 +34,9 @@ impl Optimizer {
         if arguments.summary || arguments.report.is_some() {
             manager = manager.with_clock(Clock::ThreadCpu);
         }
+        if arguments.pass_remarks_output.is_some() {
+            manager = manager.recording_remarks(arguments.pass_remarks_filter.as_deref().unwrap_or_default());
+        }
         if arguments.debug_pass_manager {
             manager = manager.logging_passes();
         }
@@ -81,6 +84,6 @@ impl Optimizer {
 }
 
 fn pipeline_mistake(cause: juliair_core::Error) -> Error {
-    let is_unexplained = cause.kind() == ErrorKind::Pipeline && cause.remedy().is_none();
-    Error::usage(if is_unexplained { cause.with_remedy("--list-passes lists Julia's passes") } else { cause })
+    let names_no_pass = cause.message().starts_with("unknown ") && cause.remedy().is_none();
+    Error::usage(if names_no_pass { cause.with_remedy("--list-passes lists Julia's passes") } else { cause })
 }

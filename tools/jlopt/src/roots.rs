@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{fs, io};
+use std::fs;
 
 use juliair_core::Runtime;
 use juliair_core::inkwell::context::Context;
@@ -32,9 +32,7 @@ pub(crate) fn run(
         }
         inputs => {
             let work = |after: &_| {
-                let (stdin, stdout, stderr) = (&mut io::empty(), &mut io::sink(), &mut io::sink());
-                let mut none = Streams { stdin, stdout, stderr, stdout_is_terminal: false, stderr_is_terminal: false };
-                check(before, Path::new(after), runtime, &mut none)
+Streams::detached(|none| check(before, Path::new(after), runtime, none))
             };
             let keep = |outcome: Result<_, _>, _: &mut Streams<'_>| outcome.map(|module| checked.push(module));
             parallel::in_order(inputs, arguments.jobs.get(), streams, work, keep)?;

@@ -28,6 +28,7 @@ pub struct PassManager {
     pub(super) instances: Vec<Instance>,
     pub(super) steps: Vec<Resolved>,
     pub(super) alias_analyses: Option<String>,
+    pub(super) remark_filter: Option<String>,
     pub(super) clock: Clock,
     pub(super) debugging: session::Debugging,
     checks_dialect: bool,
@@ -44,6 +45,7 @@ impl PassManager {
             instances: Vec::new(),
             steps: Vec::new(),
             alias_analyses: None,
+            remark_filter: None,
             clock: Clock::default(),
             debugging: session::Debugging::default(),
             checks_dialect: false,
@@ -100,6 +102,12 @@ impl PassManager {
     /// ones. The target machine's own follow them.
     pub fn with_alias_analyses(self, names: &str) -> Self {
         Self { alias_analyses: Some(names.to_owned()), ..self }
+    }
+
+    /// Records optimisation remarks in [`Report::remarks`]: those of the passes whose names match
+    /// the regular expression `filter`, or all if it is empty.
+    pub fn recording_remarks(self, filter: &str) -> Self {
+        Self { remark_filter: Some(filter.to_owned()), ..self }
     }
 
     /// Chooses the clock of the [`Report`].

@@ -75,6 +75,7 @@ impl PassReport {
 pub struct Report {
     passes: Vec<PassReport>,
     time: Duration,
+    remarks: String,
 }
 
 impl Report {
@@ -93,6 +94,12 @@ impl Report {
         self.time
     }
 
+    /// The remarks, as the contents of one of LLVM's YAML remark files, if the manager was
+    /// [recording](super::PassManager::recording_remarks) them.
+    pub fn remarks(&self) -> &str {
+        &self.remarks
+    }
+
     /// Whether any pass changed anything.
     pub fn changed(&self) -> bool {
         self.passes.iter().any(|pass| pass.changes > 0)
@@ -101,6 +108,7 @@ impl Report {
     /// Adds the totals of another run.
     pub fn merge(&mut self, other: &Self) {
         self.time += other.time;
+        self.remarks += &other.remarks;
         for pass in &other.passes {
             let Some(total) = self.passes.iter_mut().find(|total| total.name == pass.name) else {
                 self.passes.push(pass.clone());
@@ -179,7 +187,7 @@ impl Recorder {
         }
     }
 
-    pub(super) fn finish(&mut self) -> Report {
+    pub(super) fn finish(&mut self, remarks: String) -> Report {
         let mut passes = std::mem::take(&mut self.passes);
         let time = passes.iter().map(PassReport::time).sum();
         passes.retain(|pass| !pass.is_manager() && !pass.info.is_some_and(|info| info.is_marker()));
@@ -188,7 +196,7 @@ impl Recorder {
                 info.name().clone_into(&mut pass.name);
             }
         }
-        Report { passes, time }
+        Report { passes, time, remarks }
     }
 
     fn charge(&mut self) {

@@ -85,6 +85,8 @@ handle! {
 bridged! { impl Session {
     fn add(self, pipeline: &str) => String = jlir_session_add;
     fn set_alias_analyses(self, names: &str) => String = jlir_session_set_alias_analyses;
+    fn record_remarks(self, filter: &str) => String = jlir_session_record_remarks;
+    fn remarks(self) => String = jlir_session_remarks;
     fn print(self) => String = jlir_session_print;
     fn run(self) = jlir_session_run;
     fn free(self) = jlir_session_free;
@@ -98,10 +100,14 @@ pub(super) unsafe fn run(
     target: LLVMTargetMachineRef,
 ) -> Result<Report, Error> {
     let state = State::new(manager, target);
+    let run = |session: Session<'_>| {
+        session.run();
+        session.remarks()
+    };
     // SAFETY: the caller's promise.
-    unsafe { with_session(manager, &state, module, |session| session.run()) }?;
+    let remarks = unsafe { with_session(manager, &state, module, run) }?;
     match state.failure.take() {
-        None => Ok(state.recorder.borrow_mut().finish()),
+        None => Ok(state.recorder.borrow_mut().finish(remarks)),
         Some(Failure::Error(error)) => Err(error),
         Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
     }
@@ -149,6 +155,9 @@ fn build(session: Session<'_>, manager: &PassManager) -> Result<(), Error> {
         |problem: String| if problem.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Pipeline, problem)) };
     if let Some(names) = &manager.alias_analyses {
         check(session.set_alias_analyses(names))?;
+    }
+    if let Some(filter) = &manager.remark_filter {
+        check(session.record_remarks(filter))?;
     }
     for step in &manager.steps {
         if !step.inferred.as_ref().is_some_and(|text| session.add(text).is_empty()) {
