@@ -89,3 +89,34 @@ fn intrinsics_and_policies_round_trip_through_their_names() {
     assert_eq!("snapshot-field-precise".parse(), Ok(GcBarrier::SnapshotFieldPrecise));
     assert_eq!(FloatPolicy::Demote.to_string().parse(), Ok(FloatPolicy::Demote));
 }
+
+#[test]
+fn a_saved_profile_loads_back_without_the_facts_of_one_process() {
+    const LINUX: &str = "x86_64-unknown-linux-gnu";
+    let runtime = Runtime::julia("1.12").unwrap().with_fact(Fact::JitCpu, "quoted \"\\").unwrap();
+    let json = runtime.clone().with_fact(Fact::TlsOffset, -8).unwrap().resolved(LINUX).to_json("1.12.5");
+    let loaded = Runtime::from_json(&format!("\u{feff}{}", json.replace('\n', "\r\n"))).unwrap();
+    assert_eq!(loaded.dialect(), runtime.dialect());
+    // No profile is built in for this target, so all of it comes from the file.
+    assert_eq!(loaded.resolved("riscv64-unknown-linux-gnu"), runtime.resolved(LINUX));
+}
+
+#[test]
+fn a_bad_profile_names_what_is_wrong() {
+    let with = |rest: &str| format!(r#"{{"format": 1, "julia": "1.12.5", {rest}}}"#);
+    for (json, cause) in [
+        ("[]".to_owned(), "not a valid runtime profile"),
+        (r#"{"format": 2, "new": 1}"#.to_owned(), "its format is 2"),
+        (r#"{"format": 1, "julia": "1.6"}"#.to_owned(), "not supported"),
+        (with(r#""fact": {}"#), "unknown field `fact`"),
+        (with(r#""facts": {"task_plts": 8}"#), "no fact `task_plts`"),
+        (with(r#""facts": {"task_ptls": 1.5}"#), "an integer from 0"),
+        (with(r#""facts": {"handler_align": 24}"#), "power of two"),
+        (with(r#""facts": {"tls_offset": -8}"#), "one process only"),
+        (with(r#""pools": [{"largest_object": 32, "offset": 0, "cell_size": 16}]"#), "does not fit"),
+        (with(r#""pools": [{"largest_object": 8, "offset": 4000000000, "cell_size": 16}]"#), "out of range"),
+    ] {
+        let error = Runtime::from_json(&json).unwrap_err().to_string();
+        assert!(error.contains(cause), "{json}: {error}");
+    }
+}

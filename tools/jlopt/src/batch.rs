@@ -1,8 +1,8 @@
 //! Reading the inputs, and writing each one's output once it is complete.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use juliair_core::Report;
 
@@ -32,9 +32,7 @@ pub(crate) fn run(
     if let [job] = jobs.as_slice() {
         total = process(job, optimizer, threads, streams)?;
     } else {
-        let work = |job: &Job<'_>| {
-Streams::detached(|none| process(job, optimizer, 1, none))
-        };
+        let work = |job: &Job<'_>| Streams::detached(|none| process(job, optimizer, 1, none));
         parallel::in_order(&jobs, threads, streams, work, |outcome, streams| {
             match outcome {
                 Ok(report) => total.merge(&report),

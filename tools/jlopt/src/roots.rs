@@ -1,8 +1,8 @@
 //! `--check-roots`: checking lowered modules against what they were before.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::fs;
 
 use juliair_core::Runtime;
 use juliair_core::inkwell::context::Context;
@@ -31,9 +31,7 @@ pub(crate) fn run(
             return Err(Error::usage("with several inputs, --check-roots names the directory of their earlier forms"));
         }
         inputs => {
-            let work = |after: &_| {
-Streams::detached(|none| check(before, Path::new(after), runtime, none))
-            };
+            let work = |after: &_| Streams::detached(|none| check(before, Path::new(after), runtime, none));
             let keep = |outcome: Result<_, _>, _: &mut Streams<'_>| outcome.map(|module| checked.push(module));
             parallel::in_order(inputs, arguments.jobs.get(), streams, work, keep)?;
         }

@@ -18,7 +18,9 @@ fn accepting(ir: &str) -> Vec<u32> {
 fn calling(result: &str, name: &str, parameters: &[&str]) -> String {
     let arguments: Vec<_> = parameters.iter().map(|ty| format!("{ty} poison")).collect();
     let (parameters, arguments) = (parameters.join(", "), arguments.join(", "));
-    format!("declare {result} @{name}({parameters})\ndefine void @f() {{ call {result} @{name}({arguments})  ret void }}")
+    format!(
+        "declare {result} @{name}({parameters})\ndefine void @f() {{ call {result} @{name}({arguments})  ret void }}"
+    )
 }
 
 #[test]

@@ -21,7 +21,10 @@ fn every_spelling_of_a_module_reads_the_same() {
     assert_eq!(reprint(MODULE.replace('\n', "\r\n")).unwrap(), expected);
     assert_eq!(reprint(format!("\u{feff}{MODULE}")).unwrap(), expected);
     assert_eq!(reprint(bitcode(MODULE)).unwrap(), expected);
-    assert_eq!(write_module(&parse_module(&Context::create(), MODULE, "test").unwrap(), Format::Text), expected.as_bytes());
+    assert_eq!(
+        write_module(&parse_module(&Context::create(), MODULE, "test").unwrap(), Format::Text),
+        expected.as_bytes()
+    );
     assert!(reprint("").is_ok());
 }
 

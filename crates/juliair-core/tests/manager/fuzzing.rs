@@ -7,13 +7,46 @@ use proptest::test_runner::RngSeed;
 use crate::{MODULE, passes, pipeline, run_on, runtime};
 
 const PASSES: &[&str] = &[
-    "on-module", "count-adds", "remove-fences", "on-loop", "keeps-mssa", "echo<width=1>", "twice<dce>", "globalopt",
-    "instcombine", "licm", "loop-rotate", "vector-combine<early>", "require<loops>",
+    "on-module",
+    "count-adds",
+    "remove-fences",
+    "on-loop",
+    "keeps-mssa",
+    "echo<width=1>",
+    "twice<dce>",
+    "globalopt",
+    "instcombine",
+    "licm",
+    "loop-rotate",
+    "vector-combine<early>",
+    "require<loops>",
 ];
 const MANAGERS: &[&str] = &["module", "cgscc", "function", "loop", "loop-mssa", "if-changed", "if-loops"];
 const PIECES: &[&str] = &[
-    ",", "(", ")", "<", ">", ";", "=", " ", "no-", "echo", "width", "very-loud", "task-ptls", "fp16", "twice", "loop",
-    "function", "dce", "licm", "rust-pass-0", "0", "-99999999999999999999", "é", "\0",
+    ",",
+    "(",
+    ")",
+    "<",
+    ">",
+    ";",
+    "=",
+    " ",
+    "no-",
+    "echo",
+    "width",
+    "very-loud",
+    "task-ptls",
+    "fp16",
+    "twice",
+    "loop",
+    "function",
+    "dce",
+    "licm",
+    "rust-pass-0",
+    "0",
+    "-99999999999999999999",
+    "é",
+    "\0",
 ];
 
 fn well_formed() -> impl Strategy<Value = String> {

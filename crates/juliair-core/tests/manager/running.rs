@@ -29,12 +29,19 @@ fn only_required_passes_run_on_optnone_functions() {
 
 #[test]
 fn a_failure_keeps_what_ran_before_and_skips_the_rest() {
-    let (outcome, after) = run_on(&pipeline("function(instcombine),function(reject-fences,remove-fences),globalopt"), MODULE);
+    let (outcome, after) =
+        run_on(&pipeline("function(instcombine),function(reject-fences,remove-fences),globalopt"), MODULE);
     let error = outcome.unwrap_err();
-    assert_eq!((error.kind(), error.pass(), error.function()), (ErrorKind::Custom, Some("reject-fences"), Some("straight")));
+    assert_eq!(
+        (error.kind(), error.pass(), error.function()),
+        (ErrorKind::Custom, Some("reject-fences"), Some("straight"))
+    );
     assert_eq!(error.findings()[0].instruction().map(str::trim), Some("fence seq_cst"));
     assert!(error.to_string().ends_with("help: remove it"));
-    assert!(after.contains("@use(i64 3)") && after.contains("fence") && !after.contains("local_unnamed_addr"), "{after}");
+    assert!(
+        after.contains("@use(i64 3)") && after.contains("fence") && !after.contains("local_unnamed_addr"),
+        "{after}"
+    );
 }
 
 #[test]

@@ -6,7 +6,8 @@ use crate::{mistake, passes, pipeline, report, runs, runtime};
 
 #[test]
 fn levels_may_stand_side_by_side_with_space_between() {
-    let report = report(" on-loop , licm,\r\n OnModule , cgscc( count-adds ),globalopt,loop-mssa(keeps-mssa), function()");
+    let report =
+        report(" on-loop , licm,\r\n OnModule , cgscc( count-adds ),globalopt,loop-mssa(keeps-mssa), function()");
     assert_eq!(["on-loop", "on-module", "count-adds", "keeps-mssa"].map(|pass| runs(&report, pass)), [2, 1, 2, 2]);
     assert_eq!(runs(&report, "LICMPass"), 2);
 }
