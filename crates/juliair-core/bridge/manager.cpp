@@ -307,6 +307,8 @@ void jlir_session_run(Session *S) {
   S->Builder.registerLoopAnalyses(S->LoopAnalyses);
   S->Builder.crossRegisterProxies(S->LoopAnalyses, S->FunctionAnalyses, S->CallGraphAnalyses, S->ModuleAnalyses);
   S->Passes.run(S->M, S->ModuleAnalyses);
+  // Newer LLVMs print the timers of -time-passes only when the process shuts LLVM down.
+  S->Standard.getTimePasses().print();
 }
 
 uint64_t jlir_thread_cpu_nanoseconds() {

@@ -40,17 +40,15 @@ fn optimise(manager: &PassManager) -> (String, Report) {
 fn every_dialect_and_level_lowers_and_optimises_as_far_as_it_should() {
     for dialect in dialects() {
         for level in 0..=3 {
-            let (ir, _) = optimise(&JuliaPipeline::new(level).manager(&runtime(dialect)).unwrap());
+            let (ir, report) = optimise(&JuliaPipeline::new(level).manager(&runtime(dialect)).unwrap());
             let case = format!("{} at level {level}:\n{ir}", dialect.version());
             let calls = || ir.lines().filter(|line| line.contains("call "));
             assert!(!calls().any(|call| call.contains("@julia.")) && !ir.contains("-ni:"), "{case}");
             let removes_boxes =
                 level >= 2 || level == 1 && ![Version::V1_10, Version::V1_12].contains(&dialect.version());
-            assert_eq!(
-                calls().filter(|call| call.contains("_alloc")).count(),
-                if removes_boxes { 1 } else { 2 },
-                "{case}"
-            );
+            assert_eq!(report.pass("jl-alloc-opt").is_some_and(|pass| pass.changes() > 0), removes_boxes, "{case}");
+            let allocations = calls().filter(|call| call.contains("_alloc")).count();
+            assert!(allocations == 1 || allocations == 2 && !removes_boxes, "{case}");
             assert_eq!(ir.contains("<4 x double>"), level >= 2, "{case}");
             assert_eq!(ir.contains("addrspace(10)"), dialect.version() == Version::V1_10, "{case}");
         }

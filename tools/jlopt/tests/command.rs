@@ -224,7 +224,7 @@ fn a_profile_gives_the_version_and_the_facts() {
     place.write("allocates.ll", ALLOCATES);
     let built_in = place.run("--print-runtime -mtriple=x86_64-linux-gnu --fact=task-ptls=1234").text();
     assert!(built_in.contains("\"task_ptls\": 1234"));
-    place.write("p.json", built_in.replace("\"1.12\"", "\"1.13.1\"").replace("360", "4321"));
+    place.write("p.json", built_in.replace("\"1.12\"", "\"1.13.1\"").replace("\"offset\": 360", "\"offset\": 4321"));
     let line = "--runtime=p.json -passes=FinalLowerGC -S allocates.ll";
     assert!(place.run_with(line, "", b"").text().contains("i32 4321, i32 16"));
     place.run(line).assert_fails(2, &["profile of Julia 1.13", "says 1.12"]);
