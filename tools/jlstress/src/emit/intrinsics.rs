@@ -183,7 +183,9 @@ impl Emitter<'_> {
     pub(super) fn note_type_of(&mut self, object: &str) {
         let ty = if self.is_plain() {
             let header = value!(self, "getelementptr i8, {OBJECT} {object}, i64 -8");
-            value!(self, "load {OBJECT}, {OBJECT} {header}")
+            let word = value!(self, "load i64, {OBJECT} {header}");
+            let tag = value!(self, "and i64 {word}, -16");
+            value!(self, "inttoptr i64 {tag} to {OBJECT}")
         } else {
             value!(self, "call {OBJECT} @julia.typeof({OBJECT} {object})")
         };

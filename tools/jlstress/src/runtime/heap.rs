@@ -1,7 +1,8 @@
 //! A collector that frees all that it may, poisons it, and never reuses it.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::node;
 use crate::dice::Dice;
@@ -35,13 +36,19 @@ pub type Address = u64;
 /// What a program did wrong.
 pub type Fault = String;
 
+#[derive(Default)]
+struct Traced {
+    set: FxHashSet<Address>,
+    order: Vec<Address>,
+}
+
 pub struct Heap {
     /// Compiled code reads and writes these words too.
     arena: Box<[Cell<u64>]>,
     used: usize,
     /// The size in words of each object that is allocated, and of each that was freed.
-    live: BTreeMap<Address, usize>,
-    freed: BTreeMap<Address, usize>,
+    live: FxHashMap<Address, usize>,
+    freed: FxHashMap<Address, usize>,
     remembered: Vec<Address>,
     collector: Collector,
     dice: Dice,
@@ -58,8 +65,8 @@ impl Heap {
         let mut heap = Self {
             arena,
             used: 0,
-            live: BTreeMap::new(),
-            freed: BTreeMap::new(),
+            live: FxHashMap::default(),
+            freed: FxHashMap::default(),
             remembered: Vec::new(),
             collector: Collector::Off,
             dice: Dice::new(0),
@@ -120,12 +127,16 @@ impl Heap {
         self.word(object, node::OWN_ADDRESS).set(object);
     }
 
+    fn tag(&self, object: Address) -> Address {
+        self.header(object).get() & !GC_BITS
+    }
+
     fn age(&self, object: Address) -> u64 {
         self.header(object).get() & GC_BITS
     }
 
     fn set_age(&self, object: Address, age: u64) {
-        self.header(object).set(self.header(object).get() & !GC_BITS | age);
+        self.header(object).set(self.tag(object) | age);
     }
 
     /// Fails unless `object` is alive, saying that `holder` refers to it.
@@ -140,25 +151,27 @@ impl Heap {
         Err(format!("{holder} is {what}"))
     }
 
-    fn children(&self, object: Address) -> Result<Vec<Address>, Fault> {
-        match self.header(object).get() & !GC_BITS {
-            ty if ty == self.cell_type => Ok(Vec::new()),
-            ty if ty == self.node_type => {
-                let fields = node::FIELDS.into_iter().map(|field| self.word(object, field).get());
-                let children = fields.filter(|&child| child != 0);
-                children.map(|child| self.expect_live(child, "a field of a reachable object").map(|()| child)).collect()
-            }
-            _ => Err("a reachable object has no type tag".to_owned()),
+    /// What the fields of `object` hold, other than null.
+    fn children(&self, object: Address) -> impl Iterator<Item = Address> {
+        let fields = if self.tag(object) == self.node_type { &node::FIELDS[..] } else { &[] };
+        fields.iter().map(move |&field| self.word(object, field).get()).filter(|&child| child != 0)
+    }
+
+    fn check_contents(&self, object: Address) -> Result<(), Fault> {
+        if ![self.node_type, self.cell_type].contains(&self.tag(object)) {
+            return Err("a reachable object has no type tag".to_owned());
         }
+        self.children(object).try_for_each(|child| self.expect_live(child, "a field of a reachable object"))
     }
 
     /// The numbers in an object and in its children, or a cell's first.
     pub fn numbers(&self, object: Address) -> Result<Vec<u64>, Fault> {
         self.expect_live(object, "an argument")?;
-        if self.header(object).get() & !GC_BITS == self.cell_type {
+        self.check_contents(object)?;
+        if self.tag(object) == self.cell_type {
             return Ok(vec![self.word(object, 0).get()]);
         }
-        let nodes = [object].into_iter().chain(self.children(object)?);
+        let nodes = [object].into_iter().chain(self.children(object));
         Ok(nodes.flat_map(|node| node::NUMBERS.map(|offset| self.word(node, offset).get())).collect())
     }
 
@@ -170,21 +183,17 @@ impl Heap {
         Ok(())
     }
 
-    /// The objects that `pending` leads to, with their children, going only through those that `is_traced` accepts.
-    fn trace(
-        &self,
-        mut pending: Vec<Address>,
-        is_traced: impl Fn(Address) -> bool,
-    ) -> Result<BTreeMap<Address, Vec<Address>>, Fault> {
-        let mut reached = BTreeMap::new();
+    /// The objects that `pending` leads to, in the order found, going only through those that `is_traced` accepts.
+    fn trace(&self, mut pending: Vec<Address>, is_traced: impl Fn(Address) -> bool) -> Result<Traced, Fault> {
+        let mut traced = Traced::default();
         while let Some(object) = pending.pop() {
-            if is_traced(object) && !reached.contains_key(&object) {
-                let children = self.children(object)?;
-                pending.extend(&children);
-                reached.insert(object, children);
+            if is_traced(object) && traced.set.insert(object) {
+                self.check_contents(object)?;
+                pending.extend(self.children(object));
+                traced.order.push(object);
             }
         }
-        Ok(reached)
+        Ok(traced)
     }
 
     pub fn collect(&mut self, mut roots: Vec<Address>) -> Result<(), Fault> {
@@ -195,33 +204,29 @@ impl Heap {
         roots.extend([self.node_type, self.cell_type, self.permanent]);
         let reachable = self.trace(roots.clone(), |_| true)?;
         if self.collector != Collector::Full {
-            roots.extend(self.remembered.iter().filter(|parent| reachable.contains_key(parent)));
+            roots.extend(self.remembered.iter().filter(|parent| reachable.set.contains(parent)));
             let kept = self.trace(roots, |object| self.age(object) != OLD)?;
-            if reachable.keys().any(|object| self.age(*object) == YOUNG && !kept.contains_key(object)) {
+            if reachable.order.iter().any(|object| self.age(*object) == YOUNG && !kept.set.contains(object)) {
                 return Err("a young object is reachable only through an old one that no barrier queued".to_owned());
             }
-            self.promote(&kept);
+            self.promote(kept.order);
         }
-        let dead: Vec<_> = self.live.iter().filter(|(object, _)| !reachable.contains_key(object)).collect();
-        for (object, words) in dead.into_iter().map(|(&object, &words)| (object, words)).collect::<Vec<_>>() {
-            self.extent(object, words).for_each(|word| word.set(POISON));
-            self.live.remove(&object);
-            self.freed.insert(object, words);
-        }
+        let dead: Vec<_> = self.live.extract_if(|object, _| !reachable.set.contains(object)).collect();
+        dead.iter().flat_map(|&(object, words)| self.extent(object, words)).for_each(|word| word.set(POISON));
+        self.freed.extend(dead);
         Ok(())
     }
 
     /// Ages the objects that a young collection traced. Old ones with young children stay remembered.
-    fn promote(&mut self, traced: &BTreeMap<Address, Vec<Address>>) {
-        for &object in traced.keys() {
+    fn promote(&mut self, mut traced: Vec<Address>) {
+        for &object in &traced {
             if self.age(object) != YOUNG || self.collector == Collector::Generational || self.dice.one_in(3) {
                 self.set_age(object, OLD);
             }
         }
-        let has_young = |children: &[Address]| children.iter().any(|&child| self.age(child) == YOUNG);
-        let parents = traced.iter().filter(|(parent, children)| self.age(**parent) == OLD && has_young(children));
-        self.remembered = parents.map(|(&parent, _)| parent).collect();
-        self.remembered.iter().for_each(|&parent| self.set_age(parent, REMEMBERED));
+        traced.retain(|&parent| self.age(parent) == OLD && self.children(parent).any(|child| self.age(child) == YOUNG));
+        traced.iter().for_each(|&parent| self.set_age(parent, REMEMBERED));
+        self.remembered = traced;
     }
 
     fn extent(&self, object: Address, words: usize) -> impl Iterator<Item = &Cell<u64>> {
