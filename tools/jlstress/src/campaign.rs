@@ -61,7 +61,7 @@ impl<'a> Campaign<'a> {
         fs::create_dir_all(&self.options.out_dir)
             .and_then(|()| fs::write(&file, comments + input))
             .with_context(|| format!("cannot write {}", file.display()))?;
-        println!("\rFAIL: the {heading}");
+        println!("FAIL: the {heading}");
         failure.message.lines().take(8).for_each(|line| println!("    {line:.200}"));
         println!("    Its IR is in {}", file.display());
         Ok(())
@@ -71,13 +71,14 @@ impl<'a> Campaign<'a> {
     pub fn goes_on(&mut self, number: usize, count: u64) -> bool {
         self.tried = number + 1;
         if self.tried % 10 == 0 && stderr().is_terminal() {
-            eprint!("\r{} of {count}", self.tried);
+            // The cursor goes back, so that the next line of output replaces this one.
+            eprint!("{} of {count}\r", self.tried);
         }
         self.failed < self.options.failures
     }
 
     pub fn finish(self, remark: &str) -> Result<()> {
-        println!("\r{} of {} {}s pass; {remark}", self.tried.saturating_sub(self.failed), self.tried, self.noun);
+        println!("{} of {} {}s pass; {remark}", self.tried.saturating_sub(self.failed), self.tried, self.noun);
         ensure!(self.failed == 0, "{} failed", self.failed);
         Ok(())
     }

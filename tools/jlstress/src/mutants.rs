@@ -95,7 +95,7 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     println!(
-        "\r{:<12}{:>9}{:>10}{:>11}{:>24}",
+        "{:<12}{:>9}{:>10}{:>11}{:>24}",
         "deleted", "mutants", "rejected", "misbehave", "misbehave but accepted"
     );
     for (name, Tally { made, rejected, misbehaved, missed }) in ["root store", "barrier"].into_iter().zip(tallies) {
