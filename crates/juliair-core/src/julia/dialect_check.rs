@@ -68,8 +68,14 @@ fn task_of<'ir>(stack: Call<'ir>, module: Module<'ir>) -> Option<(Value<'ir>, i6
     let casts = stack.users().filter(|user| user.kind() == Kind::BitCast);
     stack.users().chain(casts.flat_map(Value::users)).find_map(|user| {
         let distance = user.gep_constant_offset(module)?.checked_neg()?;
-        (distance > 0).then_some((user, distance))
+        (distance > 0 && is_task(user)).then_some((user, distance))
     })
+}
+
+/// Optimisation folds the offsets of the task's fields into the task's own, so most are no evidence.
+fn is_task(address: Value<'_>) -> bool {
+    let allocates = |user: Value<'_>| user.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GcAllocObj);
+    address.name_starts_with("current_task") || address.users().any(allocates)
 }
 
 fn wrong(named: Dialect, what: &str, culprit: Value<'_>, has_it: impl Fn(Dialect) -> bool) -> Error {

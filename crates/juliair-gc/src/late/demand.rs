@@ -13,6 +13,8 @@ use super::sets::{Set, Sets};
 pub(super) struct Demand {
     pub(super) sets: Sets,
     pub(super) at_safepoint: Vec<Set>,
+    /// The local objects that are used during or after each safepoint.
+    pub(super) live: Vec<Set>,
 }
 
 impl Demand {
@@ -22,7 +24,7 @@ impl Demand {
         let regions = OpenRegions::new(scan, cx);
         let live = live_at_safepoints(scan, &mut sets, &regions.revived);
         if scan.region_count() == 0 && live.iter().all(|set| set.is_empty()) {
-            return Self { sets, at_safepoint: live };
+            return Self { sets, at_safepoint: live.clone(), live };
         }
         let holders = Holders::new(scan, cx);
         let mut cursor = Cursor::new(scan, &holders, trusts_holders);
@@ -43,7 +45,7 @@ impl Demand {
             at_safepoint.push(sets.keep(remaining));
             (was_live, was_open) = (live, open);
         }
-        Self { sets, at_safepoint }
+        Self { sets, at_safepoint, live }
     }
 }
 

@@ -5,6 +5,7 @@
 //! then do `placement` and `rewrite` change the function, and they cannot fail.
 
 mod addresses;
+mod analyses;
 mod anticipation;
 mod calls;
 mod demand;
@@ -33,6 +34,7 @@ mod stack_roots;
 mod updates;
 
 pub(crate) mod exports {
+    pub use super::analyses::{BasePointers, GcObject, Liveness};
     pub use super::device::{DropRuntime, LateGcCleanup};
     pub use super::lowering::LateLowerGcFrame;
 }

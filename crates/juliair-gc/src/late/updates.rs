@@ -39,7 +39,7 @@ pub(super) fn plan_updates<'ir>(
     anticipated: Option<&Anticipation>,
     clears: impl Fn(BlockId) -> bool,
 ) -> Vec<Update<'ir>> {
-    let Demand { sets, at_safepoint: demanded } = demand;
+    let Demand { sets, at_safepoint: demanded, .. } = demand;
     let is_written = vec![false; slots.count as usize];
     let mut flow = Flow { scan, sets, demanded, slots, extent, anticipated, is_written };
     let at_start = flow.stored_at_block_starts();

@@ -1,0 +1,81 @@
+use juliair_gc::LateLowerGcFrame;
+
+use crate::support::{lower, lower_tuned, try_lower};
+
+#[test]
+fn generic_calls_share_one_array() {
+    let lowered = lower(
+        "declare T @invoking(T, ptr, i32, T)
+        define T @f(T %function, T %method, T %x) {
+          %none = call T (ptr, T, ...) @julia.call(ptr @generic, T %function)
+          %two = tail call T (ptr, T, T, ...) @julia.call2(ptr @invoking, T %method, T %function, T %x, T %x)
+          ret T %two
+        }",
+    );
+    lowered.has("%jlcallframe = alloca T, i32 2").has("%none = call T @generic(T %function, ptr null, i32 0)");
+    lowered.has("%two = call T @invoking(T %function, ptr %jlcallframe, i32 2, T %method)");
+}
+
+#[test]
+fn an_allocation_is_tagged_and_zeroed_as_its_bundles_say() {
+    let lowered = lower(
+        r#"define T @f(ptr %task, T %type) {
+          %new = call T @julia.gc_alloc_obj(ptr %task, i64 32, T %type) [ "julia.gc_alloc_ptr_offsets"(i64 8), "julia.gc_alloc_zeroinit"(i64 16, i64 16) ]
+          ret T %new
+        }"#,
+    );
+    lowered.has("@julia.gc_alloc_bytes(ptr %ptls_load, i64 32,").has("store atomic T %type, T %new.tag_addr unordered");
+    lowered.has("store T null, D").has("i8 0, i64 16, i1 false)").lacks("julia.gc_alloc_zeroinit");
+}
+
+const BARRIERS: &str = "
+    define void @f(ptr %task, T %old, T %child) {
+      %global = load T, ptr @constant
+      call void (T, ...) @julia.write_barrier(T %old, T %global, T %old)
+      %new = call T @julia.gc_alloc_obj(ptr %task, i64 8, T %global)
+      call void (T, ...) @julia.write_barrier(T %new, T %child)
+      call void (T, ...) @julia.write_barrier(T %old, T %global, T %child)
+      ret void
+    }";
+
+#[test]
+fn barriers_test_only_children_that_may_be_young() {
+    let lowered = lower(BARRIERS);
+    assert_eq!(lowered.0.matches("@julia.queue_gc_root").count(), 2);
+    lowered.has("%child.tag = load").lacks("%global.tag");
+}
+
+#[test]
+fn tuning_drops_the_barrier_of_a_new_object() {
+    lower_tuned(BARRIERS).has("@julia.queue_gc_root(T %old)").lacks("@julia.queue_gc_root(T %new)");
+}
+
+#[test]
+fn roots_are_stored_before_the_thread_lets_the_collector_run() {
+    let lowered = lower(
+        r#"define T @f() {
+          %a = call T @make()
+          call void @first() [ "gc-transition"(), "other"() ]
+          ret T %a
+        }"#,
+    );
+    let position = |text| lowered.0.find(text).unwrap();
+    assert!(position("store T %a") < position("store atomic i8 2"));
+    assert!(position("store atomic i8 2") < position(r#"call void @first() [ "other"() ]"#));
+    assert!(position("@first") < position("store atomic i8 %old_state"));
+}
+
+#[test]
+fn dialects_differ_in_clears_and_in_trusting_argument_arrays() {
+    let text = "define void @f(ptr %arguments) {
+          %a = load T, ptr %arguments
+          %b = call T @make()
+          call void @use(T %b)
+          call void @use(T %a)
+          ret void
+        }";
+    let lowered = |version| try_lower(version, LateLowerGcFrame::default().checked(), text).unwrap();
+    lowered("1.11").has("new_gc_frame(i32 1)").lacks("store T null");
+    lowered("1.12").has("new_gc_frame(i32 1)").has("store T null");
+    lowered("1.13").has("new_gc_frame(i32 2)");
+}
