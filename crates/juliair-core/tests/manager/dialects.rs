@@ -52,7 +52,8 @@ fn the_task_s_offset_counts_in_generated_code() {
              define void @f() {attributes} {{
                %stack = call ptr @julia.get_pgcstack()
                %cast = bitcast ptr %stack to ptr
-               %task = getelementptr {task}
+               %current_task = getelementptr {task}
+               %field_of_task = getelementptr i8, ptr %stack, i64 -8
                ret void
              }}"
         )

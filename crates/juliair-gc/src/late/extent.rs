@@ -74,14 +74,16 @@ impl<'ir> Extent<'ir> {
         let is_exit: Vec<bool> = cfg.ids().map(|id| cfg.successors(id).is_empty() && !is_doomed[id.index()]).collect();
         let from_entry = reached(cfg, Direction::Forward, |block| block == 0, |block| !is_needed[block]);
         let is_fast = reached(cfg, Direction::Backward, |block| is_exit[block], |block| from_entry[block]);
-        for block in cfg.ids() {
-            let (index, predecessors) = (block.index(), cfg.predecessors(block));
-            // A path that throws need not pop, and pushes only if it must.
-            has_frame[index] = if is_doomed[index] {
-                is_needed[index] || index > 0 && predecessors.iter().all(|from| has_frame[from.index()])
-            } else {
-                has_frame[index] && !is_fast[index]
-            };
+        std::iter::zip(&mut has_frame, is_fast).for_each(|(has_frame, is_fast)| *has_frame &= !is_fast);
+        // Where every path will push, one early push serves them all, and the throws on the way.
+        for block in cfg.ids().rev().filter(|block| !is_doomed[block.index()] && !is_exit[block.index()]) {
+            let mut onward = cfg.successors(block).iter().filter(|next| !is_doomed[next.index()]);
+            has_frame[block.index()] |= onward.all(|next| has_frame[next.index()]);
+        }
+        // A path that throws need not pop, and pushes only if it must.
+        for block in cfg.ids().filter(|block| is_doomed[block.index()]) {
+            let inherits = block.index() > 0 && cfg.predecessors(block).iter().all(|from| has_frame[from.index()]);
+            has_frame[block.index()] = is_needed[block.index()] || inherits;
         }
         // Popping just before a return costs the same in the block of the return, and needs no edge.
         for block in cfg.ids().skip(1).filter(|block| is_exit[block.index()]) {

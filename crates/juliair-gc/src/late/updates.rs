@@ -6,6 +6,7 @@ use juliair_core::analysis::BlockId;
 use juliair_core::ir::Inst;
 
 use super::anticipation::Anticipation;
+use super::calls::is_must_tail;
 use super::demand::Demand;
 use super::extent::Extent;
 use super::objects::ObjectId;
@@ -47,8 +48,9 @@ pub(super) fn plan_updates<'ir>(
     for block in scan.cfg.ids().filter(|block| extent.has_frame[block.index()]) {
         let mut stored = at_start[block.index()];
         for index in scan.safepoints_in(block) {
-            let (site, demanded) = (Site::Before(scan.safepoints[index].call.inst()), flow.demanded[index]);
-            if clears(block) {
+            let call = scan.safepoints[index].call.inst();
+            let (site, demanded) = (Site::Before(call), flow.demanded[index]);
+            if clears(block) && !is_must_tail(call) {
                 flow.each_left_behind(stored, demanded, |_, slot, is_overwritten| {
                     updates.extend((slot >= slots.pinned && !is_overwritten).then_some(Update {
                         site,

@@ -192,7 +192,7 @@ fn the_frame_is_popped_before_musttail_and_no_other_call_stays_tail() {
           ret void
         }",
     );
-    assert_eq!(lowered.story(), "frame(1) push make 0=%a use 0=null pop first");
+    assert_eq!(lowered.story(), "frame(1) push make 0=%a use pop first");
     lowered.lacks("tail call void @use");
 }
 
