@@ -187,6 +187,7 @@ fn the_frame_is_popped_before_musttail_and_no_other_call_stays_tail() {
     let lowered = lower(
         "define void @f() {
           %a = call T @make()
+          %unended = call token (...) @llvm.julia.gc_preserve_begin(T %a)
           tail call void @use(T %a)
           musttail call void @first()
           ret void
