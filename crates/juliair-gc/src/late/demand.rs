@@ -21,6 +21,10 @@ impl Demand {
     /// With `trusts_holders`, a preserved object is not demanded either if something keeps it alive.
     pub(super) fn new<'ir>(scan: &Scan<'ir>, cx: &PassContext<'ir>, trusts_holders: bool) -> Self {
         let mut sets = Sets::new(scan.objects.len());
+        if scan.region_count() == 0 && scan.objects.defined().all(|id| scan.objects[id].lifetime != Lifetime::Local) {
+            let nothing = vec![Set::EMPTY; scan.safepoints.len()];
+            return Self { sets, at_safepoint: nothing.clone(), live: nothing };
+        }
         let regions = OpenRegions::new(scan, cx);
         let live = live_at_safepoints(scan, &mut sets, &regions.revived);
         if scan.region_count() == 0 && live.iter().all(|set| set.is_empty()) {

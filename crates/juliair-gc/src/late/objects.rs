@@ -109,7 +109,8 @@ impl IndexMut<ObjectId> for Objects<'_> {
 }
 
 impl<'ir> Objects<'ir> {
-    pub(super) fn new(function: Value<'ir>, entry: BlockId) -> Self {
+    /// `expected` is a guess at how many values will have lanes.
+    pub(super) fn new(function: Value<'ir>, entry: BlockId, expected: usize) -> Self {
         let stand_in = |lifetime| Object {
             value: function,
             lane: 0,
@@ -119,11 +120,13 @@ impl<'ir> Objects<'ir> {
             is_merge: false,
             inputs: 0..0,
         };
+        let mut objects = Vec::with_capacity(expected / 2);
+        objects.extend([Lifetime::Permanent, Lifetime::Call].map(stand_in));
         Self {
             shapes: Shapes::default(),
-            objects: vec![stand_in(Lifetime::Permanent), stand_in(Lifetime::Call)],
-            spans: HandleMap::default(),
-            bases: Vec::new(),
+            objects,
+            spans: HandleMap::with_capacity_and_hasher(expected, Default::default()),
+            bases: Vec::with_capacity(expected),
             inputs: Vec::new(),
         }
     }

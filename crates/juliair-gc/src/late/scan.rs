@@ -77,14 +77,21 @@ impl<'ir> Scan<'ir> {
     pub(super) fn new(function: Function<'ir>) -> Result<Self, Error> {
         let cfg = Cfg::new(function);
         let entry = cfg.ids().next().expect("the function has a body");
+        // Enough for most functions, which are too small to pay for growing.
+        let expected = 24 + 2 * cfg.len();
         let scan = Scan {
             function,
-            objects: Objects::new(function.value(), entry),
-            safepoints: Vec::new(),
-            sites: Sites::default(),
+            objects: Objects::new(function.value(), entry, expected),
+            safepoints: Vec::with_capacity(expected / 2),
+            sites: Sites {
+                accesses: Vec::with_capacity(expected),
+                intrinsics: Vec::with_capacity(expected / 2),
+                ordinary_calls: Vec::with_capacity(expected / 2),
+                ..Sites::default()
+            },
             regions: Vec::new(),
             listed: Vec::new(),
-            events: Vec::new(),
+            events: Vec::with_capacity(2 * expected),
             starts: Vec::with_capacity(cfg.len() + 1),
             cfg,
         };
