@@ -173,7 +173,7 @@ impl Error {
     }
 }
 
-fn source_of(inst: Inst<'_>) -> Option<String> {
+pub(crate) fn source_of(inst: Inst<'_>) -> Option<String> {
     // The verifier lets distinct locations form a cycle.
     const MOST_INLINED_FRAMES: usize = 64;
     let frames = std::iter::successors(Some(inst.location()?), |location| location.inlined_at());

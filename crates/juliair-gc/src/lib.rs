@@ -4,6 +4,7 @@
 mod addrspaces;
 mod barrier;
 mod check;
+mod explain;
 mod late;
 mod optimize;
 mod runtime_calls;

@@ -110,7 +110,7 @@ pub(crate) struct Arguments {
     pub force: bool,
     /// Write no IR
     #[arg(long, help_heading = "Output")]
-    pub disable_output: bool,
+    disable_output: bool,
     /// Print what each pass did, and its time, on standard error
     #[arg(long, help_heading = "Output")]
     pub summary: bool,
@@ -123,6 +123,19 @@ pub(crate) struct Arguments {
     /// Write only those of the passes that match
     #[arg(long, value_name = "REGEX", requires = "pass_remarks_output", help_heading = "Output")]
     pub pass_remarks_filter: Option<String>,
+    /// Add the remarks of these names to that JSON, such as alloc-opt,gc-explain
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "report", help_heading = "Output")]
+    pub report_remarks: Vec<String>,
+
+    /// List each function's remaining allocations with their causes, and its frame size
+    #[arg(long, help_heading = "Allocations and roots")]
+    pub explain: bool,
+    /// Fail if a function whose symbol matches still allocates
+    #[arg(long, value_name = "REGEX", help_heading = "Allocations and roots")]
+    pub deny_allocations: Option<regex_lite::Regex>,
+    /// Print a Graphviz graph of a function's safepoints, live objects and slots
+    #[arg(long, value_name = "FUNCTION", conflicts_with = "explain", help_heading = "Allocations and roots")]
+    pub dot_roots: Option<String>,
 
     /// Process this many modules at a time; the output is the same
     #[arg(short, long, value_name = "N", default_value = "1")]
@@ -150,7 +163,17 @@ pub(crate) struct Arguments {
 impl Arguments {
     /// The text of the pipeline, if one was given.
     pub(crate) fn pipeline(&self) -> Option<String> {
-        self.llvm_level.as_ref().map(|level| format!("default<O{level}>")).or_else(|| self.passes.clone())
+        let given = self.llvm_level.as_ref().map(|level| format!("default<O{level}>")).or_else(|| self.passes.clone());
+        given.or_else(|| self.asks_about_lowering().then(|| "julia".to_owned()))
+    }
+
+    /// Whether IR is written. An answer about it takes its place, unless a file is named for it.
+    pub(crate) fn writes_ir(&self) -> bool {
+        !self.disable_output && (!self.asks_about_lowering() || self.output.is_some() || self.out_dir.is_some())
+    }
+
+    fn asks_about_lowering(&self) -> bool {
+        self.explain || self.deny_allocations.is_some() || self.dot_roots.is_some()
     }
 }
 

@@ -8,7 +8,7 @@ use juliair_core::Report;
 
 use crate::arguments::Arguments;
 use crate::optimizer::Optimizer;
-use crate::{Error, Streams, archive, parallel, report};
+use crate::{Error, Streams, archive, explain, parallel, report};
 
 const STANDARD_STREAM: &str = "-";
 
@@ -54,7 +54,8 @@ pub(crate) fn run(
     if let Some(path) = &arguments.pass_remarks_output {
         fs::write(path, total.remarks()).map_err(|cause| Error::file("write", path, &cause))?;
     }
-    if failures == 0 { Ok(()) } else { Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))) }
+    let explained = explain::finish(arguments, &total, streams);
+    if failures == 0 { explained } else { Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))) }
 }
 
 fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>, Error> {
@@ -63,7 +64,7 @@ fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>,
     if reads_stdin && (inputs.len() > 1 || arguments.out_dir.is_some()) {
         return Err(Error::usage("standard input can only be the sole input, without --out-dir"));
     }
-    if arguments.disable_output {
+    if !arguments.writes_ir() {
         return Ok(inputs.iter().map(|input| Job { input, output: None }).collect());
     }
     let Some(folder) = &arguments.out_dir else {

@@ -13,6 +13,7 @@ mod archive;
 mod arguments;
 mod batch;
 mod command_line;
+mod explain;
 mod listing;
 mod optimizer;
 mod parallel;

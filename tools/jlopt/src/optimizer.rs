@@ -4,7 +4,7 @@ use juliair_core::inkwell::context::Context;
 use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice};
 
 use crate::arguments::Arguments;
-use crate::{Error, setup};
+use crate::{Error, explain, setup};
 
 /// A module or archive after the pipeline.
 pub(crate) struct Optimized {
@@ -18,16 +18,22 @@ pub(crate) struct Optimizer {
     target: TargetChoice,
     verifies_result: bool,
     format: Option<Format>,
+    denied: Option<regex_lite::Regex>,
 }
 
 impl Optimizer {
     pub(crate) fn new(arguments: &Arguments, runtime: &Runtime) -> Result<Self, Error> {
         let target = setup::target(arguments)?;
+        let mut registry = setup::registry(arguments, &target)?;
+        let topics = explain::prepare(arguments, &mut registry, runtime)?;
         // Parsing verifies.
         let mut manager = PassManager::new(runtime)
             .without_input_verification()
-            .with_registry(setup::registry(arguments, &target)?)
+            .with_registry(registry)
             .add_text(&arguments.pipeline().unwrap_or_default());
+        for topic in topics.into_iter().chain(arguments.report_remarks.iter().map(String::as_str)) {
+            manager = manager.keeping_remarks(topic);
+        }
         if let Some(names) = &arguments.aa_pipeline {
             manager = manager.with_alias_analyses(names);
         }
@@ -46,8 +52,14 @@ impl Optimizer {
         if arguments.verify_each {
             manager = manager.verifying_each();
         }
-        let format = (!arguments.disable_output).then_some(if arguments.text { Format::Text } else { Format::Bitcode });
-        Ok(Self { manager, target, verifies_result: !arguments.disable_verify, format })
+        let format = arguments.writes_ir().then_some(if arguments.text { Format::Text } else { Format::Bitcode });
+        Ok(Self {
+            manager,
+            target,
+            verifies_result: !arguments.disable_verify,
+            format,
+            denied: arguments.deny_allocations.clone(),
+        })
     }
 
     pub(crate) fn format(&self) -> Option<Format> {
@@ -59,10 +71,12 @@ impl Optimizer {
     }
 
     pub(crate) fn module(&self, name: &str, contents: &[u8]) -> Result<Optimized, Error> {
-        self.try_module(name, contents).map_err(|cause| match cause.kind() {
+        let optimized = self.try_module(name, contents).map_err(|cause| match cause.kind() {
             ErrorKind::Pipeline | ErrorKind::Option if cause.function().is_none() => pipeline_mistake(cause),
             _ => Error::Input { input: name.to_owned(), cause },
-        })
+        })?;
+        self.denied.iter().try_for_each(|denied| explain::deny(denied, name, &optimized.report))?;
+        Ok(optimized)
     }
 
     fn try_module(&self, name: &str, contents: &[u8]) -> Result<Optimized, juliair_core::Error> {

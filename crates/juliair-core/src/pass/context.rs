@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 
 use juliair_dialect::{Behaviour, Dialect, Fact, FactValue, PoolClass, Runtime};
 
+use super::kept_remark::RemarkKeeper;
 use crate::Error;
 use crate::analysis::{Dominators, Loops, Machine};
 use crate::ir::{Block, Function, Global, Inst, List, Module};
@@ -28,6 +29,7 @@ bridged! { impl Scope {
 pub struct PassContext<'ir> {
     pub(crate) scope: Scope<'ir>,
     pub(crate) machine: Option<Machine<'ir>>,
+    pub(crate) keeper: Option<&'ir RemarkKeeper>,
     module: Module<'ir>,
     runtime: &'ir Runtime,
     counters: RefCell<List<(&'static str, u64)>>,
@@ -35,7 +37,7 @@ pub struct PassContext<'ir> {
 
 impl<'ir> PassContext<'ir> {
     pub(crate) fn new(scope: Scope<'ir>, module: Module<'ir>, runtime: &'ir Runtime) -> Self {
-        Self { scope, machine: None, module, runtime, counters: RefCell::default() }
+        Self { scope, machine: None, keeper: None, module, runtime, counters: RefCell::default() }
     }
 
     pub(crate) fn into_counters(self) -> List<(&'static str, u64)> {

@@ -30,6 +30,7 @@ pub struct PassManager {
     pub(super) alias_analyses: Option<String>,
     pub(super) remark_filter: Option<String>,
     pub(super) clock: Clock,
+    pub(super) remark_topics: Vec<String>,
     pub(super) debugging: session::Debugging,
     checks_dialect: bool,
     verifies_input: bool,
@@ -47,6 +48,7 @@ impl PassManager {
             alias_analyses: None,
             remark_filter: None,
             clock: Clock::default(),
+            remark_topics: Vec::new(),
             debugging: session::Debugging::default(),
             checks_dialect: false,
             verifies_input: true,
@@ -108,6 +110,13 @@ impl PassManager {
     /// the regular expression `filter`, or all if it is empty.
     pub fn recording_remarks(self, filter: &str) -> Self {
         Self { remark_filter: Some(filter.to_owned()), ..self }
+    }
+
+    /// Keeps as values, in [`Report::kept_remarks`], the remarks that Rust passes emit under the
+    /// name `topic`, which is what `-pass-remarks` would select them by.
+    pub fn keeping_remarks(mut self, topic: &str) -> Self {
+        self.remark_topics.push(topic.to_owned());
+        self
     }
 
     /// Chooses the clock of the [`Report`].

@@ -3,6 +3,7 @@
 mod context;
 mod definition;
 mod host;
+mod kept_remark;
 mod manager;
 mod options;
 mod registry;
@@ -16,6 +17,7 @@ pub(crate) use context::Scope;
 pub use context::{PassContext, inspect};
 pub use definition::{AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, Pass, PassInfo};
 pub use host::extend_pass_builder;
+pub use kept_remark::RemarkReport;
 pub use manager::PassManager;
 pub use options::{OptionSpec, Options};
 pub use registry::Registry;

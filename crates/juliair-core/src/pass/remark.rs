@@ -76,7 +76,7 @@ bridged! { impl Inst {
 impl<'ir> PassContext<'ir> {
     /// Whether anything listens to remarks that flags select by the name `pass`.
     pub fn wants_remarks(&self, pass: &'static CStr) -> bool {
-        self.module().remarks_enabled(pass)
+        self.keeper.is_some_and(|keeper| keeper.wants(pass.to_bytes())) || self.module().remarks_enabled(pass)
     }
 
     /// Reports on an instruction. `message` runs only if something listens.
@@ -90,6 +90,13 @@ impl<'ir> PassContext<'ir> {
     ) {
         if self.wants_remarks(pass) {
             let remark = message(Remark::default());
+            if let Some(keeper) = self.keeper.filter(|keeper| keeper.wants(pass.to_bytes())) {
+                let text_of = |value: Value<'ir>| if value.has_name() { value.name() } else { value.to_string() };
+                let parts = remark.parts.iter();
+                let fields =
+                    parts.map(|(key, text, subject)| (*key, subject.map_or_else(|| text.to_string(), text_of)));
+                keeper.keep(kind, pass.to_string_lossy().into_owned(), name, at, fields.collect());
+            }
             let parts: Vec<Part<'_, 'ir>> = remark
                 .parts
                 .iter()

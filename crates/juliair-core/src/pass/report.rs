@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use super::PassInfo;
 use super::context::add_to_counter;
+use super::{PassInfo, RemarkReport};
 use crate::ir::{HandleMap, List};
 
 /// How a [`Report`] measures time.
@@ -76,6 +76,7 @@ pub struct Report {
     passes: Vec<PassReport>,
     time: Duration,
     remarks: String,
+    kept_remarks: Vec<RemarkReport>,
 }
 
 impl Report {
@@ -100,6 +101,11 @@ impl Report {
         &self.remarks
     }
 
+    /// The remarks that were [kept](super::PassManager::keeping_remarks), in order.
+    pub fn kept_remarks(&self) -> &[RemarkReport] {
+        &self.kept_remarks
+    }
+
     /// Whether any pass changed anything.
     pub fn changed(&self) -> bool {
         self.passes.iter().any(|pass| pass.changes > 0)
@@ -109,6 +115,7 @@ impl Report {
     pub fn merge(&mut self, other: &Self) {
         self.time += other.time;
         self.remarks += &other.remarks;
+        self.kept_remarks.extend_from_slice(&other.kept_remarks);
         for pass in &other.passes {
             let Some(total) = self.passes.iter_mut().find(|total| total.name == pass.name) else {
                 self.passes.push(pass.clone());
@@ -187,7 +194,7 @@ impl Recorder {
         }
     }
 
-    pub(super) fn finish(&mut self, remarks: String) -> Report {
+    pub(super) fn finish(&mut self, remarks: String, kept_remarks: Vec<RemarkReport>) -> Report {
         let mut passes = std::mem::take(&mut self.passes);
         let time = passes.iter().map(PassReport::time).sum();
         passes.retain(|pass| !pass.is_manager() && !pass.info.is_some_and(|info| info.is_marker()));
@@ -196,7 +203,7 @@ impl Recorder {
                 info.name().clone_into(&mut pass.name);
             }
         }
-        Report { passes, time, remarks }
+        Report { passes, time, remarks, kept_remarks }
     }
 
     fn charge(&mut self) {

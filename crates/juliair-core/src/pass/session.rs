@@ -12,6 +12,7 @@ use inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
 
 use super::context::Scope;
 use super::definition::Body;
+use super::kept_remark::RemarkKeeper;
 use super::registry::Instance;
 use super::report::Recorder;
 use super::{Changed, Level, PassContext, PassManager, Report};
@@ -50,13 +51,20 @@ struct State<'run> {
     instances: &'run [Instance],
     target: LLVMTargetMachineRef,
     recorder: RefCell<Recorder>,
+    keeper: RemarkKeeper,
     failure: RefCell<Option<Failure>>,
 }
 
 impl<'run> State<'run> {
     fn new(manager: &'run PassManager, target: LLVMTargetMachineRef) -> Self {
         let recorder = RefCell::new(Recorder::new(manager.clock));
-        Self { instances: &manager.instances, target, recorder, failure: RefCell::default() }
+        Self {
+            instances: &manager.instances,
+            target,
+            recorder,
+            keeper: RemarkKeeper::new(&manager.remark_topics),
+            failure: RefCell::default(),
+        }
     }
 }
 
@@ -107,7 +115,7 @@ pub(super) unsafe fn run(
     // SAFETY: the caller's promise.
     let remarks = unsafe { with_session(manager, &state, module, run) }?;
     match state.failure.take() {
-        None => Ok(state.recorder.borrow_mut().finish(remarks)),
+        None => Ok(state.recorder.borrow_mut().finish(remarks, state.keeper.take())),
         Some(Failure::Error(error)) => Err(error),
         Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
     }
@@ -181,6 +189,7 @@ extern "C" fn run_pass<'ir>(
     let instance = &state.instances[index];
     let mut cx = PassContext::new(scope, module, &instance.runtime);
     cx.machine = NonNull::new(state.target.cast()).map(|raw| Machine(raw, PhantomData));
+    cx.keeper = Some(&state.keeper);
     let outcome = execute(instance, &cx, unit);
     state.recorder.borrow_mut().describe_current(&instance.info, &cx.into_counters());
     outcome.unwrap_or_else(|failure| {

@@ -4,11 +4,13 @@ use juliair_core::dialect::{Behaviour, Fact};
 use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
+use super::drawing::draw;
 use super::holders::refine;
 use super::placement::Placement;
 use super::rewrite::Rewrites;
 use super::scan::Scan;
 use crate::check::Source;
+use crate::explain;
 
 /// Keeps each object that is live at a safepoint in a GC frame, and lowers allocations, write
 /// barriers, generic calls and the other intrinsics that speak of objects.
@@ -35,6 +37,7 @@ use crate::check::Source;
 pub struct LateLowerGcFrame {
     is_checked: bool,
     is_tuned: bool,
+    drawn: Option<String>,
 }
 
 impl LateLowerGcFrame {
@@ -53,6 +56,13 @@ impl LateLowerGcFrame {
     pub fn tuned(self) -> Self {
         Self { is_tuned: true, ..self }
     }
+
+    /// Draws the safepoints, live objects and slots of the functions with this symbol or Julia name,
+    /// as the option `draw` does. Each graph, in Graphviz's language, is a remark of `gc-roots`.
+    #[must_use]
+    pub fn drawing(self, function: impl Into<String>) -> Self {
+        Self { drawn: Some(function.into()), ..self }
+    }
 }
 
 impl Pass for LateLowerGcFrame {
@@ -63,18 +73,26 @@ impl Pass for LateLowerGcFrame {
             .with_options(&[
                 OptionSpec::flag("check", "prove with the root checker that no root or barrier is lost"),
                 OptionSpec::flag("tuned", "push the frame only where it is needed, and store to it less"),
+                OptionSpec::text("draw", "the function whose roots are drawn, in a remark of gc-roots"),
             ])
             .with_facts(&[Fact::TaskGcstack, Fact::TaskPtls, Fact::TlsSafepoint, Fact::TlsGcState])
             .required();
 
     fn from_options(options: &Options) -> Result<Self, Error> {
         let is_on = |name| options.flag(name).unwrap_or_default();
-        Ok(Self { is_checked: is_on("check"), is_tuned: is_on("tuned") })
+        Ok(Self {
+            is_checked: is_on("check"),
+            is_tuned: is_on("tuned"),
+            drawn: options.text("draw").map(str::to_owned),
+        })
     }
 }
 
 impl FunctionPass for LateLowerGcFrame {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        if let Some(wanted) = &self.drawn {
+            draw(function, wanted, self.is_tuned, cx)?;
+        }
         let source = self.is_checked.then(|| Source::read(function, cx)).transpose()?;
         let mut scan = Scan::new(function)?;
         refine(&mut scan, cx);
@@ -82,6 +100,7 @@ impl FunctionPass for LateLowerGcFrame {
         // Where tags are read without `volatile`, LLVM would fold these barriers away.
         let drops_fresh = cx.has(Behaviour::DROPS_FRESH_BARRIERS) || !cx.has(Behaviour::VOLATILE_TAG_LOADS);
         let rewrites = Rewrites::new(&scan, cx, drops_fresh || self.is_tuned)?;
+        explain::report(function, placement.frame_size(), cx);
 
         let mut replaced = Vec::new();
         let (rooted, gc_stack) = placement.apply(&mut scan, cx, &mut replaced);

@@ -10,6 +10,7 @@ mod anticipation;
 mod calls;
 mod demand;
 mod device;
+mod drawing;
 mod extent;
 mod frame;
 mod gc_stack;

@@ -47,6 +47,11 @@ impl<'ir> Placement<'ir> {
         Ok(Self { to_lift: merges_to_lift(objects, stored.chain(shadowed).chain(unasked))?, frame })
     }
 
+    /// The slots of the frame; 0 without one.
+    pub(super) fn frame_size(&self) -> u32 {
+        self.frame.as_ref().map_or(0, |frame| frame.layout.size)
+    }
+
     /// Builds the frame, if there is one, and returns its way to the chain. Adds to `replaced`
     /// each alloca that moved, with its new address.
     pub(super) fn apply(

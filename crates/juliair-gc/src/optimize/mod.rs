@@ -10,6 +10,8 @@ mod order;
 mod promote;
 mod remarks;
 
+pub(crate) use alloc_opt::Obstacles;
+
 pub(crate) mod exports {
     pub use super::alloc_opt::AllocOpt;
     pub use super::escape::{EscapeAnalysis, EscapeReason};

@@ -6,6 +6,7 @@
 mod fate;
 mod inline_memory;
 mod lifetime;
+mod obstacles;
 mod rewrite;
 mod split;
 mod stack;
@@ -16,6 +17,7 @@ use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, Pass
 
 use self::fate::Fate;
 use self::lifetime::{Budget, Lifetime};
+pub(crate) use self::obstacles::Obstacles;
 use super::allocation::Allocation;
 use super::escape::{EscapeAnalysis, Extent, Role};
 use super::handlers::StackLimits;
