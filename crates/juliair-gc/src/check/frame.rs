@@ -2,7 +2,8 @@
 //!
 //! A slot is described by one of these, from the most precise to the least: the one spill whose
 //! object it holds; that object, from several spills; nothing known. Where paths meet, a slot keeps
-//! what all of them agree on. Every loop around a definition is entered without its object, so a
+//! what all of them agree on, and a safepoint that the frame is not pushed at leaves nothing known.
+//! Every loop around a definition is entered without its object, so a
 //! slot that is said to hold an object holds the one from the latest run of its definition.
 
 use juliair_core::analysis::BlockId;
@@ -21,10 +22,11 @@ enum Linked {
     OnSomePaths,
 }
 
-/// Nothing is known of the slots unless the frame is linked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct State {
     linked: Linked,
+    /// Whether an exception has left callees' frames in the chain, until a pop drops them.
+    is_unwound: bool,
     slots: Slots,
 }
 
@@ -71,7 +73,7 @@ impl<'a, 'ir> Frames<'a, 'ir> {
             _ => None,
         });
         let homes = sorted_set(spills.collect());
-        let start = State { linked: Linked::No, slots: Slots::ZEROS };
+        let start = State { linked: Linked::No, is_unwound: false, slots: Slots::ZEROS };
         let mut this = Self {
             program,
             forest: Forest::new(program.slot_count),
@@ -123,12 +125,14 @@ impl<'a, 'ir> Frames<'a, 'ir> {
         for point in self.program.points(block) {
             match self.program.steps[point.index()] {
                 Step::Push(_) => state.linked = Linked::Yes,
-                Step::Pop(_) => state = State { linked: Linked::No, slots: Slots::ZEROS },
+                Step::Pop(_) => (state.linked, state.is_unwound) = (Linked::No, false),
+                Step::Unwind => state.is_unwound |= state.linked != Linked::No,
                 Step::Spill { slot, object } => {
-                    let is_root = object.is_mortal() && state.linked == Linked::Yes;
-                    let code = if is_root { encode(Content { object, spill: Some(point) }) } else { UNKNOWN };
+                    let code =
+                        if object.is_mortal() { encode(Content { object, spill: Some(point) }) } else { UNKNOWN };
                     state.slots = self.forest.set(state.slots, slot, code);
                 }
+                Step::Safepoint { .. } if state.linked != Linked::Yes => state.slots = Slots::ZEROS,
                 Step::Safepoint { returns_twice: true, .. } => state.slots = self.at_second_return(state.slots),
                 _ => {}
             }
@@ -156,7 +160,11 @@ impl<'a, 'ir> Frames<'a, 'ir> {
             _ => UNKNOWN,
         };
         let linked = if left.linked == right.linked { left.linked } else { Linked::OnSomePaths };
-        State { linked, slots: self.forest.meet(left.slots, right.slots, &meet) }
+        State {
+            linked,
+            is_unwound: left.is_unwound || right.is_unwound,
+            slots: self.forest.meet(left.slots, right.slots, &meet),
+        }
     }
 
     fn check_links(&self) -> Result<(), Error> {
@@ -168,6 +176,9 @@ impl<'a, 'ir> Frames<'a, 'ir> {
                 }
                 Step::Exit(inst) if before.linked != Linked::No => {
                     ("the function may exit with its frame pushed", inst)
+                }
+                Step::Safepoint { call, .. } if before.is_unwound => {
+                    ("after a landing pad, the frame is not popped to drop those of unwound callees", call.inst())
                 }
                 _ => continue,
             };

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{Call, HandleMap, Inst, Kind, List, LlvmIntrinsic, Phi, Value};
+use juliair_core::ir::{Call, HandleMap, Inst, IntPredicate, Kind, List, LlvmIntrinsic, Phi, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::lanes::{Lanes, is_gc_pointer};
@@ -43,10 +43,8 @@ pub(super) enum Selector<'ir> {
     Edge,
     /// A condition, or one lane of a vector of them.
     Condition(Value<'ir>, Option<u64>),
-    /// The input with this index.
-    Index(Value<'ir>),
     /// Whether an index equals a number.
-    IndexIs(Value<'ir>, usize),
+    IndexIs(Value<'ir>, u64),
 }
 
 #[derive(Clone)]
@@ -255,7 +253,9 @@ impl<'ir> Objects<'ir> {
             Kind::ExtractElement => {
                 let index = inst.operand(1);
                 let object = match index.as_u64() {
-                    None => self.choice(Selector::Index(index), objects),
+                    None => (1..).zip(&objects[1..]).fold(objects[0], |earlier, (lane, &object)| {
+                        self.choice(index_is(index, lane), [object, earlier])
+                    }),
                     constant => lane(&objects, constant),
                 };
                 List::from_slice(&[object])
@@ -265,7 +265,7 @@ impl<'ir> Objects<'ir> {
                 let each = objects.into_iter().enumerate().map(|(lane, old)| match index.as_u64() {
                     Some(index) if index == lane as u64 => new,
                     Some(_) => old,
-                    None => self.choice(Selector::IndexIs(index, lane), [new, old]),
+                    None => self.choice(index_is(index, lane as u64), [new, old]),
                 });
                 each.collect()
             }
@@ -308,10 +308,23 @@ fn condition(value: Value<'_>, lane: usize) -> Selector<'_> {
         let element = value.constant_element(lane as u32);
         return element.map_or(Selector::Condition(value, Some(lane as u64)), |bit| Selector::Condition(bit, None));
     }
+    if value.as_inst().and_then(Inst::int_predicate) == Some(IntPredicate::Eq)
+        && let Some(number) = value.operand(1).as_u64()
+    {
+        return index_is(value.operand(0), number);
+    }
     match (value.kind() == Kind::ExtractElement).then(|| value.operand(1).as_u64()).flatten() {
         Some(lane) => condition(value.operand(0), lane as usize),
         None => Selector::Condition(value, None),
     }
+}
+
+/// Freezing an index changes only a result that would be poison.
+fn index_is(mut index: Value<'_>, number: u64) -> Selector<'_> {
+    while index.kind() == Kind::Freeze {
+        index = index.operand(0);
+    }
+    Selector::IndexIs(index, number)
 }
 
 fn too_many_lanes(value: Value<'_>) -> Error {

@@ -35,6 +35,8 @@ pub(super) enum Step<'ir> {
     },
     Push(Inst<'ir>),
     Pop(Inst<'ir>),
+    /// A landing pad.
+    Unwind,
     /// Control leaves the function.
     Exit(Inst<'ir>),
     /// A write to one of the slots that lowering added; of no mortal object if it is a clear.

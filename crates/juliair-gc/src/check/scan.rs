@@ -134,6 +134,7 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
                 self.need_operands(inst);
                 self.access_stack(inst);
             }
+            Kind::LandingPad => self.program.steps.push(Step::Unwind),
             Kind::Ret | Kind::Resume => {
                 self.need_operands(inst);
                 self.program.steps.push(Step::Exit(inst));

@@ -111,6 +111,7 @@ impl<'ir> Walk<'_, '_, 'ir> {
             &Step::Spill { slot, object } if self.holder == Holder::Slot(slot) => {
                 path.is_held = path.is_current && Some(object) == self.object;
             }
+            Step::Exit(_) => return Ok(false),
             &Step::Safepoint { call, .. } => {
                 let current = self.object.filter(|_| path.is_current);
                 let is_safe = path.is_held && self.coverage.frames.is_linked(point)

@@ -18,6 +18,10 @@ fn the_frame_is_pushed_and_popped_in_turn() {
 #[test]
 fn a_frame_protects_only_while_it_is_pushed() {
     rejects(&straight("+ frame 1\n%x = call T @make()\n+ root 0 %x\n+ pop\ncall void @use(T %x)"), UNROOTED);
+    let again = "+ call void @julia.push_gc_frame(ptr %frame, i32 1)\ncall void @use(T %x)\n+ pop";
+    let with = |between| straight(&format!("+ frame 1\n%x = call T @make()\n+ root 0 %x\n+ pop\n{between}\n{again}"));
+    accepts(&with(""));
+    rejects(&with("call void @collect()"), UNROOTED);
 }
 
 #[test]
@@ -72,7 +76,9 @@ fn an_invoke_is_a_safepoint_and_a_resume_an_exit() {
            ret void
          unwind:
            %exception = landingpad i8 cleanup
-           call void @pure(T %x)
+         + pop
+         ! call void @julia.push_gc_frame(ptr %frame, i32 1)
+           call void @use(T %x)
          ! pop
            resume i8 %exception
          }",
@@ -80,8 +86,28 @@ fn an_invoke_is_a_safepoint_and_a_resume_an_exit() {
 }
 
 #[test]
-fn the_frame_is_popped_before_a_tail_call() {
-    accepts(&straight("+ frame 1\n! pop\nmusttail call void @collect()"));
+fn a_landing_pad_drops_the_frames_of_callees() {
+    rejects(
+        "define void @f() personality ptr @personality {
+         + frame 1
+           invoke void @collect() to label %normal unwind label %unwind
+         unwind:
+           %exception = landingpad i8 cleanup
+           call void @collect()
+           br label %normal
+         normal:
+         + pop
+           ret void
+         }",
+        "after a landing pad",
+    );
+}
+
+#[test]
+fn the_frame_and_the_stack_end_before_a_tail_call() {
+    let escaped =
+        "%cell = alloca { T, i8 }\nstore ptr %cell, ptr @variable\n%x = call T @make()\nstore T %x, ptr %cell";
+    accepts(&straight(&format!("+ frame 1\n{escaped}\n! pop\nmusttail call void @collect()")));
 }
 
 #[test]

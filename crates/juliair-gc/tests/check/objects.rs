@@ -356,6 +356,32 @@ fn lanes_are_followed_one_by_one() {
 }
 
 #[test]
+fn a_variable_lane_is_rooted_by_a_select_on_its_index() {
+    let with = |lane: u32| {
+        format!(
+            "define void @f(i32 %i) {{
+             + frame 1
+               %v = load <2 x T>, ptr @variable
+               %derived = addrspacecast <2 x T> %v to <2 x D>
+               %p = extractelement <2 x D> %derived, i32 %i
+             + %first = extractelement <2 x T> %v, i32 0
+             + %second = extractelement <2 x T> %v, i32 1
+             + %frozen = freeze i32 %i
+             + %is = icmp eq i32 %frozen, {lane}
+             + %base = select i1 %is, T %second, T %first
+             ! root 0 %base
+               call void @collect()
+               store i8 0, D %p
+             + pop
+               ret void
+             }}"
+        )
+    };
+    accepts(&with(1));
+    rejects(&with(0), UNROOTED);
+}
+
+#[test]
 fn a_preserve_region_needs_its_operands_up_to_its_ends() {
     accepts(
         "define void @f(i1 %c) {
