@@ -68,7 +68,7 @@ enum Task {
     Sysimage(sysimage::Options),
     /// Run the root checker on both lowerings of real code, and on mutants of ours
     Roots(roots::Options),
-    /// Time our passes beside Julia's C++ on real code
+    /// Measure our passes, and the code that they emit, beside Julia's C++
     Compare(compare::Options),
     /// Measure how time and memory grow on huge functions
     Scaling(scaling::Options),

@@ -10,8 +10,7 @@ use crate::system::{self, Run};
 use crate::tools::{Julia, Llvm, compiler};
 use crate::workspace::Workspace;
 
-const PACKAGE: &str = "Workload";
-const SOURCE: &str = "julia/Workload/src/Workload.jl";
+const WORKLOAD: &str = "Workload";
 const SCRIPT: &str = "julia/package-image.jl";
 
 /// The CPUs that an image is for, and how many modules Julia splits it into.
@@ -28,8 +27,13 @@ impl Targets {
     pub const THREE: Self = Self { cpus: "generic;sandybridge,-xsaveopt,clone_all;haswell,-rdrnd,base(1)", shards: 2 };
 }
 
-/// The workload as Julia's front end leaves it.
+fn source(workspace: &Workspace, package: &str) -> PathBuf {
+    workspace.asset(&format!("julia/{package}/src/{package}.jl"))
+}
+
+/// One of our packages as Julia's front end leaves it.
 pub struct Package<'a> {
+    name: &'static str,
     workspace: &'a Workspace,
     julia: &'a Julia,
     dir: PathBuf,
@@ -38,12 +42,23 @@ pub struct Package<'a> {
 impl<'a> Package<'a> {
     /// All that [`Self::emit`] depends on, apart from Julia and the targets.
     pub fn sources(workspace: &Workspace) -> Result<[String; 2]> {
-        Ok([system::read(&workspace.asset(SOURCE))?, system::read(&workspace.asset(SCRIPT))?])
+        Ok([system::read(&source(workspace, WORKLOAD))?, system::read(&workspace.asset(SCRIPT))?])
     }
 
     /// Has Julia compile the workload to unoptimised IR in `dir`.
     pub fn emit(workspace: &'a Workspace, julia: &'a Julia, targets: Targets, dir: &Path) -> Result<Self> {
-        let package = Self { workspace, julia, dir: dir.to_owned() };
+        Self::emit_named(WORKLOAD, workspace, julia, targets, dir)
+    }
+
+    /// The same for the package `name`, whose `main` is what [`Self::run`] runs.
+    pub fn emit_named(
+        name: &'static str,
+        workspace: &'a Workspace,
+        julia: &'a Julia,
+        targets: Targets,
+        dir: &Path,
+    ) -> Result<Self> {
+        let package = Self { name, workspace, julia, dir: dir.to_owned() };
         let mut emit = package.script(&[], "emit", dir)?;
         emit.env("JULIA_CPU_TARGET", targets.cpus).env("JULIA_IMAGE_THREADS", targets.shards.to_string()).read()?;
         Command::new("ar").args(["x", "unoptimised.a"]).current_dir(dir).read()?;
@@ -57,8 +72,13 @@ impl<'a> Package<'a> {
 
     /// Optimises, compiles and links it in `dir`. Returns the image, and the report of `opt`.
     pub fn link(&self, opt: &Opt, level: u8, llvm: &Llvm, dir: &Path) -> Result<(PathBuf, Report)> {
+        self.link_with(opt, &format!("julia<level={level};dump_native>"), llvm, dir)
+    }
+
+    /// The same with any pipeline that makes an image's code.
+    pub fn link_with(&self, opt: &Opt, pipeline: &str, llvm: &Llvm, dir: &Path) -> Result<(PathBuf, Report)> {
         let (code, data) = self.modules()?;
-        let mut optimise = opt.passes(&format!("julia<level={level};dump_native>"));
+        let mut optimise = opt.passes(pipeline);
         let report = Report::of(optimise.arg(format!("--out-dir={}", dir.display())).args(&code))?;
 
         let mut modules = system::files(dir, "bc")?;
@@ -75,7 +95,7 @@ impl<'a> Package<'a> {
         let printed = self.script(&flags, "run", dir.path())?.arg(image).read()?;
         // Julia silently compiles what an image lacks.
         let compiled = system::read(&trace)?;
-        let ours: Vec<_> = compiled.lines().filter(|line| line.contains(PACKAGE)).collect();
+        let ours: Vec<_> = compiled.lines().filter(|line| line.contains(self.name)).collect();
         ensure!(ours.is_empty(), "this code did not run from the image:\n{}", ours.join("\n"));
         Ok(printed.trim_end().to_owned())
     }
@@ -88,7 +108,7 @@ impl<'a> Package<'a> {
         command.args(["--foreground", "--signal=KILL", "300"]).arg(self.julia.executable());
         command.env("JULIA_DEPOT_PATH", home.join("depot")).env("JULIA_LOAD_PATH", load_path);
         command.arg("--startup-file=no").args(flags).arg(self.workspace.asset(SCRIPT));
-        command.arg(step).arg(self.workspace.asset(SOURCE)).arg(&self.dir);
+        command.arg(step).arg(source(self.workspace, self.name)).arg(&self.dir);
         Ok(command)
     }
 }

@@ -1,0 +1,80 @@
+//! The system image: how long it takes to optimise, and what is left in it.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::census::Census;
+use super::passes::Table;
+use super::{Figure, PLAIN, Sides, TUNED};
+use crate::opt::{Opt, Report};
+use crate::system::{self, Run};
+
+const PIPELINE_TARGET: f64 = 0.75;
+const STORES_TARGET: f64 = 0.7;
+const ALLOCATIONS_TARGET: f64 = 0.95;
+/// 3,000 of the 16,946 frames in Julia 1.12.5's image should become avoidable.
+const FRAMES_TARGET: f64 = 1.0 - 3000.0 / 16946.0;
+
+pub fn time(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
+    let reports = system::parallel(shards, |shard| {
+        eprintln!("Timing {}, one of {}", system::file_name(shard), shards.len());
+        let time = |opt: &Opt, pipeline| {
+            Report::of(opt.passes(pipeline).args(["-disable-output", "-disable-verify"]).arg(shard))
+        };
+        Ok([time(&sides.theirs, PLAIN)?, time(&sides.ours, PLAIN)?, time(&sides.ours, TUNED)?])
+    })?;
+    let mut table = Table::new();
+    reports.iter().for_each(|runs| table.add(&runs[..1], &runs[1..2]));
+    println!("\n{PLAIN} on {} modules of the system image", shards.len());
+    let mut figures = table.print("system image")?;
+
+    let seconds = |side: usize| reports.iter().map(|runs| runs[side].seconds).sum::<f64>();
+    let peak = |side: usize| reports.iter().map(|runs| runs[side].peak_rss_bytes as f64 / 1e6).fold(0.0, f64::max);
+    println!("C++: {:.1} s and {:.0} MB; tuned: {:.1} s and {:.0} MB", seconds(0), peak(0), seconds(2), peak(2));
+    figures.push(Figure::new("Time of the whole pipeline, tuned", seconds(2) / seconds(0), PIPELINE_TARGET));
+    figures.push(Figure::new("Peak memory, tuned", peak(2) / peak(0), 1.0).off_chart());
+    Ok(figures)
+}
+
+pub fn code(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
+    let written_out = |pipeline, flags: &[&str]| sides.ours.passes(pipeline).arg("--print-pipeline").args(flags).read();
+    let their_pipeline = through_root_placement(&written_out(PLAIN, &["--no-ports"])?, "LateLowerGCFrame")?;
+    let our_pipeline = through_root_placement(&written_out(TUNED, &[])?, "jl-late-lower-gc-frame")?;
+    let counts = system::parallel(shards, |shard| {
+        eprintln!("Counting in {}, one of {}", system::file_name(shard), shards.len());
+        Ok([census(&sides.theirs, &their_pipeline, shard)?, census(&sides.ours, &our_pipeline, shard)?])
+    })?;
+    let [theirs, ours] = [0, 1].map(|side| counts.iter().fold(Census::default(), |sum, pair| sum + pair[side]));
+
+    println!("\n{:<48}{:>10}{:>10}", format!("In {} modules of the system image", shards.len()), "C++", "tuned");
+    let ratio = |label: &str, count: fn(Census) -> u64| {
+        println!("{label:<48}{:>10}{:>10}", count(theirs), count(ours));
+        count(ours) as f64 / count(theirs) as f64
+    };
+    ratio("Functions with a frame", |census| census.frames);
+    ratio("Of those, with a path that returns without it", |census| census.avoidable_frames);
+    ratio("Root stores", |census| census.root_stores);
+    ratio("Slot clears", |census| census.clears);
+    let figure = |label: &str, count, target| Figure::new(format!("{label}, tuned"), ratio(label, count), target);
+    Ok(vec![
+        figure("Stores to frames", |census| census.root_stores + census.clears, STORES_TARGET),
+        figure("Functions that always push a frame", |census| census.frames - census.avoidable_frames, FRAMES_TARGET),
+        figure("Allocation sites on returning paths", |census| census.returning_allocations, ALLOCATIONS_TARGET),
+    ])
+}
+
+/// `pipeline` up to the end of `pass`, after which frames and allocations are still intrinsics.
+fn through_root_placement(pipeline: &str, pass: &str) -> Result<String> {
+    let start = pipeline.find(pass).with_context(|| format!("the pipeline has no {pass}"))?;
+    let prefix = &pipeline[..start + pipeline[start..].find([',', ')']).unwrap_or(pass.len())];
+    Ok(prefix.to_owned() + &")".repeat(prefix.matches('(').count() - prefix.matches(')').count()))
+}
+
+fn census(opt: &Opt, pipeline: &str, shard: &Path) -> Result<Census> {
+    let output = tempfile::NamedTempFile::new()?.into_temp_path();
+    opt.passes(&format!("{pipeline},strip")).args(["-S", "-disable-verify", "-o"]).arg(&output).arg(shard).read()?;
+    Census::of(BufReader::new(File::open(&output)?))
+}
