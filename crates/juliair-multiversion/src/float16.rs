@@ -47,12 +47,14 @@ impl DemoteFloat16 {
 
     fn has_native_half<'ir>(self, function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
         let attribute = function.string_attribute("julia.hasfp16");
-        let architecture = || Architecture::of(cx.module().triple());
+        let triple = cx.module().triple();
         if cx.has(Behaviour::FLOAT16_BY_ATTRIBUTE) {
+            // Parsing a triple would be most of the pass's time, and PowerPC's all start alike.
+            let is_powerpc = || triple.starts_with('p') && Architecture::of(triple) == Architecture::PowerPc;
             // By then, LLVM's other back-ends round after each operation by themselves.
-            return attribute.map_or_else(|| architecture() != Architecture::PowerPc, |value| value == "true");
+            return attribute.map_or_else(|| !is_powerpc(), |value| value == "true");
         }
-        let providers: &[&str] = match architecture() {
+        let providers: &[&str] = match Architecture::of(triple) {
             Architecture::AArch64 => &["fp16fml", "fullfp16"],
             Architecture::X86_64 => &["avx512fp16"],
             _ => &[],

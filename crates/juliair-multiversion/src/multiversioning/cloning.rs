@@ -60,9 +60,11 @@ pub(super) fn assign_targets<'ir>(plan: &Plan<'_, 'ir>, versions: &Versions<'ir>
             .into_iter()
             .find_map(|(wanted, attr)| wanted.then(|| module.attribute(attr)));
         let assign = |function: Function<'ir>, is_cloned: bool| {
-            let features = function.string_attribute("target-features").map_or(features, |own| {
-                module.string_attribute("target-features", &format!("{own},{}", target.features()))
-            });
+            let features = match (function.string_attribute("target-features").unwrap_or_default(), target.features()) {
+                ("", _) => features,
+                (own, "") => module.string_attribute("target-features", own),
+                (own, added) => module.string_attribute("target-features", &format!("{own},{added}")),
+            };
             let mut added = List::from_slice(&[cpu, features]);
             added.extend(is_cloned.then_some(number));
             added.extend(size.filter(|_| !function.has_attribute(Attr::OptNone)));

@@ -1,7 +1,7 @@
 //! Everything that cloning will do, checked against what Julia's loader can handle.
 
 use juliair_core::dialect::Behaviour;
-use juliair_core::ir::{Function, HandleSet, Module, Value};
+use juliair_core::ir::{Function, HandleSet, Module, Value, llvm_major_version};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, PassContext};
 
@@ -32,6 +32,7 @@ impl<'a, 'ir> Plan<'a, 'ir> {
         cx: &PassContext<'ir>,
     ) -> Result<Self, Error> {
         let module = cx.module();
+        targets.iter().try_for_each(check_features)?;
         for marked in functions {
             check_clones(marked, targets, module).map_err(|error| error.in_function(marked.function))?;
         }
@@ -64,6 +65,18 @@ impl<'a, 'ir> Plan<'a, 'ir> {
         .transpose()?;
         Ok(Self { functions, targets, tables, relocations, slotted, start_runtime })
     }
+}
+
+/// Older verifiers accept any text, and Julia's own tests of this pass rely on that.
+fn check_features(target: &CloneTarget) -> Result<(), Error> {
+    const FIRST_STRICT_LLVM: u32 = 22;
+    let is_signed = |feature: &str| feature.starts_with(['+', '-']);
+    let features = target.features();
+    if llvm_major_version() < FIRST_STRICT_LLVM || features.is_empty() || features.split(',').all(is_signed) {
+        return Ok(());
+    }
+    let message = format!("the features of the target `{}` are malformed: `{features}`", target.cpu());
+    Err(problem(message, "start each with `+` or `-`, and separate them by single commas"))
 }
 
 fn check_clones<'ir>(marked: &Marked<'ir>, targets: &[CloneTarget], module: Module<'ir>) -> Result<(), Error> {

@@ -122,6 +122,18 @@ fn clones_get_their_target_on_top_of_their_own_features() {
 }
 
 #[test]
+fn features_are_always_ones_that_the_verifier_accepts() {
+    let ir = image(&[], &[], r#"define void @own() "target-features"="+cx16" { ret void }"#);
+    let with = |features| for_targets("1.12", [CloneTarget::new("new", features).cloning_all()]);
+    assert_contains(&output(&with(""), &ir), &[r#""target-cpu"="new" "target-features"="+cx16" }"#]);
+    if juliair_core::ir::llvm_major_version() >= 22 {
+        assert!(failure(&with("fma"), &ir).message().contains("are malformed"));
+    } else {
+        assert_contains(&output(&with("fma"), &ir), &["+cx16,fma"]);
+    }
+}
+
+#[test]
 fn trampolines_pass_arguments_as_the_function_expects() {
     let ir = r#"
         @entry = weak_odr dllexport alias i8 (ptr, ptr), ptr @work
