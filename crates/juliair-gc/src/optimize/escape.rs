@@ -121,6 +121,10 @@ impl<'ir> Site<'ir> {
         }
     }
 
+    pub(super) fn writes(&self) -> bool {
+        matches!(self.role, Role::Store | Role::Modify | Role::Fill) || self.role == Role::Transfer && self.operand == 0
+    }
+
     pub(super) fn stores_reference(&self) -> bool {
         self.role != Role::Load && self.accessed_type().is_some_and(holds_reference)
     }

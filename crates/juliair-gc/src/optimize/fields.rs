@@ -14,6 +14,8 @@ pub(super) struct Field<'ir> {
     pub(super) end: u32,
     /// The type of every access, if they agree and each covers the field.
     pub(super) ty: Option<Type<'ir>>,
+    /// Each access is a load, store or atomic operation that covers it.
+    pub(super) is_whole: bool,
     pub(super) is_read: bool,
     pub(super) has_reference: bool,
 }
@@ -45,15 +47,19 @@ impl<'ir> Layout<'ir> {
     {
         let mut layout = Self::default();
         for site in sites.clone() {
-            let Some(ty) = site.accessed_type() else { continue };
-            let has_reference = holds_reference(ty);
+            let ty = site.accessed_type();
+            if ty.is_none() && !(exact && site.role == Role::Transfer) {
+                continue;
+            }
+            let has_reference = ty.is_some_and(holds_reference);
             layout.has_references |= has_reference;
             layout.has_bits |= !has_reference;
             layout.has_unusual_reference |=
-                has_reference && (!is_reference(ty) || site.role == Role::Modify || site.via != Via::Object);
-            match byte_range(site, module.store_size(ty)) {
+                has_reference && (!ty.is_some_and(is_reference) || site.role == Role::Modify || site.via != Via::Object);
+            match covered_range(site, module) {
                 Some(Range { start, end }) => {
-                    layout.add(Field { start, end, ty: Some(ty), is_read: site.observes(), has_reference }, exact);
+                    let is_read = site.observes() || site.role == Role::Transfer && site.operand == 1;
+                    layout.add(Field { start, end, ty, is_whole: ty.is_some(), is_read, has_reference }, exact);
                 }
                 None => layout.has_unknown_access = true,
             }
@@ -62,7 +68,7 @@ impl<'ir> Layout<'ir> {
         layout.has_unusual_reference |=
             layout.fields.values().any(|field| field.has_reference && (!exact || is_misplaced(field)));
         for fill in sites.filter(|site| site.role == Role::Fill) {
-            layout.add_fill(fill);
+            layout.add_fill(fill, module);
         }
         layout
     }
@@ -77,11 +83,26 @@ impl<'ir> Layout<'ir> {
         self.fields.range(..=offset).next_back().map(|(_, field)| field).filter(|field| offset < field.end)
     }
 
+    /// Makes fields of the bytes in a range that have none.
+    pub(super) fn cover(&mut self, range: Range<u32>) {
+        let mut start = self.field_at(range.start).map_or(range.start, |field| field.end);
+        while start < range.end {
+            let next = self.fields.range(start..range.end).next().map(|(_, field)| field.start..field.end);
+            let next = next.unwrap_or(range.end..range.end);
+            if start < next.start {
+                let gap = Field { start, end: next.start, ty: None, is_whole: false, is_read: false, has_reference: false };
+                self.fields.insert(start, gap);
+            }
+            start = next.end;
+        }
+    }
+
     fn add(&mut self, mut new: Field<'ir>, exact: bool) {
         let below = self.fields.range_mut(..=new.start).next_back().map(|(_, field)| field);
         let from = match below {
             Some(field) if field.end >= new.end => {
                 field.ty = field.ty.filter(|&ty| Some(ty) == new.ty && field.start == new.start);
+                field.is_whole &= new.is_whole && (field.start, field.end) == (new.start, new.end);
                 field.is_read |= new.is_read;
                 field.has_reference |= new.has_reference;
                 return;
@@ -95,6 +116,7 @@ impl<'ir> Layout<'ir> {
                 start: new.start.min(old.start),
                 end: new.end.max(old.end),
                 ty: None,
+                is_whole: false,
                 is_read: new.is_read || old.is_read,
                 has_reference: new.has_reference || old.has_reference,
             };
@@ -103,9 +125,9 @@ impl<'ir> Layout<'ir> {
     }
 
     /// A fill makes no field: it is divided among those that it overlaps.
-    fn add_fill(&mut self, fill: &Site<'ir>) {
+    fn add_fill(&mut self, fill: &Site<'ir>, module: Module<'ir>) {
         let byte = fill.inst.operand(1).as_u64();
-        let Some(range) = filled_range(fill).filter(|_| byte.is_some() && !fill.inst.is_volatile()) else {
+        let Some(range) = covered_range(fill, module).filter(|_| byte.is_some() && !fill.inst.is_volatile()) else {
             self.has_unknown_access = true;
             self.has_bits |= byte != Some(0);
             return;
@@ -120,13 +142,12 @@ impl<'ir> Layout<'ir> {
     }
 }
 
-/// The bytes that a [`Role::Fill`] writes, if they are constant.
-pub(super) fn filled_range(fill: &Site<'_>) -> Option<Range<u32>> {
-    let length = fill.inst.operand(2).as_u64();
-    if length == Some(0) { Some(0..0) } else { byte_range(fill, length) }
-}
-
-fn byte_range(site: &Site<'_>, size: Option<u64>) -> Option<Range<u32>> {
+/// The bytes that an access covers, if they are constant and there are any.
+pub(super) fn covered_range<'ir>(site: &Site<'ir>, module: Module<'ir>) -> Option<Range<u32>> {
+    let size = match site.role {
+        Role::Fill | Role::Transfer => site.inst.operand(2).as_u64(),
+        _ => module.store_size(site.accessed_type()?),
+    };
     let start = u32::try_from(site.offset?).ok()?;
     let end = start.checked_add(size?.try_into().ok()?)?;
     (start < end && end <= i32::MAX.cast_unsigned()).then_some(start..end)

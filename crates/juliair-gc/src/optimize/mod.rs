@@ -2,6 +2,8 @@
 
 mod alloc_opt;
 mod allocation;
+mod budget;
+mod dominance;
 mod escape;
 mod fields;
 mod handlers;
@@ -13,11 +15,11 @@ mod remarks;
 pub(crate) use alloc_opt::Obstacles;
 
 pub(crate) mod exports {
-    pub use super::alloc_opt::AllocOpt;
+    pub use super::alloc_opt::{AllocOpt, SinkAllocs};
     pub use super::escape::{EscapeAnalysis, EscapeReason};
     pub use super::licm::Licm;
 }
 
 pub(crate) fn register(registry: &mut juliair_core::Registry) {
-    registry.register::<alloc_opt::AllocOpt, _>().register::<licm::Licm, _>();
+    registry.register::<alloc_opt::AllocOpt, _>().register::<alloc_opt::SinkAllocs, _>().register::<licm::Licm, _>();
 }

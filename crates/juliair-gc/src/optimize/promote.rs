@@ -5,19 +5,11 @@
 //! the stores, and one sweep over the accesses in dominator order finds what each one reads.
 
 use juliair_core::PassContext;
-use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::ir::{Block, Builder, Function, HandleSet, Inst, Kind, List, Phi, Type, Value};
-use smallvec::SmallVec;
+use juliair_core::analysis::BlockId;
+use juliair_core::ir::{Block, Builder, HandleSet, Inst, Kind, List, Phi, Type, Value};
 
+use super::dominance::Dominance;
 use super::order::{Order, Position};
-
-/// A function's dominator tree as intervals, with its dominance frontiers.
-pub(super) struct Promoter<'ir> {
-    cfg: Cfg<'ir>,
-    /// Each block's number in a preorder of the tree, and the number after its last descendant's.
-    intervals: Vec<(u32, u32)>,
-    frontiers: Vec<SmallVec<[BlockId; 2]>>,
-}
 
 #[derive(Clone, Copy)]
 enum Definition<'ir> {
@@ -41,37 +33,7 @@ struct Merge<'ir> {
     phi: Option<Phi<'ir>>,
 }
 
-impl<'ir> Promoter<'ir> {
-    pub(super) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Self {
-        let cfg = Cfg::new(function);
-        let dominators = cx.dominators(function);
-        let parent_of = |id| dominators.immediate_dominator(cfg.block(id)).and_then(|block| cfg.id(block));
-        let parents: Vec<BlockId> = cfg.ids().map(|id| parent_of(id).unwrap_or(BlockId::ENTRY)).collect();
-
-        let mut sizes = vec![1; cfg.len()];
-        for id in cfg.ids().skip(1).rev() {
-            sizes[parents[id.index()].index()] += sizes[id.index()];
-        }
-        // While a block's children are numbered, its end is the next free number.
-        let mut intervals = vec![(0, 1); cfg.len()];
-        for id in cfg.ids().skip(1) {
-            let start = intervals[parents[id.index()].index()].1;
-            intervals[parents[id.index()].index()].1 += sizes[id.index()];
-            intervals[id.index()] = (start, start + 1);
-        }
-
-        let mut frontiers = vec![SmallVec::new(); cfg.len()];
-        for join in cfg.ids() {
-            for mut runner in cfg.predecessors(join).iter().copied() {
-                while runner != parents[join.index()] && frontiers[runner.index()].last() != Some(&join) {
-                    frontiers[runner.index()].push(join);
-                    runner = parents[runner.index()];
-                }
-            }
-        }
-        Self { cfg, intervals, frontiers }
-    }
-
+impl<'ir> Dominance<'ir> {
     /// Replaces `slot`, whose uses are plain loads and stores of its type, all dominated by `origin`.
     /// Its value does not outlive a return to `origin`.
     pub(super) fn promote(&self, slot: Inst<'ir>, origin: Block<'ir>, order: &mut Order<'ir>, cx: &PassContext<'ir>) {
@@ -92,11 +54,6 @@ impl<'ir> Promoter<'ir> {
         accesses.into_iter().chain([slot]).for_each(|inst| cx.erase(inst));
     }
 
-    fn dominates(&self, first: BlockId, second: BlockId) -> bool {
-        let (start, end) = self.intervals[first.index()];
-        (start..end).contains(&self.intervals[second.index()].0)
-    }
-
     fn add_merges(&self, origin: BlockId, events: &mut Vec<(BlockId, Position, Event<'ir>)>) -> Vec<Merge<'ir>> {
         let stores = events.iter().filter(|(.., event)| matches!(event, Event::Defines(_)));
         let mut pending: List<BlockId> = stores.map(|&(block, ..)| block).filter(|&block| block != origin).collect();
@@ -105,7 +62,7 @@ impl<'ir> Promoter<'ir> {
         let mut merges = Vec::new();
         let mut seen = HandleSet::default();
         while let Some(block) = pending.pop() {
-            for &join in &self.frontiers[block.index()] {
+            for &join in self.frontier(block) {
                 if join != origin && self.dominates(origin, join) && seen.insert(join) {
                     let index = merges.len();
                     merges.push(Merge { block: join, incoming: List::new(), phi: None });
@@ -126,7 +83,7 @@ impl<'ir> Promoter<'ir> {
         mut events: Vec<(BlockId, Position, Event<'ir>)>,
         merges: &mut [Merge<'ir>],
     ) -> List<(Inst<'ir>, Definition<'ir>)> {
-        events.sort_by_key(|&(block, position, _)| (self.intervals[block.index()].0, position));
+        events.sort_by_key(|&(block, position, _)| (self.preorder(block), position));
         let mut visible: List<(BlockId, Definition<'ir>)> = List::new();
         let mut loads = List::new();
         for (block, _, event) in events {

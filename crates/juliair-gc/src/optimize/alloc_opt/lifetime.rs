@@ -12,28 +12,10 @@ use juliair_core::analysis::Dominators;
 use juliair_core::ir::{Block, Builder, HandleSet, Inst, List, LlvmIntrinsic};
 use rustc_hash::FxBuildHasher;
 
+use crate::optimize::budget::Budget;
 use crate::optimize::escape::{EscapeAnalysis, Role, may_collect, preserve_ends};
 use crate::optimize::handlers::StackLimits;
 use crate::optimize::order::{Order, Position};
-
-/// Steps over blocks, edges and instructions that a function may take.
-pub(super) struct Budget(usize);
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self(1 << 19)
-    }
-}
-
-impl Budget {
-    const STEPS_PER_USE: usize = 16;
-
-    fn spend(&mut self, steps: usize) -> Option<()> {
-        let left = self.0.checked_sub(steps);
-        self.0 = left.unwrap_or(0);
-        left.map(drop)
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Point<'ir> {
@@ -56,7 +38,6 @@ impl<'ir> Lifetime<'ir> {
         order: &mut Order<'ir>,
         budget: &mut Budget,
     ) -> Self {
-        budget.0 += Budget::STEPS_PER_USE * (uses.sites.len() + 1);
         let home = allocation.block();
         let mut live = IndexMap::default();
         live.insert(home, None);

@@ -8,24 +8,37 @@ mod inline_memory;
 mod lifetime;
 mod obstacles;
 mod rewrite;
+mod sink;
+mod slots;
 mod split;
 mod stack;
 
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Function, HandleSet, Inst, List, Value};
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo, RemarkKind};
 
 use self::fate::Fate;
-use self::lifetime::{Budget, Lifetime};
 pub(crate) use self::obstacles::Obstacles;
+use self::lifetime::Lifetime;
+pub use self::sink::SinkAllocs;
+use self::sink::Sinker;
+use super::budget::Budget;
+use super::dominance::Dominance;
 use super::allocation::Allocation;
-use super::escape::{EscapeAnalysis, Extent, Role};
+use super::escape::{EscapeAnalysis, Extent};
 use super::handlers::StackLimits;
 use super::order::Order;
-use super::promote::Promoter;
 use super::remarks;
 
 const REMARKS: &std::ffi::CStr = c"alloc-opt";
+
+/// The budget of searches through blocks, which is far above what real functions take.
+const INITIAL_STEPS: usize = 1 << 19;
+const STEPS_PER_USE: usize = 16;
 
 /// Removes allocations whose object does not escape, or moves them to the stack, whole or as
 /// separate fields (`jl-alloc-opt`, Julia's `AllocOpt`).
@@ -75,20 +88,12 @@ impl Pass for AllocOpt {
 
 impl FunctionPass for AllocOpt {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        let mut round = Allocation::all_in(function, cx)?;
-        if round.is_empty() {
+        let allocations = Allocation::all_in(function, cx)?;
+        if allocations.is_empty() {
             return Ok(Changed::Nothing);
         }
         let exact = self.exact_fields.unwrap_or(cx.has(Behaviour::SPLITS_EXACT_FIELDS));
-        let mut optimiser = Optimiser::new(function, cx, exact);
-        while !round.is_empty() {
-            // An object is usually allocated after those that it holds, which it may then release.
-            round.into_iter().rev().for_each(|allocation| optimiser.visit(allocation));
-            round = std::mem::take(&mut optimiser.released);
-        }
-        // Until now, these were the safepoints at which other objects' lifetimes could end.
-        optimiser.replaced.iter().for_each(|&call| cx.erase(call));
-        Ok(Changed::instructions_if(optimiser.folded_tags || !optimiser.replaced.is_empty()))
+        Ok(Optimiser::new(function, cx, exact).run(allocations))
     }
 }
 
@@ -102,12 +107,14 @@ struct Optimiser<'a, 'ir> {
     /// The objects that have escaped by being stored, and wait for a store to go.
     stored: HandleSet<Value<'ir>>,
     released: List<Allocation<'ir>>,
-    replaced: List<Inst<'ir>>,
+    replaced: IndexSet<Inst<'ir>, FxBuildHasher>,
     folded_tags: bool,
     order: Order<'ir>,
     budget: Budget,
     limits: Option<StackLimits<'ir>>,
-    promoter: Option<Promoter<'ir>>,
+    dominance: Option<Rc<Dominance<'ir>>>,
+    /// Present if objects that escape are to be sunk.
+    sinker: Option<Sinker<'ir>>,
 }
 
 impl<'a, 'ir> Optimiser<'a, 'ir> {
@@ -120,20 +127,36 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
             typeof_function: cx.module().intrinsic(Intrinsic::Typeof),
             stored: HandleSet::default(),
             released: List::new(),
-            replaced: List::new(),
+            replaced: IndexSet::default(),
             folded_tags: false,
             order: Order::default(),
-            budget: Budget::default(),
+            budget: Budget::new(INITIAL_STEPS),
             limits: None,
-            promoter: None,
+            dominance: None,
+ sinker: None,
         }
+    }
+
+    fn run(&mut self, mut round: List<Allocation<'ir>>) -> Changed {
+        while !round.is_empty() {
+            // An object is usually allocated after those that it holds, which it may then release.
+            round.into_iter().rev().for_each(|allocation| self.visit(allocation));
+            round = std::mem::take(&mut self.released);
+        }
+        // Until now, these were the safepoints at which other objects' lifetimes could end.
+        self.replaced.iter().for_each(|&call| self.cx.erase(call));
+        Changed::instructions_if(self.folded_tags || !self.replaced.is_empty())
     }
 
     fn visit(&mut self, allocation: Allocation<'ir>) {
         let Some(size) = allocation.stack_size().filter(|_| !allocation.has_other_effects()) else { return };
         let (cx, call) = (self.cx, allocation.call);
+        if self.replaced.contains(&call.inst()) {
+ return;
+ }
         let extent = Extent { stops_at_escape: !self.wants_remarks, within: None };
         let uses = EscapeAnalysis::walk(call.inst(), cx.module(), extent);
+        self.budget.earn(STEPS_PER_USE * (uses.sites.len() + 1));
         let fate = self.decide(allocation, &uses);
         if self.wants_remarks {
             remarks::report_analysis(REMARKS, allocation, &uses, self.exact_fields, cx);
@@ -144,10 +167,14 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         }
         let counter = match fate {
             Fate::Stay(obstacle) => {
-                if obstacle.is_store() {
+                self.fold_tag(allocation);
+                if self.sinker.is_some() && self.sink(allocation) {
+                    return;
+                }
+                if obstacle.is_store() || self.sinker.is_some() {
                     self.stored.insert(call.value());
                 }
-                return self.fold_tag(allocation);
+                return;
             }
             Fate::Remove => {
                 self.remove(allocation, &uses);
@@ -163,7 +190,7 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
             }
         };
         cx.count(counter, 1);
-        self.replaced.push(call.inst());
+        self.replaced.insert(call.inst());
     }
 
     /// The type of an object that stays on the heap is still known.
@@ -197,6 +224,10 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         self.limits.get_or_insert_with(|| StackLimits::of(self.function))
     }
 
+    fn dominance(&mut self) -> Rc<Dominance<'ir>> {
+        Rc::clone(self.dominance.get_or_insert_with(|| Rc::new(Dominance::new(self.function, self.cx))))
+    }
+
     fn lifetime(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) -> Lifetime<'ir> {
         let limits = self.limits.get_or_insert_with(|| StackLimits::of(self.function));
         let dominators = self.cx.dominators(self.function);
@@ -206,11 +237,7 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
     /// Whether the object may be read after a `longjmp` that follows a write to it.
     fn must_be_volatile(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) -> bool {
         let limits = self.limits.get_or_insert_with(|| StackLimits::of(self.function));
-        let mut writes = uses.sites.iter().filter(|site| match site.role {
-            Role::Store | Role::Modify | Role::Fill => true,
-            Role::Transfer => site.operand == 0,
-            _ => false,
-        });
+        let mut writes = uses.sites.iter().filter(|site| site.writes());
         limits.returns_twice()
             && writes.any(|write| limits.may_jump_over(write.inst, allocation.call.inst(), &mut self.order, self.cx))
     }

@@ -20,7 +20,7 @@ impl<'ir> Optimiser<'_, 'ir> {
                 _ => detach(site, allocation.tag(), self.cx),
             }
         }
-        erase_derived_pointers(uses, self.cx);
+        erase_derived_pointers(uses.sites.iter(), self.cx);
     }
 }
 
@@ -83,8 +83,8 @@ pub(super) fn replace_by_pointer<'ir>(inst: Inst<'ir>, pointer: Value<'ir>, cx: 
 }
 
 /// Erases the casts and GEPs of the object, once nothing else uses them.
-pub(super) fn erase_derived_pointers<'ir>(uses: &EscapeAnalysis<'ir>, cx: &PassContext<'ir>) {
-    for site in uses.sites.iter().rev().filter(|site| site.role == Role::Derives && site.via == Via::Object) {
+pub(super) fn erase_derived_pointers<'a, 'ir: 'a>(sites: impl DoubleEndedIterator<Item = &'a Site<'ir>>, cx: &PassContext<'ir>) {
+    for site in sites.rev().filter(|site| site.role == Role::Derives && site.via == Via::Object) {
         cx.erase(site.inst);
     }
 }

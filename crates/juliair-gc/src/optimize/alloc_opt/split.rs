@@ -2,52 +2,18 @@
 //! that the objects in them can be analysed in turn; LLVM promotes the others later.
 
 use juliair_core::dialect::Behaviour;
-use juliair_core::ir::{Builder, Call, Inst, List, Module, Type, Value};
+use juliair_core::ir::{Builder, Call, Inst, List, Value};
 
 use super::Optimiser;
 use super::rewrite::{clear_operand, detach, erase_derived_pointers, erase_if_idle};
-use super::stack::{HEAP_ALIGNMENT, bytes_type, initialise, make_volatile, prologue};
+use super::slots::{Slot, kept_alignment, offset_of};
+use super::stack::{HEAP_ALIGNMENT, bytes_type, initialise, prologue};
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, Role, Site};
-use crate::optimize::fields::{Field, Layout, filled_range};
-use crate::optimize::promote::Promoter;
+use crate::optimize::fields::Layout;
 
 /// A preserve call with more operands is not rebuilt for each one that goes, which is quadratic.
 const MOST_OPERANDS_TO_COMPACT: u32 = 64;
-
-struct Slot<'ir> {
-    field: Field<'ir>,
-    alloca: Inst<'ir>,
-    ty: Type<'ir>,
-}
-
-impl<'ir> Slot<'ir> {
-    /// The address of a value of type `ty`, at an offset in the object.
-    fn address(&self, offset: u32, ty: Type<'ir>, here: Builder<'ir>) -> Value<'ir> {
-        let (module, bytes) = (here.module(), u64::from(offset - self.field.start));
-        let index = |number: u64| [module.int(32, number.cast_signed())];
-        match module.alloc_size(ty) {
-            _ if bytes == 0 => self.alloca.value(),
-            Some(stride) if bytes.is_multiple_of(stride) => {
-                here.inbounds_gep(ty, self.alloca.value(), &index(bytes / stride))
-            }
-            _ => here.inbounds_gep(module.int_type(8), self.alloca.value(), &index(bytes)),
-        }
-    }
-
-    /// How much of an access's alignment it still has in this slot, which is raised to suit it.
-    fn align(&self, offset: u32, assumed: u64) -> u64 {
-        let kept = kept_alignment(offset - self.field.start, assumed);
-        if kept > self.alloca.alignment() {
-            self.alloca.set_alignment(kept);
-        }
-        kept
-    }
-}
-
-fn kept_alignment(offset_in_slot: u32, assumed: u64) -> u64 {
-    if offset_in_slot == 0 { assumed } else { assumed.min(1 << offset_in_slot.trailing_zeros()) }
-}
 
 /// An atomic operation that loses its alignment would become a call of a library.
 pub(super) fn keeps_atomics_aligned<'ir>(uses: &EscapeAnalysis<'ir>, layout: &Layout<'ir>) -> bool {
@@ -55,10 +21,6 @@ pub(super) fn keeps_atomics_aligned<'ir>(uses: &EscapeAnalysis<'ir>, layout: &La
         let (offset, assumed) = (offset_of(site), site.inst.alignment());
         layout.field_at(offset).is_some_and(|field| kept_alignment(offset - field.start, assumed) == assumed)
     })
-}
-
-fn offset_of(site: &Site<'_>) -> u32 {
-    site.offset.unwrap_or_default().cast_unsigned()
 }
 
 impl<'ir> Optimiser<'_, 'ir> {
@@ -70,40 +32,10 @@ impl<'ir> Optimiser<'_, 'ir> {
         let slots = self.add_slots(allocation, uses, layout);
         let mut keepers = List::new();
         for site in &uses.sites {
-            let offset = offset_of(site);
-            let from = slots.partition_point(|slot| slot.field.end <= offset);
-            let access = |slot: &Slot<'ir>, new: Inst<'ir>| {
-                if is_volatile || site.inst.is_volatile() || pins_references && slot.field.has_reference {
-                    make_volatile(new);
-                }
-            };
             match site.role {
-                Role::Load | Role::Store | Role::Modify => {
-                    if site.role == Role::Store {
-                        self.release(site.inst.operand(0));
-                    }
-                    if let Some(slot) = slots.get(from).filter(|slot| slot.field.start <= offset) {
-                        access(slot, redirect(site, slot));
-                    }
-                    if site.role != Role::Modify {
-                        cx.erase(site.inst);
-                    }
-                }
-                Role::Fill => {
-                    let range = filled_range(site).unwrap_or_default();
-                    for slot in slots[from..].iter().take_while(|slot| slot.field.start < range.end) {
-                        access(
-                            slot,
-                            fill(
-                                site,
-                                slot,
-                                range.start.max(slot.field.start),
-                                range.end.min(slot.field.end),
-                                cx.module(),
-                            ),
-                        );
-                    }
-                    cx.erase(site.inst);
+                Role::Load | Role::Store | Role::Modify | Role::Fill => {
+                    let needs_volatile = is_volatile || site.inst.is_volatile();
+                    self.redirect(site, &slots, |slot| needs_volatile || pins_references && slot.field.has_reference);
                 }
                 Role::Preserve | Role::Roots => {
                     keepers.extend(
@@ -113,7 +45,7 @@ impl<'ir> Optimiser<'_, 'ir> {
                 _ => detach(site, allocation.tag(), cx),
             }
         }
-        erase_derived_pointers(uses, cx);
+        erase_derived_pointers(uses.sites.iter(), cx);
 
         let references: List<&Slot<'ir>> = slots.iter().filter(|slot| slot.field.has_reference).collect();
         for (keeper, site) in keepers {
@@ -121,8 +53,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         }
         for slot in references {
             if !slot.alloca.users().filter_map(Value::as_inst).any(Inst::is_volatile) {
-                let promoter = self.promoter.get_or_insert_with(|| Promoter::new(self.function, cx));
-                promoter.promote(slot.alloca, allocation.call.block(), &mut self.order, cx);
+                self.dominance().promote(slot.alloca, allocation.call.block(), &mut self.order, cx);
             }
         }
     }
@@ -210,34 +141,4 @@ impl<'ir> Optimiser<'_, 'ir> {
         self.cx.erase(keeper.inst());
         self.limits().replace_call(new);
     }
-}
-
-/// The same access, to a slot. No other thread can see that, so loads and stores need no ordering.
-fn redirect<'ir>(site: &Site<'ir>, slot: &Slot<'ir>) -> Inst<'ir> {
-    let (here, offset) = (Builder::before(site.inst), offset_of(site));
-    let ty = site.accessed_type().unwrap_or(slot.ty);
-    let address = slot.address(offset, ty, here);
-    let alignment = slot.align(offset, site.inst.alignment());
-    match site.role {
-        Role::Load => {
-            let load = here.load(ty, address, alignment);
-            site.inst.replace_uses_with(load.value());
-            load
-        }
-        Role::Store => here.store(site.inst.operand(0), address, alignment),
-        _ => {
-            site.inst.set_operand(0, address);
-            site.inst
-        }
-    }
-}
-
-/// The part of a fill that lies in one slot. A reference is filled whole, with zeros.
-fn fill<'ir>(site: &Site<'ir>, slot: &Slot<'ir>, start: u32, end: u32, module: Module<'ir>) -> Inst<'ir> {
-    let here = Builder::before(site.inst);
-    if slot.field.has_reference {
-        return here.store(slot.ty.null(), slot.alloca.value(), 0);
-    }
-    let address = slot.address(start, module.int_type(8), here);
-    here.memset(address, site.inst.operand(1), module.int(64, (end - start).into()), 0).inst()
 }

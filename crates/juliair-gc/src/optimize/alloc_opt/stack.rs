@@ -121,7 +121,7 @@ impl<'ir> Optimiser<'_, 'ir> {
             }
             results.push(pointer);
         }
-        erase_derived_pointers(uses, cx);
+        erase_derived_pointers(uses.sites.iter(), cx);
         if allocation.is_memory {
             inline_memory::write_header(allocation, slot, clearing, cx);
         }
@@ -158,7 +158,7 @@ impl<'ir> Optimiser<'_, 'ir> {
 }
 
 /// Makes a memory intrinsic call the overload for its present operands.
-fn redeclare(call: Call<'_>) {
+pub(super) fn redeclare(call: Call<'_>) {
     let Some(intrinsic) = call.llvm_intrinsic() else { return };
     let [target, source, length] = [0, 1, 2].map(|index| call.operand(index).ty());
     let is_fill = matches!(intrinsic, LlvmIntrinsic::Memset | LlvmIntrinsic::MemsetInline);

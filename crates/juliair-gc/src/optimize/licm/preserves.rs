@@ -6,24 +6,19 @@
 use juliair_core::ir::{Block, Builder, Call, HandleMap, HandleSet, Inst, Kind, List, Value};
 
 use super::Hoister;
+use crate::optimize::budget::Budget;
 use crate::optimize::escape::{may_collect, preserve_ends};
 
 /// Each region gets an end at each exit, which is quadratic, so a loop has a budget of steps.
 pub(super) struct Regions<'ir> {
-    budget: usize,
+    budget: Budget,
     /// For each token met so far: where its next end goes, or `None` if its ends stay.
     places: HandleMap<Value<'ir>, Option<List<Inst<'ir>>>>,
 }
 
 impl Regions<'_> {
     pub(super) fn new(call_count: usize) -> Self {
-        Self { budget: (1 << 14) + 8 * call_count, places: HandleMap::default() }
-    }
-
-    fn spend(&mut self, steps: usize) -> Option<()> {
-        let left = self.budget.checked_sub(steps);
-        self.budget = left.unwrap_or(0);
-        left.map(drop)
+        Self { budget: Budget::new((1 << 14) + 8 * call_count), places: HandleMap::default() }
     }
 }
 
@@ -50,7 +45,7 @@ impl<'ir> Hoister<'_, 'ir> {
             None => self.places_for_ends(begin, begin.block()),
         };
         // Like Julia, repeat the region's other ends at the exits, though they add nothing there.
-        let repeated = places.as_ref().map(|places| self.regions.spend(places.len()).map(|()| places.clone()));
+        let repeated = places.as_ref().map(|places| self.regions.budget.spend(places.len()).map(|()| places.clone()));
         self.regions.places.insert(begin.value(), repeated.map(Option::unwrap_or_default));
         let Some(places) = places else { return };
         self.changed = true;
@@ -78,7 +73,7 @@ impl<'ir> Hoister<'_, 'ir> {
             return Some(List::new());
         }
         let exit_count = self.exits().starts.len();
-        self.regions.spend(exit_count)?;
+        self.regions.budget.spend(exit_count)?;
         let still_open = self.blocks_entered_while_open(begin, &ends)?;
         // LCSSA form has no phis of tokens, so one cannot be used outside its loop.
         let token_loop = self.cx.loops(function).innermost(home);
@@ -101,7 +96,7 @@ impl<'ir> Hoister<'_, 'ir> {
         while let Some(block) = pending.pop() {
             if self.the_loop.contains(block) && !closing.contains(&block) {
                 let successors = block.successors();
-                self.regions.spend(successors.len())?;
+                self.regions.budget.spend(successors.len())?;
                 pending.extend(successors.into_iter().filter(|&next| entered.insert(next)));
             }
         }
