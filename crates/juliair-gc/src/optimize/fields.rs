@@ -54,8 +54,8 @@ impl<'ir> Layout<'ir> {
             let has_reference = ty.is_some_and(holds_reference);
             layout.has_references |= has_reference;
             layout.has_bits |= !has_reference;
-            layout.has_unusual_reference |=
-                has_reference && (!ty.is_some_and(is_reference) || site.role == Role::Modify || site.via != Via::Object);
+            layout.has_unusual_reference |= has_reference
+                && (!ty.is_some_and(is_reference) || site.role == Role::Modify || site.via != Via::Object);
             match covered_range(site, module) {
                 Some(Range { start, end }) => {
                     let is_read = site.observes() || site.role == Role::Transfer && site.operand == 1;
@@ -90,7 +90,8 @@ impl<'ir> Layout<'ir> {
             let next = self.fields.range(start..range.end).next().map(|(_, field)| field.start..field.end);
             let next = next.unwrap_or(range.end..range.end);
             if start < next.start {
-                let gap = Field { start, end: next.start, ty: None, is_whole: false, is_read: false, has_reference: false };
+                let gap =
+                    Field { start, end: next.start, ty: None, is_whole: false, is_read: false, has_reference: false };
                 self.fields.insert(start, gap);
             }
             start = next.end;

@@ -16,19 +16,19 @@ mod stack;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Function, HandleSet, Inst, List, Value};
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo, RemarkKind};
+use rustc_hash::FxBuildHasher;
 
 use self::fate::Fate;
 pub(crate) use self::obstacles::Obstacles;
 use self::lifetime::Lifetime;
 pub use self::sink::SinkAllocs;
 use self::sink::Sinker;
+use super::allocation::Allocation;
 use super::budget::Budget;
 use super::dominance::Dominance;
-use super::allocation::Allocation;
 use super::escape::{EscapeAnalysis, Extent};
 use super::handlers::StackLimits;
 use super::order::Order;
@@ -133,7 +133,7 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
             budget: Budget::new(INITIAL_STEPS),
             limits: None,
             dominance: None,
- sinker: None,
+            sinker: None,
         }
     }
 
@@ -152,8 +152,8 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         let Some(size) = allocation.stack_size().filter(|_| !allocation.has_other_effects()) else { return };
         let (cx, call) = (self.cx, allocation.call);
         if self.replaced.contains(&call.inst()) {
- return;
- }
+            return;
+        }
         let extent = Extent { stops_at_escape: !self.wants_remarks, within: None };
         let uses = EscapeAnalysis::walk(call.inst(), cx.module(), extent);
         self.budget.earn(STEPS_PER_USE * (uses.sites.len() + 1));
@@ -214,8 +214,9 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
     fn release(&mut self, value: Value<'ir>) {
         if !self.stored.is_empty() && value.ty().is_pointer() {
             let object = value.strip_pointer_casts();
-            if self.stored.remove(&object) {
-                self.released.extend(object.as_call().and_then(|call| Allocation::new(call).ok()));
+            if let Some(call) = object.as_call().filter(|_| self.stored.remove(&object)) {
+                self.released.extend(Allocation::new(call).ok());
+                self.sinker.iter_mut().for_each(|sinker| sinker.reconsider(call.inst()));
             }
         }
     }

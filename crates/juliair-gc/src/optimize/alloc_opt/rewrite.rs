@@ -83,7 +83,10 @@ pub(super) fn replace_by_pointer<'ir>(inst: Inst<'ir>, pointer: Value<'ir>, cx: 
 }
 
 /// Erases the casts and GEPs of the object, once nothing else uses them.
-pub(super) fn erase_derived_pointers<'a, 'ir: 'a>(sites: impl DoubleEndedIterator<Item = &'a Site<'ir>>, cx: &PassContext<'ir>) {
+pub(super) fn erase_derived_pointers<'a, 'ir: 'a>(
+    sites: impl DoubleEndedIterator<Item = &'a Site<'ir>>,
+    cx: &PassContext<'ir>,
+) {
     for site in sites.rev().filter(|site| site.role == Role::Derives && site.via == Via::Object) {
         cx.erase(site.inst);
     }

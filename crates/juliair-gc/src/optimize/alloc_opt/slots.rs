@@ -20,7 +20,9 @@ impl<'ir> Slot<'ir> {
         let index = |number: u64| [module.int(32, number.cast_signed())];
         match module.alloc_size(ty) {
             _ if bytes == 0 => self.alloca.value(),
-            Some(stride) if bytes.is_multiple_of(stride) => here.inbounds_gep(ty, self.alloca.value(), &index(bytes / stride)),
+            Some(stride) if bytes.is_multiple_of(stride) => {
+                here.inbounds_gep(ty, self.alloca.value(), &index(bytes / stride))
+            }
             _ => here.inbounds_gep(module.int_type(8), self.alloca.value(), &index(bytes)),
         }
     }
@@ -43,7 +45,10 @@ impl<'ir> Slot<'ir> {
             _ => {
                 site.inst.set_operand(site.operand, address);
                 if let Some(copy) = site.inst.as_call() {
-                    copy.add_attributes(Place::Parameter(site.operand), &[module.number_attribute(Attr::Align, alignment)]);
+                    copy.add_attributes(
+                        Place::Parameter(site.operand),
+                        &[module.number_attribute(Attr::Align, alignment)],
+                    );
                     redeclare(copy);
                 }
                 site.inst
@@ -83,7 +88,8 @@ impl<'ir> Optimiser<'_, 'ir> {
         }
         let mut is_kept = false;
         for slot in slots[from..].iter().take_while(|slot| slot.field.start < range.end) {
-            let access = if site.role == Role::Fill { slot.fill(site, range.start, range.end) } else { slot.access(site) };
+            let access =
+                if site.role == Role::Fill { slot.fill(site, range.start, range.end) } else { slot.access(site) };
             is_kept = access == site.inst;
             if is_volatile(slot) {
                 make_volatile(access);

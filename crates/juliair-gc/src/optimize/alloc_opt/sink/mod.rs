@@ -81,6 +81,13 @@ pub(super) struct Sinker<'ir> {
     switches_gc_state: Option<bool>,
 }
 
+impl<'ir> Sinker<'ir> {
+    /// Lets an allocation's web be tried again, now that a store of it has gone.
+    pub(super) fn reconsider(&mut self, allocation: Inst<'ir>) {
+        self.tried.remove(&allocation);
+    }
+}
+
 impl<'ir> Optimiser<'_, 'ir> {
     fn sinker(&mut self) -> &mut Sinker<'ir> {
         self.sinker.get_or_insert_default()
@@ -93,7 +100,8 @@ impl<'ir> Optimiser<'_, 'ir> {
             return false;
         }
         let Some(alone) = Web::alone(allocation, self) else { return false };
-        let whole = if alone.has_merges() && self.sinker().tried.insert(call) { Web::around(allocation, self) } else { None };
+        let whole =
+            if alone.has_merges() && self.sinker().tried.insert(call) { Web::around(allocation, self) } else { None };
         for mut web in whole.into_iter().chain([alone]) {
             if let Some(layout) = self.place(&mut web) {
                 self.report(&web);
@@ -109,7 +117,10 @@ impl<'ir> Optimiser<'_, 'ir> {
         for allocation in web.allocations() {
             self.cx.count(if places == 0 { "allocations dissolved" } else { "allocations sunk" }, 1);
             self.cx.remark(RemarkKind::Passed, REMARKS, "Sunk Allocation", allocation.call.inst(), |remark| {
-                remark.text("GC allocation replaced by its fields, and rebuilt in ").field("Places", places.to_string()).text(" places")
+                remark
+                    .text("GC allocation replaced by its fields, and rebuilt in ")
+                    .field("Places", places.to_string())
+                    .text(" places")
             });
         }
     }

@@ -7,10 +7,10 @@
 use juliair_core::analysis::BlockId;
 use juliair_core::ir::{HandleSet, Inst, Kind, List};
 
-use crate::optimize::alloc_opt::Optimiser;
 use super::rebuild::merged_type;
 use super::safe_point;
 use super::web::{Name, Need, Web, point_of};
+use crate::optimize::alloc_opt::Optimiser;
 use crate::optimize::dominance::Dominance;
 use crate::optimize::escape::{Role, Site};
 use crate::optimize::fields::{Layout, covered_range};
@@ -62,12 +62,15 @@ impl<'ir> Optimiser<'_, 'ir> {
         if is_shared && !(places.is_empty() && self.is_written_only_when_new(web)) {
             return None;
         }
-        let before = web.allocations().filter(|allocation| self.may_return_from(allocation.call.inst(), &dominance)).count();
+        let before =
+            web.allocations().filter(|allocation| self.may_return_from(allocation.call.inst(), &dominance)).count();
         let after = places.iter().filter(|&&place| self.may_return_from(place, &dominance)).count();
-        let is_worthwhile = places.is_empty() || places.len() <= MOST_PLACES && (after < before || after == before && saves_a_path);
+        let is_worthwhile =
+            places.is_empty() || places.len() <= MOST_PLACES && (after < before || after == before && saves_a_path);
         let layout = self.lay_out(web).filter(|_| is_worthwhile)?;
         let function = self.function;
-        let may_allocate = places.is_empty() || !*self.sinker().switches_gc_state.get_or_insert_with(|| safe_point::switches_gc_state(function));
+        let may_allocate = places.is_empty()
+            || !*self.sinker().switches_gc_state.get_or_insert_with(|| safe_point::switches_gc_state(function));
         may_allocate.then_some(layout)
     }
 
@@ -78,7 +81,8 @@ impl<'ir> Optimiser<'_, 'ir> {
     /// `None` if the name or a use is unreachable, or it lives across a call that returns twice.
     fn liveness(&mut self, name: &Name<'ir>, dominance: &Dominance<'ir>) -> Option<Liveness> {
         let cfg = &dominance.cfg;
-        let mut live = Liveness { home: cfg.id(name.definition.block())?, at_start: HandleSet::default(), blocks: List::new() };
+        let mut live =
+            Liveness { home: cfg.id(name.definition.block())?, at_start: HandleSet::default(), blocks: List::new() };
         let add = |live: &mut Liveness, block| {
             if block != live.home && live.at_start.insert(block) {
                 live.blocks.push(block);
@@ -100,7 +104,8 @@ impl<'ir> Optimiser<'_, 'ir> {
         let limits = self.limits.get_or_insert_with(|| StackLimits::of(self.function));
         let mut ranges = live.blocks.iter().map(|&block| (block, Position::START)).chain([(live.home, start)]);
         let crosses_handler = limits.returns_twice()
-            && ranges.any(|(block, from)| limits.returns_twice_in(cfg.block(block), from..Position::END, &mut self.order));
+            && ranges
+                .any(|(block, from)| limits.returns_twice_in(cfg.block(block), from..Position::END, &mut self.order));
         (!crosses_handler).then_some(live)
     }
 
@@ -118,7 +123,9 @@ impl<'ir> Optimiser<'_, 'ir> {
                 let position = self.order.position(merge.inst);
                 let mut uses = name.uses.sites.iter().zip(&name.needs).filter(|&(_, &need)| need != Need::Nothing);
                 live.at_end(block, dominance)
-                    || uses.any(|(site, _)| point_of(site).block() == merge.inst.block() && self.order.position(point_of(site)) > position)
+                    || uses.any(|(site, _)| {
+                        point_of(site).block() == merge.inst.block() && self.order.position(point_of(site)) > position
+                    })
             };
             if is_used_later {
                 return Some(true);
@@ -139,7 +146,12 @@ impl<'ir> Optimiser<'_, 'ir> {
         })
     }
 
-    fn choose_places(&mut self, name: &Name<'ir>, live: &Liveness, dominance: &Dominance<'ir>) -> Option<List<Inst<'ir>>> {
+    fn choose_places(
+        &mut self,
+        name: &Name<'ir>,
+        live: &Liveness,
+        dominance: &Dominance<'ir>,
+    ) -> Option<List<Inst<'ir>>> {
         let mut places: List<Inst<'ir>> = List::new();
         let dominators = self.cx.dominators(self.function);
         for escape in name.sites_that_need(Need::Object).map(point_of) {
@@ -151,7 +163,8 @@ impl<'ir> Optimiser<'_, 'ir> {
             }
         }
         // One place above several that may return is less code, if some path still avoids it.
-        let returning: List<_> = places.iter().copied().filter(|&place| self.may_return_from(place, dominance)).collect();
+        let returning: List<_> =
+            places.iter().copied().filter(|&place| self.may_return_from(place, dominance)).collect();
         if returning.len() > 1 {
             let mut common = dominance.cfg.id(returning[0].block())?;
             for place in returning {
@@ -168,11 +181,20 @@ impl<'ir> Optimiser<'_, 'ir> {
         Some(places)
     }
 
-    fn latest_place(&mut self, name: &Name<'ir>, mut limit: Inst<'ir>, live: &Liveness, dominance: &Dominance<'ir>) -> Option<Inst<'ir>> {
+    fn latest_place(
+        &mut self,
+        name: &Name<'ir>,
+        mut limit: Inst<'ir>,
+        live: &Liveness,
+        dominance: &Dominance<'ir>,
+    ) -> Option<Inst<'ir>> {
         loop {
             let block = dominance.cfg.id(limit.block())?;
             if block == live.home {
-                return name.allocation.is_none().then(|| safe_point::latest(limit, name.definition, &mut self.budget))?;
+                return name
+                    .allocation
+                    .is_none()
+                    .then(|| safe_point::latest(limit, name.definition, &mut self.budget))?;
             }
             let frontier = dominance.frontier(block);
             self.budget.spend(1 + frontier.len())?;
@@ -193,7 +215,11 @@ impl<'ir> Optimiser<'_, 'ir> {
             name.places.iter().position(|&place| place == point || self.order.dominates(place, point, dominators))
         };
         name.served_by = name.uses.sites.iter().map(&mut place_of).collect();
-        name.needs.iter().zip(&name.served_by).all(|(&need, place)| need != Need::Merge || place.is_none()).then_some(())
+        name.needs
+            .iter()
+            .zip(&name.served_by)
+            .all(|(&need, place)| need != Need::Merge || place.is_none())
+            .then_some(())
     }
 
     /// Whether some path that need not throw leaves the object in its slots for good.
@@ -203,25 +229,39 @@ impl<'ir> Optimiser<'_, 'ir> {
         let to_phis = name.sites_that_need(Need::Merge).filter(|merge| merge.inst.kind() == Kind::Phi);
         let passed_on: HandleSet<_> = to_phis.map(|merge| (point_of(merge).block(), merge.inst.block())).collect();
         let passes_on = |block: BlockId, next: BlockId| passed_on.contains(&(cfg.block(block), cfg.block(next)));
-        let builds_above = |block: BlockId| name.places.iter().any(|place| cfg.id(place.block()).is_some_and(|place| dominance.dominates(place, block)));
+        let builds_above = |block: BlockId| {
+            name.places.iter().any(|place| cfg.id(place.block()).is_some_and(|place| dominance.dominates(place, block)))
+        };
         let doomed = &self.sinker().doomed;
-        live.blocks.iter().copied().chain([live.home]).filter(|&block| !doomed[block.index()] && !builds_above(block)).any(|block| {
-            let successors = cfg.successors(block);
-            successors.is_empty()
-                || successors.iter().any(|&next| !live.at_start.contains(&next) && !doomed[next.index()] && !passes_on(block, next))
-        })
+        live.blocks
+            .iter()
+            .copied()
+            .chain([live.home])
+            .filter(|&block| !doomed[block.index()] && !builds_above(block))
+            .any(|block| {
+                let successors = cfg.successors(block);
+                successors.is_empty()
+                    || successors
+                        .iter()
+                        .any(|&next| !live.at_start.contains(&next) && !doomed[next.index()] && !passes_on(block, next))
+            })
     }
 
     fn lay_out(&self, web: &Web<'ir>) -> Option<Layout<'ir>> {
         let module = self.cx.module();
         let sites = web.names.iter().flat_map(Name::slot_sites);
         let mut layout = Layout::of(sites.clone(), module, true);
-        sites.filter(|site| site.role == Role::Fill).filter_map(|fill| covered_range(fill, module)).for_each(|range| layout.cover(range));
+        sites
+            .filter(|site| site.role == Role::Fill)
+            .filter_map(|fill| covered_range(fill, module))
+            .for_each(|range| layout.cover(range));
         let size = web.allocations().filter_map(|allocation| allocation.stack_size()).max()?;
         let is_unusable = layout.has_unusual_reference
             || layout.has_unknown_access
             || layout.fields().count() > MOST_FIELDS
-            || layout.fields().any(|field| field.end > size || web.names.len() > 1 && merged_type(field, module).is_none());
+            || layout
+                .fields()
+                .any(|field| field.end > size || web.names.len() > 1 && merged_type(field, module).is_none());
         (!is_unusable).then_some(layout)
     }
 }

@@ -41,11 +41,17 @@ fn is_plain(value: Value<'_>) -> bool {
             Kind::Phi | Kind::Freeze | Kind::BitCast | Kind::IntToPtr | Kind::PtrToInt | Kind::Trunc | Kind::ZExt => {
                 pending.extend(inst.operands());
             }
-            Kind::ExtractValue | Kind::InsertValue | Kind::ExtractElement | Kind::InsertElement | Kind::ShuffleVector => {
+            Kind::ExtractValue
+            | Kind::InsertValue
+            | Kind::ExtractElement
+            | Kind::InsertElement
+            | Kind::ShuffleVector => {
                 pending.extend(inst.operands());
             }
             // LLVM packs and unpacks the parts of a wide copy with these.
-            Kind::Or | Kind::And | Kind::Shl | Kind::LShr if inst.ty().int_width() > Some(64) => pending.extend(inst.operands()),
+            Kind::Or | Kind::And | Kind::Shl | Kind::LShr if inst.ty().int_width() > Some(64) => {
+                pending.extend(inst.operands())
+            }
             _ => {}
         }
     }
@@ -61,7 +67,8 @@ fn is_number(inst: Inst<'_>) -> bool {
     };
     let is_integer = inst.ty().int_width().is_some();
     inst.ty().scalar().is_floating_point()
-        || is_integer && (inst.metadata(MetadataKind::RANGE).is_some() || inst.users().filter_map(Value::as_inst).any(computes))
+        || is_integer
+            && (inst.metadata(MetadataKind::RANGE).is_some() || inst.users().filter_map(Value::as_inst).any(computes))
 }
 
 /// References on the stack are always in slots of their own type, where the collector finds them.

@@ -1,15 +1,15 @@
 //! Replacing a web by slots, and building its objects again where they escape.
 
-use juliair_core::ir::{Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Module, Ordering, Type, Value};
 use juliair_core::dialect::address_space;
+use juliair_core::ir::{Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Module, Ordering, Type, Value};
 
+use super::web::{Name, Need, Web};
 use crate::optimize::alloc_opt::Optimiser;
 use crate::optimize::alloc_opt::rewrite::{detach, erase_derived_pointers};
 use crate::optimize::alloc_opt::slots::{Slot, kept_alignment};
 use crate::optimize::alloc_opt::stack::{bytes_type, prologue};
-use super::web::{Name, Need, Web};
 use crate::optimize::allocation::{Allocation, Contents};
-use crate::optimize::escape::{Role, Via};
+use crate::optimize::escape::Role;
 use crate::optimize::fields::{Field, Layout};
 use crate::optimize::promote::new_phi;
 
@@ -44,6 +44,10 @@ impl<'ir> Optimiser<'_, 'ir> {
     pub(super) fn rebuild(&mut self, web: &Web<'ir>, layout: &Layout<'ir>) {
         let Some(model) = web.allocations().next() else { return };
         let states: Vec<State<'ir>> = web.names.iter().map(|_| self.add_state(model, layout)).collect();
+        // These come first, as a store into one name's slots may be where another name escapes.
+        for (name, state) in web.names.iter().zip(&states) {
+            self.serve_escapes(name, state, model);
+        }
         // The name that each operand of a merge stands for.
         let mut sources = HandleMap::default();
         for (name, state) in web.names.iter().zip(&states) {
@@ -52,11 +56,13 @@ impl<'ir> Optimiser<'_, 'ir> {
         for (name, state) in web.names.iter().zip(&states) {
             match name.allocation {
                 Some(allocation) => start_with_allocation(allocation, state),
-                None => start_with_merge(name.definition, state, |operand| sources.get(&(name.definition, operand)).copied()),
+                None => start_with_merge(name.definition, state, |operand| {
+                    sources.get(&(name.definition, operand)).copied()
+                }),
             }
         }
         for (name, state) in web.names.iter().zip(&states) {
-            self.replace_uses(name, state, model);
+            self.serve_from_slots(name, state, model);
         }
         let dominance = self.dominance();
         for (name, state) in web.names.iter().zip(&states) {
@@ -84,20 +90,26 @@ impl<'ir> Optimiser<'_, 'ir> {
         State { slots: layout.fields().map(slot).collect(), operands }
     }
 
-    fn replace_uses(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>) {
+    /// Builds the name's objects, and gives them to the uses that they dominate.
+    fn serve_escapes(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>) {
         let objects: List<Value<'ir>> = name.places.iter().map(|&place| self.build(name, state, model, place)).collect();
         let mut derived = HandleMap::default();
-        for (site, &served_by) in name.uses.sites.iter().zip(&name.served_by).filter(|(site, _)| site.via == Via::Object) {
-            match (served_by, site.role) {
+        for (site, &served_by) in name.uses.sites.iter().zip(&name.served_by) {
+            if let Some(place) = served_by
+                && site.parent.is_none_or(|parent| name.served_by[parent as usize].is_none())
+            {
+                site.inst.set_operand(site.operand, derive_again(name, site.parent, place, objects[place], &mut derived));
+            }
+        }
+    }
+
+    fn serve_from_slots(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>) {
+        for (site, _) in name.uses.sites.iter().zip(&name.served_by).filter(|(_, place)| place.is_none()) {
+            match site.role {
                 _ if site.inst.is_erased() => {}
-                (Some(place), _) if site.parent.is_none_or(|parent| name.served_by[parent as usize].is_none()) => {
-                    let pointer = derive_again(name, site.parent, place, objects[place], &mut derived);
-                    site.inst.set_operand(site.operand, pointer);
-                }
-                (Some(_), _) => {}
-                (None, Role::Load | Role::Store | Role::Fill | Role::Transfer) => self.redirect(site, &state.slots, |_| false),
-                (None, Role::Typeof) => detach(site, state.operand(1, Builder::before(site.inst)), self.cx),
-                (None, _) => detach(site, model.tag(), self.cx),
+                Role::Load | Role::Store | Role::Fill | Role::Transfer => self.redirect(site, &state.slots, |_| false),
+                Role::Typeof => detach(site, state.operand(1, Builder::before(site.inst)), self.cx),
+                _ => detach(site, model.tag(), self.cx),
             }
         }
     }
@@ -120,14 +132,16 @@ impl<'ir> Optimiser<'_, 'ir> {
                 if field.has_reference {
                     store.set_ordering(Ordering::Unordered);
                 }
-            } else if let Some(copy) = module.llvm_intrinsic(LlvmIntrinsic::Memcpy, &[address.ty(), alloca.ty(), module.int_type(64)]) {
+            } else if let Some(copy) =
+                module.llvm_intrinsic(LlvmIntrinsic::Memcpy, &[address.ty(), alloca.ty(), module.int_type(64)])
+            {
                 here.call(copy, &[address, alloca.value(), module.int(64, field.size().into()), module.int(1, 0)]);
             }
         }
         // Its own uses may let it live on the stack, though the others did not.
         self.sinker().settled.insert(object);
         self.released.extend(object.as_call().map(|call| Allocation { call, is_memory: false }));
-        object.value()
+        here.to_address_space(object.value(), name.definition.ty().address_space().unwrap_or_default())
     }
 }
 

@@ -6,7 +6,8 @@
 
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{
-    Attr, Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, MemoryEffects, MetadataKind, Ordering, Place, TailKind, Value,
+    Attr, Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, MemoryEffects, MetadataKind, Ordering, Place,
+    TailKind, Value,
 };
 
 use crate::optimize::budget::Budget;
@@ -14,14 +15,17 @@ use crate::optimize::escape::{holds_reference, is_reference};
 
 const MOST_QUIET_INSTRUCTIONS: usize = 256;
 const SWIFT_CONVENTION: u32 = 16;
-const STATE_SWITCHES: [&str; 4] = ["jl_gc_safe_enter", "ijl_gc_safe_enter", "jl_gc_unsafe_enter", "ijl_gc_unsafe_enter"];
+const STATE_SWITCHES: [&str; 4] =
+    ["jl_gc_safe_enter", "ijl_gc_safe_enter", "jl_gc_unsafe_enter", "ijl_gc_unsafe_enter"];
 
 /// The latest instruction, up to `limit` in its block, before which an allocation may go.
 /// `floor` is an instruction that it must follow.
 pub(super) fn latest<'ir>(limit: Inst<'ir>, floor: Inst<'ir>, budget: &mut Budget) -> Option<Inst<'ir>> {
     // Nothing may come between a `musttail` call and its return.
-    let follows_tail_call = limit.previous().and_then(|inst| inst.as_call()).is_some_and(|call| call.tail_kind() == TailKind::MustTail);
-    if limit != floor && !follows_tail_call && limit.block().insertion_point().is_some() && is_quiet_from(limit, budget) {
+    let follows_tail_call =
+        limit.previous().and_then(|inst| inst.as_call()).is_some_and(|call| call.tail_kind() == TailKind::MustTail);
+    if limit != floor && !follows_tail_call && limit.block().insertion_point().is_some() && is_quiet_from(limit, budget)
+    {
         return Some(limit);
     }
     let earlier = std::iter::successors(limit.previous(), |inst| inst.previous());
@@ -44,7 +48,13 @@ fn is_quiet_from(start: Inst<'_>, budget: &mut Budget) -> bool {
         }
         match inst.next() {
             Some(next) => pending.push(next),
-            None => pending.extend(inst.block().successors().into_iter().filter(|&next| entered.insert(next)).filter_map(|next| next.first())),
+            None => pending.extend(
+                inst.block()
+                    .successors()
+                    .into_iter()
+                    .filter(|&next| entered.insert(next))
+                    .filter_map(|next| next.first()),
+            ),
         }
     }
     false
@@ -66,10 +76,19 @@ fn is_quiet(inst: Inst<'_>) -> bool {
         };
     };
     match (call.intrinsic(), call.llvm_intrinsic()) {
-        (Some(intrinsic), _) => matches!(intrinsic, Intrinsic::Typeof | Intrinsic::GcPreserveBegin | Intrinsic::GcPreserveEnd),
-        (_, Some(LlvmIntrinsic::LifetimeStart | LlvmIntrinsic::LifetimeEnd | LlvmIntrinsic::Assume | LlvmIntrinsic::Trap)) => true,
+        (Some(intrinsic), _) => {
+            matches!(intrinsic, Intrinsic::Typeof | Intrinsic::GcPreserveBegin | Intrinsic::GcPreserveEnd)
+        }
+        (
+            _,
+            Some(
+                LlvmIntrinsic::LifetimeStart | LlvmIntrinsic::LifetimeEnd | LlvmIntrinsic::Assume | LlvmIntrinsic::Trap,
+            ),
+        ) => true,
         (_, Some(LlvmIntrinsic::Memset)) => is_private(call.operand(0)),
-        (_, Some(LlvmIntrinsic::Memcpy | LlvmIntrinsic::Memmove)) => is_private(call.operand(0)) && is_readable(call.operand(1)),
+        (_, Some(LlvmIntrinsic::Memcpy | LlvmIntrinsic::Memmove)) => {
+            is_private(call.operand(0)) && is_readable(call.operand(1))
+        }
         (_, Some(_)) => call.memory_effects().is_empty(),
         _ => false,
     }
@@ -84,12 +103,14 @@ fn surely_expects_collection(call: Call<'_>) -> bool {
     }
     let effects = call.memory_effects();
     let is_opaque = !MemoryEffects::READ.contains(effects) && !MemoryEffects::ARGUMENTS.contains(effects);
-    let is_runtime_helper = |callee: Function<'_>| ["llvm.", "jl_", "ijl_"].iter().any(|prefix| callee.name_starts_with(prefix));
+    let is_runtime_helper =
+        |callee: Function<'_>| ["llvm.", "jl_", "ijl_"].iter().any(|prefix| callee.name_starts_with(prefix));
     is_opaque
         && (is_reference(call.ty())
             || call.calling_convention() == SWIFT_CONVENTION
             || call.attribute(Place::Function, Attr::NoReturn).is_some()
-            || call.callee().is_some_and(|callee| !is_runtime_helper(callee)) && call.arguments().any(|argument| is_reference(argument.ty())))
+            || call.callee().is_some_and(|callee| !is_runtime_helper(callee))
+                && call.arguments().any(|argument| is_reference(argument.ty())))
 }
 
 /// Whether the thread may be in a state in which it must not allocate, for part of the function.

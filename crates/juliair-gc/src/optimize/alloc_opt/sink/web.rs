@@ -4,8 +4,8 @@
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{HandleSet, Inst, Kind, List, Module, Value};
 
-use crate::optimize::alloc_opt::{Optimiser, STEPS_PER_USE};
 use super::plain_data::writes_plain_data;
+use crate::optimize::alloc_opt::{Optimiser, STEPS_PER_USE};
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, EscapeReason, Role, Site, Via};
 use crate::optimize::fields::covered_range;
@@ -37,7 +37,11 @@ pub(super) struct Name<'ir> {
 }
 
 impl<'ir> Name<'ir> {
-    fn new(definition: Inst<'ir>, allocation: Option<Allocation<'ir>>, optimiser: &mut Optimiser<'_, 'ir>) -> Option<Self> {
+    fn new(
+        definition: Inst<'ir>,
+        allocation: Option<Allocation<'ir>>,
+        optimiser: &mut Optimiser<'_, 'ir>,
+    ) -> Option<Self> {
         let uses = EscapeAnalysis::of(definition);
         // An object is tried again for each store of it that goes, so this is not all earned back.
         optimiser.budget.earn(STEPS_PER_USE);
@@ -103,7 +107,8 @@ impl<'ir> Web<'ir> {
         }
         // LLVM strips more than the walk follows, such as calls that return their argument.
         let merges = web.names.iter().filter(|name| name.allocation.is_none());
-        let operands = merges.flat_map(|name| merged_operands(name.definition)).filter(|operand| !operand.kind().is_constant());
+        let operands =
+            merges.flat_map(|name| merged_operands(name.definition)).filter(|operand| !operand.kind().is_constant());
         let sites = web.names.iter().flat_map(|name| &name.uses.sites).filter(|site| is_whole_merge(site));
         (operands.count() == sites.count()).then_some(())?;
         web.sort_uses(optimiser.cx.module());
