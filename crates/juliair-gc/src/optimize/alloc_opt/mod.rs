@@ -22,8 +22,8 @@ use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, Pass
 use rustc_hash::FxBuildHasher;
 
 use self::fate::Fate;
-pub(crate) use self::obstacles::Obstacles;
 use self::lifetime::Lifetime;
+pub(crate) use self::obstacles::Obstacles;
 pub use self::sink::SinkAllocs;
 use self::sink::Sinker;
 use super::allocation::Allocation;

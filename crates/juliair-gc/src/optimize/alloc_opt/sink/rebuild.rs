@@ -92,13 +92,15 @@ impl<'ir> Optimiser<'_, 'ir> {
 
     /// Builds the name's objects, and gives them to the uses that they dominate.
     fn serve_escapes(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>) {
-        let objects: List<Value<'ir>> = name.places.iter().map(|&place| self.build(name, state, model, place)).collect();
+        let objects: List<Value<'ir>> =
+            name.places.iter().map(|&place| self.build(name, state, model, place)).collect();
         let mut derived = HandleMap::default();
         for (site, &served_by) in name.uses.sites.iter().zip(&name.served_by) {
             if let Some(place) = served_by
                 && site.parent.is_none_or(|parent| name.served_by[parent as usize].is_none())
             {
-                site.inst.set_operand(site.operand, derive_again(name, site.parent, place, objects[place], &mut derived));
+                site.inst
+                    .set_operand(site.operand, derive_again(name, site.parent, place, objects[place], &mut derived));
             }
         }
     }
