@@ -28,6 +28,8 @@ impl Behaviour {
     pub const POLLS_ON_RETURN_TO_C: Self = Self::since(V1_12);
     /// Adopting a foreign thread also starts the runtime.
     pub const ADOPTION_STARTS_RUNTIME: Self = Self::since(V1_12);
+    /// The entry block's `alloca`s come before the GC stack's getter, so that they stay static.
+    pub const ALLOCAS_PRECEDE_GETTER: Self = Self::since(V1_11);
     /// The offset from the thread pointer is added by an `inbounds` GEP.
     pub const INBOUNDS_THREAD_OFFSET: Self = Self::since(V1_12);
     /// An image's TLS offset is `jl_image_tls_offset`, -1 if absent; before, `jl_tls_offset`, 0 if absent.

@@ -66,17 +66,12 @@ impl Allocation {
     }
 }
 
-struct Allocator<'ir> {
-    declaration: Declaration<'ir>,
-    attributes: Attributes<'ir>,
-}
-
 /// The allocators that one function needs.
 pub(super) struct Allocators<'ir> {
     module: Module<'ir>,
     dialect: Dialect,
     takes_object_size: bool,
-    functions: [Option<Allocator<'ir>>; 6],
+    functions: [Option<Declaration<'ir>>; 6],
 }
 
 impl<'ir> Allocators<'ir> {
@@ -111,23 +106,21 @@ impl<'ir> Allocators<'ir> {
         let allocation = Allocation { source, is_reset_safe };
         if self.functions[allocation.index()].is_none() {
             let name = allocation.function_name(self.dialect);
-            let declaration = Declaration::new(self.module, name, self.signature(source), |_| {})?;
             self.functions[allocation.index()] =
-                Some(Allocator { declaration, attributes: self.attributes(allocation) });
+                Some(Declaration::new(self.module, name, self.signature(source), |_| {})?);
         }
         Ok(allocation)
     }
 
     /// Emits the runtime call before `call`, and returns the object.
     pub(super) fn emit(&self, call: Call<'ir>, allocation: Allocation) -> Value<'ir> {
-        let allocator = self.functions[allocation.index()].as_ref().expect("the allocation was planned");
-        let function = allocator.declaration.get();
+        let function = self.functions[allocation.index()].as_ref().expect("the allocation was planned").get();
         if function.attributes() == Attributes::default() {
-            function.set_attributes(allocator.attributes);
+            function.set_attributes(self.attributes(allocation));
         }
         let at = Builder::before(call.inst());
         let object = at.call(function, &self.arguments(at, call, allocation.source));
-        object.set_attributes(allocator.attributes.with(
+        object.set_attributes(function.attributes().with(
             self.module,
             Place::Return,
             &self.result_facts(call, allocation.source),

@@ -116,7 +116,9 @@ impl ModulePass for LowerPtls {
             let lookup = lookup.declare(cx);
             for (_, searches) in &sites.searching {
                 if lookup.branches() || searches.iter().any(|search| search.exits.is_some()) {
-                    searches[0].call.hoist_static_allocas();
+                    if cx.has(Behaviour::ALLOCAS_PRECEDE_GETTER) {
+                        searches[0].call.hoist_static_allocas();
+                    }
                     changed = Changed::ControlFlow;
                 }
                 // Backwards, a split moves each instruction once, and exits undo entries in order.
