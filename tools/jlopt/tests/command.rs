@@ -263,3 +263,36 @@ fn in_process_errors_are_typed_and_llvm_s_flags_last_one_call() {
         assert!(!run(&["-passes=forceattrs"], FOLDABLE).unwrap().contains("cold"));
     }
 }
+
+#[test]
+fn check_roots_judges_a_lowering_from_files() {
+    let place = Place::new();
+    fs::create_dir(place.0.path().join("before")).unwrap();
+    let module = "declare ptr @julia.get_pgcstack()
+        declare ptr addrspace(10) @make()
+        define ptr addrspace(10) @f() {
+          call ptr @julia.get_pgcstack()
+          %first = call ptr addrspace(10) @make()
+          %second = call ptr addrspace(10) @make()
+          ret ptr addrspace(10) %first
+        }";
+    for name in ["before/sound.ll", "before/unsound.ll", "unsound.ll"] {
+        place.write(name, module);
+    }
+    assert_eq!(place.run("-passes=function(LateLowerGCFrame<check>) before/sound.ll -S -o sound.ll").status, Some(0));
+
+    let sound = place.run("--check-roots=before/sound.ll sound.ll");
+    assert_eq!((sound.status, &sound.stdout[..]), (Some(0), &b"the root checker accepts 1 of 1 functions\n"[..]));
+
+    let both = place.run("--check-roots=before sound.ll unsound.ll --report=report.json");
+    assert_eq!(both.status, Some(1));
+    for part in ["unsound.ll: in function `f`", "%first = call", "%second = call", "ret ptr", "rejects 1 of 2"] {
+        assert!(both.stderr.contains(part), "{}", both.stderr);
+    }
+    let report: serde_json::Value = serde_json::from_str(&place.read("report.json")).unwrap();
+    assert_eq!((&report["functions"], &report["rejected"][0]["input"]), (&2.into(), &"unsound.ll".into()));
+
+    assert_eq!(place.run("--check-roots=missing.ll sound.ll").status, Some(1));
+    assert_eq!(place.run("--check-roots=before/sound.ll sound.ll unsound.ll").status, Some(2));
+    assert_eq!(place.run("--check-roots=before/sound.ll -passes=dce sound.ll").status, Some(2));
+}

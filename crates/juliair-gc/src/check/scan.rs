@@ -67,11 +67,13 @@ pub(super) fn scan<'old, 'ir>(
     for block in scanner.program.cfg.ids() {
         let cfg = &scanner.program.cfg;
         let earlier = cfg.predecessors(block).iter().filter_map(|from| left_over.get(from.index()));
-        let inherited = || earlier.max_by_key(|events| events.start).cloned().unwrap_or_default();
-        scanner.ahead = own_events[block.index()].clone().unwrap_or_else(inherited);
+        let own = own_events[block.index()].clone();
+        let least = own.clone().or_else(|| earlier.clone().min_by_key(|events| events.start).cloned());
+        scanner.ahead = own.or_else(|| earlier.max_by_key(|events| events.start).cloned()).unwrap_or_default();
+        let skipped = least.unwrap_or_default().start..scanner.ahead.start;
         let successors = cfg.successors(block);
         let goes_on = !successors.is_empty() && successors.iter().all(|next| own_events[next.index()].is_none());
-        scanner.block(block, goes_on)?;
+        scanner.block(block, skipped, goes_on)?;
         left_over.push(scanner.ahead.clone());
     }
     let Scanner { mut program, barriers, layout, .. } = scanner;
@@ -104,11 +106,14 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
         Point(self.program.steps.len() as u32 - 1)
     }
 
-    fn block(&mut self, id: BlockId, goes_on: bool) -> Result<(), Error> {
+    /// `skipped` are the events that only some of the paths to the block have gone through.
+    fn block(&mut self, id: BlockId, skipped: Range<usize>, goes_on: bool) -> Result<(), Error> {
         self.block = id;
         self.program.steps.push(Step::Enter(id));
         self.program.starts.push(self.point());
         let block = self.program.cfg.block(id);
+        let events = self.events;
+        events[skipped].iter().try_for_each(|event| self.replay_preserve(event, block.value()))?;
         for inst in block.instructions() {
             self.instruction(inst)?;
         }
@@ -262,18 +267,30 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
         Ok(objects)
     }
 
+    fn replay_preserve(&mut self, event: &Event<'old>, near: Value<'ir>) -> Result<(), Error> {
+        match *event {
+            Event::BeginPreserve { region, ref operands } => {
+                let objects = self.objects_of(operands, near)?;
+                self.program.steps.push(Step::BeginPreserve { region, objects });
+            }
+            Event::EndPreserve { region } => self.program.steps.push(Step::EndPreserve { region }),
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Goes through the events up to the next anchor.
     fn replay(&mut self, near: Value<'ir>) -> Result<(), Error> {
         let (stretch, events) = (self.ahead.start, self.events);
         for event in &events[self.ahead.clone()] {
             match event {
                 Event::Anchor { .. } | Event::Poll => break,
-                Event::BeginPreserve { region, operands } => {
+                Event::BeginPreserve { operands, .. } => {
                     let objects = self.objects_of(operands, near)?;
                     self.need(&objects, None);
-                    self.program.steps.push(Step::BeginPreserve { region: *region, objects });
+                    self.replay_preserve(event, near)?;
                 }
-                Event::EndPreserve { region } => self.program.steps.push(Step::EndPreserve { region: *region }),
+                Event::EndPreserve { .. } => self.replay_preserve(event, near)?,
                 Event::Expose { object, result } => {
                     if let Some(address) = (self.counterpart)(*result) {
                         let objects = self.objects_of(&[*object], near)?;

@@ -433,3 +433,30 @@ fn the_polls_of_a_gc_transition_are_safepoints() {
            }"#,
     );
 }
+
+#[test]
+fn regions_begin_and_end_also_on_the_path_that_skips_a_poll() {
+    accepts(
+        r#"define void @f(ptr %page, i1 %c, T %a) {
+           top:
+           + frame 1
+             %ended = load T, T %a
+             %begun = load T, T %a
+           - %first = call token (...) @llvm.julia.gc_preserve_begin(T %ended)
+           - call void @llvm.julia.gc_preserve_end(token %first)
+           - %second = call token (...) @llvm.julia.gc_preserve_begin(T %begun)
+           - call void @collect() [ "gc-transition"(ptr %page) ]
+           + br i1 %c, label %poll, label %skip
+           + poll:
+           ! root 0 %begun
+           + call void @julia.safepoint(ptr %page)
+           + br label %skip
+           + skip:
+           ! root 0 %begun
+           + call void @collect()
+           + call void @julia.safepoint(ptr %page)
+           + pop
+             ret void
+           }"#,
+    );
+}
