@@ -201,6 +201,9 @@ impl Recorder {
         for pass in &mut passes {
             if let Some(info) = pass.info {
                 info.name().clone_into(&mut pass.name);
+            } else if let Some((start, _)) = pass.name.split_once(", ") {
+                // Only the first argument of a template such as `RequireAnalysisPass` says anything.
+                pass.name = start.replace("llvm::", "") + ">";
             }
         }
         Report { passes, time, remarks, kept_remarks }
