@@ -78,9 +78,9 @@ pub const CASES: &[Case] = &[
         "1.13",
         "call { i64, i64 } (ptr, ptr, i8, i8, ...) @julia.atomicmodify.i64.p0(ptr align 8 %p, ptr @plus, i8 7, i8 1, i64 1)",
     ),
-    rare("jl-cancellation-lowering", "1.15", "call i32 @julia.cancellation_point()  store i64 0, ptr %p"),
+    rare("jl-cancellation-lowering", "1.15", "call ptr @julia.get_pgcstack()  call i32 @julia.cancellation_point()"),
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
-    rare("jl-drop-runtime", "1.12", "store i64 0, ptr %p"),
+    rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
     Case { name: "julia<level=2>", julia: "1.12", input: Input::Unoptimised },
 ];
 
@@ -127,12 +127,9 @@ impl Case {
 
     fn built_in_source(&self) -> String {
         let (function, ending) = match self.input {
-            Input::Repeating(body) => (
-                format!(
-                    "define void @work_NUMBER(ptr %p) {{ %stack = call ptr @julia.get_pgcstack()  {body}  ret void }}"
-                ),
-                String::new(),
-            ),
+            Input::Repeating(body) => {
+                (format!("define void @work_NUMBER(ptr %p) {{ {body}  ret void }}"), String::new())
+            }
             Input::Image => (FUNCTION.to_owned(), image_tables()),
             _ => (FUNCTION.to_owned(), String::new()),
         };
