@@ -191,7 +191,7 @@ pub fn generate(seed: u64, without: &[Feature]) -> impl ValueTree<Value = Progra
 }
 
 fn dice() -> impl Strategy<Value = Dice> {
-    any::<u32>().prop_map(|seed| Dice::new(seed.into()))
+    any::<u32>().prop_map(|seed| Dice::new(seed.into())).no_shrink()
 }
 
 fn weighted<T: Copy>(table: &[(T, usize, Option<Feature>)], features: &[Feature]) -> Vec<T> {

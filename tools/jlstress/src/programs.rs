@@ -82,5 +82,13 @@ fn shrink(
             _ => tree.complicate(),
         };
     }
+    // Each feature brings variables that every function sets up, whether or not a statement is left to use them.
+    for feature in smallest.0.features.clone().into_iter().take(attempts as usize) {
+        let mut program = smallest.0.clone();
+        program.features.retain(|other| *other != feature);
+        if let Some(failure) = attempt(&program)?.filter(|failure| failure.stage == smallest.1.stage) {
+            smallest = (program, failure);
+        }
+    }
     Ok(smallest)
 }
