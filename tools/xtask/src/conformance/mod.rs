@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use self::exceptions::Exceptions;
 use crate::opt::{Profile, Subject};
@@ -51,7 +51,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     fs::set_permissions(dir.join("opt"), Permissions::from_mode(0o755))?;
     let inherited = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([dir.clone()].into_iter().chain(llvm.tool_dirs()).chain(env::split_paths(&inherited)))?;
-    // Where no Julia could be measured, the tests still expect the offsets of the one that they were written for.
+    // No Julia of these versions could be measured. Their profiles here only let lowering go ahead, and fit no runtime.
     let profile = Some(workspace.asset(&format!("conformance/{}.json", options.julia))).filter(|file| file.exists());
     let run_line = |test: &Path, line: &str| {
         let mut shell = Command::new("timeout");
@@ -62,7 +62,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     };
     let results = system::parallel(&files, |test| {
         let lines = lit::commands(&system::read(test)?);
-        ensure!(!lines.is_empty(), "{} has no RUN line for opaque pointers and the new pass manager", test.display());
+        if lines.is_empty() {
+            return Ok(vec![Some(anyhow!("{}:\nno RUN line is for opaque pointers", test.display()))]);
+        }
         Ok(lines.iter().map(|line| run_line(test, line).err()).collect::<Vec<_>>())
     })?;
 

@@ -12,6 +12,8 @@ use super::ir::{Function, Line, Module, Token, tokens};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Equal,
+    /// Our allocators may read all memory, so that LLVM keeps the stores that only the collector reads.
+    AllocatorEffects,
     Globals,
     Declarations,
     DebugInfo,
@@ -31,6 +33,7 @@ impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Equal => "equal",
+            Self::AllocatorEffects => "allocator-effects",
             Self::Globals => "globals",
             Self::Declarations => "declarations",
             Self::DebugInfo => "debug-info",
@@ -43,6 +46,11 @@ impl Kind {
             Self::LostRoot => "lost-root",
             Self::BrokenFrame => "broken-frame",
         }
+    }
+
+    /// Whether a function counts as agreeing with the C++.
+    pub fn agrees(self) -> bool {
+        self <= Self::AllocatorEffects
     }
 
     /// Whether one such difference fails the check.

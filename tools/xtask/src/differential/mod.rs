@@ -23,6 +23,8 @@ use crate::tools::{DEFAULT_JULIA, Julia, Llvm};
 use crate::workspace::Workspace;
 
 const REQUIRED_PERCENT: usize = 95;
+const THEIR_ALLOCATORS: &str = "memory(argmem: read, inaccessiblemem: readwrite)";
+const OUR_ALLOCATORS: &str = "memory(read, inaccessiblemem: readwrite)";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -135,7 +137,7 @@ impl Tally {
             "it got no input"
         } else if self.count(|kind, _| kind.is_fatal()) > 0 {
             "it lost a root, or broke a frame"
-        } else if self.count(|kind, _| kind == Kind::Equal) * 100 < self.functions.len() * REQUIRED_PERCENT {
+        } else if self.count(|kind, _| kind.agrees()) * 100 < self.functions.len() * REQUIRED_PERCENT {
             return Some(format!("fewer than {REQUIRED_PERCENT}% of the functions are equal"));
         } else if self.count(|_, changed| changed) > 0
             && self.count(|kind, changed| changed && kind == Kind::Equal) == 0
@@ -231,7 +233,12 @@ impl Check<'_> {
         let changes =
             if input == expected { BTreeMap::new() } else { self.differences(&theirs, &Module::parse(input), false) };
         let ours = Module::parse(actual);
-        let differences = if actual == expected { BTreeMap::new() } else { self.differences(&theirs, &ours, true) };
+        let mut differences = if actual == expected { BTreeMap::new() } else { self.differences(&theirs, &ours, true) };
+        if self.pass.name == "FinalLowerGC" && !differences.is_empty() {
+            let [expected, actual] = [expected, actual].map(|text| text.replace(THEIR_ALLOCATORS, OUR_ALLOCATORS));
+            let others = self.differences(&Module::parse(&expected), &Module::parse(&actual), true);
+            differences.iter_mut().for_each(|(name, kind)| *kind = *others.get(name).unwrap_or(&Kind::AllocatorEffects));
+        }
         for name in theirs.functions.iter().chain(&ours.functions).map(|function| function.name) {
             let kind = differences.get(name).copied().unwrap_or(Kind::Equal);
             tally.note((case.module(), name.to_owned()), kind, kind != Kind::Equal || changes.contains_key(name));
