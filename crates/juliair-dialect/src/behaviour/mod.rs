@@ -6,6 +6,7 @@ mod cpu;
 mod lowering;
 mod pipeline;
 mod roots;
+mod types;
 
 use crate::Version;
 
