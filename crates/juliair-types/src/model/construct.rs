@@ -52,7 +52,7 @@ impl Store {
     }
 
     /// What is inside any `where`s. It may lack binders, so only its outermost node has meaning.
-    pub(super) fn innermost_body(&self, mut id: Id) -> Id {
+    pub(crate) fn innermost_body(&self, mut id: Id) -> Id {
         while let Node::Where(_, body) = self.entry(id).0 {
             id = *body;
         }

@@ -20,6 +20,14 @@ impl Store {
         })
     }
 
+    /// Drops all that was concluded from definitions, after some were replaced.
+    pub(crate) fn forget_layouts(&mut self) {
+        self.shapes.clear();
+        for definition in &mut self.definitions {
+            (definition.may_inline, definition.has_one_layout) = (None, None);
+        }
+    }
+
     fn remembered(
         &mut self,
         definition: DefinitionId,

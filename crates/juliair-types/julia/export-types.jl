@@ -1,0 +1,167 @@
+# Describes Julia types as JSON, for `Types::from_json` and `jlopt --types`.
+#
+# usage: julia export-types.jl [--using=Package]... TYPE_OR_MODULE... > types.json
+#    or: include("export-types.jl"); TypeExport.write_description(io, Any[MyType, MyModule])
+#
+# The description holds the definitions of these types, or of all in these modules, and of every type that
+# they refer to. It holds no layout.
+module TypeExport
+
+"The definitions met so far, each after those that the bounds of its parameters need."
+struct Definitions
+    order::Vector{Core.TypeName}
+    seen::Set{Core.TypeName}
+end
+Definitions()::Definitions = Definitions(Core.TypeName[], Set{Core.TypeName}())
+
+const Scope = Vector{Pair{TypeVar,String}}
+
+quoted(text::Any)::String = '"' * replace(string(text), '\\' => "\\\\", '"' => "\\\"") * '"'
+
+function json(text::Any)::String
+    escape(control::AbstractString)::String = "\\u" * string(codepoint(control[1]); base = 16, pad = 4)
+    return replace(quoted(text), r"[\x00-\x1f]" => escape)
+end
+
+function identifier(name::Symbol)::String
+    is_plain = occursin(r"^[A-Za-z_][A-Za-z0-9_!]*$", string(name)) && !(name in (:const, :end, :function, :struct, :where))
+    return is_plain ? string(name) : "var" * quoted(name)
+end
+
+# A module's parent is itself at the top, except that `Base` has `Main`.
+path(m::Module)::Vector{Symbol} = m === Base || parentmodule(m) === m ? [nameof(m)] : push!(path(parentmodule(m)), nameof(m))
+
+function declare!(definitions::Definitions, name::Core.TypeName)::Nothing
+    name in definitions.seen && return nothing
+    push!(definitions.seen, name)
+    parameters!(definitions, name)
+    push!(definitions.order, name)
+    return nothing
+end
+
+"A type or parameter in Julia's syntax, with full names and no aliases. It notes the definitions that this needs."
+function spell!(definitions::Definitions, @nospecialize(x), scope::Scope = Scope())::String
+    list(items)::String = join(String[spell!(definitions, item, scope) for item in items], ",")
+    if x isa TypeVar
+        position = findlast(pair -> pair.first === x, scope)
+        position === nothing && throw(ArgumentError("the type variable $x is not bound"))
+        return scope[position].second
+    elseif x isa UnionAll
+        name = "_$(length(scope) + 1)"
+        body = spell!(definitions, x.body, push!(copy(scope), x.var => name))
+        return "($body where ($(list(Any[x.var.lb])))<:$name<:$(list(Any[x.var.ub])))"
+    elseif x isa Union || x === Union{}
+        return "Union{$(list(x === Union{} ? Any[] : Base.uniontypes(x)))}"
+    elseif x isa Core.TypeofVararg
+        return "Vararg{$(list(Any[getfield(x, part) for part in (:T, :N) if isdefined(x, part)]))}"
+    elseif x isa DataType
+        x.name === Tuple.name && return "Tuple{$(list(x.parameters))}"
+        declare!(definitions, x.name)
+        name = join(identifier.(push!(path(x.name.module), x.name.name)), ".")
+        return isempty(x.parameters) ? name : "$name{$(list(x.parameters))}"
+    elseif x isa Tuple
+        return isempty(x) ? "()" : "($(list(x)),)"
+    elseif x isa Symbol
+        return "Symbol($(quoted(x)))"
+    elseif x isa Union{Int,Bool,Nothing,Missing}
+        return repr(x)
+    elseif x isa Int32
+        return "Int32($x)"
+    elseif isdefined(Core, :CPU) && x === Core.CPU
+        return "Core.CPU"
+    end
+    return "value($(quoted(typeof(x))), $(quoted(repr(x))))"
+end
+
+"The scope of a definition's parameters, and their descriptions."
+function parameters!(definitions::Definitions, name::Core.TypeName)::Tuple{Scope,Vector{String}}
+    scope, described = Scope(), String[]
+    for variable::TypeVar in Base.unwrap_unionall(name.wrapper).parameters
+        spelled = "_$(length(scope) + 1)"
+        entries = ["\"name\": $(json(spelled))"]
+        variable.lb === Union{} || push!(entries, "\"lower\": $(json(spell!(definitions, variable.lb, scope)))")
+        variable.ub === Any || push!(entries, "\"upper\": $(json(spell!(definitions, variable.ub, scope)))")
+        push!(described, "{$(join(entries, ", "))}")
+        push!(scope, variable => spelled)
+    end
+    return scope, described
+end
+
+function describe!(definitions::Definitions, name::Core.TypeName)::String
+    template::DataType = Base.unwrap_unionall(name.wrapper)
+    scope, parameters = parameters!(definitions, name)
+    kind = isabstracttype(template) ? "abstract" :
+           isprimitivetype(template) ? "primitive" : ismutabletype(template) ? "mutable" : "immutable"
+    entries = ["\"module\": $(json(join(path(name.module), ".")))", "\"name\": $(json(name.name))", "\"kind\": \"$kind\""]
+    kind == "primitive" && push!(entries, "\"bits\": $(bits(template))")
+    isempty(parameters) || push!(entries, "\"parameters\": [$(join(parameters, ", "))]")
+    # The kinds are subtypes of a `Type{T}` whose `T` nothing binds.
+    if template.super !== Any && !Base.iskindtype(template)
+        push!(entries, "\"supertype\": $(json(spell!(definitions, template.super, scope)))")
+    end
+    if !isempty(name.names)
+        fields = map(enumerate(zip(name.names, Base.datatype_fieldtypes(template)))) do (index, (field, type))
+            atomic = Base.isfieldatomic(template, index) ? ", \"atomic\": true" : ""
+            "{\"name\": $(json(field)), \"type\": $(json(spell!(definitions, type, scope)))$atomic}"
+        end
+        push!(entries, "\"fields\": [$(join(fields, ", "))]")
+        name.n_uninitialized == 0 || push!(entries, "\"initialized\": $(length(fields) - name.n_uninitialized)")
+    end
+    return "{$(join(entries, ", "))}"
+end
+
+bits(type::DataType)::Int = isdefined(Core, :bitsizeof) ? Core.bitsizeof(type) : 8 * Core.sizeof(type)
+
+"The types that a module and its submodules define."
+function types_in(m::Module)::Vector{Any}
+    found = Any[]
+    for name in names(m; all = true)
+        isdefined(m, name) && !Base.isdeprecated(m, name) || continue
+        value = getglobal(m, name)
+        if value isa Module && value !== m && parentmodule(value) === m && nameof(value) === name && value !== Base
+            append!(found, types_in(value))
+        elseif value isa Type && !Base.has_free_typevars(value)
+            push!(found, value)
+        end
+    end
+    return found
+end
+
+function write_description(io::IO, definitions::Definitions)::Nothing
+    described = String[]
+    while length(described) < length(definitions.order)
+        push!(described, describe!(definitions, definitions.order[length(described) + 1]))
+    end
+    println(io, "{\"format\": \"juliair-types\", \"version\": 1, \"julia\": $(json(VERSION)), \"target\": $(json(Sys.MACHINE)),")
+    println(io, "\"definitions\": [\n", join(described, ",\n"), "\n]}")
+end
+
+"Writes the description of some types and modules."
+function write_description(io::IO, subjects::AbstractVector)::Nothing
+    definitions = Definitions()
+    for subject in subjects, type in (subject isa Module ? types_in(subject) : Any[subject])
+        type isa Type || throw(ArgumentError("$(repr(type)) is neither a type nor a module"))
+        spell!(definitions, type)
+    end
+    write_description(io, definitions)
+end
+
+function main(arguments::Vector{String})::Nothing
+    subjects = Any[]
+    for argument in arguments
+        if startswith(argument, "--using=")
+            Core.eval(Main, Expr(:using, Expr(:., Symbol(chopprefix(argument, "--using=")))))
+        else
+            push!(subjects, Core.eval(Main, Meta.parse(argument)))
+        end
+    end
+    if isempty(subjects)
+        println(stderr, "usage: julia export-types.jl [--using=Package]... TYPE_OR_MODULE... > types.json")
+        exit(2)
+    end
+    Base.invokelatest(write_description, stdout, subjects)
+end
+
+end
+
+abspath(PROGRAM_FILE) == (@__FILE__) && TypeExport.main(ARGS)
