@@ -3,6 +3,8 @@
 //! Where Julia would need more than matching one type against the other, the answer is no. The
 //! union then keeps a member that Julia drops, beside an abstract one that has it boxed anyway.
 
+use rustc_hash::FxHashSet;
+
 use super::{Bounds, Id, Node, Role, Store};
 use crate::error::Result;
 
@@ -17,6 +19,20 @@ struct Match {
 impl Store {
     pub(crate) fn is_subtype(&mut self, left: Id, right: Id) -> Result<bool> {
         Match { unknowns: Vec::new(), steps: 0 }.subtype(self, left, right)
+    }
+
+    /// Whether every type that equals this one is the same object.
+    pub(crate) fn has_unique_representation(&self, id: Id) -> bool {
+        let (mut pending, mut seen) = (vec![id], FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            match self.node(id) {
+                _ if self.role(id) == Role::TypeofBottom => return false,
+                _ if id == Id::BOTTOM || self.is_value(id) || self.is_concrete(id) || !seen.insert(id) => {}
+                Node::Data(_, parameters) => pending.extend(parameters.iter()),
+                _ => return false,
+            }
+        }
+        true
     }
 
     /// The type of the one value of `Type{id}`.
