@@ -131,7 +131,8 @@ impl Store {
             let fields = self.field_types(id)?;
             return self.arrange(id, &fields, &fields, true);
         };
-        match self[definition].form {
+        let form = self[definition].form;
+        match form {
             Form::Abstract => fail!(NoLayout, "`{}` is abstract, so it has no layout", self.show(id)),
             Form::Primitive { bits } => {
                 let size = bits.div_ceil(8);

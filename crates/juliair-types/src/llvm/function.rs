@@ -43,6 +43,7 @@ pub struct FunctionBuilder<'a, 't, 'ctx> {
 
 impl<'t, 'ctx> Lowering<'t, 'ctx> {
     /// Adds a function of a Julia signature to a module, with the attributes of Julia's own definitions.
+    /// The module needs a data layout for which [`Lowering::check_layout`] finds nothing.
     ///
     /// # Errors
     /// As [`Lowering::signature`] and [`Signature::declare`].
@@ -195,7 +196,7 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
     ) -> Result<BasicValueEnum<'ctx>> {
         let Some(array) = roots.filter(|_| self.has_reference(ty)) else {
             let value = self.builder.build_load(ty, data, "")?;
-            // The module's data layout need not be Julia's, so its alignments say nothing.
+            // LLVM's alignment for a vector may be more than a box has.
             return Access::default().apply(value.as_instruction_value()).map(|()| value);
         };
         if ty.is_pointer_type() {
