@@ -83,6 +83,11 @@ impl Target {
         if self.pointer_size == 8 && dialect.has(Behaviour::ATOMICS_OF_16_BYTES) { 16 } else { 8 }
     }
 
+    /// The least that LLVM aligns a struct or array on the stack to.
+    pub(crate) fn preferred_aggregate_alignment(self) -> u64 {
+        if self.pointer_size == 4 && (self.is_windows || self.family == Family::Arm) { 4 } else { 8 }
+    }
+
     /// A lock is its owner and a 32-bit count, padded.
     pub(crate) fn lock_size(self) -> u64 {
         2 * self.pointer_size

@@ -8,6 +8,10 @@ impl Behaviour {
     pub const HAS_MEMORY_TYPES: Self = Self::since(V1_11);
     /// `Core.BFloat16` exists, and is LLVM's `bfloat`.
     pub const HAS_BFLOAT16: Self = Self::since(V1_11);
+    /// A tuple of `VecElement`s that are wider than 64 bits is a vector too.
+    pub const WIDE_VECTOR_LANES: Self = Self::since(V1_11);
+    /// A definition describes the room for its result by LLVM's size and preferred alignment, not Julia's.
+    pub const SRET_HAS_LLVM_LAYOUT: Self = Self::up_to(V1_11);
     /// `Ptr{T}` is an LLVM pointer instead of an integer.
     pub const PTR_IS_POINTER: Self = Self::since(V1_12);
     /// `Type{Union{}}` is stored and lowered like `typeof(Union{})`, which has no data.

@@ -205,8 +205,9 @@ impl Store {
 
     /// Whether a tuple of these is a vector.
     fn is_lane(&self, id: Id) -> bool {
+        let is_lane_width = |bits: u64| bits.is_power_of_two() && (bits <= 64 || self.has(Behaviour::WIDE_VECTOR_LANES));
         self.role(id) == Role::VecElement
-            && matches!(self.primitive_bits(self.parameter(id, 0)), Some(bits @ 8..) if bits.is_power_of_two())
+            && matches!(self.primitive_bits(self.parameter(id, 0)), Some(bits @ 8..) if is_lane_width(bits))
     }
 
     pub(crate) fn primitive_bits(&self, id: Id) -> Option<u64> {

@@ -281,7 +281,7 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
             return self.union_result(ty);
         }
         if ty.deserves_retbox()? {
-            return self.boxed_result(ty);
+            return self.boxed_result();
         }
         match self.lowering.julia_type(ty, Boxed::Refuse)? {
             None => Ok((Returning::Omitted, None)),
@@ -296,8 +296,8 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
         }
     }
 
-    fn boxed_result(&mut self, ty: Type<'_>) -> Outcome<'t, 'ctx> {
-        self.annotate(AttributeLoc::Return, &[Flag("nonnull")], &object(ty)?);
+    fn boxed_result(&mut self) -> Outcome<'t, 'ctx> {
+        self.annotate(AttributeLoc::Return, &[Flag("nonnull")], &[]);
         Ok((Returning::Boxed, Some(self.lowering.tracked().into())))
     }
 
@@ -310,7 +310,12 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
             let are_all_roots = roots.is_none() && layout.reference_count() > 0;
             declared.extend(are_all_roots.then_some(Attr::ReturnRoots(layout.reference_count())));
         }
-        let defined = buffer(layout.size(), layout.alignment());
+        let defined = if self.has(Behaviour::SRET_HAS_LLVM_LAYOUT) {
+            let least = if lowered.is_int_type() { 1 } else { self.lowering.types.target().preferred_aggregate_alignment() };
+            buffer(layout.size().next_multiple_of(layout.alignment()), layout.alignment().max(least))
+        } else {
+            buffer(layout.size(), layout.alignment())
+        };
         self.add(self.lowering.context.ptr_type(self.lowering.stack), &declared, &defined[..if marks_roots { 2 } else { 3 }]);
         let roots = roots.map(|count| {
             let declared = [&OUTPUT[..], marks_roots.then_some(Attr::ReturnRoots(count)).as_slice()].concat();
@@ -344,7 +349,7 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
         } else if unboxed.len() == members.len() {
             Ok((Returning::Selector(unboxed), Some(selector.into())))
         } else {
-            self.boxed_result(ty)
+            self.boxed_result()
         }
     }
 }

@@ -29,6 +29,12 @@ impl Store {
             }
             applied = self.open(body, parameter)?;
         }
+        // A variable may have gone, as `T` has from `NTuple{0}`.
+        while let Node::Where(_, body) = self.node(applied)
+            && self.entry(body).1.missing_binders == 0
+        {
+            applied = body;
+        }
         Ok(applied)
     }
 

@@ -190,7 +190,8 @@ impl Store {
         let Definition { name: owner, form, .. } = &self[definition];
         let mut seen = FxHashSet::default();
         for FieldDefinition { name, ty, is_atomic } in &fields {
-            if !seen.insert(name) {
+            // The runtime hides some fields of its own types by giving them no name.
+            if !name.is_empty() && !seen.insert(name) {
                 fail!(InvalidType, "`{owner}` has two fields called `{name}`");
             }
             if self.is_value(*ty) {

@@ -120,10 +120,6 @@ impl Rewrite<'_> {
             (Node::Where(Bounds { lower, upper }, body), _) => {
                 let (lower, upper) = (self.visit(store, lower, binders)?, self.visit(store, upper, binders)?);
                 let body = self.visit(store, body, binders + 1)?;
-                // The variable may have gone, as from `NTuple{0,T} where T`.
-                if store.entry(body).1.missing_binders == 0 {
-                    return Ok(body);
-                }
                 store.intern(Node::Where(Bounds { lower, upper }, body))
             }
             _ => Ok(id),

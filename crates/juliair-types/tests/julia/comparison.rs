@@ -162,7 +162,7 @@ fn everything_equals_julia() {
     let settings = [setting("TYPES", "400"), setting("METHODS", "100"), setting("SEED", "1")];
     let dir = tempfile::tempdir().unwrap();
     let arguments: Vec<_> = [dir.path().as_os_str()].into_iter().chain(settings.iter().map(AsRef::as_ref)).collect();
-    crate::julia("tests/julia/oracle.jl", &arguments);
+    crate::julia("tests/julia/oracle.jl", &arguments, "");
     let read = |name: &str| fs::read_to_string(dir.path().join(name)).unwrap();
     let answers: Answers = serde_json::from_str(&read("answers.json")).unwrap();
     assert!(answers.library.len() + answers.generated.len() >= settings[0].parse().unwrap());
