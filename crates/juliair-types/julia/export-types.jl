@@ -107,8 +107,13 @@ function describe!(definitions::Definitions, name::Core.TypeName)::String
         push!(entries, "\"fields\": [$(join(fields, ", "))]")
         name.n_uninitialized == 0 || push!(entries, "\"initialized\": $(length(fields) - name.n_uninitialized)")
     end
+    # For some of its own types the runtime overrules the rules, which no definition shows.
+    is_never_inline = name.module === Core && kind == "immutable" && name.flags & MAY_INLINE == 0
+    is_never_inline && push!(entries, "\"never_inline\": true")
     return "{$(join(entries, ", "))}"
 end
+
+const MAY_INLINE = 0x04
 
 bits(type::DataType)::Int = isdefined(Core, :bitsizeof) ? Core.bitsizeof(type) : 8 * Core.sizeof(type)
 

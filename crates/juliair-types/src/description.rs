@@ -41,6 +41,8 @@ struct Definition {
     #[serde(default)]
     fields: Vec<Field>,
     initialized: Option<usize>,
+    #[serde(default)]
+    never_inline: bool,
 }
 
 #[derive(Deserialize, Clone, Copy)]
@@ -165,6 +167,7 @@ impl Definition {
             Ok(FieldDefinition { name: name.as_str().into(), ty, is_atomic: *atomic })
         });
         let fields = fields.collect::<Result<_>>()?;
+        store[id].is_never_inline |= self.never_inline;
         store.set_fields(id, fields, self.initialized.unwrap_or(usize::MAX))
     }
 

@@ -83,8 +83,8 @@ impl Target {
         if self.pointer_size == 8 && dialect.has(Behaviour::ATOMICS_OF_16_BYTES) { 16 } else { 8 }
     }
 
-    /// The least that LLVM aligns a struct or array on the stack to.
-    pub(crate) fn preferred_aggregate_alignment(self) -> u64 {
+    /// The least that LLVM aligns a struct on the stack to.
+    pub(crate) fn preferred_struct_alignment(self) -> u64 {
         if self.pointer_size == 4 && (self.is_windows || self.family == Family::Arm) { 4 } else { 8 }
     }
 

@@ -10,8 +10,8 @@ impl Behaviour {
     pub const HAS_BFLOAT16: Self = Self::since(V1_11);
     /// A tuple of `VecElement`s that are wider than 64 bits is a vector too.
     pub const WIDE_VECTOR_LANES: Self = Self::since(V1_11);
-    /// A definition describes the room for its result by LLVM's size and preferred alignment, not Julia's.
-    pub const SRET_HAS_LLVM_LAYOUT: Self = Self::up_to(V1_11);
+    /// The room for a function's result is aligned to 16 bytes at most.
+    pub const RESULTS_ALIGN_TO_16: Self = Self::since(V1_12);
     /// `Ptr{T}` is an LLVM pointer instead of an integer.
     pub const PTR_IS_POINTER: Self = Self::since(V1_12);
     /// `Type{Union{}}` is stored and lowered like `typeof(Union{})`, which has no data.

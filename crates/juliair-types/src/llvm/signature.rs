@@ -271,6 +271,10 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
         buffer(count * size, size)
     }
 
+    fn result_buffer(&self, size: u64, alignment: u64) -> [Attr<'ctx>; 3] {
+        buffer(size, if self.has(Behaviour::RESULTS_ALIGN_TO_16) { alignment.min(HEAP_ALIGNMENT) } else { alignment })
+    }
+
     fn result(&mut self, ty: Type<'t>) -> Outcome<'t, 'ctx> {
         let member_count = ty.store().members(self.lowering.types.own(ty)).len();
         if member_count == 0 {
@@ -310,13 +314,14 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
             let are_all_roots = roots.is_none() && layout.reference_count() > 0;
             declared.extend(are_all_roots.then_some(Attr::ReturnRoots(layout.reference_count())));
         }
-        let defined = if self.has(Behaviour::SRET_HAS_LLVM_LAYOUT) {
-            let least = if lowered.is_int_type() { 1 } else { self.lowering.types.target().preferred_aggregate_alignment() };
-            buffer(layout.size().next_multiple_of(layout.alignment()), layout.alignment().max(least))
+        let defined = if marks_roots {
+            vec![Flag("nonnull"), Dereferenceable(layout.size())]
         } else {
-            buffer(layout.size(), layout.alignment())
+            // These are LLVM's size and preferred alignment, which for a struct may be more than it needs.
+            let least = if is_struct_or_array_of_them(lowered) { self.lowering.types.target().preferred_struct_alignment() } else { 1 };
+            self.result_buffer(layout.size().next_multiple_of(layout.alignment()), layout.alignment().max(least)).to_vec()
         };
-        self.add(self.lowering.context.ptr_type(self.lowering.stack), &declared, &defined[..if marks_roots { 2 } else { 3 }]);
+        self.add(self.lowering.context.ptr_type(self.lowering.stack), &declared, &defined);
         let roots = roots.map(|count| {
             let declared = [&OUTPUT[..], marks_roots.then_some(Attr::ReturnRoots(count)).as_slice()].concat();
             self.add(self.lowering.pointer(0), &declared, &self.root_array(count))
@@ -343,7 +348,7 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
         }
         let selector = self.lowering.context.i8_type();
         if size > 0 {
-            self.add(self.lowering.pointer(0), &OUTPUT, &buffer(size, alignment));
+            self.add(self.lowering.pointer(0), &OUTPUT, &self.result_buffer(size, alignment));
             let pair = self.lowering.context.struct_type(&[self.lowering.tracked().into(), selector.into()], false);
             Ok((Returning::Union(unboxed), Some(pair.into())))
         } else if unboxed.len() == members.len() {
@@ -352,6 +357,13 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
             self.boxed_result()
         }
     }
+}
+
+fn is_struct_or_array_of_them(mut ty: BasicTypeEnum<'_>) -> bool {
+    while let BasicTypeEnum::ArrayType(array) = ty {
+        ty = array.get_element_type();
+    }
+    ty.is_struct_type()
 }
 
 fn buffer<'ctx>(size: u64, alignment: u64) -> [Attr<'ctx>; 3] {

@@ -42,11 +42,9 @@ pub(crate) enum Role {
     Opaque,
     Type,
     TypeofBottom,
-    /// A type of types, which is never stored inline.
+    /// A type of types.
     Kind,
-    /// No kind, but never stored inline either.
-    TypeofVararg,
-}
+    }
 
 impl Role {
     /// The role of one of `Core`'s types, given its name and its number of parameters.
@@ -69,7 +67,6 @@ impl Role {
             ("Type", 1) => Self::Type,
             ("TypeofBottom", 0) => Self::TypeofBottom,
             ("DataType" | "Union" | "UnionAll", 0) => Self::Kind,
-            ("TypeofVararg", 0) => Self::TypeofVararg,
             _ => Self::Ordinary,
         }
     }
@@ -98,6 +95,8 @@ pub(crate) struct Definition {
     pub(crate) fields: Option<Rc<[FieldDefinition]>>,
     /// How many leading fields every constructor sets.
     pub(crate) initialized: usize,
+    /// Whether the runtime overrules its own rules for this one of its types.
+    pub(crate) is_never_inline: bool,
     pub(super) may_inline: Option<bool>,
     pub(super) has_one_layout: Option<bool>,
 }
@@ -148,6 +147,7 @@ impl Store {
             supertype: None,
             fields: matches!(form, Form::Abstract | Form::Primitive { .. }).then(Rc::default),
             initialized: 0,
+            is_never_inline: module == "Core" && matches!(name, "Union" | "UnionAll" | "TypeofVararg"),
             may_inline: None,
             has_one_layout: None,
         });

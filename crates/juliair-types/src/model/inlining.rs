@@ -45,8 +45,8 @@ impl Store {
     }
 
     fn decide_inlining(&mut self, definition: DefinitionId) -> Result<bool> {
-        let Definition { form, role, supertype, .. } = self[definition];
-        if matches!(form, Form::Abstract | Form::Mutable) || matches!(role, Role::Kind | Role::TypeofVararg) {
+        let Definition { form, is_never_inline, supertype, .. } = self[definition];
+        if matches!(form, Form::Abstract | Form::Mutable) || is_never_inline {
             return Ok(false);
         }
         let fields = self.declared_fields(definition)?;
