@@ -86,6 +86,16 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FACT=VALUE", help_heading = "Dialect")]
     pub fact: Vec<String>,
 
+    /// Print the LLVM type and layout of a Julia type, such as 'Tuple{Int8,Float64}', which may follow definitions
+    #[arg(long, value_name = "TYPE", help_heading = "Types", conflicts_with_all = ["passes", "llvm_level", "output"])]
+    pub print_type: Option<String>,
+    /// Know the types of a .json description, or of Julia source that holds only definitions of types
+    #[arg(long, value_name = "FILE", requires = "print_type", help_heading = "Types")]
+    pub types: Vec<PathBuf>,
+    /// Print the Julia script that writes such a description
+    #[arg(long, help_heading = "Types")]
+    pub print_export_script: bool,
+
     /// Replace the modules' target triple
     #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
     pub mtriple: Option<String>,

@@ -17,6 +17,7 @@ mod explain;
 mod listing;
 mod optimizer;
 mod parallel;
+mod print_type;
 mod probe;
 mod report;
 mod roots;
@@ -151,12 +152,18 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
     if arguments.list_passes {
         return streams.print(listing::passes(&juliair_pipeline::registry()));
     }
+    if arguments.print_export_script {
+        return streams.print(juliair_types::Types::EXPORT_SCRIPT);
+    }
     if let Some(julia) = &arguments.probe_julia {
         return probe::run(julia, arguments.output.as_deref(), streams);
     }
     let runtime = setup::runtime(&arguments)?;
     if let Some(before) = &arguments.check_roots {
         return roots::run(before, &arguments, &runtime, streams);
+    }
+    if let Some(text) = &arguments.print_type {
+        return streams.print(print_type::describe(text, &arguments, runtime.dialect())?);
     }
     if arguments.print_runtime {
         let known = runtime.resolved(arguments.mtriple.as_deref().unwrap_or_default());

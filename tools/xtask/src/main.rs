@@ -18,6 +18,7 @@ mod suite;
 mod sysimage;
 mod system;
 mod tools;
+mod types;
 mod workspace;
 
 use std::process::ExitCode;
@@ -64,6 +65,8 @@ enum Task {
     Embed,
     /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
     Gpu,
+    /// Check our layouts, LLVM types and signatures against those of each installable Julia
+    Types(types::Options),
     /// Build Julia's whole system image with jlopt and the root checker, and run Julia's tests on it
     Sysimage(sysimage::Options),
     /// Run the root checker on both lowerings of real code, and on mutants of ours
@@ -93,6 +96,7 @@ fn run(task: Task) -> Result<()> {
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
         Task::Gpu => gpu::run(workspace),
+        Task::Types(options) => types::run(workspace, &options),
         Task::Sysimage(options) => sysimage::run(workspace, &options),
         Task::Roots(options) => roots::run(workspace, &options),
         Task::Compare(options) => compare::run(workspace, &options),

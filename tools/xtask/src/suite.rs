@@ -8,7 +8,7 @@ use crate::opt::Subject;
 use crate::system::Run;
 use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm};
 use crate::workspace::{Workspace, cargo};
-use crate::{conformance, differential, embed, gpu, image, pipelines};
+use crate::{conformance, differential, embed, gpu, image, pipelines, types};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -31,7 +31,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
         modules: MODULES,
         subject: Subject::default(),
     };
-    let steps: [(String, &dyn Fn() -> Result<()>); 8] = [
+    let steps: [(String, &dyn Fn() -> Result<()>); 9] = [
         (format!("cargo test on LLVM {}", default.major), &|| cargo_test(&default)),
         (format!("cargo test on LLVM {}", julias.major), &|| cargo_test(&julias)),
         ("Julia's own tests of its passes".into(), &|| conformance::run(workspace, &conformance)),
@@ -39,6 +39,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
         ("package images in Julia".into(), &|| image::run(workspace, &image::Options::default())),
         ("the C API inside Julia".into(), &|| embed::run(workspace)),
         ("the GPU route".into(), &|| gpu::run(workspace)),
+        ("types and signatures".into(), &|| types::run(workspace, &types::Options::sample())),
         ("differential check".into(), &|| differential::run(workspace, &differential)),
     ];
 
