@@ -142,7 +142,9 @@ impl Definition {
         }
         let mut variables = Vec::new();
         for Parameter { name, lower, upper } in &self.parameters {
-            let mut bound = |text: &Option<String>, default| text.as_ref().map_or(Ok(default), |text| self.parse(store, text, &variables));
+            let mut bound = |text: &Option<String>, default| {
+                text.as_ref().map_or(Ok(default), |text| self.parse(store, text, &variables))
+            };
             let bounds = Bounds { lower: bound(lower, Id::BOTTOM)?, upper: bound(upper, Id::ANY)? };
             variables.push(store.variable(name, bounds)?);
         }

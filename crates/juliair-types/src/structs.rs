@@ -34,7 +34,11 @@ impl<'t> StructBuilder<'t> {
         let mut store = types.store();
         for (position, &variable) in variables.iter().enumerate() {
             if !matches!(store.node(variable), Node::Variable(..)) || variables[..position].contains(&variable) {
-                fail!(InvalidType, "each parameter of `{name}` needs a variable of its own, unlike `{}`", store.show(variable));
+                fail!(
+                    InvalidType,
+                    "each parameter of `{name}` needs a variable of its own, unlike `{}`",
+                    store.show(variable)
+                );
             }
         }
         let definition = store.declare("Main", name, form, &variables)?;

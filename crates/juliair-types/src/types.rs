@@ -207,7 +207,10 @@ impl Types {
 
 impl fmt::Debug for Types {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Types").field("dialect", &self.dialect()).field("target", &self.target()).finish_non_exhaustive()
+        f.debug_struct("Types")
+            .field("dialect", &self.dialect())
+            .field("target", &self.target())
+            .finish_non_exhaustive()
     }
 }
 

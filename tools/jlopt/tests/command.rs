@@ -296,3 +296,28 @@ fn check_roots_judges_a_lowering_from_files() {
     assert_eq!(place.run("--check-roots=before/sound.ll sound.ll unsound.ll").status, Some(2));
     assert_eq!(place.run("--check-roots=before/sound.ll -passes=dce sound.ll").status, Some(2));
 }
+
+#[test]
+fn a_type_prints_as_its_llvm_type_and_then_its_layout() {
+    let place = Place::new();
+    let text = place.run("--print-type=Tuple{Int8,Float64}").text();
+    assert!(text.starts_with("{ i8, double }\nTuple{Int8, Float64}: size 16, alignment 8\noffset"), "{text}");
+    assert!(place.run("-print-type Real").text().starts_with("ptr addrspace(10)\n`Real` is abstract"));
+    assert!(place.run("--print-type=Tuple{Int8,Int} -mtriple=i686-linux-gnu").text().starts_with("{ i8, i32 }\n"));
+    place.run("--print-type=Tuple{Int8,Flaot64}").assert_fails(1, &["column 12", "`Flaot64`"]);
+    place.run("--print-type=NTuple{1000000000,Int}").assert_fails(1, &["too large"]);
+}
+
+#[test]
+fn types_come_from_source_and_descriptions() {
+    let place = Place::new();
+    let description = r#"{"format": "juliair-types", "version": 1, "julia": "1.12.5", "target": "x86_64-linux-gnu",
+        "definitions": [{"module": "Kinds", "name": "Kind", "kind": "primitive", "bits": 16}]}"#;
+    place.write("kinds.json", description);
+    place.write("node.jl", "struct Node\r\n  kind::Kind\r\n  value::Float32\r\nend\r\n");
+    let line = "--print-type=Node --types=node.jl --types=kinds.json";
+    assert!(place.run(line).text().starts_with("{ i16, float }\n"));
+    place.run_with(line, "1.10", b"").assert_fails(2, &["kinds.json describes Julia 1.12"]);
+    place.run("--print-type=Node --types=node.jl").assert_fails(1, &["node.jl: line 2, column 9", "`Kind`"]);
+    assert!(place.run("--print-export-script").text().contains("module TypeExport"));
+}

@@ -81,7 +81,16 @@ impl Contents {
 
 impl Shape {
     fn without_fields(size: u64, alignment: u64, is_bits: bool) -> Self {
-        Self { size, alignment, references: 0, fields: Vec::new(), has_lock: false, is_vector: false, is_bits, depth: 1 }
+        Self {
+            size,
+            alignment,
+            references: 0,
+            fields: Vec::new(),
+            has_lock: false,
+            is_vector: false,
+            is_bits,
+            depth: 1,
+        }
     }
 
     fn is_compact(&self) -> bool {
@@ -97,7 +106,13 @@ impl Store {
         if let Some(shape) = self.shapes.get(&id) {
             return Ok(shape.clone());
         }
-        let shape = Rc::new(self.deeper(|store| store.compute_shape(id))?);
+        if self.unfinished_shapes.contains(&id) {
+            return self.self_containment(id);
+        }
+        self.unfinished_shapes.push(id);
+        let shape = self.deeper(|store| store.compute_shape(id));
+        self.unfinished_shapes.pop();
+        let shape = Rc::new(shape?);
         self.shapes.insert(id, shape.clone());
         Ok(shape)
     }
@@ -109,14 +124,14 @@ impl Store {
 
     pub(crate) fn check_definition(&mut self, definition: DefinitionId) -> Result<()> {
         match self.contains_itself(definition) {
-            Ok(true) => self.self_containment(definition),
+            Ok(true) => self.self_containment(self[definition].template),
             Err(error) if error.kind() != ErrorKind::NoLayout => Err(error),
             _ => self.check_size(self[definition].template),
         }
     }
 
-    fn self_containment<T>(&self, definition: DefinitionId) -> Result<T> {
-        let name = &self[definition].name;
+    fn self_containment<T>(&self, id: Id) -> Result<T> {
+        let name = self.show(id);
         fail!(
             ContainsItself,
             "every `{name}` would contain another: make it mutable, or let the field be undefined or `nothing`"
@@ -139,7 +154,7 @@ impl Store {
                 Ok(Shape::without_fields(size, self.target.primitive_alignment(size, self.dialect), true))
             }
             _ if self.is_opaque(id) => fail!(NoLayout, "only Julia's runtime knows the layout of `{}`", self.show(id)),
-            _ if self.contains_itself(definition)? => self.self_containment(definition),
+            _ if self.contains_itself(definition)? => self.self_containment(id),
             _ if !self.has_fixed_layout(id)? => {
                 fail!(NoLayout, "the layout of `{}` depends on its parameters", self.show(id))
             }
@@ -174,7 +189,8 @@ impl Store {
             shape.alignment = shape.alignment.max(slot.alignment);
             shape.references += slot.contents.references() * count;
             shape.depth = shape.depth.max(slot.contents.depth() + 1);
-            shape.is_bits &= matches!(&slot.contents, Contents::Inline(field) if field.is_bits) && self.role(ty) != Role::Type;
+            shape.is_bits &=
+                matches!(&slot.contents, Contents::Inline(field) if field.is_bits) && self.role(ty) != Role::Type;
             shape.fields.push(FieldRun { ty, first_index, count, offset, slot, is_atomic });
             first_index += count;
         }
@@ -205,7 +221,8 @@ impl Store {
 
     /// Whether a tuple of these is a vector.
     fn is_lane(&self, id: Id) -> bool {
-        let is_lane_width = |bits: u64| bits.is_power_of_two() && (bits <= 64 || self.has(Behaviour::WIDE_VECTOR_LANES));
+        let is_lane_width =
+            |bits: u64| bits.is_power_of_two() && (bits <= 64 || self.has(Behaviour::WIDE_VECTOR_LANES));
         self.role(id) == Role::VecElement
             && matches!(self.primitive_bits(self.parameter(id, 0)), Some(bits @ 8..) if is_lane_width(bits))
     }

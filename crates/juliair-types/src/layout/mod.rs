@@ -6,9 +6,9 @@ mod table;
 use std::rc::Rc;
 
 pub(crate) use self::compute::{Contents, FieldRun, Shape, Slot};
+use crate::Type;
 use crate::error::Result;
 use crate::model::{Node, Role};
-use crate::Type;
 
 /// The layout of a concrete type's values, in bytes. It prints as a table.
 ///
@@ -179,7 +179,9 @@ impl<'t> Field<'t> {
     /// Whether a constructor may leave it unset.
     pub fn may_be_undefined(&self) -> bool {
         let store = self.owner.store();
-        store.definition_of(self.owner.id).is_some_and(|it| it.may_have_undefined_fields() && self.index >= it.initialized as u64)
+        store
+            .definition_of(self.owner.id)
+            .is_some_and(|it| it.may_have_undefined_fields() && self.index >= it.initialized as u64)
     }
 }
 

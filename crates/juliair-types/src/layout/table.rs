@@ -32,7 +32,8 @@ impl fmt::Display for Layout<'_> {
             }
         }
         if self.reference_count() > 0 {
-            let listed: Vec<_> = self.reference_offsets().take(MOST_LISTED_REFERENCES).map(|at| at.to_string()).collect();
+            let listed: Vec<_> =
+                self.reference_offsets().take(MOST_LISTED_REFERENCES).map(|at| at.to_string()).collect();
             write!(f, "\nreferences at {}", listed.join(", "))?;
             if self.reference_count() > listed.len() as u64 {
                 write!(f, " and {} more", self.reference_count() - listed.len() as u64)?;

@@ -26,7 +26,9 @@ impl<'ctx> Attr<'ctx> {
             Self::NoCapture => numeric(if llvm_major_version() >= 21 { "captures" } else { "nocapture" }, 0),
             Self::Align(bytes) => numeric("align", bytes),
             Self::Dereferenceable(bytes) => numeric("dereferenceable", bytes),
-            Self::Sret(ty) => context.create_type_attribute(Attribute::get_named_enum_kind_id("sret"), ty.as_any_type_enum()),
+            Self::Sret(ty) => {
+                context.create_type_attribute(Attribute::get_named_enum_kind_id("sret"), ty.as_any_type_enum())
+            }
             Self::GcStack => context.create_string_attribute("gcstack", ""),
             Self::ReturnRoots(count) => context.create_string_attribute("julia.return_roots", &count.to_string()),
         }

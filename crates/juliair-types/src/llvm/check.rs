@@ -157,7 +157,9 @@ impl<'ctx> Check<'_, '_, 'ctx> {
         match aggregate {
             BasicTypeEnum::StructType(fields) => self.data.offset_of_element(&fields, element).unwrap_or_default(),
             BasicTypeEnum::ArrayType(array) => u64::from(element) * self.data.get_abi_size(&array.get_element_type()),
-            BasicTypeEnum::VectorType(vector) => u64::from(element) * self.data.get_bit_size(&vector.get_element_type()) / 8,
+            BasicTypeEnum::VectorType(vector) => {
+                u64::from(element) * self.data.get_bit_size(&vector.get_element_type()) / 8
+            }
             _ => 0,
         }
     }

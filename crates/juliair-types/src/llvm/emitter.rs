@@ -1,11 +1,11 @@
 //! Instructions whose operands have Julia types.
 
+use juliair_core::inkwell::IntPredicate;
 use juliair_core::inkwell::builder::Builder;
 use juliair_core::inkwell::intrinsics::Intrinsic;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
 use juliair_core::inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, IntValue};
-use juliair_core::inkwell::IntPredicate;
 
 use super::{Boxed, Lowering};
 use crate::Type;
@@ -80,13 +80,18 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
             }
             other => other,
         };
-        let parameters: Vec<BasicMetadataTypeEnum<'ctx>> = arguments.iter().map(|(_, it)| it.get_type().into()).collect();
-        let signature = returned.map_or_else(|| context.void_type().fn_type(&parameters, false), |ty| ty.fn_type(&parameters, false));
+        let parameters: Vec<BasicMetadataTypeEnum<'ctx>> =
+            arguments.iter().map(|(_, it)| it.get_type().into()).collect();
+        let signature = returned
+            .map_or_else(|| context.void_type().fn_type(&parameters, false), |ty| ty.fn_type(&parameters, false));
         let Assembly { code, constraints, has_side_effects } = assembly;
-        let callee = context.create_inline_asm(signature, code.into(), constraints.into(), has_side_effects, false, None, false);
+        let callee =
+            context.create_inline_asm(signature, code.into(), constraints.into(), has_side_effects, false, None, false);
         let values: Vec<BasicMetadataValueEnum<'ctx>> = arguments.iter().map(|&(_, value)| value.into()).collect();
         let output = self.builder.build_indirect_call(signature, callee, &values, "")?.try_as_basic_value().basic();
-        let (Some(output), Some(lowered)) = (output, lowered.filter(|_| lowered != returned)) else { return Ok(output) };
+        let (Some(output), Some(lowered)) = (output, lowered.filter(|_| lowered != returned)) else {
+            return Ok(output);
+        };
         let parts = if outputs == 1 { vec![output] } else { self.split(output)? };
         self.join(lowered, &parts).map(Some)
     }
@@ -134,7 +139,11 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
     }
 
     /// The struct or array of some elements.
-    pub(super) fn join(self, ty: BasicTypeEnum<'ctx>, elements: &[BasicValueEnum<'ctx>]) -> Result<BasicValueEnum<'ctx>> {
+    pub(super) fn join(
+        self,
+        ty: BasicTypeEnum<'ctx>,
+        elements: &[BasicValueEnum<'ctx>],
+    ) -> Result<BasicValueEnum<'ctx>> {
         let mut whole = ty.const_zero();
         for (index, &element) in (0..).zip(elements) {
             let longer = match whole {
@@ -163,7 +172,8 @@ pub(super) fn check_value<'ctx>(
 ) -> Result<()> {
     let found = value.map(|value| value.get_type());
     if found != expected {
-        let [expected, found] = [expected, found].map(|it| it.map_or("void".to_owned(), |it| it.print_to_string().to_string()));
+        let [expected, found] =
+            [expected, found].map(|it| it.map_or("void".to_owned(), |it| it.print_to_string().to_string()));
         fail!(Emission, "a value of `{ty}` is a `{expected}` here, but this is a `{found}`");
     }
     Ok(())

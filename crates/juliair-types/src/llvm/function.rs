@@ -60,7 +60,8 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
         signature.annotate_definition(function);
         let builder = self.context.create_builder();
         builder.position_at_end(self.context.append_basic_block(function, "top"));
-        let mut defined = FunctionBuilder { lowering: self, module, builder, function, signature, arguments: Vec::new(), result };
+        let mut defined =
+            FunctionBuilder { lowering: self, module, builder, function, signature, arguments: Vec::new(), result };
         let bind = |(&ty, &passing)| Ok((ty, defined.bind(ty, passing)?));
         defined.arguments = arguments.iter().zip(defined.signature.arguments()).map(bind).collect::<Result<_>>()?;
         Ok(defined)
@@ -124,7 +125,9 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
                 }
                 self.builder.build_return(None)?
             }
-            Returning::Never => check_value(self.result, None, value).and_then(|()| Ok(self.builder.build_unreachable()?))?,
+            Returning::Never => {
+                check_value(self.result, None, value).and_then(|()| Ok(self.builder.build_unreachable()?))?
+            }
             _ => {
                 check_value(self.result, returned, value)?;
                 self.builder.build_return(value.as_ref().map(|value| value as &dyn BasicValue<'ctx>))?
@@ -156,7 +159,10 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
             for &listed in unboxed {
                 let is_within = member.store().is_subtype(listed.id, id)?;
                 if is_within {
-                    fail!(Emission, "a `{member}` may be a `{listed}`, which has a selector of its own: return each separately");
+                    fail!(
+                        Emission,
+                        "a `{member}` may be a `{listed}`, which has a selector of its own: return each separately"
+                    );
                 }
             }
             check_value(member, Some(tracked.into()), value)?;
@@ -206,7 +212,11 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
         for (index, element) in (0..).zip(element_types(ty)) {
             let address = match ty {
                 BasicTypeEnum::StructType(fields) => self.builder.build_struct_gep(fields, data, index, "")?,
-                _ => self.emitter().element_address(element, data, self.lowering.integer(32).const_int(index.into(), false))?,
+                _ => self.emitter().element_address(
+                    element,
+                    data,
+                    self.lowering.integer(32).const_int(index.into(), false),
+                )?,
             };
             elements.push(self.load_with_roots(element, address, roots, next_root)?);
         }

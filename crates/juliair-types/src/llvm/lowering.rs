@@ -155,7 +155,8 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
             return Ok(None);
         }
         let is_abstract = store.definition_of(id).is_some_and(|definition| definition.form == Form::Abstract);
-        if is_abstract || !store.is_data_type(id) || matches!(store.role(id), Role::Opaque | Role::Array | Role::Memory) {
+        if is_abstract || !store.is_data_type(id) || matches!(store.role(id), Role::Opaque | Role::Array | Role::Memory)
+        {
             drop(store);
             return self.boxed(ty, boxed);
         }
@@ -212,7 +213,9 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
             match &field.slot.contents {
                 Contents::Reference => runs.push((Lowered::leaf(self.tracked()), field.count)),
                 Contents::Inline(_) if field.slot.size == 0 => is_regular = false,
-                Contents::Inline(_) if store.role(id) == Role::MemoryRef => runs.push((self.memory_cursor(store, id)?, 1)),
+                Contents::Inline(_) if store.role(id) == Role::MemoryRef => {
+                    runs.push((self.memory_cursor(store, id)?, 1))
+                }
                 Contents::Inline(_) => runs.push((self.lower(store, field.ty, flavour)?, field.count)),
                 Contents::Union(..) => {
                     runs.extend(self.union_elements(store, &field.slot));
@@ -229,11 +232,15 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
         let holds_union = matches!(store.role(id), Role::VecElement if store.members(shape.fields[0].ty).len() > 1);
         let is_tuple = store.definition_of(id).is_none();
         let ty: BasicTypeEnum<'ctx> = match first.ty {
-            _ if store.role(id) == Role::VecElement && !holds_union => return Ok(Lowered { elements: Rc::default(), ..first }),
+            _ if store.role(id) == Role::VecElement && !holds_union => {
+                return Ok(Lowered { elements: Rc::default(), ..first });
+            }
             Some(BasicTypeEnum::IntType(lane)) if shape.is_vector => lane.vec_type(length).into(),
             Some(BasicTypeEnum::FloatType(lane)) if shape.is_vector => lane.vec_type(length).into(),
             Some(BasicTypeEnum::PointerType(lane)) if shape.is_vector => lane.vec_type(length).into(),
-            Some(element) if may_be_array && (is_tuple || flavour == Flavour::Julia) => element.array_type(length).into(),
+            Some(element) if may_be_array && (is_tuple || flavour == Flavour::Julia) => {
+                element.array_type(length).into()
+            }
             _ => return self.struct_of(&runs, elements.into()).ok_or_else(|| too_many_parts(store, id)),
         };
         Ok(Lowered { ty: Some(ty), elements: elements.into(), parts: first.parts + 1 })
@@ -254,7 +261,8 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
         let (data, byte) = (slot.size - 1, self.context.i8_type());
         let marker = Lowered::leaf(byte.vec_type(slot.alignment as u32).array_type(0));
         let words = Lowered::leaf(self.integer(8 * word));
-        let runs = [(marker, u64::from(word < slot.alignment)), (words, data / word), (Lowered::leaf(byte), data % word + 1)];
+        let runs =
+            [(marker, u64::from(word < slot.alignment)), (words, data / word), (Lowered::leaf(byte), data % word + 1)];
         runs.into_iter().filter(|&(_, count)| count > 0)
     }
 
@@ -263,7 +271,11 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
         let is_atomic = store.node(store.parameter(id, 0)) == Node::Symbol("atomic".into());
         let (element, _) = store.element_slot(store.parameter(id, 1), is_atomic)?;
         let is_index = element.size == 0 || matches!(element.contents, Contents::Union(..));
-        Ok(if is_index { Lowered::leaf(self.integer(8 * store.target.pointer_size())) } else { Lowered::leaf(self.pointer(0)) })
+        Ok(if is_index {
+            Lowered::leaf(self.integer(8 * store.target.pointer_size()))
+        } else {
+            Lowered::leaf(self.pointer(0))
+        })
     }
 
     pub(super) fn integer(&self, bits: u64) -> IntType<'ctx> {

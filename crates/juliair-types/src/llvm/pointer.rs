@@ -67,7 +67,8 @@ impl Access {
     }
 
     pub(super) fn apply(self, access: Option<InstructionValue<'_>>) -> Result<()> {
-        let applied = access.map_or(Ok(()), |it| it.set_alignment(self.alignment).and(it.set_volatile(self.is_volatile)));
+        let applied =
+            access.map_or(Ok(()), |it| it.set_alignment(self.alignment).and(it.set_volatile(self.is_volatile)));
         applied.map_err(|error| Error::new(ErrorKind::Emission, error.to_string()))
     }
 }
@@ -82,7 +83,12 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
     }
 
     /// Loads the element at `index`, which counts from 0. An element without data gives `None`.
-    pub fn load(self, pointer: Pointer<'t, 'ctx>, index: IntValue<'ctx>, access: Access) -> Result<Option<BasicValueEnum<'ctx>>> {
+    pub fn load(
+        self,
+        pointer: Pointer<'t, 'ctx>,
+        index: IntValue<'ctx>,
+        access: Access,
+    ) -> Result<Option<BasicValueEnum<'ctx>>> {
         access.check()?;
         let Some(ty) = self.lowering.julia_type(pointer.element(), Boxed::Refuse)? else { return Ok(None) };
         let value = self.builder.build_load(ty, self.element_address(ty, pointer.value, index)?, "")?;
@@ -119,7 +125,12 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
     }
 
     /// Compares two pointers of one address space, to an `i1`.
-    pub fn compare(self, predicate: IntPredicate, left: Pointer<'t, 'ctx>, right: Pointer<'t, 'ctx>) -> Result<IntValue<'ctx>> {
+    pub fn compare(
+        self,
+        predicate: IntPredicate,
+        left: Pointer<'t, 'ctx>,
+        right: Pointer<'t, 'ctx>,
+    ) -> Result<IntValue<'ctx>> {
         same_space(left, right)?;
         Ok(self.builder.build_int_compare(predicate, left.value, right.value, "")?)
     }

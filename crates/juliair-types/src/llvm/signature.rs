@@ -150,7 +150,12 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
     ///
     /// # Errors
     /// If a type is too large, or the dialect's way of returning this union is not known.
-    pub fn signature(&self, arguments: &[Type<'_>], result: Type<'t>, convention: Convention) -> Result<Signature<'t, 'ctx>> {
+    pub fn signature(
+        &self,
+        arguments: &[Type<'_>],
+        result: Type<'t>,
+        convention: Convention,
+    ) -> Result<Signature<'t, 'ctx>> {
         let mut draft = Draft { lowering: self, parameters: Vec::new(), declared: Vec::new(), defined: Vec::new() };
         let is_llvmcall = convention == Convention::Llvmcall;
         let (result, returned) = if is_llvmcall { draft.plain_result(result)? } else { draft.result(result)? };
@@ -318,8 +323,13 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
             vec![Flag("nonnull"), Dereferenceable(layout.size())]
         } else {
             // These are LLVM's size and preferred alignment, which for a struct may be more than it needs.
-            let least = if is_struct_or_array_of_them(lowered) { self.lowering.types.target().preferred_struct_alignment() } else { 1 };
-            self.result_buffer(layout.size().next_multiple_of(layout.alignment()), layout.alignment().max(least)).to_vec()
+            let least = if is_struct_or_array_of_them(lowered) {
+                self.lowering.types.target().preferred_struct_alignment()
+            } else {
+                1
+            };
+            self.result_buffer(layout.size().next_multiple_of(layout.alignment()), layout.alignment().max(least))
+                .to_vec()
         };
         self.add(self.lowering.context.ptr_type(self.lowering.stack), &declared, &defined);
         let roots = roots.map(|count| {
@@ -343,7 +353,10 @@ impl<'t, 'ctx> Draft<'_, 't, 'ctx> {
                 unboxed.push(member);
             } else if self.has(Behaviour::RETURNS_UNIONS_WITH_ROOTS) && member.deserves_stack()? {
                 let julia = self.lowering.types.dialect().version();
-                fail!(Unsupported, "how Julia {julia} returns `{member}`, which holds references, within a union is not known");
+                fail!(
+                    Unsupported,
+                    "how Julia {julia} returns `{member}`, which holds references, within a union is not known"
+                );
             }
         }
         let selector = self.lowering.context.i8_type();

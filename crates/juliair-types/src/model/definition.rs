@@ -44,7 +44,7 @@ pub(crate) enum Role {
     TypeofBottom,
     /// A type of types.
     Kind,
-    }
+}
 
 impl Role {
     /// The role of one of `Core`'s types, given its name and its number of parameters.
@@ -129,7 +129,11 @@ impl Store {
     pub(crate) fn declare(&mut self, module: &str, name: &str, form: Form, variables: &[Id]) -> Result<DefinitionId> {
         if let Form::Primitive { bits } = form {
             if !(1..TOO_MANY_BITS).contains(&bits) {
-                fail!(InvalidType, "`{name}` has {bits} bits, but a primitive type has from 1 to {}", TOO_MANY_BITS - 1);
+                fail!(
+                    InvalidType,
+                    "`{name}` has {bits} bits, but a primitive type has from 1 to {}",
+                    TOO_MANY_BITS - 1
+                );
             }
             if bits % 8 != 0 && !self.has(Behaviour::PRIMITIVES_OF_ANY_WIDTH) {
                 fail!(InvalidType, "`{name}` has {bits} bits, but Julia {} needs whole bytes", self.dialect.version());
@@ -159,7 +163,11 @@ impl Store {
     pub(crate) fn set_supertype(&mut self, definition: DefinitionId, supertype: Id) -> Result<()> {
         let name = &self[definition].name;
         if self.definition_of(supertype).is_none_or(|parent| parent.form != Form::Abstract) {
-            fail!(InvalidType, "`{name}` cannot be a subtype of `{}`, which is not an abstract type", self.show(supertype));
+            fail!(
+                InvalidType,
+                "`{name}` cannot be a subtype of `{}`, which is not an abstract type",
+                self.show(supertype)
+            );
         }
         let template = self[definition].template;
         for (distance, ancestor) in self.ancestors(supertype).enumerate() {

@@ -14,10 +14,14 @@ impl Store {
     }
 
     pub(crate) fn has_one_layout(&mut self, definition: DefinitionId) -> Result<bool> {
-        self.remembered(definition, |it| &mut it.has_one_layout, |store, definition| {
-            let Definition { form, role, template, .. } = store[definition];
-            Ok(form != Form::Abstract && role != Role::NamedTuple && store.has_fixed_layout(template)?)
-        })
+        self.remembered(
+            definition,
+            |it| &mut it.has_one_layout,
+            |store, definition| {
+                let Definition { form, role, template, .. } = store[definition];
+                Ok(form != Form::Abstract && role != Role::NamedTuple && store.has_fixed_layout(template)?)
+            },
+        )
     }
 
     /// Drops all that was concluded from definitions, after some were replaced.

@@ -79,7 +79,9 @@ impl Node {
                 runs.iter().map(|&(element, _)| element).chain(rest).collect()
             }
             Self::Where(bounds, body) => vec![bounds.lower, bounds.upper, *body],
-            Self::Bound(_) | Self::Variable(..) | Self::Integer(_) | Self::Symbol(_) | Self::OtherValue(_) => Vec::new(),
+            Self::Bound(_) | Self::Variable(..) | Self::Integer(_) | Self::Symbol(_) | Self::OtherValue(_) => {
+                Vec::new()
+            }
         }
     }
 }
@@ -103,13 +105,15 @@ pub(crate) struct Store {
     definitions: Vec<Definition>,
     pub(crate) names: Names,
     pub(crate) shapes: FxHashMap<Id, Rc<Shape>>,
+    /// The types whose layouts are being computed.
+    pub(crate) unfinished_shapes: Vec<Id>,
     recursion: usize,
 }
 
 impl Store {
     pub(crate) fn new(dialect: Dialect, target: Target) -> Result<Self> {
-        let (nodes, definitions, names, shapes) = Default::default();
-        let mut store = Self { dialect, target, nodes, definitions, names, shapes, recursion: 0 };
+        let (nodes, definitions, names, shapes, unfinished_shapes) = Default::default();
+        let mut store = Self { dialect, target, nodes, definitions, names, shapes, unfinished_shapes, recursion: 0 };
         store.intern(Node::Union(Rc::new([])))?;
         let any = store.declare("Core", "Any", Form::Abstract, &[])?;
         store[any].supertype = Some(Id::ANY);

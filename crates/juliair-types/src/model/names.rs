@@ -57,7 +57,8 @@ impl Store {
         if let Some(id) = preferred.iter().find_map(|module| self.names.get(module, name)) {
             return Ok(id);
         }
-        let fits = |path: &str| qualifier.is_empty() || path.strip_suffix(qualifier).is_some_and(|it| it.ends_with('.'));
+        let fits =
+            |path: &str| qualifier.is_empty() || path.strip_suffix(qualifier).is_some_and(|it| it.ends_with('.'));
         let candidates: Vec<_> = self.names.all(name).iter().filter(|(path, _)| fits(path)).collect();
         let written = if qualifier.is_empty() { name.to_owned() } else { format!("{qualifier}.{name}") };
         match candidates[..] {

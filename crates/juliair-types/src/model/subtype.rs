@@ -35,6 +35,16 @@ impl Store {
         true
     }
 
+    /// Whether both have names, and `right`'s is not that of `left` or one of its supertypes.
+    fn are_unrelated(&self, left: Id, right: Id) -> bool {
+        let left = self.innermost_body(left);
+        let (Some(named), Some(wanted)) = (self.definition_of(left), self.definition_of(self.innermost_body(right)))
+        else {
+            return false;
+        };
+        named.role != Role::Type && self.ancestors(left).all(|ancestor| ancestor.template != wanted.template)
+    }
+
     /// The type of the one value of `Type{id}`.
     fn kind_of(&self, id: Id) -> Result<Option<Id>> {
         let name = match self.node(id) {
@@ -54,6 +64,9 @@ impl Match {
             return Ok(true);
         }
         self.steps += 1;
+        if store.are_unrelated(left, right) {
+            return Ok(false);
+        }
         Ok(self.steps <= MOST_STEPS && store.deeper(|store| self.by_structure(store, left, right))?)
     }
 
@@ -92,8 +105,7 @@ impl Match {
                 if store.role(left) == Role::Type {
                     return Ok(store.kind_of(parameters[0])? == Some(right));
                 }
-                let is_above = store.ancestors(left).any(|ancestor| ancestor.template == store[wanted].template);
-                let Some(supertype) = store[definition].supertype.filter(|_| is_above) else { return Ok(false) };
+                let Some(supertype) = store[definition].supertype else { return Ok(false) };
                 let supertype = store.substitute(supertype, &store[definition].variables.clone(), &parameters)?;
                 self.subtype(store, supertype, right)
             }
@@ -141,7 +153,9 @@ impl Match {
         let (Some((_, choice)), Node::Variable(_, _, Bounds { lower, upper })) = (unknown, store.node(right)) else {
             return store.deeper(|store| self.same_structure(store, left, right));
         };
-        Ok(*choice.get_or_insert(left) == left && self.subtype(store, left, upper)? && self.subtype(store, lower, left)?)
+        Ok(*choice.get_or_insert(left) == left
+            && self.subtype(store, left, upper)?
+            && self.subtype(store, lower, left)?)
     }
 
     fn same_structure(&mut self, store: &mut Store, left: Id, right: Id) -> Result<bool> {

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use super::Parser;
 use super::lexer::Token;
 use crate::error::Result;
-use crate::model::{Bounds, Element, Id, Node};
+use crate::limits;
+use crate::model::{Bounds, Element, Id, Node, too_deep};
 
 /// One of the things between braces.
 enum Argument {
@@ -49,19 +50,17 @@ impl<'a> Parser<'a> {
 
     /// The position after each `where` of the expression that starts here.
     fn find_where_clauses(&self) -> Vec<usize> {
-        let (mut clauses, mut open) = (Vec::new(), 0_usize);
-        for (position, lexeme) in self.lexemes.iter().enumerate().skip(self.next) {
+        let (mut clauses, mut position) = (Vec::new(), self.next);
+        loop {
+            let lexeme = &self.lexemes[position];
+            position = lexeme.partner.unwrap_or(position) + 1;
             match lexeme.token {
-                Token::Punctuation("(" | "{") => open += 1,
-                Token::Punctuation(")" | "}") if open > 0 => open -= 1,
-                _ if open > 0 => {}
-                Token::Word("where") => clauses.push(position + 1),
+                Token::Word("where") => clauses.push(position),
                 Token::Punctuation("." | "<:" | ">:") | Token::Macro(_) => {}
-                ref token if token.name().is_some() => {}
-                _ => break,
+                ref token if lexeme.partner.is_some() || token.name().is_some() => {}
+                _ => return clauses,
             }
         }
-        clauses
     }
 
     fn where_clause(&mut self) -> Result<Vec<Id>> {
@@ -79,6 +78,9 @@ impl<'a> Parser<'a> {
             self.expect("<:")?;
         }
         self.located(|parser| {
+            if parser.scope.len() > limits::NESTING {
+                return too_deep();
+            }
             let name = parser.name()?;
             parser.bound(&mut bounds)?;
             let variable = parser.store.variable(&name, bounds)?;

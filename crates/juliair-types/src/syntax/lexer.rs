@@ -37,6 +37,8 @@ pub(super) struct Lexeme<'a> {
     pub(super) token: Token<'a>,
     pub(super) start: usize,
     pub(super) end: usize,
+    /// For an opening bracket, the position of the lexeme that closes it.
+    pub(super) partner: Option<usize>,
 }
 
 /// The keywords that need an `end`.
@@ -59,24 +61,29 @@ pub(crate) fn is_identifier(name: &str) -> bool {
 
 pub(super) fn lex(text: &str) -> Result<Vec<Lexeme<'_>>> {
     let mut lexemes: Vec<Lexeme<'_>> = Vec::new();
-    let (mut start, mut open_brackets) = (0, 0_usize);
+    let (mut start, mut open_brackets) = (0, Vec::new());
     while start < text.len() {
         let follows_value = lexemes.last().is_some_and(|last| {
-            last.end == start && matches!(last.token, Token::Word(_) | Token::Number(_) | Token::Punctuation(")" | "]" | "'"))
+            last.end == start
+                && matches!(last.token, Token::Word(_) | Token::Number(_) | Token::Punctuation(")" | "]" | "'"))
         });
         let (token, length) = first_token(&text[start..], follows_value).map_err(|unclosed| {
             Error::new(ErrorKind::Syntax, format!("this {unclosed} does not end")).at(Position::of_offset(text, start))
         })?;
         match token {
-            Some(Token::Punctuation("(" | "[" | "{")) => open_brackets += 1,
-            Some(Token::Punctuation(")" | "]" | "}")) => open_brackets = open_brackets.saturating_sub(1),
+            Some(Token::Punctuation("(" | "[" | "{")) => open_brackets.push(lexemes.len()),
+            Some(Token::Punctuation(")" | "]" | "}")) => {
+                if let Some(opening) = open_brackets.pop() {
+                    lexemes[opening].partner = Some(lexemes.len());
+                }
+            }
             _ => {}
         }
-        let token = token.filter(|token| *token != Token::Newline || open_brackets == 0);
-        lexemes.extend(token.map(|token| Lexeme { token, start, end: start + length }));
+        let token = token.filter(|token| *token != Token::Newline || open_brackets.is_empty());
+        lexemes.extend(token.map(|token| Lexeme { token, start, end: start + length, partner: None }));
         start += length;
     }
-    lexemes.push(Lexeme { token: Token::End, start, end: start });
+    lexemes.push(Lexeme { token: Token::End, start, end: start, partner: None });
     Ok(lexemes)
 }
 

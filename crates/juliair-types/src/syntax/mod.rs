@@ -114,7 +114,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected<T>(&self, expected: &str) -> Result<T> {
-        let Lexeme { token, start, end } = &self.lexemes[self.next];
+        let Lexeme { token, start, end, .. } = &self.lexemes[self.next];
         let found = match token {
             Token::End => "the end of the text".to_owned(),
             Token::Newline => "the end of the line".to_owned(),
@@ -125,21 +125,12 @@ impl<'a> Parser<'a> {
 
     /// Passes the opening bracket that comes next and all up to its partner, and gives the text between them.
     fn skip_brackets(&mut self) -> Result<&'a str> {
-        let Lexeme { token: Token::Punctuation("(" | "[" | "{"), end: inside, .. } = self.lexemes[self.next] else {
-            return self.unexpected("a bracket");
+        let Lexeme { partner: Some(closing), end: inside, .. } = self.lexemes[self.next] else {
+            self.next = self.lexemes.len() - 1;
+            return self.unexpected("a closing bracket");
         };
-        let mut open = 0_usize;
-        loop {
-            match self.advance() {
-                Token::Punctuation("(" | "[" | "{") => open += 1,
-                Token::Punctuation(")" | "]" | "}") => open -= 1,
-                Token::End => return self.unexpected("a closing bracket"),
-                _ => {}
-            }
-            if open == 0 {
-                return Ok(&self.text[inside..self.lexemes[self.next - 1].start]);
-            }
-        }
+        self.next = closing + 1;
+        Ok(&self.text[inside..self.lexemes[closing].start])
     }
 
     fn module(&self) -> String {

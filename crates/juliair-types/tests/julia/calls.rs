@@ -13,7 +13,8 @@ fn julia_calls_emitted_functions() -> Result<(), Error> {
     let types = Types::from_json(&julia("julia/export-types.jl", &["--using=Dates".as_ref(), "Date".as_ref()], ""))?;
     let context = Context::create();
     let (lowering, module) = (Lowering::new(&types, &context), context.create_module("emitted"));
-    let [int, nothing, pair, date] = ["Int", "Nothing", "Tuple{Int,Int}", "Date"].map(|text| types.parse(text).unwrap());
+    let [int, nothing, pair, date] =
+        ["Int", "Nothing", "Tuple{Int,Int}", "Date"].map(|text| types.parse(text).unwrap());
     let sample = types.parse("struct Sample; tag::Int8; extra::Union{Nothing,Float32}; day::Date; end")?;
     let [samples, dates] = ["Sample", "Date"].map(|it| types.parse(&format!("Core.LLVMPtr{{{it},0}}")).unwrap());
     let zero = context.i64_type().const_zero();
@@ -44,6 +45,9 @@ fn julia_calls_emitted_functions() -> Result<(), Error> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, lines.join("\n")).unwrap();
     let flags = if types.dialect().version() < Version::V1_12 { "--opaque-pointers" } else { "" };
-    assert_eq!(julia("tests/julia/call.jl", &[file.path().as_os_str()], flags), "2 1.5 2024-02-29 9 nothing 1999-12-31 (4, 3)\n");
+    assert_eq!(
+        julia("tests/julia/call.jl", &[file.path().as_os_str()], flags),
+        "2 1.5 2024-02-29 9 nothing 1999-12-31 (4, 3)\n"
+    );
     Ok(())
 }

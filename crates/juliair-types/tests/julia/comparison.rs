@@ -151,7 +151,9 @@ impl<'t> Judge<'t, '_> {
         let is_same = ours[0].get_type() == theirs.get_type()
             && ours[0].get_call_conventions() == theirs.get_call_conventions()
             && { places }.all(|place| ours.iter().any(|&ours| ours.attributes(place) == theirs.attributes(place)));
-        let head = |function: FunctionValue<'_>| function.to_string().split("\\n").find(|line| line.contains('@')).map(str::to_owned);
+        let head = |function: FunctionValue<'_>| {
+            function.to_string().split("\\n").find(|line| line.contains('@')).map(str::to_owned)
+        };
         if is_same { Ok(()) } else { agree("signature", head(ours[0]), Some(declaration.to_owned())) }
     }
 }
@@ -173,7 +175,12 @@ fn everything_equals_julia() {
     let parsed = Types::new(exported.dialect(), exported.target());
     parsed.parse(&read("generated.jl")).unwrap();
     let context = Context::create();
-    let judge = |types| Judge { types, context: &context, lowering: Lowering::new(types, &context), data_layout: &answers.data_layout };
+    let judge = |types| Judge {
+        types,
+        context: &context,
+        lowering: Lowering::new(types, &context),
+        data_layout: &answers.data_layout,
+    };
     let (exported, parsed) = (judge(&exported), judge(&parsed));
     let mut failures = Vec::new();
     for (judge, cases) in [(&exported, &answers.library), (&parsed, &answers.generated)] {
@@ -195,5 +202,10 @@ fn everything_equals_julia() {
     println!("Julia {version}: {} methods and {} types, with {counts:?}", answers.methods.len(), cases().count());
     assert!(counts.iter().all(|&(_, count)| count > 0));
     failures.sort_by_key(String::len);
-    assert!(failures.is_empty(), "{} differ, the shortest:\n{}", failures.len(), failures[..failures.len().min(20)].join("\n"));
+    assert!(
+        failures.is_empty(),
+        "{} differ, the shortest:\n{}",
+        failures.len(),
+        failures[..failures.len().min(20)].join("\n")
+    );
 }

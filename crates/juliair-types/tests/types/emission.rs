@@ -49,7 +49,9 @@ fn references_come_from_and_go_to_the_arrays_of_roots() -> Result<(), Error> {
 fn a_member_of_a_union_is_returned_with_its_selector() -> Result<(), Error> {
     let signature = ["Int32 String", "Union{Int32,Nothing,String}"];
     let member = |text: &'static str, argument: usize| {
-        emit("1.12", Convention::Specialized, signature, |types, f| f.ret_member(types.parse(text)?, f.argument(argument)))
+        emit("1.12", Convention::Specialized, signature, |types, f| {
+            f.ret_member(types.parse(text)?, f.argument(argument))
+        })
     };
     assert_in_order(&member("Nothing", 2)?, &["ret { ptr addrspace(10), i8 } { ptr addrspace(10) null, i8 1 }"]);
     assert_in_order(&member("Int32", 0)?, &["store i32 %2, ptr %0, align 4", "null, i8 2 }"]);
@@ -64,7 +66,8 @@ fn a_member_of_a_union_is_returned_with_its_selector() -> Result<(), Error> {
 fn pointers_are_indexed_moved_compared_and_cast() -> Result<(), Error> {
     let signature = ["Core.LLVMPtr{Float32,1} Core.LLVMPtr{Float32,1} Int", "Int"];
     let output = emit("1.12", Convention::Llvmcall, signature, |types, f| {
-        let (at, first, second, count) = (f.emitter(), f.pointer(0)?, f.pointer(1)?, f.argument(2).unwrap().into_int_value());
+        let (at, first, second, count) =
+            (f.emitter(), f.pointer(0)?, f.pointer(1)?, f.argument(2).unwrap().into_int_value());
         at.assume(at.compare(IntPredicate::ULT, first, second)?)?;
         let value = at.load(at.offset(first, count)?, count, Access::aligned(4).volatile())?.unwrap();
         let generic = at.cast(second, types.parse("Core.LLVMPtr{Float32,0}")?)?;
@@ -94,7 +97,11 @@ fn assembly_is_typed_by_julia_types() -> Result<(), Error> {
     let call = |result: &'static str, constraints| {
         emit("1.12", Convention::Llvmcall, ["Int32", result], |types, f| {
             let assembly = Assembly::new("op $0", constraints).with_side_effects();
-            f.ret(f.emitter().asm_call(assembly, &[(types.parse("Int32")?, f.argument(0).unwrap())], types.parse(result)?)?)
+            f.ret(f.emitter().asm_call(
+                assembly,
+                &[(types.parse("Int32")?, f.argument(0).unwrap())],
+                types.parse(result)?,
+            )?)
         })
     };
     assert_in_order(&call("Nothing", "r,~{memory}")?, &["call void asm sideeffect \"op $0\", \"r,~{memory}\"(i32 %0)"]);

@@ -12,21 +12,94 @@ use crate::types;
 const HOST: &str = "e-i64:64-i128:128";
 
 const WORDS: &[&str] = &[
-    "{", "}", "(", ")", "[", "]", ",", ";", "\n", ".", "::", "<:", ">:", "=", "...", "-", "\"", "'", "#=", "#", "\\", "é",
-    "struct", "mutable", "abstract type", "primitive type", "module", "const", "end", "where", "function", "new",
-    "@atomic", "@NamedTuple", "@kwdef", "Base", "Core", "var\"", "typeof", "Symbol", ":a", "0", "8", "4294967296", "Tuple",
-    "Union", "Vararg", "NTuple", "NamedTuple", "Type", "Int8", "Any", "Some", "VecElement", "Memory", "S", "T", "Leaf",
-    "null", "true", "\"fields\"", "\"Core\"", "\"mutable\"",
+    "{",
+    "}",
+    "(",
+    ")",
+    "[",
+    "]",
+    ",",
+    ";",
+    "\n",
+    ".",
+    "::",
+    "<:",
+    ">:",
+    "=",
+    "...",
+    "-",
+    "\"",
+    "'",
+    "#=",
+    "#",
+    "\\",
+    "é",
+    "struct",
+    "mutable",
+    "abstract type",
+    "primitive type",
+    "module",
+    "const",
+    "end",
+    "where",
+    "function",
+    "new",
+    "@atomic",
+    "@NamedTuple",
+    "@kwdef",
+    "Base",
+    "Core",
+    "var\"",
+    "typeof",
+    "Symbol",
+    ":a",
+    "0",
+    "8",
+    "4294967296",
+    "Tuple",
+    "Union",
+    "Vararg",
+    "NTuple",
+    "NamedTuple",
+    "Type",
+    "Int8",
+    "Any",
+    "Some",
+    "VecElement",
+    "Memory",
+    "S",
+    "T",
+    "Leaf",
+    "null",
+    "true",
+    "\"fields\"",
+    "\"Core\"",
+    "\"mutable\"",
 ];
 
 /// Mostly valid types, in which `T` is a variable and `S{T}` a struct.
 fn type_text() -> impl Strategy<Value = String> {
-    let leaves = &["Int8", "Int128", "Float32", "Nothing", "String", "Any", "Union{}", "Ptr{T}", "T", "S{T}", "S", "3", ":a"];
+    let leaves =
+        &["Int8", "Int128", "Float32", "Nothing", "String", "Any", "Union{}", "Ptr{T}", "T", "S{T}", "S", "3", ":a"];
     select(leaves).prop_map(str::to_owned).prop_recursive(4, 24, 2, |inner| {
         let forms = &[
-            "Tuple{A,B}", "Union{A,B}", "Pair{A,B}", "Some{A}", "@NamedTuple{a::A,b::B}", "NTuple{3,VecElement{A}}",
-            "NTuple{70000,A}", "NTuple{A,B}", "Tuple{A,Vararg{B}}", "MemoryRef{A}", "AtomicMemory{A}", "Type{A}",
-            "(A where T<:B)", "Vector{<:A}", "Core.LLVMPtr{A,B}", "NamedTuple{A,B}", "S{A}",
+            "Tuple{A,B}",
+            "Union{A,B}",
+            "Pair{A,B}",
+            "Some{A}",
+            "@NamedTuple{a::A,b::B}",
+            "NTuple{3,VecElement{A}}",
+            "NTuple{70000,A}",
+            "NTuple{A,B}",
+            "Tuple{A,Vararg{B}}",
+            "MemoryRef{A}",
+            "AtomicMemory{A}",
+            "Type{A}",
+            "(A where T<:B)",
+            "Vector{<:A}",
+            "Core.LLVMPtr{A,B}",
+            "NamedTuple{A,B}",
+            "S{A}",
         ];
         (select(forms), inner.clone(), inner).prop_map(|(form, first, second)| {
             let parts = form.split_inclusive(['{', ',', ':', '(']).map(|part| match part.as_bytes() {
@@ -41,7 +114,9 @@ fn type_text() -> impl Strategy<Value = String> {
 
 fn program() -> impl Strategy<Value = String> {
     (select(&["struct", "mutable struct"]), type_text(), type_text(), type_text()).prop_map(|(keyword, a, b, last)| {
-        format!("{keyword} S{{T}}\n a::{a}\n b::{b}\n S(a) = new{{Int}}(a)\nend\nconst T = Int16\nPair{{S{{T}},{last}}}")
+        format!(
+            "{keyword} S{{T}}\n a::{a}\n b::{b}\n S(a) = new{{Int}}(a)\nend\nconst T = Int16\nPair{{S{{T}},{last}}}"
+        )
     })
 }
 
@@ -77,7 +152,11 @@ fn examine(types: &Types, ty: Type<'_>) {
         signature.declare(&module, "f").unwrap();
         juliair_core::verify_module(&module).unwrap();
     }
-    _ = (ty.element_layout(), lowering.julia_type_no_boxing(ty, Boxed::Allow), lowering.julia_struct_type_llvmcall(ty, Boxed::Allow));
+    _ = (
+        ty.element_layout(),
+        lowering.julia_type_no_boxing(ty, Boxed::Allow),
+        lowering.julia_struct_type_llvmcall(ty, Boxed::Allow),
+    );
 }
 
 fn parse_and_examine(text: &str) {

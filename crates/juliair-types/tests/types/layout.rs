@@ -43,7 +43,8 @@ fn a_primitive_is_padded_as_a_field() {
 #[test]
 fn selectors_put_singletons_first_and_then_go_by_name() {
     let types = types("1.12");
-    let layout = types.parse("@NamedTuple{x::Union{UInt8,Nothing,Int16,Missing,Int8,Nothing}}").unwrap().layout().unwrap();
+    let layout =
+        types.parse("@NamedTuple{x::Union{UInt8,Nothing,Int16,Missing,Int8,Nothing}}").unwrap().layout().unwrap();
     let members = ["Missing", "Nothing", "Int16", "Int8", "UInt8"].map(|name| types.parse(name).unwrap());
     let field = layout.field(0).unwrap();
     assert_eq!((layout.size(), field.size(), field.storage()), (4, 3, Storage::Union(members.into())));
@@ -132,6 +133,7 @@ fn nesting_is_limited_however_it_arises() {
     for text in [
         nested(100_000),
         "(".repeat(100_000),
+        format!("Int{}", " where T".repeat(100_000)),
         "module M; ".repeat(100_000),
         format!("const A0 = Int\n{}", chain(|n| format!("const A{n} = Vector{{A{}}}\n", n - 1))),
         format!("const S0 = Int\n{}", chain(|n| format!("struct S{n}; x::S{}; end\n", n - 1))),
@@ -153,7 +155,8 @@ fn what_is_not_concrete_has_no_layout() {
 #[test]
 fn a_layout_prints_as_a_table() {
     let types = types("1.12");
-    let ty = types.parse("mutable struct Job; @atomic id::Int16; cost::Union{Nothing,Float32}; owner; Job() = new(1, 2); end");
+    let ty = types
+        .parse("mutable struct Job; @atomic id::Int16; cost::Union{Nothing,Float32}; owner; Job() = new(1, 2); end");
     let expected = "\
 Job: size 24, alignment 8
 offset  size  field  type                     stored

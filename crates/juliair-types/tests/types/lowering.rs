@@ -62,7 +62,10 @@ fn the_variants_differ_in_boxes_and_booleans() {
     assert_eq!(printed(lowering.julia_struct_type(ty("Real"), Boxed::Allow).unwrap()), "ptr addrspace(10)");
     assert_eq!(printed(lowering.julia_struct_type(ty("Flags"), Boxed::Refuse).unwrap()), "[2 x i8]");
     assert_eq!(printed(lowering.julia_struct_type_llvmcall(ty("Flags"), Boxed::Refuse).unwrap()), "{ i1, i1 }");
-    assert_eq!(lowering.julia_type(ty("Core.LLVMPtr{Int,-1}"), Boxed::Allow).unwrap_err().kind(), ErrorKind::InvalidType);
+    assert_eq!(
+        lowering.julia_type(ty("Core.LLVMPtr{Int,-1}"), Boxed::Allow).unwrap_err().kind(),
+        ErrorKind::InvalidType
+    );
     let too_many = lowering.julia_type(ty("Tuple{Int,Vararg{Int8,1000000000}}"), Boxed::Allow);
     assert_eq!(too_many.unwrap_err().kind(), ErrorKind::Limit);
 }
@@ -113,8 +116,18 @@ fn declarations_have_julias_attributes() {
     for (julia, argument, result, expected) in [
         ("1.12", "Int8", "Union{}", "swiftcc void @f(ptr nonnull swiftself, i8 signext) #0"),
         ("1.12", "Bool", "Union{Nothing,Missing}", "i8 @f(ptr nonnull swiftself, i8 zeroext)"),
-        ("1.12", "Real", "Union{Nothing,Mixed}", "nonnull ptr addrspace(10) @f(ptr nonnull swiftself, ptr addrspace(10))"),
-        ("1.10", "Real", "Union{Int,String}", "i8 } @f(ptr noalias noundef, ptr nonnull swiftself, ptr addrspace(10) readonly)"),
+        (
+            "1.12",
+            "Real",
+            "Union{Nothing,Mixed}",
+            "nonnull ptr addrspace(10) @f(ptr nonnull swiftself, ptr addrspace(10))",
+        ),
+        (
+            "1.10",
+            "Real",
+            "Union{Int,String}",
+            "i8 } @f(ptr noalias noundef, ptr nonnull swiftself, ptr addrspace(10) readonly)",
+        ),
         ("1.13", "Flags", "Flags", "[2 x i8] @f(ptr nonnull swiftself \"gcstack\", ptr addrspace(11) readonly)"),
         ("1.14", "Nothing", "Mixed", "i64 }) align 8, ptr noalias noundef \"julia.return_roots\"=\"1\", ptr"),
     ] {
@@ -123,7 +136,8 @@ fn declarations_have_julias_attributes() {
     }
     let kernel = declare(&known("1.12"), "Int", "Nothing", Convention::SpecializedWithoutGcStack).unwrap();
     assert!(kernel.contains("declare void @f(i64 signext)"), "{kernel}");
-    let risc_v = declare(&types_for("1.13", "riscv64-linux-gnu"), "Nothing", "Nothing", Convention::Specialized).unwrap();
+    let risc_v =
+        declare(&types_for("1.13", "riscv64-linux-gnu"), "Nothing", "Nothing", Convention::Specialized).unwrap();
     assert!(risc_v.contains("declare void @f(ptr nonnull \"gcstack\")"), "{risc_v}");
     let unknown = declare(&known("1.14"), "Int", "Union{Nothing,Mixed}", Convention::Specialized);
     assert_eq!(unknown.unwrap_err().kind(), ErrorKind::Unsupported);
@@ -131,7 +145,8 @@ fn declarations_have_julias_attributes() {
 
 const HOST: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128-ni:10:11:12:13";
 const NVPTX: &str = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64";
-const AMDGPU: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-v16:16-v24:32-n32:64-S32-A5-G1";
+const AMDGPU: &str =
+    "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-v16:16-v24:32-n32:64-S32-A5-G1";
 const SPIRV: &str = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1";
 
 fn divergences(julia: &str, text: &str, data_layout: &str) -> Vec<(String, LayoutProperty, u64, u64)> {
@@ -144,9 +159,19 @@ fn divergences(julia: &str, text: &str, data_layout: &str) -> Vec<(String, Layou
 fn gpus_diverge_in_wide_integers_and_narrow_pointers() {
     use LayoutProperty::*;
     let wide = |sizes: (u64, u64), alignments: (u64, u64)| {
-        let places = [("Wide", Size), ("Wide", AllocationSize), ("Wide", Alignment), ("Wide.value", Offset), ("Wide.value", Alignment)];
+        let places = [
+            ("Wide", Size),
+            ("Wide", AllocationSize),
+            ("Wide", Alignment),
+            ("Wide.value", Offset),
+            ("Wide.value", Alignment),
+        ];
         let figures = [sizes, sizes, alignments, alignments, alignments];
-        places.into_iter().zip(figures).map(|((path, property), (julia, llvm))| (path.to_owned(), property, julia, llvm)).collect::<Vec<_>>()
+        places
+            .into_iter()
+            .zip(figures)
+            .map(|((path, property), (julia, llvm))| (path.to_owned(), property, julia, llvm))
+            .collect::<Vec<_>>()
     };
     assert_eq!(divergences("1.10", "Wide", NVPTX), wide((24, 32), (8, 16)));
     assert_eq!(divergences("1.12", "Wide", AMDGPU), wide((32, 24), (16, 8)));
@@ -156,7 +181,10 @@ fn gpus_diverge_in_wide_integers_and_narrow_pointers() {
     }
     // Padding keeps the struct's size and offsets here.
     let local = divergences("1.12", "Pair{Core.LLVMPtr{Int,3},Int}", AMDGPU);
-    assert!(local.len() == 3 && local.iter().all(|(path, _, julia, llvm)| path.ends_with(".first") && (*julia, *llvm) == (8, 4)));
+    assert!(
+        local.len() == 3
+            && local.iter().all(|(path, _, julia, llvm)| path.ends_with(".first") && (*julia, *llvm) == (8, 4))
+    );
     assert_eq!(divergences("1.12", "String", "p:32:32"), [("String".to_owned(), PointerSize, 8, 4)]);
     let selector = ("Pair{Int8, Union{Int128, Nothing}}.second.selector".to_owned(), Offset, 32, 24);
     assert!(divergences("1.12", "Pair{Int8,Union{Nothing,Int128}}", SPIRV).contains(&selector));
@@ -176,7 +204,11 @@ fn each_targets_own_data_layout_agrees() {
         ("1.13", "riscv64-linux-gnu", "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"),
     ] {
         let types = types_for(julia, triple);
-        assert_eq!(Lowering::new(&types, &context).check_layout(types.parse(text).unwrap(), data_layout), Ok(Vec::new()), "{triple}");
+        assert_eq!(
+            Lowering::new(&types, &context).check_layout(types.parse(text).unwrap(), data_layout),
+            Ok(Vec::new()),
+            "{triple}"
+        );
     }
 }
 
