@@ -73,4 +73,7 @@ switches! {
     SanitizeAddress = "sanitize_address", false, SANITIZERS;
     /// Prove each function's rooting correct as it is lowered. Julia has no such option.
     CheckRoots = "check_roots", false, ALWAYS;
+    /// Depart from Julia's output for fewer allocations, cheaper frames and a shorter compilation.
+    /// Julia has no such option.
+    Tuned = "tuned", false, ALWAYS;
 }

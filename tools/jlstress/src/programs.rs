@@ -38,7 +38,9 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let routes = if options.routes.is_empty() { clap::ValueEnum::value_variants() } else { &options.routes[..] };
+    let every_route = <Route as clap::ValueEnum>::value_variants().iter().copied();
+    let every_route: Vec<_> = every_route.filter(|route| options.opt.is_none() || route.is_portable()).collect();
+    let routes = if options.routes.is_empty() { &every_route } else { &options.routes };
     let mut campaign = Campaign::new(&options.common, "program");
     let mut executed = 0;
     for (number, seed) in campaign.seeds(options.count).enumerate() {

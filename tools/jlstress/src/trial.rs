@@ -28,6 +28,10 @@ pub enum Route {
     Optimisers,
     /// The whole pipeline, at a level that depends on the program
     Pipeline,
+    /// `jl-sink-allocs` without LLVM's passes, and tuned frames
+    Sinking,
+    /// The tuned pipeline
+    Tuned,
 }
 
 impl Route {
@@ -35,9 +39,23 @@ impl Route {
         let optimisers = match self {
             Self::Lowering => "function(GCInvariantVerifier)".to_owned(),
             Self::Optimisers => "function(PropagateJuliaAddrspaces,AllocOpt,loop-mssa(JuliaLICM),AllocOpt)".to_owned(),
-            Self::Pipeline => format!("julia<level={};no_lower_intrinsics>", level(seed)),
+            Self::Sinking => "function(PropagateJuliaAddrspaces,jl-sink-allocs,jl-sink-allocs)".to_owned(),
+            Self::Pipeline | Self::Tuned => self.pipeline(seed, "no_lower_intrinsics"),
         };
         format!("{optimisers},function(LowerExcHandlers),RemoveNI,function(instnamer)")
+    }
+
+    /// Whether Julia's C++ has its passes too.
+    pub fn is_portable(self) -> bool {
+        !matches!(self, Self::Sinking | Self::Tuned)
+    }
+
+    fn place_roots(self) -> &'static str {
+        if self.is_portable() { PLACE_ROOTS } else { "function(LateLowerGCFrame<tuned>)" }
+    }
+
+    fn pipeline(self, seed: u64, option: &str) -> String {
+        format!("julia<level={};{option}{}>", level(seed), if self == Self::Tuned { ";tuned" } else { "" })
     }
 }
 
@@ -66,18 +84,19 @@ impl Trial<'_> {
             announce(&format!("applying {passes}"));
             let before = subject.transform(context, &input, &passes)?;
             announce(&format!("placing roots after {passes}"));
-            let after = subject.transform(context, &before, PLACE_ROOTS)?;
+            let after = subject.transform(context, &before, route.place_roots())?;
             if let Some(expected) = &expected {
-                announce(&format!("running the result of {passes},{PLACE_ROOTS},{AFTER_ROOTS}"));
+                announce(&format!("running the result of {passes},{},{AFTER_ROOTS}", route.place_roots()));
                 finish_and_compare(subject, context, &after, expected)?;
             }
             lowerings.push((passes, before, after));
         }
         // In Julia's own order, LLVM optimises the lowered code too.
-        if let Some(expected) = expected.filter(|_| self.routes.contains(&Route::Pipeline)) {
-            let pipeline = format!("julia<level={};dump_native>", level(self.seed));
+        for route in self.routes.iter().filter(|route| matches!(route, Route::Pipeline | Route::Tuned)) {
+            let Some(expected) = &expected else { break };
+            let pipeline = route.pipeline(self.seed, "dump_native");
             announce(&format!("running the result of {pipeline}"));
-            compare(subject, &subject.transform(context, &input, &pipeline)?, &expected)?;
+            compare(subject, &subject.transform(context, &input, &pipeline)?, expected)?;
         }
         // Last, so that a rejection is known to be of a program that ran right, and may be the checker's mistake.
         for (passes, before, after) in lowerings {

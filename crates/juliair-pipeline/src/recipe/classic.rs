@@ -45,7 +45,7 @@ pub(super) fn loops(recipe: &Recipe<'_>) -> String {
 }
 
 pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
-    let alloc_opt = recipe.julia(ALLOC_OPT);
+    let alloc_opt = recipe.remove_allocations();
     match recipe.level {
         1 if recipe.has(Behaviour::PIPELINE_HAS_EARLY_LEVEL_1_SCALARS) => {
             passes![alloc_opt, "sroa<modify-cfg>,memcpyopt,sccp", INSTCOMBINE, "adce"]

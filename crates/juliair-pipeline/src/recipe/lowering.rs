@@ -33,7 +33,7 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
     };
     let late = passes![
         recipe.has(Behaviour::PIPELINE_LOWERS_CANCELLATION) => recipe.julia(CANCELLATION),
-        recipe.julia_with(LATE_GC, "check", Switch::CheckRoots),
+        recipe.julia_with(LATE_GC, &[("check", Switch::CheckRoots), ("tuned", Switch::Tuned)]),
     ];
     let gc = if recipe.has(Behaviour::FINAL_LOWERING_IS_MODULE_PASS) {
         passes![function(late), recipe.julia(FINAL_GC), function(after_gc)]
@@ -48,7 +48,7 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
         ]),
         recipe.julia(REMOVE_NI),
         gc,
-        recipe.julia_with(PTLS, "imaging", Switch::DumpNative),
+        recipe.julia_with(PTLS, &[("imaging", Switch::DumpNative)]),
         recipe.has(Behaviour::PIPELINE_REMOVES_ADDRESS_SPACES) => recipe.name(REMOVE_ADDRSPACES),
         recipe.level >= 1 => function(passes![
             at_end,

@@ -22,6 +22,8 @@ const LICM: JuliaPass = JuliaPass("jl-licm", "JuliaLICM");
 const MULTIVERSIONING: JuliaPass = JuliaPass("jl-multiversioning", "JuliaMultiVersioning");
 const PROPAGATE_ADDRSPACES: JuliaPass = JuliaPass("jl-propagate-addrspaces", "PropagateJuliaAddrspaces");
 const SIMD_LOOP: JuliaPass = JuliaPass("jl-lower-simdloop", "LowerSIMDLoop");
+/// The C++ has no such pass.
+const SINK_ALLOCS: JuliaPass = JuliaPass("jl-sink-allocs", "jl-sink-allocs");
 
 /// LLVM's text would verify a fixpoint, which Julia's pipeline does not ask for.
 const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
@@ -115,10 +117,16 @@ impl<'a> Recipe<'a> {
         passes![!self.is_on(Switch::LlvmOnly) => self.name(pass)]
     }
 
-    /// The same with a flag, if `switch` is on.
-    fn julia_with(&self, pass: JuliaPass, flag: &str, switch: Switch) -> String {
+    /// The same with each flag whose switch is on.
+    fn julia_with(&self, pass: JuliaPass, flags: &[(&str, Switch)]) -> String {
         let name = self.julia(pass);
-        if self.is_on(switch) && !name.is_empty() { format!("{name}<{flag}>") } else { name }
+        let flags: Vec<_> = flags.iter().filter(|(_, switch)| self.is_on(*switch)).map(|(flag, _)| *flag).collect();
+        if flags.is_empty() || name.is_empty() { name } else { format!("{name}<{}>", flags.join(";")) }
+    }
+
+    /// The removal of allocations, once the code is simple enough to tell where each escapes.
+    fn remove_allocations(&self) -> String {
+        self.julia(if self.is_on(Switch::Tuned) { SINK_ALLOCS } else { ALLOC_OPT })
     }
 
     /// The simplification of control flow that also merges the instructions of branches.
@@ -155,7 +163,7 @@ impl<'a> Recipe<'a> {
             self.level >= 2 && self.has(Behaviour::PIPELINE_ANALYSES_GLOBALS) => "require<globals-aa>",
             self.is_on(Switch::DumpNative) => passes![
                 "strip-dead-prototypes",
-                self.julia_with(MULTIVERSIONING, "external", Switch::ExternalUse),
+                self.julia_with(MULTIVERSIONING, &[("external", Switch::ExternalUse)]),
             ],
             self.julia(CPU_FEATURES),
         ]

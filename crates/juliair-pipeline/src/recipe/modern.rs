@@ -62,7 +62,7 @@ pub(super) fn loops(recipe: &Recipe<'_>) -> String {
 }
 
 pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
-    let (alloc_opt, merge_branches) = (recipe.julia(ALLOC_OPT), recipe.merge_branches());
+    let (alloc_opt, merge_branches) = (recipe.remove_allocations(), recipe.merge_branches());
     match recipe.level {
         0 => String::new(),
         1 => passes![alloc_opt, SROA, "memcpyopt,sccp,bdce", INSTCOMBINE, "adce", merge_branches],
