@@ -36,6 +36,7 @@ mod error;
 mod io;
 pub mod ir;
 pub mod julia;
+mod library;
 mod pass;
 pub mod transform;
 
@@ -44,4 +45,5 @@ pub use inkwell;
 pub use io::*;
 pub use juliair_dialect as dialect;
 pub use juliair_dialect::Runtime;
+pub use library::{LibraryFacts, library_facts};
 pub use pass::*;

@@ -49,7 +49,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut tallies = [Tally::default(); 2];
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
-        let program = program::generate(seed, &options.without).current();
+        let program = program::generate(seed, subject.dialect(), &options.without).current();
         let mut dice = Dice::new(seed);
         let route = dice.pick(&[Route::Lowering, Route::Optimisers, Route::Pipeline]);
         let context = &Context::create();

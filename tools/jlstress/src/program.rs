@@ -4,6 +4,7 @@
 //! `mem2reg` later turns those into phis.
 
 use clap::ValueEnum;
+use juliair_core::dialect::{Behaviour, Dialect, Version};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -63,6 +64,29 @@ pub enum Feature {
     Musttail,
     /// Safepoint polls, GC transitions, julia.call, julia.typeof and callee-rooted arguments
     Intrinsics,
+    /// julia.atomicmodify, from Julia 1.13
+    AtomicModify,
+    /// Bundles that zero a new object, from Julia 1.13
+    Zeroing,
+    /// The GC stack as a parameter, from Julia 1.13
+    GcStackParameter,
+    /// julia.gc_alloc_memory, from Julia 1.14
+    Memory,
+    /// Cancellation points, from Julia 1.14
+    Cancellation,
+}
+
+impl Feature {
+    pub fn exists_in(self, dialect: Dialect) -> bool {
+        match self {
+            Self::AtomicModify => dialect.has(Behaviour::HAS_ATOMIC_MODIFY),
+            Self::Zeroing => dialect.version() >= Version::V1_13,
+            Self::GcStackParameter => dialect.has(Behaviour::GCSTACK_ATTRIBUTE),
+            Self::Memory => dialect.has(Behaviour::OPTIMISES_MEMORY_ALLOCATIONS),
+            Self::Cancellation => dialect.has(Behaviour::HAS_RESET_REGIONS),
+            _ => true,
+        }
+    }
 }
 
 /// A statement without statements inside it.
@@ -92,6 +116,8 @@ pub enum Op {
     Cell,
     Raw,
     Throw,
+    Modify,
+    Cancel,
 }
 
 /// A statement around other statements.
@@ -101,6 +127,8 @@ pub enum Scope {
     Node,
     /// Its body has a new object of plain bits.
     Cell,
+    /// Its body runs while a new `Memory` is in use.
+    Memory,
     Preserve,
     Try,
     /// Its body is the landing pad.
@@ -138,7 +166,7 @@ pub struct Program {
 }
 
 /// Each operation with its weight and the feature that it needs.
-const OPS: [(Op, usize, Option<Feature>); 24] = [
+const OPS: [(Op, usize, Option<Feature>); 26] = [
     (Op::Safepoint, 3, None),
     (Op::Make, 5, None),
     (Op::Observe, 2, None),
@@ -163,11 +191,14 @@ const OPS: [(Op, usize, Option<Feature>); 24] = [
     (Op::Cell, 6, Some(Feature::Cells)),
     (Op::Raw, 2, Some(Feature::Preserve)),
     (Op::Throw, 1, Some(Feature::Setjmp)),
+    (Op::Modify, 2, Some(Feature::AtomicModify)),
+    (Op::Cancel, 2, Some(Feature::Cancellation)),
 ];
 
-const SCOPES: [(Scope, usize, Option<Feature>); 6] = [
+const SCOPES: [(Scope, usize, Option<Feature>); 7] = [
     (Scope::Node, 3, Some(Feature::Nodes)),
     (Scope::Cell, 4, Some(Feature::Cells)),
+    (Scope::Memory, 2, Some(Feature::Memory)),
     (Scope::Preserve, 3, Some(Feature::Preserve)),
     (Scope::Try, 2, Some(Feature::Setjmp)),
     (Scope::Invoke, 2, Some(Feature::Invoke)),
@@ -178,12 +209,12 @@ const SCOPES: [(Scope, usize, Option<Feature>); 6] = [
 const DEPTH: u32 = 3;
 
 /// The program of this seed, and the ways to shrink it.
-pub fn generate(seed: u64, without: &[Feature]) -> impl ValueTree<Value = Program> + use<> {
+pub fn generate(seed: u64, dialect: Dialect, without: &[Feature]) -> impl ValueTree<Value = Program> + use<> {
     let key = [seed.to_le_bytes(); 4].concat();
     let mut runner = TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &key));
     // With only some of the features, each is frequent enough to meet itself and the others.
     let mut features = Feature::value_variants().to_vec();
-    features.retain(|feature| runner.rng().random_bool(0.55) && !without.contains(feature));
+    features.retain(|feature| runner.rng().random_bool(0.55) && feature.exists_in(dialect) && !without.contains(feature));
 
     let function = (dice(), vec(statement(&features, DEPTH), 0..12)).prop_map(|(dice, body)| Function { dice, body });
     let program = vec(function, 1..4).prop_map(move |functions| Program { features: features.clone(), functions });

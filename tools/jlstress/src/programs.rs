@@ -47,7 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
         let trial = Trial { subject, routes, seed, executes: number as u64 % options.run_every == 0 };
         let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| String::new())).map(Result::err);
-        let mut tree = program::generate(seed, &options.without);
+        let mut tree = program::generate(seed, subject.dialect(), &options.without);
         match attempt(&tree.current())? {
             None => executed += u64::from(trial.executes),
             Some(failure) => {

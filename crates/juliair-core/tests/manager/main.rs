@@ -3,6 +3,7 @@
 mod dialects;
 mod files;
 mod fuzzing;
+mod library;
 mod options;
 mod passes;
 mod running;

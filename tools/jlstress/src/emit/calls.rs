@@ -26,6 +26,7 @@ pub enum Convention {
 pub struct Callee {
     name: String,
     convention: Convention,
+    takes_gc_stack: bool,
     may_unwind: bool,
 }
 
@@ -41,6 +42,7 @@ impl Emitter<'_> {
         if !self.is_entry && self.has(feature) && !self.dice.one_in(4) {
             self.convention = convention;
         }
+        self.takes_gc_stack = self.sometimes(Feature::GcStackParameter, 2) && !self.is_entry;
         self.find_task();
         self.declare_variables(&["%first".to_owned(), "%second".to_owned()]);
         if self.has(Feature::StackRoots) {
@@ -53,18 +55,22 @@ impl Emitter<'_> {
         self.finish();
 
         let name = format!("@function{number}");
-        let signature = self.signature(self.convention, &name, ["%result", "%roots"], ["%first", "%second"]);
+        let (convention, takes_gc_stack) = (self.convention, self.takes_gc_stack);
+        let callee = Callee { name, convention, takes_gc_stack, may_unwind: self.resumes };
+        let signature = self.signature(&callee, ["%result", "%roots"], ["%first", "%second"]);
         let personality = if self.has(Feature::Invoke) { " uwtable personality ptr @__gcc_personality_v0" } else { "" };
         let definition = format!("define {signature} {personality} {{\ntop:\n{}{}}}\n\n", self.allocas, self.body);
-        (definition, Callee { name, convention: self.convention, may_unwind: self.resumes })
+        (definition, callee)
     }
 
     /// The result type, name and arguments, as a definition or a call spells them.
-    fn signature(&self, convention: Convention, name: &str, outputs: [&str; 2], objects: [&str; 2]) -> String {
-        let ([result, roots], objects) = (outputs, format!("{OBJECT} {}, {OBJECT} {}", objects[0], objects[1]));
+    fn signature(&self, callee: &Callee, outputs: [&str; 2], objects: [&str; 2]) -> String {
+        let (name, [result, roots], [first, second]) = (&callee.name, outputs, objects);
+        let gc_stack = if callee.takes_gc_stack { "ptr \"gcstack\" %pgcstack, " } else { "" };
+        let objects = format!("{gc_stack}{OBJECT} {first}, {OBJECT} {second}");
         let mark =
             if self.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) { "\"julia.return_roots\"=\"2\" " } else { "" };
-        match convention {
+        match callee.convention {
             Convention::Object => format!("{OBJECT} {name}({objects})"),
             Convention::Vector => format!("{VECTOR} {name}({objects})"),
             Convention::Aggregate => format!("{AGGREGATE} {name}({objects})"),
@@ -85,7 +91,7 @@ impl Emitter<'_> {
             let object = self.read_stack_root();
             self.note_number_of(&object);
         }
-        let is_tail_call = self.sometimes(Feature::Musttail, 2);
+        let is_tail_call = self.sometimes(Feature::Musttail, 2) && !self.takes_gc_stack;
         let (ty, result) = match self.convention {
             // The frame is gone by then, so the arguments are ones that the caller roots.
             Convention::Object if is_tail_call => {
@@ -134,7 +140,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call(&mut self) {
-        let pick = Callee { name: "@pick".to_owned(), convention: Convention::Object, may_unwind: false };
+        let pick = Callee { name: "@pick".to_owned(), convention: Convention::Object, takes_gc_stack: false, may_unwind: false };
         let callee = self.dice.pick_if_any(self.callees).unwrap_or(pick);
         let (first, second) = (self.object_or_new(), self.object());
         let (result, roots) = match callee.convention {
@@ -142,7 +148,7 @@ impl Emitter<'_> {
             Convention::ReturnedRoots => (self.output(MIXED), self.output(ROOTS)),
             _ => (self.fresh("%v"), String::new()),
         };
-        let call = self.signature(callee.convention, &callee.name, [&result, &roots], [&first, &second]);
+        let call = self.signature(&callee, [&result, &roots], [&first, &second]);
         let name = if call.starts_with("void ") { "" } else { &result };
         if callee.may_unwind {
             let pad = self.invoke(name, &call);

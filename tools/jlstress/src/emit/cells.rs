@@ -1,5 +1,6 @@
 //! Statements on cells, the objects of plain bits that can move to the stack, and on preserve regions.
 
+use super::intrinsics::Zeroed;
 use super::{DERIVED, Emitter, OBJECT};
 use crate::program::{Feature, Statement};
 use crate::runtime::node::NUMBERS;
@@ -19,6 +20,18 @@ impl Emitter<'_> {
     pub(super) fn with_cell(&mut self, body: &[Statement]) {
         // The last is too large for a pool.
         let words = self.dice.pick(&[1, 1, 2, 2, 3, 4, 4, 8, 300]);
+        let object = if self.sometimes(Feature::Zeroing, 3) {
+            self.allocate_zeroing(8 * words, "@type.cell", Zeroed::All)
+        } else {
+            self.filled_cell(words)
+        };
+        let raw_address = self.sometimes(Feature::LoosePreserve, 3).then(|| self.raw_address(&object));
+        self.context.cells.push(Cell { object, words, raw_address });
+        self.nested(body);
+        self.use_cell();
+    }
+
+    fn filled_cell(&mut self, words: usize) -> String {
         let object = self.allocate(8 * words, "@type.cell");
         if words > 4 || self.dice.one_in(4) {
             let (start, byte) = (self.field(&object, 0), self.dice.below(3));
@@ -29,13 +42,10 @@ impl Emitter<'_> {
                 emit!(self, "store i64 {number}, {DERIVED} {address}, align 8");
             }
         }
-        let raw_address = self.sometimes(Feature::LoosePreserve, 3).then(|| self.raw_address(&object));
-        self.context.cells.push(Cell { object, words, raw_address });
-        self.nested(body);
-        self.use_cell();
+        object
     }
 
-    fn word_of(&mut self, cell: &Cell) -> String {
+    pub(super) fn word_of(&mut self, cell: &Cell) -> String {
         let word = self.dice.below(cell.words);
         self.field(&cell.object, 8 * word)
     }

@@ -1,8 +1,9 @@
-//! All that differs between the dialects, and between Julia's form of a program and the plain one.
+//! The intrinsics that every dialect has in some shape, and what stands for them in the plain form.
 
 use juliair_core::dialect::{Behaviour, Dialect, Version};
 
 use super::{DERIVED, Emitter, Form, OBJECT};
+use crate::program::Feature;
 use crate::runtime::node::OWN_ADDRESS;
 use crate::runtime::task::{GCSTACK, HANDLER_BYTES, PTLS, SAFEPOINT};
 
@@ -19,6 +20,14 @@ declare token @llvm.julia.gc_preserve_begin(...)
 declare void @llvm.julia.gc_preserve_end(token)
 "#;
 const BARRIER_ATTRIBUTES: &str = "norecurse nounwind memory(inaccessiblemem: readwrite)";
+
+/// What the allocation of an object sets to zero.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zeroed {
+    Nothing,
+    Field(usize),
+    All,
+}
 
 /// How a module enters and leaves an exception handler.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +69,12 @@ pub fn declarations(dialect: Dialect, form: Form) -> String {
             &format!("declare nonnull ptr addrspace(13) @julia.gc_loaded({OBJECT} nocapture readnone, ptr readnone)");
         text += " norecurse nosync nounwind speculatable willreturn memory(none)\n";
     }
+    let later = [
+        (Feature::AtomicModify, super::modify::DECLARATION),
+        (Feature::Memory, super::memory::DECLARATION),
+        (Feature::Cancellation, super::cancellation::DECLARATION),
+    ];
+    text.extend(later.iter().filter(|(feature, _)| feature.exists_in(dialect)).map(|(_, declaration)| *declaration));
     if dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY) {
         text += &format!("declare void @julia.object_write_barrier({OBJECT} readonly, ...) {BARRIER_ATTRIBUTES}\n");
         let parameters = format!("{OBJECT} readonly, {DERIVED}, {OBJECT}, ...");
@@ -73,18 +88,16 @@ fn typed(objects: &[String]) -> String {
     objects.iter().map(|object| format!("{OBJECT} {object}")).collect::<Vec<_>>().join(", ")
 }
 
-fn type_constant(global: &str) -> String {
+pub fn type_constant(global: &str) -> String {
     format!("addrspacecast (ptr {global} to {OBJECT})")
 }
 
 impl Emitter<'_> {
-    fn is_plain(&self) -> bool {
-        self.form == Form::Plain
-    }
-
     pub(super) fn find_task(&mut self) {
         let getter = if self.is_plain() { "@jl_get_pgcstack" } else { "@julia.get_pgcstack" };
-        emit!(self, "%pgcstack = call ptr {getter}()");
+        if !self.takes_gc_stack {
+            emit!(self, "%pgcstack = call ptr {getter}()");
+        }
         emit!(self, "%task = getelementptr inbounds i8, ptr %pgcstack, i64 -{GCSTACK}");
     }
 
@@ -94,12 +107,26 @@ impl Emitter<'_> {
     }
 
     pub(super) fn allocate(&mut self, bytes: usize, ty: &str) -> String {
+        self.allocate_zeroing(bytes, ty, Zeroed::Nothing)
+    }
+
+    pub(super) fn allocate_zeroing(&mut self, bytes: usize, ty: &str, zeroed: Zeroed) -> String {
+        let (bundle, start, length) = match zeroed {
+            Zeroed::Nothing => (String::new(), 0, 0),
+            Zeroed::Field(offset) => (format!("[ \"julia.gc_alloc_ptr_offsets\"(i64 {offset}) ]"), offset, 8),
+            Zeroed::All => (format!("[ \"julia.gc_alloc_zeroinit\"(i64 0, i64 {bytes}) ]"), 0, bytes),
+        };
         let arguments = format!("i64 {bytes}, {OBJECT} {}", type_constant(ty));
         if self.is_plain() {
-            return value!(self, "call {OBJECT} @allocate({arguments})");
+            let object = value!(self, "call {OBJECT} @allocate({arguments})");
+            if length > 0 {
+                let start = self.field(&object, start);
+                emit!(self, "call void @llvm.memset.p11.i64({DERIVED} {start}, i8 0, i64 {length}, i1 false)");
+            }
+            return object;
         }
         let promises = format!("noalias nonnull align {} dereferenceable({bytes})", if bytes > 8 { 16 } else { 8 });
-        value!(self, "call {promises} {OBJECT} @julia.gc_alloc_obj(ptr %task, {arguments})")
+        value!(self, "call {promises} {OBJECT} @julia.gc_alloc_obj(ptr %task, {arguments}) {bundle}")
     }
 
     /// Announces stores into `parent`, each a field and its new child.

@@ -20,10 +20,13 @@ macro_rules! value {
 }
 
 mod calls;
+mod cancellation;
 mod cells;
 mod composites;
 mod control;
 mod intrinsics;
+mod memory;
+mod modify;
 mod objects;
 mod stack;
 mod variables;
@@ -52,6 +55,9 @@ pub fn module(program: &Program, dialect: Dialect, form: Form) -> String {
     );
     text += include_str!("runtime.ll");
     text += &intrinsics::declarations(dialect, form);
+    if program.features.contains(&Feature::AtomicModify) {
+        text += modify::OPERATIONS;
+    }
     let mut callees = Vec::new();
     for (number, function) in program.functions.iter().enumerate().rev() {
         let mut emitter = Emitter {
@@ -65,6 +71,7 @@ pub fn module(program: &Program, dialect: Dialect, form: Form) -> String {
             names: 0,
             block: "top".to_owned(),
             convention: Convention::Object,
+            takes_gc_stack: false,
             is_entry: number == 0,
             resumes: false,
             context: Context::default(),
@@ -105,12 +112,17 @@ struct Emitter<'a> {
     names: u32,
     block: String,
     convention: Convention,
+    takes_gc_stack: bool,
     is_entry: bool,
     resumes: bool,
     context: Context,
 }
 
 impl Emitter<'_> {
+    fn is_plain(&self) -> bool {
+        self.form == Form::Plain
+    }
+
     fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
     }
@@ -193,7 +205,7 @@ impl Emitter<'_> {
     }
 
     fn op(&mut self, op: Op) {
-        let writes = matches!(op, Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::StackRoot);
+        let writes = matches!(op, Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::StackRoot | Op::Modify | Op::Cancel);
         if writes && self.context.is_in_try {
             return self.throw();
         }
@@ -222,6 +234,8 @@ impl Emitter<'_> {
             Op::Cell => self.use_cell(),
             Op::Raw => self.use_raw_address(),
             Op::Throw => self.throw(),
+            Op::Modify => self.modify(),
+            Op::Cancel => self.cancellation_point(),
         }
     }
 
@@ -229,6 +243,7 @@ impl Emitter<'_> {
         match scope {
             Scope::Node => self.with_node(body),
             Scope::Cell => self.with_cell(body),
+            Scope::Memory => self.with_memory(body),
             Scope::Preserve => self.preserving(body),
             Scope::Try => self.trying(body),
             Scope::Invoke => self.invoking(body),

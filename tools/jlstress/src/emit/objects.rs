@@ -1,12 +1,13 @@
 //! Statements on nodes, the objects that variables hold, and on pointers into them.
 
+use super::intrinsics::Zeroed;
 use super::variables::Sort;
 use super::{DERIVED, Emitter, OBJECT};
 use crate::program::{Feature, Statement};
 use crate::runtime::node::{BYTES, IMMUTABLE_FIELD, MUTABLE_FIELDS, NUMBERS};
 
-const MUTABLE: &str = "align 8, !tbaa !5";
-const IMMUTABLE: &str = "align 8, !tbaa !7";
+pub const MUTABLE: &str = "align 8, !tbaa !5";
+const IMMUTABLE: &str = "align 8, !tbaa !7, !alias.scope !12";
 
 impl Emitter<'_> {
     /// An object to access: often one of the enclosing scopes', which may then never escape.
@@ -67,7 +68,7 @@ impl Emitter<'_> {
         emit!(self, "store i64 {number}, {DERIVED} {address}, align 8");
     }
 
-    fn mutable_field(&mut self, object: &str) -> String {
+    pub(super) fn mutable_field(&mut self, object: &str) -> String {
         let offset = self.dice.pick(&MUTABLE_FIELDS);
         self.field(object, offset)
     }
@@ -128,12 +129,20 @@ impl Emitter<'_> {
 
     fn new_node(&mut self) -> String {
         let [first, second, constant] = [(); 3].map(|()| self.object_or_new());
-        let node = self.allocate(BYTES, "@type.node");
         let is_late = self.sometimes(Feature::LateFields, 3);
+        let zeroed = if self.sometimes(Feature::Zeroing, 2) {
+            self.dice.pick(&[Zeroed::Field(MUTABLE_FIELDS[1]), Zeroed::All])
+        } else {
+            Zeroed::Nothing
+        };
+        let node = self.allocate_zeroing(BYTES, "@type.node", zeroed);
         let [first_field, second_field] = MUTABLE_FIELDS.map(|offset| self.field(&node, offset));
         let constant_field = self.field(&node, IMMUTABLE_FIELD);
         emit!(self, "store {OBJECT} {first}, {DERIVED} {first_field}, {MUTABLE}");
-        emit!(self, "store {OBJECT} {}, {DERIVED} {second_field}, {MUTABLE}", if is_late { "null" } else { &second });
+        if !is_late || zeroed == Zeroed::Nothing {
+            let child = if is_late { "null" } else { &second };
+            emit!(self, "store {OBJECT} {child}, {DERIVED} {second_field}, {MUTABLE}");
+        }
         emit!(self, "store {OBJECT} {constant}, {DERIVED} {constant_field}, {IMMUTABLE}");
         for offset in NUMBERS {
             let (address, number) = (self.field(&node, offset), self.dice.below(1000));

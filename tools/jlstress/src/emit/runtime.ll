@@ -21,6 +21,7 @@ declare ptr addrspace(10) @pick(ptr addrspace(10), ptr addrspace(10))
 declare ptr addrspace(10) @apply(ptr addrspace(10), ptr, i32)
 declare ptr addrspace(10) @may_unwind(ptr addrspace(10))
 declare void @may_throw()
+declare void @may_cancel(ptr addrspace(10))
 
 declare i32 @__gcc_personality_v0(...)
 declare i32 @__sigsetjmp(ptr, i32) returns_twice
@@ -42,4 +43,9 @@ declare <2 x ptr addrspace(10)> @llvm.masked.load.v2p10.p11(ptr addrspace(11), i
 !7 = !{!6, !6, i64 0}
 !8 = !{!"jtbaa_const", !1, i64 0}
 !9 = !{!8, !8, i64 0, i64 1}
+
+; From Julia 1.14, the scope !12 marks immutable fields.
+!10 = !{!"jnoalias"}
+!11 = !{!"jnoalias_immutdata", !10}
+!12 = !{!11}
 

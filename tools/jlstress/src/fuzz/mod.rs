@@ -116,7 +116,7 @@ fn damaged_module<'ctx>(
     let module = match real.map(|text| parse(&text)).transpose()?.flatten() {
         Some(module) => module,
         None if dice.one_in(3) => parse_module(context, llvm_stress(seed, &mut dice)?, "llvm-stress")?,
-        None => subject.build(context, &program::generate(seed, &[]).current(), Form::Julia)?,
+        None => subject.build(context, &program::generate(seed, subject.dialect(), &[]).current(), Form::Julia)?,
     };
     let stages = if dice.one_in(2) { 0 } else { 1 + dice.below(STAGES.len()) };
     if stages > 0 {

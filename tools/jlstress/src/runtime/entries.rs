@@ -7,7 +7,9 @@ use juliair_core::dialect::{Dialect, Version};
 use juliair_core::inkwell::llvm_sys::support::LLVMAddSymbol;
 
 use super::heap::{Address, Fault};
-use super::{Machine, with};
+use super::node::MEMORY_HEADER;
+use super::task::{SAVED_CHAIN, SAVED_REGISTERS};
+use super::{Event, Machine, with};
 
 type Stop = extern "C" fn() -> c_int;
 
@@ -28,7 +30,10 @@ pub fn export(dialect: Dialect) {
         c"make" => make, c"idle" => idle, c"observe" => observe, c"consume" => consume, c"peek" => peek,
         c"touch" => touch, c"check_aligned" => check_aligned, c"block" => block, c"pick" => pick, c"apply" => apply,
         c"may_unwind" => may_unwind, c"may_throw" => may_throw, c"allocate" => allocate_with_tag,
-        c"enter_handler" => enter_handler,
+        c"enter_handler" => enter_handler, c"may_cancel" => may_cancel,
+        c"ijl_gc_small_alloc_reset_safe" => allocate_in_pool_in_region,
+        c"ijl_gc_big_alloc_reset_safe" => allocate_in_region, c"ijl_gc_queue_root_reset_safe" => queue_root_in_region,
+        c"ijl_alloc_genericmemory_unchecked" => allocate_memory,
         c"jl_get_pgcstack" => get_pgcstack, c"ijl_get_pgcstack" => get_pgcstack,
         c"jl_get_pgcstack_resolved" => get_pgcstack,
         c"ijl_gc_pool_alloc" => allocate_in_pool, c"ijl_gc_pool_alloc_instrumented" => allocate_in_pool,
@@ -70,9 +75,25 @@ fn after_safepoint<R>(work: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R 
         if machine.task.is_gc_safe() {
             return Err("the thread is still GC-safe after a GC transition".to_owned());
         }
+        expect_no_region(machine)?;
         machine.safepoint(&[])?;
         work(machine)
     })
+}
+
+fn expect_no_region(machine: &Machine) -> Result<(), Fault> {
+    match machine.task.reset_context().get() {
+        0 => Ok(()),
+        _ => Err("a function that is not reset-safe is called in an open reset region".to_owned()),
+    }
+}
+
+/// Runs the reset-safe form of `function`, which closes any region while it runs.
+fn outside_region<R>(function: impl FnOnce() -> R) -> R {
+    let context = with(|machine| Ok(machine.task.reset_context().replace(0)));
+    let result = function();
+    with(|machine| Ok(machine.task.reset_context().set(context)));
+    result
 }
 
 extern "C" fn make() -> Address {
@@ -162,6 +183,30 @@ extern "C-unwind" fn may_throw() {
     }
 }
 
+/// Collects, and then often delivers a cancellation if a region is open. Programs behave the same either way.
+extern "C-unwind" fn may_cancel(object: Address) {
+    let registers = with(|machine| {
+        machine.safepoint(&[])?;
+        machine.heap.expect_live(object, "an argument")?;
+        if machine.dice.one_in(3) {
+            return Ok(None);
+        }
+        let context = machine.task.reset_context().replace(0) as usize;
+        if context == 0 {
+            machine.events.count(Event::CancellationDeferred);
+            return Ok(None);
+        }
+        machine.events.count(Event::CancellationDelivered);
+        // SAFETY: a published context lies in a caller's frame.
+        machine.task.chain().set(unsafe { ptr::with_exposed_provenance::<u64>(context + SAVED_CHAIN).read() });
+        Ok(Some(ptr::with_exposed_provenance_mut(context + SAVED_REGISTERS)))
+    });
+    if let Some(registers) = registers {
+        // SAFETY: the cancellation point gave the buffer to setjmp, and this frame has nothing to drop.
+        unsafe { siglongjmp(registers, 1) }
+    }
+}
+
 extern "C" fn enter_handler(buffer: *mut c_void) {
     with(|machine| Ok(machine.handlers.push((buffer, machine.task.chain().get()))));
 }
@@ -195,6 +240,30 @@ extern "C" fn allocate_with_tag(bytes: usize, ty: Address) -> Address {
     after_safepoint(|machine| machine.heap.allocate(bytes).inspect(|&object| machine.heap.set_tag(object, ty)))
 }
 
+extern "C" fn allocate_in_region(thread_state: Address, bytes: usize) -> Address {
+    outside_region(|| allocate(thread_state, bytes))
+}
+
+extern "C" fn allocate_in_pool_in_region(thread_state: Address, _pool: u32, bytes: u32) -> Address {
+    allocate_in_region(thread_state, bytes as usize)
+}
+
+/// The caller stores the length.
+extern "C" fn allocate_memory(thread_state: Address, bytes: usize, ty: Address) -> Address {
+    let memory = allocate(thread_state, MEMORY_HEADER + bytes);
+    with(|machine| Ok(machine.heap.initialise_memory(memory, ty)));
+    memory
+}
+
 extern "C" fn queue_root(parent: Address) {
-    with(|machine| machine.heap.remember(parent));
+    with(|machine| {
+        expect_no_region(machine)?;
+        let is_in_image = machine.heap.is_unscanned(parent);
+        machine.events.count(if is_in_image { Event::ImageObjectQueued } else { Event::OldObjectQueued });
+        machine.heap.remember(parent)
+    });
+}
+
+extern "C" fn queue_root_in_region(parent: Address) {
+    outside_region(|| queue_root(parent));
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use juliair_core::dialect::{Behaviour, Dialect};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::node;
@@ -15,9 +16,27 @@ const JUNK: u64 = 0xcccc_cccc_cccc_cccc;
 
 // The collector's bits in a tag word, as Julia's write barriers read them.
 const GC_BITS: u64 = 15;
+const AGE: u64 = 3;
 const YOUNG: u64 = 0;
 const REMEMBERED: u64 = 1;
 const OLD: u64 = 3;
+
+/// The bits of an image's object, which the collector scans only once a barrier has queued it.
+#[derive(Clone, Copy)]
+pub struct ImageBits {
+    unscanned: u64,
+    scanned: u64,
+}
+
+impl ImageBits {
+    /// None if the dialect's barriers know nothing of images.
+    pub fn of(dialect: Dialect) -> Option<Self> {
+        if dialect.has(Behaviour::BARRIER_COMPARES_LEVELS) {
+            return Some(Self { unscanned: 12, scanned: 8 });
+        }
+        dialect.has(Behaviour::BARRIER_REMEMBERS_IMAGE_OBJECTS).then_some(Self { unscanned: 4, scanned: 12 })
+    }
+}
 
 /// What happens at each safepoint.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,9 +71,10 @@ pub struct Heap {
     remembered: Vec<Address>,
     collector: Collector,
     dice: Dice,
+    image: Option<ImageBits>,
     pub node_type: Address,
     pub cell_type: Address,
-    /// A node that is old from the start, and always a root.
+    /// A node that is old from the start, and always a root. It lies in an image, if the dialect has them.
     pub permanent: Address,
 }
 
@@ -70,17 +90,18 @@ impl Heap {
             remembered: Vec::new(),
             collector: Collector::Off,
             dice: Dice::new(0),
+            image: None,
             node_type: 0,
             cell_type: 0,
             permanent: 0,
         };
-        heap.reset(Collector::Off, Dice::new(0));
+        heap.reset(Collector::Off, None, Dice::new(0));
         heap
     }
 
     /// Empties the heap. The types and the permanent node keep their addresses.
-    pub fn reset(&mut self, collector: Collector, dice: Dice) {
-        (self.used, self.collector, self.dice) = (0, collector, dice);
+    pub fn reset(&mut self, collector: Collector, image: Option<ImageBits>, dice: Dice) {
+        (self.used, self.collector, self.image, self.dice) = (0, collector, image, dice);
         self.live.clear();
         self.freed.clear();
         self.remembered.clear();
@@ -91,6 +112,7 @@ impl Heap {
             self.set_tag(ty, self.cell_type);
         }
         [self.node_type, self.cell_type, self.permanent].into_iter().for_each(|object| self.set_age(object, OLD));
+        self.set_tag(self.permanent, self.node_type | OLD | image.map_or(0, |bits| bits.unscanned));
     }
 
     fn base(&self) -> Address {
@@ -127,16 +149,27 @@ impl Heap {
         self.word(object, node::OWN_ADDRESS).set(object);
     }
 
+    pub fn initialise_memory(&self, memory: Address, ty: Address) {
+        self.set_tag(memory, ty);
+        self.word(memory, node::MEMORY_DATA).set(memory + node::MEMORY_HEADER as Address);
+    }
+
     fn tag(&self, object: Address) -> Address {
         self.header(object).get() & !GC_BITS
     }
 
     fn age(&self, object: Address) -> u64 {
-        self.header(object).get() & GC_BITS
+        self.header(object).get() & AGE
     }
 
     fn set_age(&self, object: Address, age: u64) {
-        self.header(object).set(self.tag(object) | age);
+        self.header(object).set(self.header(object).get() & !AGE | age);
+    }
+
+    /// Whether `object` lies in an image, and no barrier has queued it.
+    pub fn is_unscanned(&self, object: Address) -> bool {
+        let has_bits = |bits: ImageBits| self.header(object).get() & GC_BITS & !AGE == bits.unscanned;
+        object == self.permanent && self.image.is_some_and(has_bits)
     }
 
     /// Fails unless `object` is alive, saying that `holder` refers to it.
@@ -178,6 +211,9 @@ impl Heap {
     /// The slow path of a write barrier.
     pub fn remember(&mut self, parent: Address) -> Result<(), Fault> {
         self.expect_live(parent, "a barrier's parent")?;
+        if let Some(bits) = self.image.filter(|_| parent == self.permanent) {
+            self.set_tag(parent, self.node_type | bits.scanned);
+        }
         self.set_age(parent, REMEMBERED);
         self.remembered.push(parent);
         Ok(())
@@ -201,6 +237,9 @@ impl Heap {
             return Ok(());
         }
         roots.iter().try_for_each(|&root| self.expect_live(root, "a root"))?;
+        if self.is_unscanned(self.permanent) && self.children(self.permanent).any(|child| child != self.permanent) {
+            return Err("an object of the image refers to the heap, and no barrier queued it".to_owned());
+        }
         roots.extend([self.node_type, self.cell_type, self.permanent]);
         let reachable = self.trace(roots.clone(), |_| true)?;
         if self.collector != Collector::Full {
@@ -246,7 +285,7 @@ mod tests {
 
     fn heap(collector: Collector) -> Heap {
         let mut heap = Heap::new();
-        heap.reset(collector, Dice::new(0));
+        heap.reset(collector, None, Dice::new(0));
         heap
     }
 
@@ -283,6 +322,18 @@ mod tests {
             }
             assert_eq!(heap.collect(vec![parent]).is_ok(), has_barrier);
         }
+    }
+
+    #[test]
+    fn even_an_old_child_of_an_image_s_object_needs_a_barrier() {
+        let mut heap = Heap::new();
+        heap.reset(Collector::Generational, ImageBits::of(Dialect::new("1.15".parse().unwrap())), Dice::new(0));
+        let child = leaf(&mut heap);
+        heap.collect(vec![child]).unwrap();
+        heap.word(heap.permanent, 0).set(child);
+        assert!(heap.collect(Vec::new()).unwrap_err().contains("image"));
+        heap.remember(heap.permanent).unwrap();
+        assert_eq!(heap.collect(Vec::new()), Ok(()));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! A program that is wrong may crash, and a fault ends the process, so only an isolated child runs one.
 
 mod entries;
+mod events;
 mod heap;
 pub mod node;
 mod poll;
@@ -18,8 +19,9 @@ use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::execution_engine::ExecutionEngine;
 use juliair_core::inkwell::module::Module;
 
+pub use self::events::{Event, Events};
 pub use self::heap::Collector;
-use self::heap::{Address, Fault, Heap};
+use self::heap::{Address, Fault, Heap, ImageBits};
 use self::poll::Page;
 use self::task::Task;
 use crate::dice::Dice;
@@ -44,6 +46,9 @@ struct Machine {
     handlers: Vec<(*mut c_void, Address)>,
     stack_base: Address,
     nodes_made: u64,
+    /// Decides what a program's behaviour must not depend on.
+    dice: Dice,
+    events: Events,
 }
 
 thread_local! {
@@ -53,6 +58,11 @@ thread_local! {
 /// Runs a step of the runtime, and ends the process if the program is at fault.
 fn with<R>(step: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R {
     MACHINE.with_borrow_mut(step).unwrap_or_else(|fault| isolate::fail(&fault))
+}
+
+/// What has happened in this process.
+pub fn events() -> Events {
+    with(|machine| Ok(machine.events))
 }
 
 impl Machine {
@@ -65,12 +75,13 @@ impl Machine {
             permanent: Cell::new(heap.permanent),
         };
         let (task, globals) = (Task::new(page.address()), Box::new(globals));
-        Self { heap, task, page, globals, handlers: Vec::new(), stack_base: 0, nodes_made: 0 }
+        Self { heap, task, page, globals, handlers: Vec::new(), stack_base: 0, nodes_made: 0, dice: Dice::new(0), events: Events::default() }
     }
 
     /// Collects, keeping `extra_roots` too.
     fn safepoint(&mut self, extra_roots: &[Address]) -> Result<(), Fault> {
         self.page.arm();
+        self.events.count(Event::Safepoint);
         let mut roots = self.task.roots(self.stack_base)?;
         roots.extend(extra_roots);
         self.heap.collect(roots)
@@ -109,6 +120,7 @@ type Entry = unsafe extern "C-unwind" fn(Address, Address) -> Address;
 /// A compiled program.
 pub struct Executable<'ctx> {
     entry: Entry,
+    image: Option<ImageBits>,
     _engine: ExecutionEngine<'ctx>,
 }
 
@@ -121,7 +133,7 @@ impl<'ctx> Executable<'ctx> {
         // SAFETY: the generator gives its first function this signature, and the engine outlives the pointer.
         let entry = unsafe { engine.get_function::<unsafe extern "C" fn()>("function0")?.into_raw() };
         // SAFETY: as above.
-        Ok(Self { entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) }, _engine: engine })
+        Ok(Self { entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) }, image: ImageBits::of(dialect), _engine: engine })
     }
 
     /// Runs the program on the input of this seed, and returns the digest of all that it read.
@@ -135,7 +147,8 @@ impl<'ctx> Executable<'ctx> {
             machine.globals.tape.set(tape);
             machine.globals.cursor.set(0);
             machine.globals.digest.set(0);
-            machine.heap.reset(collector, dice);
+            machine.heap.reset(collector, self.image, dice);
+            machine.dice = dice;
             machine.nodes_made = 0;
             machine.stack_base = ptr::from_ref(&frame).wrapping_add(1).addr() as Address;
             let arguments = [machine.make()?, machine.make()?];
@@ -150,6 +163,9 @@ impl<'ctx> Executable<'ctx> {
         with(|machine| {
             if machine.task.chain().get() != frame_address {
                 return Err("a frame is still in the chain after the program returned".to_owned());
+            }
+            if machine.task.reset_context().get() != 0 {
+                return Err("a reset region is still open after the program returned".to_owned());
             }
             machine.safepoint(&[result])?;
             [result, first, second].into_iter().try_for_each(|object| machine.note_object(object))?;

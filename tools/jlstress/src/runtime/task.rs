@@ -14,6 +14,10 @@ pub const GCSTACK: usize = 152;
 pub const PTLS: usize = 168;
 pub const SAFEPOINT: usize = 16;
 pub const HANDLER_BYTES: usize = 264;
+const RESET_CONTEXT: usize = 192;
+/// Where a reset context holds the innermost frame, and the buffer of setjmp.
+pub const SAVED_CHAIN: usize = 8;
+pub const SAVED_REGISTERS: usize = 24;
 const GC_STATE: usize = 25;
 const GC_STATE_SAFE: u8 = 2;
 /// No generated function has more roots, so a larger count is not a frame's.
@@ -26,12 +30,12 @@ pub fn describe(dialect: Dialect) -> Result<Runtime, DialectError> {
         (Fact::TaskWorldAge, 160),
         (Fact::TaskPtls, PTLS),
         (Fact::TaskEh, 184),
-        (Fact::TaskResetCtx, 192),
+        (Fact::TaskResetCtx, RESET_CONTEXT),
         (Fact::ResetCtxSize, 224),
         (Fact::ResetCtxAlign, 8),
-        (Fact::ResetCtxGcstack, 8),
+        (Fact::ResetCtxGcstack, SAVED_CHAIN),
         (Fact::ResetCtxEh, 16),
-        (Fact::ResetCtxMctx, 24),
+        (Fact::ResetCtxMctx, SAVED_REGISTERS),
         (Fact::TlsSafepoint, SAFEPOINT),
         (Fact::TlsGcState, GC_STATE),
         (Fact::HandlerSize, HANDLER_BYTES),
@@ -61,6 +65,11 @@ impl Task {
     /// Holds the innermost frame.
     pub fn chain(&self) -> &Cell<u64> {
         &self.fields[GCSTACK / 8]
+    }
+
+    /// Holds the context of the open reset region, or 0.
+    pub fn reset_context(&self) -> &Cell<u64> {
+        &self.fields[RESET_CONTEXT / 8]
     }
 
     pub fn pgcstack(&self) -> Address {
