@@ -9,6 +9,7 @@ mod mutants;
 mod program;
 mod programs;
 mod runtime;
+mod scale;
 mod subject;
 mod trial;
 
@@ -26,6 +27,8 @@ enum Command {
     Mutants(mutants::Options),
     /// Run every pass on damaged modules and on the output of llvm-stress
     Fuzz(fuzz::Options),
+    /// Run every pass on huge functions, on a small stack and in little memory
+    Scale(scale::Options),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
         Command::Programs(options) => programs::run(&options),
         Command::Mutants(options) => mutants::run(&options),
         Command::Fuzz(options) => fuzz::run(&options),
+        Command::Scale(options) => scale::run(&options),
     };
     outcome.map_or_else(
         |error| {

@@ -10,6 +10,7 @@ use crate::campaign::{Campaign, Common};
 use crate::emit::Form;
 use crate::isolate::{self, Failure};
 use crate::program::{self, Feature, Program};
+use crate::runtime::{self, Events};
 use crate::subject::Subject;
 use crate::trial::{Route, Trial};
 
@@ -42,15 +43,19 @@ pub fn run(options: &Options) -> Result<()> {
     let every_route: Vec<_> = every_route.filter(|route| options.opt.is_none() || route.is_portable()).collect();
     let routes = if options.routes.is_empty() { &every_route } else { &options.routes };
     let mut campaign = Campaign::new(&options.common, "program");
-    let mut executed = 0;
+    let (mut executed, mut events) = (0, Events::default());
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
         let trial = Trial { subject, routes, seed, executes: number as u64 % options.run_every == 0 };
-        let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| String::new())).map(Result::err);
+        let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| runtime::events().encode()));
         let mut tree = program::generate(seed, subject.dialect(), &options.without);
         match attempt(&tree.current())? {
-            None => executed += u64::from(trial.executes),
-            Some(failure) => {
+            Ok(met) => {
+executed += u64::from(trial.executes);
+events.add_encoded(&met)?;
+}
+            Err(failure) => {
+let attempt = |program: &Program| attempt(program).map(Result::err);
                 let (program, failure) = shrink(&mut tree, failure, options.shrink, attempt)?;
                 let text = subject.build(&Context::create(), &program, Form::Julia)?.to_string();
                 campaign.report(seed, &failure, &text)?;
@@ -60,6 +65,7 @@ pub fn run(options: &Options) -> Result<()> {
             break;
         }
     }
+    print!("{events}");
     campaign.finish(&format!("{executed} of them were also run"))
 }
 

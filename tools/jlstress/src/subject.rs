@@ -9,7 +9,7 @@ use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
-use juliair_core::{PassManager, Runtime, parse_module, verify_module};
+use juliair_core::{Level, PassManager, Runtime, parse_module, verify_module};
 
 use crate::emit::{self, Form};
 use crate::program::Program;
@@ -17,6 +17,22 @@ use crate::runtime::task;
 
 /// A CPU with vectors of objects and gathers, so that LLVM's vectorisers make them.
 const CPU: &str = "skylake";
+
+/// What the registry's passes with their default options do not cover.
+const VARIANTS: [(&str, Level); 3] = [
+    ("LowerPTLSPass<imaging>", Level::Module),
+    ("jl-late-lower-gc-frame<check>", Level::Function),
+    ("GCInvariantVerifier<strong>", Level::Function),
+];
+
+/// Each pass and variant whose name contains `part`.
+pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
+    let registry = juliair_pipeline::registry();
+    let passes = registry.passes().filter(|(info, _)| !info.is_marker()).map(|(info, level)| (info.name(), level));
+    let passes: Vec<_> = passes.chain(VARIANTS).filter(|(name, _)| name.contains(part)).collect();
+    ensure!(!passes.is_empty(), "no pass has `{part}` in its name");
+    Ok(passes)
+}
 
 pub struct Subject {
     runtime: Runtime,

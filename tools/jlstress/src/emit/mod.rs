@@ -47,17 +47,23 @@ pub enum Form {
     Plain,
 }
 
-/// The program's module, whose variables are still allocas.
-pub fn module(program: &Program, dialect: Dialect, form: Form) -> String {
+/// The target, and all that a function may refer to.
+pub fn prelude(dialect: Dialect, form: Form, has_operations: bool) -> String {
     let spaces = if form == Form::Julia { "-ni:10:11:12:13" } else { "" };
     let mut text = format!(
         "target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128{spaces}\"\n"
     );
     text += include_str!("runtime.ll");
     text += &intrinsics::declarations(dialect, form);
-    if program.features.contains(&Feature::AtomicModify) {
+    if has_operations {
         text += modify::OPERATIONS;
     }
+    text
+}
+
+/// The program's module, whose variables are still allocas.
+pub fn module(program: &Program, dialect: Dialect, form: Form) -> String {
+    let mut text = prelude(dialect, form, program.features.contains(&Feature::AtomicModify));
     let mut callees = Vec::new();
     for (number, function) in program.functions.iter().enumerate().rev() {
         let mut emitter = Emitter {

@@ -19,7 +19,7 @@ use crate::dice::Dice;
 use crate::emit::Form;
 use crate::isolate::{self, announce};
 use crate::program;
-use crate::subject::Subject;
+use crate::subject::{self, Subject};
 
 /// Larger files take longer to parse and print than they are worth.
 const MOST_BYTES: u64 = 150_000;
@@ -30,12 +30,6 @@ const STAGES: [&str; 5] = [
     "function(LateLowerGCFrame)",
     "function(FinalLowerGC)",
     "LowerPTLSPass<imaging>",
-];
-/// What the registry's passes with their default options do not cover.
-const VARIANTS: [(&str, Level); 3] = [
-    ("LowerPTLSPass<imaging>", Level::Module),
-    ("jl-late-lower-gc-frame<check>", Level::Function),
-    ("GCInvariantVerifier<strong>", Level::Function),
 ];
 
 #[derive(clap::Args)]
@@ -54,10 +48,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let files = files_in(&options.dirs)?;
-    let registry = juliair_pipeline::registry();
-    let mut passes: Vec<_> = registry.passes().map(|(info, level)| (info.name(), level)).chain(VARIANTS).collect();
-    passes.retain(|(name, _)| name.contains(&options.pass));
-    ensure!(!passes.is_empty(), "no pass has `{}` in its name", options.pass);
+    let passes = subject::passes_named(&options.pass)?;
 
     let mut campaign = Campaign::new(&options.common, "module");
     let saved = tempfile::NamedTempFile::new()?;
