@@ -14,7 +14,7 @@ use crate::emit::Form;
 use crate::isolate::{self, announce};
 use crate::program::{self, Feature};
 use crate::subject::Subject;
-use crate::trial::{self, PLACE_ROOTS, Route, Trial};
+use crate::trial::{self, Trial};
 
 /// How many mutants of each kind one program gives, at most.
 const PER_PROGRAM: usize = 4;
@@ -51,7 +51,7 @@ pub fn run(options: &Options) -> Result<()> {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
         let program = program::generate(seed, subject.dialect(), &options.without).current();
         let mut dice = Dice::new(seed);
-        let route = dice.pick(&[Route::Lowering, Route::Optimisers, Route::Pipeline]);
+        let route = dice.pick(subject.routes());
         let context = &Context::create();
         let input = subject.build(context, &program, Form::Julia)?;
         let trial = Trial { subject, routes: &[route], seed, executes: true };
@@ -60,8 +60,8 @@ pub fn run(options: &Options) -> Result<()> {
             campaign.report(seed, &failure, &input.to_string())?;
         } else {
             let expected = trial::expected_digests(subject, context, &program)?;
-            let before = subject.transform(context, &input, &route.passes(seed))?;
-            let after = subject.transform(context, &before, PLACE_ROOTS)?.to_string();
+            let before = subject.transform(context, &input, &route.passes(seed, subject.dialect()))?;
+            let after = subject.transform(context, &before, route.place_roots())?.to_string();
             let lines: Vec<_> = after.lines().collect();
             let sites = [root_stores(&before.to_string(), &lines), barriers(&lines)];
             let mut first_miss = None;

@@ -7,6 +7,7 @@ use juliair_core::inkwell::context::Context;
 use proptest::strategy::ValueTree;
 
 use crate::campaign::{Campaign, Common};
+use crate::dice::Dice;
 use crate::emit::Form;
 use crate::isolate::{self, Failure};
 use crate::program::{self, Feature, Program};
@@ -19,7 +20,7 @@ pub struct Options {
     /// How many programs to lower and check
     #[arg(long, value_name = "N", default_value_t = 1000)]
     count: u64,
-    /// Also run every Nth of them
+    /// Run every Nth of them too, after each route. The others are checked after one
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     run_every: u64,
     /// The passes to take them through [default: every route]
@@ -39,14 +40,15 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let every_route = <Route as clap::ValueEnum>::value_variants().iter().copied();
-    let every_route: Vec<_> = every_route.filter(|route| options.opt.is_none() || route.is_portable()).collect();
-    let routes = if options.routes.is_empty() { &every_route } else { &options.routes };
     let mut campaign = Campaign::new(&options.common, "program");
     let (mut executed, mut events) = (0, Events::default());
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
-        let trial = Trial { subject, routes, seed, executes: number as u64 % options.run_every == 0 };
+        let routes = if options.routes.is_empty() { subject.routes() } else { &options.routes[..] };
+        let executes = number as u64 % options.run_every == 0;
+        // A program that is only checked takes one route, as more programs find more than more routes do.
+        let turn = Dice::new(!seed).below(routes.len());
+        let trial = Trial { subject, routes: if executes { routes } else { &routes[turn..=turn] }, seed, executes };
         let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| runtime::events().encode()));
         let mut tree = program::generate(seed, subject.dialect(), &options.without);
         match attempt(&tree.current())? {

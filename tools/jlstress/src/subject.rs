@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use clap::ValueEnum;
 use juliair_core::dialect::{Dialect, Version};
 use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::context::Context;
@@ -14,14 +15,17 @@ use juliair_core::{Level, PassManager, Runtime, parse_module, verify_module};
 use crate::emit::{self, Form};
 use crate::program::Program;
 use crate::runtime::task;
+use crate::trial::Route;
 
 /// A CPU with vectors of objects and gathers, so that LLVM's vectorisers make them.
 const CPU: &str = "skylake";
 
 /// What the registry's passes with their default options do not cover.
-const VARIANTS: [(&str, Level); 3] = [
+const VARIANTS: [(&str, Level); 5] = [
     ("LowerPTLSPass<imaging>", Level::Module),
     ("jl-late-lower-gc-frame<check>", Level::Function),
+    ("jl-late-lower-gc-frame<tuned>", Level::Function),
+    ("jl-alloc-opt<exact-fields>", Level::Function),
     ("GCInvariantVerifier<strong>", Level::Function),
 ];
 
@@ -51,6 +55,11 @@ impl Subject {
 
     pub fn dialect(&self) -> Dialect {
         self.runtime.dialect()
+    }
+
+    /// The routes that it has the passes for.
+    pub fn routes(&self) -> &'static [Route] {
+        if self.opt.is_some() { &[Route::Lowering, Route::Optimisers, Route::Pipeline] } else { Route::value_variants() }
     }
 
     /// Runs the root checker on a module before and after root placement.

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
+use juliair_core::dialect::Dialect;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 
 use crate::emit::Form;
 use crate::isolate::announce;
-use crate::program::Program;
+use crate::program::{Feature, Program};
 use crate::runtime::{Collector, Executable};
 use crate::subject::Subject;
 
@@ -15,7 +16,6 @@ use crate::subject::Subject;
 const INPUTS: u64 = 6;
 const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational, Collector::Aging];
 
-pub const PLACE_ROOTS: &str = "function(LateLowerGCFrame)";
 /// Only an image's code needs no address of a process.
 const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
 
@@ -35,23 +35,21 @@ pub enum Route {
 }
 
 impl Route {
-    pub fn passes(self, seed: u64) -> String {
+    pub fn passes(self, seed: u64, dialect: Dialect) -> String {
         let optimisers = match self {
             Self::Lowering => "function(GCInvariantVerifier)".to_owned(),
             Self::Optimisers => "function(PropagateJuliaAddrspaces,AllocOpt,loop-mssa(JuliaLICM),AllocOpt)".to_owned(),
-            Self::Sinking => "function(PropagateJuliaAddrspaces,jl-sink-allocs,jl-sink-allocs)".to_owned(),
+            Self::Sinking => "function(PropagateJuliaAddrspaces,jl-sink-allocs,AllocOpt<exact-fields>,jl-sink-allocs)".to_owned(),
             Self::Pipeline | Self::Tuned => self.pipeline(seed, "no_lower_intrinsics"),
         };
-        format!("{optimisers},function(LowerExcHandlers),RemoveNI,function(instnamer)")
+        // The C++ of the installable Julias knows neither of these names.
+        let modify = if Feature::AtomicModify.exists_in(dialect) { "ExpandAtomicModify," } else { "" };
+        let cancel = if Feature::Cancellation.exists_in(dialect) { ",CancellationLowering" } else { "" };
+        format!("{optimisers},function({modify}LowerExcHandlers{cancel}),RemoveNI,function(instnamer)")
     }
 
-    /// Whether Julia's C++ has its passes too.
-    pub fn is_portable(self) -> bool {
-        !matches!(self, Self::Sinking | Self::Tuned)
-    }
-
-    fn place_roots(self) -> &'static str {
-        if self.is_portable() { PLACE_ROOTS } else { "function(LateLowerGCFrame<tuned>)" }
+    pub fn place_roots(self) -> &'static str {
+        if matches!(self, Self::Sinking | Self::Tuned) { "function(LateLowerGCFrame<tuned>)" } else { "function(LateLowerGCFrame)" }
     }
 
     fn pipeline(self, seed: u64, option: &str) -> String {
@@ -80,7 +78,7 @@ impl Trial<'_> {
         let expected = self.executes.then(|| expected_digests(subject, context, program)).transpose()?;
         let mut lowerings = Vec::new();
         for route in self.routes {
-            let passes = route.passes(self.seed);
+            let passes = route.passes(self.seed, subject.dialect());
             announce(&format!("applying {passes}"));
             let before = subject.transform(context, &input, &passes)?;
             announce(&format!("placing roots after {passes}"));
