@@ -3,7 +3,7 @@ use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use juliair_core::{ErrorKind, PassManager, parse_module};
-use juliair_multiversion::CpuFeatures;
+use juliair_multiversion::{CpuFeatures, always_have_fma};
 
 use crate::{failure, output, pipeline, pipeline_for, runtime};
 
@@ -129,5 +129,17 @@ fn misuse_is_reported_before_any_query_is_folded() {
         let error = failure(&pipeline("1.12", "jl-cpu-features"), &(asking(X86, "have_fma.f64", "") + misuse));
         assert_eq!(error.kind(), ErrorKind::CpuFeatures);
         assert!(error.message().contains(message), "{error}");
+    }
+}
+
+#[test]
+fn only_aarch64_always_has_fma() {
+    for (ty, triple, answer) in [
+        ("f32", "aarch64-linux-gnu", Some(true)),
+        ("f64", "arm64-apple-darwin", Some(true)),
+        ("f16", "aarch64-linux-gnu", Some(false)),
+        ("f64", X86, None),
+    ] {
+        assert_eq!(always_have_fma(&format!("julia.cpu.have_fma.{ty}"), triple), answer, "{ty} on {triple}");
     }
 }
