@@ -1,0 +1,58 @@
+//! A seeded sample of each campaign. `docs/stress.md` has the commands for the long ones.
+
+use std::process::Command;
+
+/// What a campaign prints. It must pass.
+fn stress(arguments: &str) -> String {
+    let output = Command::new(env!("CARGO_BIN_EXE_jlstress")).args(arguments.split(' ')).output().unwrap();
+    let [printed, complaint] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "jlstress {arguments}\n{printed}{complaint}");
+    printed
+}
+
+/// The numbers in the line that has `label`.
+fn numbers(printed: &str, label: &str) -> Vec<u64> {
+    let line = printed.lines().find(|line| line.contains(label)).unwrap_or_else(|| panic!("no {label} in\n{printed}"));
+    line.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+}
+
+#[test]
+fn programs_of_every_dialect_pass_the_checker_and_run_right() {
+    for version in ["1.10", "1.11", "1.12", "1.13"] {
+        let printed = stress(&format!("programs --julia={version} --count=40 --run-every=8"));
+        assert_eq!(numbers(&printed, "programs pass"), [40, 40, 5]);
+    }
+}
+
+#[test]
+fn later_dialects_meet_cancellations_and_barriers_of_both_kinds() {
+    for version in ["1.14", "1.15"] {
+        let printed = stress(&format!("programs --julia={version} --count=20"));
+        for event in ["old objects queued", "image objects queued", "delivered inside", "deferred outside"] {
+            assert!(numbers(&printed, event)[0] > 0, "{printed}");
+        }
+    }
+}
+
+#[test]
+fn the_checker_rejects_the_mutants_that_misbehave() {
+    let printed = stress("mutants --count=12");
+    for kind in ["root store", "barrier"] {
+        assert!(matches!(numbers(&printed, kind)[..], [_, _, 1.., 0]), "{printed}");
+    }
+}
+
+#[test]
+fn damaged_modules_are_lowered_or_refused() {
+    assert!(matches!(numbers(&stress("fuzz --count=40"), "modules pass")[..], [40, 40, _, 1..]));
+}
+
+#[test]
+fn long_chains_need_no_stack() {
+    stress("scale --size=20000 --shape=geps,raw-geps");
+}
+
+#[test]
+fn every_shape_goes_through_every_pass() {
+    stress("scale --size=200");
+}
