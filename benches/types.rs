@@ -13,7 +13,9 @@ fn source(count: usize) -> String {
     let define = |number: usize| {
         let earlier = if number == 0 { "Int".to_owned() } else { format!("S{}", number / 4) };
         let bytes = number + 2;
-        format!("struct S{number}; a::{earlier}; b::Union{{Nothing,Float32}}; c::NTuple{{{bytes},Int8}}; d::String; end\n")
+        format!(
+            "struct S{number}; a::{earlier}; b::Union{{Nothing,Float32}}; c::NTuple{{{bytes},Int8}}; d::String; end\n"
+        )
     };
     (0..count).map(define).collect()
 }

@@ -94,10 +94,7 @@ pub fn run(options: &Options) -> Result<()> {
             break;
         }
     }
-    println!(
-        "{:<12}{:>9}{:>10}{:>11}{:>24}",
-        "deleted", "mutants", "rejected", "misbehave", "misbehave but accepted"
-    );
+    println!("{:<12}{:>9}{:>10}{:>11}{:>24}", "deleted", "mutants", "rejected", "misbehave", "misbehave but accepted");
     for (name, Tally { made, rejected, misbehaved, missed }) in ["root store", "barrier"].into_iter().zip(tallies) {
         println!("{name:<12}{made:>9}{rejected:>10}{misbehaved:>11}{missed:>24}");
     }

@@ -214,7 +214,8 @@ pub fn generate(seed: u64, dialect: Dialect, without: &[Feature]) -> impl ValueT
     let mut runner = TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &key));
     // With only some of the features, each is frequent enough to meet itself and the others.
     let mut features = Feature::value_variants().to_vec();
-    features.retain(|feature| runner.rng().random_bool(0.55) && feature.exists_in(dialect) && !without.contains(feature));
+    features
+        .retain(|feature| runner.rng().random_bool(0.55) && feature.exists_in(dialect) && !without.contains(feature));
 
     let function = (dice(), vec(statement(&features, DEPTH), 0..12)).prop_map(|(dice, body)| Function { dice, body });
     let program = vec(function, 1..4).prop_map(move |functions| Program { features: features.clone(), functions });

@@ -53,11 +53,11 @@ pub fn run(options: &Options) -> Result<()> {
         let mut tree = program::generate(seed, subject.dialect(), &options.without);
         match attempt(&tree.current())? {
             Ok(met) => {
-executed += u64::from(trial.executes);
-events.add_encoded(&met)?;
-}
+                executed += u64::from(trial.executes);
+                events.add_encoded(&met)?;
+            }
             Err(failure) => {
-let attempt = |program: &Program| attempt(program).map(Result::err);
+                let attempt = |program: &Program| attempt(program).map(Result::err);
                 let (program, failure) = shrink(&mut tree, failure, options.shrink, attempt)?;
                 let text = subject.build(&Context::create(), &program, Form::Julia)?.to_string();
                 campaign.report(seed, &failure, &text)?;

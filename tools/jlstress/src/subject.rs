@@ -59,7 +59,11 @@ impl Subject {
 
     /// The routes that it has the passes for.
     pub fn routes(&self) -> &'static [Route] {
-        if self.opt.is_some() { &[Route::Lowering, Route::Optimisers, Route::Pipeline] } else { Route::value_variants() }
+        if self.opt.is_some() {
+            &[Route::Lowering, Route::Optimisers, Route::Pipeline]
+        } else {
+            Route::value_variants()
+        }
     }
 
     /// Runs the root checker on a module before and after root placement.

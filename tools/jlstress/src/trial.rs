@@ -39,7 +39,9 @@ impl Route {
         let optimisers = match self {
             Self::Lowering => "function(GCInvariantVerifier)".to_owned(),
             Self::Optimisers => "function(PropagateJuliaAddrspaces,AllocOpt,loop-mssa(JuliaLICM),AllocOpt)".to_owned(),
-            Self::Sinking => "function(PropagateJuliaAddrspaces,jl-sink-allocs,AllocOpt<exact-fields>,jl-sink-allocs)".to_owned(),
+            Self::Sinking => {
+                "function(PropagateJuliaAddrspaces,jl-sink-allocs,AllocOpt<exact-fields>,jl-sink-allocs)".to_owned()
+            }
             Self::Pipeline | Self::Tuned => self.pipeline(seed, "no_lower_intrinsics"),
         };
         // The C++ of the installable Julias knows neither of these names.
@@ -49,7 +51,11 @@ impl Route {
     }
 
     pub fn place_roots(self) -> &'static str {
-        if matches!(self, Self::Sinking | Self::Tuned) { "function(LateLowerGCFrame<tuned>)" } else { "function(LateLowerGCFrame)" }
+        if matches!(self, Self::Sinking | Self::Tuned) {
+            "function(LateLowerGCFrame<tuned>)"
+        } else {
+            "function(LateLowerGCFrame)"
+        }
     }
 
     fn pipeline(self, seed: u64, option: &str) -> String {

@@ -20,7 +20,9 @@ fn code_spans(cell: &str) -> impl Iterator<Item = &str> {
 fn declares(source: &str, name: &str) -> bool {
     let starts = ["pub fn ", "pub const fn ", "pub struct ", "pub enum ", "\n    "];
     // The last start is that of an enum's variant.
-    starts.iter().any(|start| ["(", "<", " ", ";", ":", ","].iter().any(|end| source.contains(&[start, name, end].concat())))
+    starts
+        .iter()
+        .any(|start| ["(", "<", " ", ";", ":", ","].iter().any(|end| source.contains(&[start, name, end].concat())))
 }
 
 #[test]
@@ -31,7 +33,9 @@ fn the_map_names_only_items_and_tests_that_exist() {
     let rows = page.lines().filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |"));
     let mut checked = 0;
     for row in rows.filter(|row| !row.starts_with("Entry") && !row.starts_with("---")) {
-        let [entry, items, tests] = row.split(" | ").collect::<Vec<_>>()[..] else { panic!("`{row}` needs three cells") };
+        let [entry, items, tests] = row.split(" | ").collect::<Vec<_>>()[..] else {
+            panic!("`{row}` needs three cells")
+        };
         assert!(code_spans(items).count() > 0 && code_spans(tests).count() > 0, "{entry} lacks an item or a test");
         for item in code_spans(items) {
             let (krate, path) = item.split_once("::").unwrap();

@@ -140,7 +140,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call(&mut self) {
-        let pick = Callee { name: "@pick".to_owned(), convention: Convention::Object, takes_gc_stack: false, may_unwind: false };
+        let pick = Callee {
+            name: "@pick".to_owned(),
+            convention: Convention::Object,
+            takes_gc_stack: false,
+            may_unwind: false,
+        };
         let callee = self.dice.pick_if_any(self.callees).unwrap_or(pick);
         let (first, second) = (self.object_or_new(), self.object());
         let (result, roots) = match callee.convention {

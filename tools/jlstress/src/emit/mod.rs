@@ -211,7 +211,10 @@ impl Emitter<'_> {
     }
 
     fn op(&mut self, op: Op) {
-        let writes = matches!(op, Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::StackRoot | Op::Modify | Op::Cancel);
+        let writes = matches!(
+            op,
+            Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::StackRoot | Op::Modify | Op::Cancel
+        );
         if writes && self.context.is_in_try {
             return self.throw();
         }

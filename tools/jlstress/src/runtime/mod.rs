@@ -75,7 +75,17 @@ impl Machine {
             permanent: Cell::new(heap.permanent),
         };
         let (task, globals) = (Task::new(page.address()), Box::new(globals));
-        Self { heap, task, page, globals, handlers: Vec::new(), stack_base: 0, nodes_made: 0, dice: Dice::new(0), events: Events::default() }
+        Self {
+            heap,
+            task,
+            page,
+            globals,
+            handlers: Vec::new(),
+            stack_base: 0,
+            nodes_made: 0,
+            dice: Dice::new(0),
+            events: Events::default(),
+        }
     }
 
     /// Collects, keeping `extra_roots` too.
@@ -133,7 +143,11 @@ impl<'ctx> Executable<'ctx> {
         // SAFETY: the generator gives its first function this signature, and the engine outlives the pointer.
         let entry = unsafe { engine.get_function::<unsafe extern "C" fn()>("function0")?.into_raw() };
         // SAFETY: as above.
-        Ok(Self { entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) }, image: ImageBits::of(dialect), _engine: engine })
+        Ok(Self {
+            entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) },
+            image: ImageBits::of(dialect),
+            _engine: engine,
+        })
     }
 
     /// Runs the program on the input of this seed, and returns the digest of all that it read.

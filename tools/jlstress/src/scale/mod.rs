@@ -78,7 +78,8 @@ fn run_passes(subject: &Subject, shape: Shape, size: u32, passes: &[(&str, Level
                 let numbers = line.split(' ').map(str::parse).collect::<Result<Vec<u64>, _>>()?;
                 changes += numbers[0];
                 peak = peak.max(numbers[1]);
-                slowest = slowest.max((numbers[2], if name == LOWERING { "the lowering passes in a row" } else { name }));
+                slowest =
+                    slowest.max((numbers[2], if name == LOWERING { "the lowering passes in a row" } else { name }));
             }
             Err(failure) => {
                 failures += 1;

@@ -237,7 +237,9 @@ impl Check<'_> {
         if self.pass.name == "FinalLowerGC" && !differences.is_empty() {
             let [expected, actual] = [expected, actual].map(|text| text.replace(THEIR_ALLOCATORS, OUR_ALLOCATORS));
             let others = self.differences(&Module::parse(&expected), &Module::parse(&actual), true);
-            differences.iter_mut().for_each(|(name, kind)| *kind = *others.get(name).unwrap_or(&Kind::AllocatorEffects));
+            differences
+                .iter_mut()
+                .for_each(|(name, kind)| *kind = *others.get(name).unwrap_or(&Kind::AllocatorEffects));
         }
         for name in theirs.functions.iter().chain(&ours.functions).map(|function| function.name) {
             let kind = differences.get(name).copied().unwrap_or(Kind::Equal);
