@@ -37,6 +37,10 @@ GlobalValue *jlir_module_add_alias(Module *M, Text Name, Type *Contents, GlobalV
 }
 
 bool jlir_global_is_thread_local(GlobalValue *G) { return G->isThreadLocal(); }
+void jlir_global_make_thread_local(GlobalValue *G) {
+  if (isa<GlobalVariable>(G))
+    G->setThreadLocal(true);
+}
 bool jlir_global_set_initializer(GlobalValue *G, Value *Initial, bool IsConstant) {
   auto *Variable = dyn_cast<GlobalVariable>(G);
   if (!Variable || !isa<Constant>(Initial) || Initial->getType() != G->getValueType())

@@ -219,6 +219,12 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+impl From<inkwell::builder::BuilderError> for Error {
+    fn from(error: inkwell::builder::BuilderError) -> Self {
+        Self::new(ErrorKind::InvalidIr, error.to_string())
+    }
+}
+
 impl From<DialectError> for Error {
     fn from(error: DialectError) -> Self {
         const PROFILE: &str = "a profile: `jlopt --probe-julia=PATH > FILE` saves one, and `--runtime=FILE` loads it";

@@ -33,6 +33,7 @@ mod ffi;
 
 pub mod analysis;
 mod error;
+pub mod interop;
 mod io;
 pub mod ir;
 pub mod julia;

@@ -15,6 +15,7 @@
 
 mod behaviour;
 mod built_in;
+mod collector;
 mod dialect;
 mod error;
 mod fact;
@@ -26,6 +27,7 @@ mod saved;
 mod version;
 
 pub use behaviour::Behaviour;
+pub use collector::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
 pub use dialect::Dialect;
 pub use error::DialectError;
 pub use fact::{Fact, FactValue};

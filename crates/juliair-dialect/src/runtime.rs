@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Dialect, DialectError, Fact, FactValue, PoolClass, Profile, built_in};
+use crate::{Collector, Dialect, DialectError, Fact, FactValue, GcBarrier, PoolClass, Profile, Version, built_in};
 
 /// The dialect of some IR and what is known about the runtime that will execute it.
 ///
@@ -15,12 +15,13 @@ pub struct Runtime {
     dialect: Dialect,
     overrides: Profile,
     profile: Arc<Profile>,
+    collector: Option<Arc<Collector>>,
 }
 
 impl Runtime {
     /// A runtime for `dialect` that knows only the built-in facts.
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, overrides: Profile::default(), profile: Arc::default() }
+        Self { dialect, overrides: Profile::default(), profile: Arc::default(), collector: None }
     }
 
     /// The stock runtime of a Julia version, such as `"1.12"`.
@@ -29,6 +30,22 @@ impl Runtime {
     /// If the text is not a version, or names one before 1.10.
     pub fn julia(version: &str) -> Result<Self, DialectError> {
         Ok(Self::new(Dialect::new(version.parse()?)))
+    }
+
+    /// A runtime of your own. Its IR is that of Julia 1.15, and it has none of Julia's facts.
+    ///
+    /// # Errors
+    /// If the description contradicts itself.
+    pub fn custom(collector: Collector) -> Result<Self, DialectError> {
+        collector.validate()?;
+        // No barrier may leave its store: the test that guards it may be what keeps its parent from being null.
+        let dialect = Dialect::new(Version::V1_15).with_gc_barrier(GcBarrier::SnapshotFieldPrecise);
+        Ok(Self { collector: Some(Arc::new(collector)), ..Self::new(dialect) })
+    }
+
+    /// The collector of [`Runtime::custom`]; `None` for Julia's.
+    pub fn collector(&self) -> Option<&Collector> {
+        self.collector.as_deref()
     }
 
     /// The dialect.
@@ -112,9 +129,8 @@ impl Runtime {
     }
 
     fn profiles(&self, triple: &str) -> impl Iterator<Item = &Profile> {
-        [Some(&self.overrides), Some(&*self.profile), built_in::profile(self.dialect.version(), triple)]
-            .into_iter()
-            .flatten()
+        let built_in = built_in::profile(self.dialect.version(), triple).filter(|_| self.collector.is_none());
+        [Some(&self.overrides), Some(&*self.profile), built_in].into_iter().flatten()
     }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod explain;
 mod late;
 mod optimize;
+mod own;
 mod runtime_calls;
 
 pub use addrspaces::exports::*;
@@ -15,6 +16,8 @@ use juliair_core::Registry;
 pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell};
 pub use late::exports::*;
 pub use optimize::exports::*;
+pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
+pub use own::exports::*;
 pub use runtime_calls::exports::*;
 
 /// Makes this crate's passes available in pipeline text.

@@ -28,6 +28,8 @@ bridged! { impl Module {
 bridged! { impl Global {
     /// Whether each thread has its own copy.
     pub fn is_thread_local(self) -> bool = jlir_global_is_thread_local;
+    /// Gives each thread its own copy of a variable. It does nothing to any other global.
+    pub fn make_thread_local(self) = jlir_global_make_thread_local;
     fn try_set_initializer(self, initial: Value<'ir>, constant: bool) -> bool = jlir_global_set_initializer;
     /// Makes the global visible to the other objects of its library, and to nothing else.
     pub fn hide(self) = jlir_global_hide;

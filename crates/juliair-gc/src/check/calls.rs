@@ -47,7 +47,7 @@ pub(super) fn may_collect(call: Call<'_>) -> bool {
         if matches!(callee.intrinsic(), Some(GcAllocObj | GcAllocMemory | GcAllocBytes | Safepoint)) {
             return true;
         }
-        if callee.is_named("memcmp") {
+        if callee.is_named("memcmp") || callee.string_attribute(crate::own::LEAF).is_some() {
             return false;
         }
         if callee.name_starts_with("jl_") || callee.name_starts_with("ijl_") {

@@ -29,6 +29,8 @@ pub(super) enum Role {
     /// Nothing, or it is no call.
     Ordinary,
     NeverCollects,
+    /// An ordinary function that is marked as never collecting.
+    Leaf,
     Julia(Intrinsic),
     Llvm(LlvmIntrinsic),
 }
@@ -41,6 +43,8 @@ impl Role {
             Self::Llvm(callee.llvm_intrinsic().unwrap_or(LlvmIntrinsic::Other))
         } else if NEVER_COLLECT.iter().any(|name| callee.is_named(name)) {
             Self::NeverCollects
+        } else if callee.string_attribute(crate::own::LEAF).is_some() {
+            Self::Leaf
         } else {
             Self::Ordinary
         }
@@ -72,6 +76,7 @@ impl Role {
             | Self::NeverCollects
             | Self::Llvm(_) => false,
             Self::Julia(intrinsic) if intrinsic.is_write_barrier() => false,
+            Self::Leaf => self.returns_twice(call),
             _ => {
                 let effects = call.memory_effects();
                 !(MemoryEffects::READ.contains(effects) || MemoryEffects::ARGUMENTS.contains(effects))

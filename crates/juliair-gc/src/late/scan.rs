@@ -253,7 +253,7 @@ impl<'ir> Walk<'ir> {
             Role::Julia(intrinsic) if intrinsic.is_write_barrier() => {
                 self.scan.events.push(Event::Barrier(self.scan.sites.intrinsics.len() as u32 - 1));
             }
-            Role::Ordinary => self.scan.sites.ordinary_calls.push(call),
+            Role::Ordinary | Role::Leaf => self.scan.sites.ordinary_calls.push(call),
             Role::Llvm(LlvmIntrinsic::MaskedStore | LlvmIntrinsic::MaskedScatter) => {
                 self.visit_write(call.inst(), call.operand(1), call.operand(0));
             }

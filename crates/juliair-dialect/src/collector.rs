@@ -1,0 +1,307 @@
+//! The description of a collector that is not Julia's.
+
+use crate::DialectError;
+
+/// How compiled code finds its thread's state: a structure of yours that holds the frame chain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ThreadState {
+    /// It is the thread-local variable of this name. To choose its TLS model, declare it yourself.
+    ThreadLocal(String),
+    /// The function of this name, `void *(void)`, returns it and never collects.
+    Getter(String),
+    /// Each function receives it in the parameter that has the attribute `"gc-thread"`.
+    Argument,
+}
+
+/// What goes with a store of a reference into an object. A barrier's function never collects.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WriteBarrier {
+    /// Nothing.
+    #[default]
+    None,
+    /// Julia's. In a tag, bit 0 means marked and bit 1 old. If the parent is both and the child is
+    /// not marked, the function of this name is called: `void (void *thread, void *parent)`.
+    Generational(String),
+    /// The function of this name is called before every store, and can read the old value:
+    /// `void (void *thread, void *parent, void **slot, void *child)`.
+    Before(String),
+    /// The same, after the store.
+    After(String),
+}
+
+/// What compiled code does where the front end asks for a safepoint.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Poll {
+    /// Nothing: only allocations and calls collect.
+    #[default]
+    None,
+    /// It calls the function of this name: `void (void *thread)`.
+    Call(String),
+    /// It calls `function` likewise, if a byte of the thread's state is not zero.
+    Flag {
+        /// Where the byte is. Other threads may write it, atomically.
+        offset: u32,
+        /// The name of the function.
+        function: String,
+    },
+    /// Julia's. It reads a word from a page, which the runtime protects to stop the thread.
+    Page {
+        /// Where the thread's state holds the page's address.
+        offset: u32,
+    },
+}
+
+/// Where a thread's state holds the free part of its allocation buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BumpPointer {
+    cursor: u32,
+    limit: u32,
+    largest_cell: u32,
+}
+
+impl BumpPointer {
+    /// The pointer at offset `cursor` is the start of the free bytes, and the one at `limit` their
+    /// end; both may be null. Cells of more than `largest_cell` bytes never come from there.
+    pub const fn new(cursor: u32, limit: u32, largest_cell: u32) -> Self {
+        Self { cursor, limit, largest_cell }
+    }
+
+    /// The offset of the pointer to the first free byte.
+    pub const fn cursor(self) -> u32 {
+        self.cursor
+    }
+
+    /// The offset of the pointer past the last free byte.
+    pub const fn limit(self) -> u32 {
+        self.limit
+    }
+
+    /// The size of the largest cell that is allocated inline.
+    pub const fn largest_cell(self) -> u32 {
+        self.largest_cell
+    }
+}
+
+/// How compiled code works with your collector; see [`Runtime::custom`](crate::Runtime::custom).
+///
+/// An object lives in a *cell*: a header, then its fields. A tracked pointer points to the fields,
+/// and the word before them is the object's *tag*, a number of your choosing. Offsets are in bytes,
+/// and functions have C's calling convention.
+///
+/// ```
+/// use juliair_dialect::{BumpPointer, Collector, Poll, Runtime, ThreadState};
+///
+/// let collector = Collector::new("rt_allocate", ThreadState::Argument)
+///     .with_bump_pointer(BumpPointer::new(8, 16, 4096))
+///     .with_poll(Poll::Flag { offset: 24, function: "rt_stop".into() })
+///     .with_leaves(["rt_print", "sin"]);
+/// let runtime = Runtime::custom(collector)?;
+/// assert_eq!(runtime.collector().unwrap().allocator(), "rt_allocate");
+/// # Ok::<(), juliair_dialect::DialectError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Collector {
+    allocator: String,
+    size_classes: Option<(String, Vec<u32>)>,
+    bump_pointer: Option<BumpPointer>,
+    zeroes_cells: bool,
+    granule: Option<u32>,
+    header_words: u32,
+    collector_bits: u32,
+    thread_state: ThreadState,
+    frame_chain: u32,
+    barrier: WriteBarrier,
+    poll: Poll,
+    leaves: Vec<String>,
+}
+
+impl Collector {
+    /// A collector with a header of one word, no barrier and no poll, whose frame chain is the first
+    /// word of a thread's state.
+    ///
+    /// `allocator` names a function `void *(void *thread, size_t bytes, size_t tag)` that returns a
+    /// cell of that size, aligned to a word. It may collect, and neither returns null nor unwinds.
+    /// Compiled code then writes the tag and zeroes the fields.
+    pub fn new(allocator: impl Into<String>, thread_state: ThreadState) -> Self {
+        Self {
+            allocator: allocator.into(),
+            size_classes: None,
+            bump_pointer: None,
+            zeroes_cells: false,
+            granule: None,
+            header_words: 1,
+            collector_bits: 0,
+            thread_state,
+            frame_chain: 0,
+            barrier: WriteBarrier::None,
+            poll: Poll::None,
+            leaves: Vec::new(),
+        }
+    }
+
+    /// Allocates cells of constant size with `void *function(void *thread, size_t class, size_t tag)`,
+    /// where `class` is the index of the first of the ascending `cell_sizes` that is large enough.
+    pub fn with_size_classes(self, function: impl Into<String>, cell_sizes: impl IntoIterator<Item = u32>) -> Self {
+        Self { size_classes: Some((function.into(), cell_sizes.into_iter().collect())), ..self }
+    }
+
+    /// Allocates inline while the thread's buffer has room. That path is no safepoint, so it stores
+    /// no roots.
+    pub fn with_bump_pointer(self, bump_pointer: BumpPointer) -> Self {
+        Self { bump_pointer: Some(bump_pointer), ..self }
+    }
+
+    /// Promises that every new cell's fields are zero already.
+    pub fn with_zeroed_cells(self) -> Self {
+        Self { zeroes_cells: true, ..self }
+    }
+
+    /// Rounds the size of each cell up to a multiple of `bytes`, a power of two, not just of a word.
+    pub fn with_granule(self, bytes: u32) -> Self {
+        Self { granule: Some(bytes), ..self }
+    }
+
+    /// Sets the header's size. Compiled code touches only its last word, the tag, whose low
+    /// `collector_bits` bits are zero in a new object and are ignored when it reads one.
+    pub fn with_header(self, words: u32, collector_bits: u32) -> Self {
+        Self { header_words: words, collector_bits, ..self }
+    }
+
+    /// Sets where a thread's state holds its frame chain.
+    pub fn with_frame_chain_at(self, offset: u32) -> Self {
+        Self { frame_chain: offset, ..self }
+    }
+
+    /// Sets the write barrier.
+    pub fn with_barrier(self, barrier: WriteBarrier) -> Self {
+        Self { barrier, ..self }
+    }
+
+    /// Sets the safepoint poll.
+    pub fn with_poll(self, poll: Poll) -> Self {
+        Self { poll, ..self }
+    }
+
+    /// Names functions that never collect nor wait for a collection, so that calling one needs no
+    /// roots. LLVM's attribute `"gc-leaf-function"` on a function says the same.
+    pub fn with_leaves(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.leaves.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// The name of the general allocator.
+    pub fn allocator(&self) -> &str {
+        &self.allocator
+    }
+
+    /// The name of the allocator for size classes, and their cells' sizes.
+    pub fn size_classes(&self) -> Option<(&str, &[u32])> {
+        self.size_classes.as_ref().map(|(function, sizes)| (function.as_str(), sizes.as_slice()))
+    }
+
+    /// The inline allocation buffer.
+    pub fn bump_pointer(&self) -> Option<BumpPointer> {
+        self.bump_pointer
+    }
+
+    /// Whether new cells are zero.
+    pub fn zeroes_cells(&self) -> bool {
+        self.zeroes_cells
+    }
+
+    /// What the sizes of cells are multiples of, besides a word.
+    pub fn granule(&self) -> Option<u32> {
+        self.granule
+    }
+
+    /// The header's size.
+    pub fn header_words(&self) -> u32 {
+        self.header_words
+    }
+
+    /// How many of a tag's low bits are the collector's.
+    pub fn collector_bits(&self) -> u32 {
+        self.collector_bits
+    }
+
+    /// How the thread's state is found.
+    pub fn thread_state(&self) -> &ThreadState {
+        &self.thread_state
+    }
+
+    /// The offset of the frame chain in a thread's state.
+    pub fn frame_chain(&self) -> u32 {
+        self.frame_chain
+    }
+
+    /// The write barrier.
+    pub fn barrier(&self) -> &WriteBarrier {
+        &self.barrier
+    }
+
+    /// The safepoint poll.
+    pub fn poll(&self) -> &Poll {
+        &self.poll
+    }
+
+    /// The functions that never collect.
+    pub fn leaves(&self) -> &[String] {
+        &self.leaves
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), DialectError> {
+        let require = |holds: bool, name, text: &dyn std::fmt::Debug, requirement| match holds {
+            true => Ok(()),
+            false => Err(DialectError::InvalidValue { name, text: format!("{text:?}"), requirement }),
+        };
+        let (collecting, others) = self.symbols();
+        let symbols = [collecting.as_slice(), &others].concat();
+        for (index, name) in symbols.iter().enumerate() {
+            let is_reserved = name.starts_with("llvm.") || name.starts_with("julia.");
+            let is_valid = !(name.is_empty() || name.contains('\0') || is_reserved || symbols[..index].contains(name));
+            require(is_valid, "symbol", &format_args!("{name}"), "a name of its own, outside `llvm.` and `julia.`")?;
+        }
+        for name in collecting {
+            let is_leaf = self.leaves.iter().any(|leaf| leaf == name);
+            require(!is_leaf, "leaf", &format_args!("{name}"), "a function that is neither allocator nor poll")?;
+        }
+        let sizes = self.size_classes().map_or(&[][..], |(_, sizes)| sizes);
+        require(sizes.is_sorted_by(|smaller, larger| smaller < larger), "size classes", &sizes, "ascending")?;
+        let granule = self.granule.unwrap_or(1);
+        require(granule.is_power_of_two() && granule <= 4096, "granule", &granule, "a power of two, at most 4096")?;
+        let header = (self.header_words, self.collector_bits);
+        require(header.0 <= 512 && header.1 < 32, "header", &header, "at most 512 words and 31 bits")?;
+        let has_age_bits = header.0 >= 1 && header.1 >= 2;
+        let needs_age_bits = matches!(self.barrier, WriteBarrier::Generational(_));
+        require(has_age_bits || !needs_age_bits, "header", &header, "a tag with two collector bits for this barrier")?;
+
+        let mut offsets = vec![self.frame_chain];
+        offsets.extend(self.bump_pointer.iter().flat_map(|bump| [bump.cursor, bump.limit]));
+        if let Poll::Flag { offset, .. } | Poll::Page { offset } = self.poll {
+            offsets.push(offset);
+        }
+        let are_distinct = offsets.iter().enumerate().all(|(index, offset)| !offsets[..index].contains(offset));
+        require(are_distinct, "offsets", &offsets, "different for the frame chain, the bump pointer and the poll")
+    }
+
+    /// The symbols that compiled code refers to: the functions that may collect, and the rest.
+    fn symbols(&self) -> (Vec<&str>, Vec<&str>) {
+        let (mut collecting, mut others) = (vec![self.allocator()], Vec::new());
+        collecting.extend(self.size_classes().map(|(function, _)| function));
+        if let Poll::Call(function) | Poll::Flag { function, .. } = &self.poll {
+            collecting.push(function);
+        }
+        if let ThreadState::ThreadLocal(name) | ThreadState::Getter(name) = &self.thread_state {
+            others.push(name.as_str());
+        }
+        if let WriteBarrier::Generational(name) | WriteBarrier::Before(name) | WriteBarrier::After(name) = &self.barrier
+        {
+            others.push(name);
+        }
+        (collecting, others)
+    }
+}

@@ -1,0 +1,238 @@
+//! The pass that turns allocations, polls, barriers and reads of tags into a custom runtime's code.
+
+use juliair_core::dialect::address_space::{DERIVED, is_special};
+use juliair_core::dialect::{Intrinsic, Poll, WriteBarrier};
+use juliair_core::ir::{
+    Attr, Attributes, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
+    Ordering, Place, Value,
+};
+use juliair_core::julia::Declaration;
+use juliair_core::{Changed, Error, FunctionPass, Pass, PassContext, PassInfo};
+
+use super::LEAF;
+use super::declarations::declare;
+use super::hooks::Hooks;
+
+const MARKED: i64 = 1;
+const OLD_AND_MARKED: i64 = 3;
+
+pub(super) struct ExpandRuntime;
+
+impl Pass for ExpandRuntime {
+    const INFO: PassInfo = PassInfo::new("expand-runtime", "Emit a custom runtime's allocations and barriers").required();
+}
+
+impl FunctionPass for ExpandRuntime {
+    fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        let (module, hooks) = (cx.module(), Hooks::new(cx)?);
+        let getter = declare(module, Intrinsic::GetPgcstack)?;
+        let sites = Sites::new(function, &hooks);
+        sites.understated.iter().for_each(|&call| forget_memory_effects(call));
+        // A landing pad must unlink the frames that were unwound, and needs the chain for that.
+        let catches = function.blocks().any(|block| block.terminator().kind() == Kind::Invoke);
+        if sites.intrinsics.is_empty() && !catches {
+            return Ok(Changed::instructions_if(!sites.understated.is_empty()));
+        }
+        let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
+        chain.hoist_static_allocas();
+        let expander = Expander { cx, hooks, chain: chain.named("chain") };
+        // A split moves the rest of its block, so going backwards moves each instruction once.
+        for &(call, intrinsic) in sites.intrinsics.iter().rev() {
+            match intrinsic {
+                Intrinsic::GetPgcstack => call.replace_uses_with(chain.value()),
+                Intrinsic::GcAllocObj => replace(call, expander.allocate(call)),
+                Intrinsic::Typeof => replace(call, expander.type_of(call)),
+                Intrinsic::Safepoint => expander.poll(call),
+                _ if sites.on_new_parents.contains(&call) => {}
+                _ => expander.barrier(call, intrinsic),
+            }
+            cx.erase(call.inst());
+        }
+        cx.count("allocations", sites.intrinsics.iter().filter(|site| site.1 == Intrinsic::GcAllocObj).count());
+        cx.count("barriers dropped", sites.on_new_parents.len());
+        Ok(Changed::ControlFlow)
+    }
+}
+
+#[derive(Default)]
+struct Sites<'ir> {
+    intrinsics: Vec<(Call<'ir>, Intrinsic)>,
+    /// Generational barriers whose parent has not been through a collection.
+    on_new_parents: HandleSet<Call<'ir>>,
+    /// Safepoints that claim to leave some memory alone.
+    understated: Vec<Call<'ir>>,
+}
+
+impl<'ir> Sites<'ir> {
+    fn new(function: Function<'ir>, hooks: &Hooks<'ir>) -> Self {
+        let is_generational = matches!(hooks.collector.barrier(), WriteBarrier::Generational(_));
+        let mut sites = Self::default();
+        let mut newest: Option<Call<'ir>> = None;
+        for call in function.calls() {
+            match call.intrinsic() {
+                Some(barrier) if barrier.is_write_barrier() => {
+                    let is_parent = |new: Call<'ir>| new.block() == call.block() && new.value() == call.operand(0);
+                    sites.on_new_parents.extend((is_generational && newest.is_some_and(is_parent)).then_some(call));
+                    sites.intrinsics.push((call, barrier));
+                }
+                Some(intrinsic @ (Intrinsic::GcAllocObj | Intrinsic::Safepoint)) => {
+                    newest = Some(call);
+                    sites.intrinsics.push((call, intrinsic));
+                }
+                Some(intrinsic @ (Intrinsic::GetPgcstack | Intrinsic::Typeof)) => {
+                    sites.intrinsics.push((call, intrinsic));
+                }
+                _ if may_collect(call) => {
+                    newest = None;
+                    sites.understated.extend((call.memory_effects() != MemoryEffects::all()).then_some(call));
+                }
+                _ => {}
+            }
+        }
+        sites
+    }
+}
+
+fn may_collect(call: Call<'_>) -> bool {
+    let is_leaf = |callee: Function<'_>| callee.name_starts_with("llvm.") || callee.string_attribute(LEAF).is_some();
+    let effects = call.memory_effects();
+    !(call.callee().is_some_and(is_leaf)
+        || MemoryEffects::READ.contains(effects)
+        || MemoryEffects::ARGUMENTS.contains(effects))
+}
+
+/// Once lowered, whatever may collect reads the frames and writes the thread's state, whatever
+/// was declared or inferred of it before.
+fn forget_memory_effects(call: Call<'_>) {
+    fn without<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes<'ir> {
+        let effects = attributes.get(Place::Function, Attr::Memory);
+        effects.map_or(attributes, |effects| attributes.without(call.function().module(), Place::Function, effects))
+    }
+    call.set_attributes(without(call.attributes(), call));
+    if let Some(callee) = call.callee() {
+        callee.set_attributes(without(callee.attributes(), call));
+    }
+}
+
+fn replace<'ir>(call: Call<'ir>, value: Value<'ir>) {
+    if value.kind().is_instruction() {
+        value.take_name(call.value());
+    }
+    call.replace_uses_with(value);
+}
+
+pub(super) struct Expander<'a, 'ir> {
+    pub(super) cx: &'a PassContext<'ir>,
+    pub(super) hooks: Hooks<'ir>,
+    chain: Value<'ir>,
+}
+
+impl<'ir> Expander<'_, 'ir> {
+    pub(super) fn word_bytes(&self) -> u64 {
+        self.cx.module().pointer_size(0).into()
+    }
+
+    pub(super) fn thread_field(&self, at: Builder<'ir>, offset: u32) -> Value<'ir> {
+        match i64::from(offset) - i64::from(self.hooks.collector.frame_chain()) {
+            0 => self.chain,
+            distance => at.offset_bytes(self.chain, distance),
+        }
+    }
+
+    /// A pointer of any address space as a word.
+    pub(super) fn bits(&self, at: Builder<'ir>, pointer: Value<'ir>) -> Value<'ir> {
+        at.cast(Kind::PtrToInt, at.to_address_space(pointer, 0), at.module().size_type())
+    }
+
+    /// Branches before `next` to a rare block and a usual one, which both go on to `next`. Returns
+    /// their terminators.
+    pub(super) fn fork(&self, next: Inst<'ir>, is_rare: Value<'ir>, names: [&str; 2]) -> [Inst<'ir>; 2] {
+        let head = next.block();
+        let (rest, onward) = (next.split_block(""), head.terminator());
+        let [rare, usual] = names.map(|name| head.function().add_block(name, Some(rest)));
+        let weights = self.cx.module().branch_weights(1, 2000);
+        Builder::before(onward).branch_if(is_rare, rare, usual).set_metadata(MetadataKind::PROF, Some(weights));
+        self.cx.erase(onward);
+        [rare, usual].map(|block| Builder::at_end(block).with_location(next.location()).branch(rest))
+    }
+
+    fn load_tag(&self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
+        let is_gc = object.ty().address_space().is_some_and(is_special);
+        let fields = if is_gc { at.to_address_space(object, DERIVED) } else { object };
+        let address = at.offset_bytes(fields, -self.word_bytes().cast_signed());
+        let tag = at.load(at.module().size_type(), address, self.word_bytes());
+        // The collector's threads may be writing its bits.
+        tag.set_ordering(Ordering::Unordered);
+        tag.named("tag")
+    }
+
+    fn type_of(&self, call: Call<'ir>) -> Value<'ir> {
+        let at = Builder::before(call.inst());
+        let tag = self.load_tag(at, call.operand(0));
+        let tag = at.binary(Kind::And, tag, tag.ty().constant(-1 << self.hooks.collector.collector_bits()));
+        at.cast(Kind::AddrSpaceCast, at.cast(Kind::IntToPtr, tag, at.module().pointer_type(0)), call.ty())
+    }
+
+    fn poll(&self, call: Call<'ir>) {
+        let (at, module) = (Builder::before(call.inst()), self.cx.module());
+        match (self.hooks.collector.poll(), &self.hooks.poll) {
+            (&Poll::Flag { offset, .. }, Some(hook)) => {
+                let flag = at.load(module.int_type(8), self.thread_field(at, offset), 1);
+                flag.set_ordering(Ordering::Monotonic);
+                let is_set = at.icmp(IntPredicate::Ne, flag.value(), flag.ty().null());
+                self.call_hook(Builder::before(self.fork(call.inst(), is_set, ["stop", "go_on"])[0]), hook, &[]);
+            }
+            (_, Some(hook)) => self.call_hook(at, hook, &[]),
+            (&Poll::Page { offset }, _) => {
+                // Root placement sees the intrinsic, and final lowering makes it the read.
+                let page = at.load(module.pointer_type(0), self.thread_field(at, offset), self.word_bytes());
+                let page = at.cast(Kind::AddrSpaceCast, page.value(), call.operand(0).ty());
+                at.fence(Ordering::SequentiallyConsistent, true);
+                at.copy(call.inst()).set_operand(0, page);
+                at.fence(Ordering::SequentiallyConsistent, true);
+            }
+            _ => {}
+        }
+    }
+
+    fn call_hook(&self, at: Builder<'ir>, hook: &Declaration<'ir>, pointers: &[Value<'ir>]) {
+        let mut arguments = List::from_slice(&[self.thread_field(at, 0)]);
+        arguments.extend(pointers.iter().map(|&pointer| at.to_address_space(pointer, 0)));
+        at.call(hook.get(), &arguments);
+    }
+
+    fn barrier(&self, call: Call<'ir>, intrinsic: Intrinsic) {
+        let Some(hook) = &self.hooks.barrier else { return };
+        let (parent, rest): (_, List<Value<'ir>>) = (call.operand(0), call.arguments().skip(1).collect());
+        for field in rest.chunks_exact(if intrinsic.is_field_barrier() { 2 } else { 1 }) {
+            match (self.hooks.collector.barrier(), field) {
+                (WriteBarrier::Generational(_), &[.., child]) => self.remember_if_older(call, hook, parent, child),
+                (_, &[slot, child]) => self.call_hook(Builder::before(call.inst()), hook, &[parent, slot, child]),
+                _ => unreachable!("a barrier without a slot has been refused"),
+            }
+        }
+    }
+
+    fn remember_if_older(&self, call: Call<'ir>, hook: &Declaration<'ir>, parent: Value<'ir>, child: Value<'ir>) {
+        if child.is_null() || child == parent {
+            return;
+        }
+        let has = |at: Builder<'ir>, word: Value<'ir>, mask: i64, expected: i64| {
+            at.icmp(IntPredicate::Eq, at.binary(Kind::And, word, word.ty().constant(mask)), word.ty().constant(expected))
+        };
+        let at = Builder::before(call.inst());
+        let is_old = has(at, self.load_tag(at, parent), OLD_AND_MARKED, OLD_AND_MARKED);
+        let [next, _] = self.fork(call.inst(), is_old, ["old_parent", ""]);
+
+        // Null and immediates have no tag.
+        let at = Builder::before(next);
+        let address = self.bits(at, child);
+        let is_aligned = has(at, address, self.word_bytes().cast_signed() - 1, 0);
+        let is_object = at.binary(Kind::And, is_aligned, at.icmp(IntPredicate::Ne, address, address.ty().null()));
+        let [next, _] = self.fork(next, is_object, ["child_object", ""]);
+
+        let at = Builder::before(next);
+        let [next, _] = self.fork(next, has(at, self.load_tag(at, child), MARKED, 0), ["young_child", ""]);
+        self.call_hook(Builder::before(next), hook, &[parent]);
+    }
+}

@@ -1,0 +1,115 @@
+//! The first pass of [`LowerGc`](crate::LowerGc): it refuses what lowering would leave behind, before
+//! anything has changed, and tells the optimisers what they must know.
+
+use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED};
+use juliair_core::dialect::{Collector, Intrinsic, ThreadState, WriteBarrier};
+use juliair_core::ir::{Call, Function, Module, Value};
+use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
+
+use super::hooks::{Hooks, mark_leaf};
+use super::{LEAF, thread};
+
+pub(super) struct PrepareGc;
+
+impl Pass for PrepareGc {
+    const INFO: PassInfo = PassInfo::new("prepare-gc", "Check that juliair-gc can lower the module alone").required();
+}
+
+impl ModulePass for PrepareGc {
+    fn run<'ir>(&self, module: Module<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        let collector = cx.runtime().collector();
+        let functions = module.functions();
+        for &function in functions.iter().filter(|function| is_intrinsic(**function)) {
+            function.users().try_for_each(|user| check_use(function, user, collector))?;
+        }
+        if let Some(collector) = collector {
+            Hooks::new(cx)?;
+            thread::variable(module, collector)?;
+            let mut leaves: Vec<&str> = collector.leaves().iter().map(String::as_str).collect();
+            if let WriteBarrier::Generational(name) | WriteBarrier::Before(name) | WriteBarrier::After(name) =
+                collector.barrier()
+            {
+                leaves.push(name);
+            }
+            if let ThreadState::Getter(name) = collector.thread_state() {
+                leaves.push(name);
+            }
+            let is_leaf = |function: &Function<'ir>| {
+                function.string_attribute(LEAF).is_some() || leaves.iter().any(|name| function.is_named(name))
+            };
+            let leaves: Vec<Function<'ir>> = functions.iter().copied().filter(is_leaf).collect();
+            leaves.iter().try_for_each(|&leaf| check_leaf(leaf))?;
+            leaves.into_iter().for_each(mark_leaf);
+        }
+        make_non_integral(module);
+        Ok(Changed::ControlFlow)
+    }
+}
+
+pub(super) fn is_intrinsic(function: Function<'_>) -> bool {
+    function.is_declaration() && (function.name_starts_with("julia.") || function.name_starts_with("llvm.julia."))
+}
+
+/// Forbids LLVM to turn GC pointers into integers, which root placement could not follow.
+pub(super) fn make_non_integral(module: Module<'_>) {
+    let layout = module.data_layout();
+    let listed: Vec<&str> =
+        layout.split('-').filter_map(|entry| entry.strip_prefix("ni:")).flat_map(|list| list.split(':')).collect();
+    if [TRACKED, DERIVED, CALLEE_ROOTED, LOADED].iter().any(|space| !listed.contains(&space.to_string().as_str())) {
+        let separator = if layout.is_empty() { "" } else { "-" };
+        let is_valid = module.set_data_layout(&format!("{layout}{separator}ni:10:11:12:13"));
+        assert!(is_valid, "a valid layout takes another `ni` entry");
+    }
+}
+
+fn check_use<'ir>(function: Function<'ir>, user: Value<'ir>, collector: Option<&Collector>) -> Result<(), Error> {
+    use Intrinsic::*;
+    let refuse = |kind, problem: &str, remedy: &str| {
+        Err(Error::new(kind, format!("`{}` {problem}", function.name())).at(user).with_remedy(remedy))
+    };
+    let other_crate = |name: &str| {
+        let remedy = format!("run the pass of `{name}` that lowers it, or the whole pipeline of `juliair-pipeline`");
+        refuse(ErrorKind::UnsupportedInput, "is not lowered by `juliair-gc`", &remedy)
+    };
+    let intrinsic = match function.intrinsic() {
+        Some(ExceptEnter | CancellationPoint) => return other_crate("juliair-atomics"),
+        Some(intrinsic) => intrinsic,
+        None if function.name_starts_with("julia.atomicmodify.") => return other_crate("juliair-atomics"),
+        None if function.name_starts_with("julia.cpu.") => return other_crate("juliair-multiversion"),
+        None => return Ok(()),
+    };
+    let is_direct = |call: &Call<'ir>| call.callee() == Some(function) && call.arguments().all(|it| it != call.target());
+    let Some(call) = user.as_call().filter(is_direct) else {
+        return refuse(ErrorKind::Intrinsic, "is used as a value", "only call it, with the type that it is declared with");
+    };
+    call.check_intrinsic(intrinsic)?;
+    let Some(collector) = collector else { return Ok(()) };
+    let needs_slot = matches!(collector.barrier(), self::WriteBarrier::Before(_) | self::WriteBarrier::After(_));
+    let has_tag = collector.header_words() > 0;
+    let space = call.ty().address_space();
+    match intrinsic {
+        GcAllocMemory | GcAllocBytes | QueueGcRoot | GetPgcstackOrNew => {
+            refuse(ErrorKind::UnsupportedInput, "needs Julia's runtime", "emit what `GcBuilder` does")
+        }
+        WriteBarrier | ObjectWriteBarrier if needs_slot => {
+            refuse(ErrorKind::Intrinsic, "does not name the slot", "call `julia.field_write_barrier.p11`")
+        }
+        Typeof if !has_tag => {
+            refuse(ErrorKind::Intrinsic, "reads a tag, and objects have none", "give the collector a header")
+        }
+        GcAllocObj if space != Some(TRACKED) => {
+            refuse(ErrorKind::Intrinsic, "yields no tracked pointer", "declare it to return `ptr addrspace(10)`")
+        }
+        GetPgcstack if space != Some(0) => refuse(ErrorKind::Intrinsic, "yields no plain pointer", "return `ptr`"),
+        _ => Ok(()),
+    }
+}
+
+fn check_leaf(leaf: Function<'_>) -> Result<(), Error> {
+    let collects = |call: &Call<'_>| matches!(call.intrinsic(), Some(Intrinsic::GcAllocObj | Intrinsic::Safepoint));
+    leaf.calls().find(collects).map_or(Ok(()), |call| {
+        Err(Error::new(ErrorKind::GcInvariant, "a function that is said never to collect allocates or polls")
+            .at(call.value())
+            .with_remedy("do not mark it as a leaf"))
+    })
+}
