@@ -1,4 +1,23 @@
 //! Precise garbage collection for LLVM IR: escape analysis, root placement and lowering.
+//!
+//! Describe your collector with a [`Collector`], emit objects with a [`GcBuilder`], and call
+//! [`LowerGc`]. The result is ordinary IR that keeps each live object in a frame, which your
+//! collector finds through a [`FrameChain`]. Nothing of Julia needs to be installed.
+//!
+//! ```
+#![doc = include_str!("../examples/smallest.rs")]
+//! ```
+//!
+//! An object that a frame holds must not move. `docs/guide.md` in the repository goes from an empty
+//! project to a running program.
+//!
+//! The crate also has each of Julia's GC passes, such as [`AllocOpt`] and [`LateLowerGcFrame`], for a
+//! [`PassManager`] of your own.
+//!
+//! # Features
+//!
+//! The default is LLVM 22, linked dynamically. For another, turn off the default features and choose
+//! one of `llvm18-1` to `llvm22-1`, with `link-dynamic` unless llvm-sys's own features should decide.
 #![forbid(unsafe_code)]
 
 mod addrspaces;
@@ -14,6 +33,7 @@ pub use addrspaces::exports::*;
 pub use check::exports::*;
 use juliair_core::Registry;
 pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell};
+pub use juliair_runtime::FrameChain;
 pub use late::exports::*;
 pub use optimize::exports::*;
 pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};

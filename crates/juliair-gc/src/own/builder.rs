@@ -97,7 +97,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     /// Says that parameter `index` of `function` is the thread's state, for
-    /// [`ThreadState::Argument`](crate::ThreadState::Argument).
+    /// [`ThreadState::Argument`](crate::ThreadState::Argument). A function that has such a parameter
+    /// must pass that same state to those that it calls.
     pub fn mark_thread_parameter(&self, function: FunctionValue<'ctx>, index: u32) {
         function.add_attribute(AttributeLoc::Param(index), self.context.create_string_attribute(THREAD_PARAMETER, ""));
     }
@@ -115,7 +116,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     /// Allocates an object with `size` bytes of fields, all zero. This is a safepoint. The collector
-    /// gets no other word about the object's layout than `tag`, and what you store before the next one.
+    /// learns the object's layout from `tag`, and from what you store before the next safepoint.
     pub fn allocate(
         &self,
         size: impl Into<Word<'ctx>>,

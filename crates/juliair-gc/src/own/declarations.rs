@@ -57,5 +57,7 @@ fn allocates(function: Function<'_>) {
     let module = function.module();
     collects(function);
     function.add_attributes(Place::Function, &[module.number_attribute(Attr::AllocKind, ALLOCATES_ZEROED)]);
-    function.add_attributes(Place::Return, &[module.attribute(Attr::NonNull)]);
+    // An object that moves to the stack keeps this alignment, and so is never taken for an immediate.
+    let aligned = module.number_attribute(Attr::Align, module.pointer_size(0).into());
+    function.add_attributes(Place::Return, &[module.attribute(Attr::NonNull), aligned]);
 }

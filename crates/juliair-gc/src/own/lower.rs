@@ -1,5 +1,6 @@
 //! The one call from a front end's module to ordinary IR.
 
+use juliair_core::dialect::{Collector, WriteBarrier};
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetMachine;
 use juliair_core::{Error, PassManager, Report, Runtime};
@@ -9,16 +10,17 @@ use super::prepare::PrepareGc;
 use super::thread::LowerThreadState;
 use crate::{
     AllocOpt, FinalLowerGc, GcInvariantVerifier, LateLowerGcFrame, Licm, LowerPtls, PropagateAddrspaces,
-    RemoveJuliaAddrspaces, RemoveNi,
+    RemoveJuliaAddrspaces, RemoveNi, SinkAllocs,
 };
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
 
 /// Takes a module with tracked pointers to ordinary IR, for a JIT or an object file.
 ///
-/// By default it first optimises: it inlines, removes the allocations that do not escape, and
-/// simplifies loops. Any pipeline of LLVM's may follow it, but none that works across functions may
-/// come before, as it would not know what lowering adds. See the [crate's example](crate).
+/// By default it first optimises: it inlines, removes the allocations that do not escape, moves
+/// others to the paths where they do, and simplifies loops. Any pipeline of LLVM's may follow it,
+/// but none that works across functions may come before, as it would not know what lowering adds.
+/// See the [crate's example](crate).
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct LowerGc {
@@ -79,12 +81,19 @@ impl LowerGc {
 /// No pass here infers attributes or changes a signature: until frames exist, a function seems
 /// neither to write the thread's state nor to need the parameter that holds it.
 fn optimize(manager: PassManager) -> PassManager {
-    let remove_allocations = |manager: PassManager| manager.add(AllocOpt::default().with_exact_fields(true));
-    let manager = manager.add_llvm(&format!("function({TIDY})")).add(PropagateAddrspaces::default());
-    let manager = manager.add_llvm(&format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"));
-    let manager = remove_allocations(manager).add_llvm(&format!(
-        "function({TIDY},jump-threading,correlated-propagation,reassociate,loop-mssa(loop-rotate,licm))"
-    ));
-    let manager = manager.add(Licm::default()).add_llvm("function(loop(indvars,loop-deletion),gvn,sccp,instcombine,dse)");
-    remove_allocations(manager).add_llvm(&format!("function({TIDY},adce)"))
+    let alloc_opt = AllocOpt::default().with_exact_fields(true);
+    let manager = manager
+        .add_llvm(&format!("function({TIDY})"))
+        .add(PropagateAddrspaces::default())
+        .add_llvm(&format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"))
+        .add(alloc_opt)
+        .add_llvm(&format!("function({TIDY},jump-threading,correlated-propagation,reassociate)"))
+        .add_llvm("function(loop-mssa(loop-rotate,licm))")
+        .add(Licm::default())
+        .add_llvm("function(loop(indvars,loop-deletion),gvn,sccp,instcombine,dse)");
+    // Sinking fills a new object without barriers, which only a generational collector can spare.
+    let barrier = manager.runtime().collector().map(Collector::barrier);
+    let sees_every_store = matches!(barrier, Some(WriteBarrier::Before(_) | WriteBarrier::After(_)));
+    let manager = if sees_every_store { manager.add(alloc_opt) } else { manager.add(SinkAllocs::default()) };
+    manager.add_llvm(&format!("function({TIDY},adce)"))
 }

@@ -40,6 +40,9 @@ impl ModulePass for PrepareGc {
             let leaves: Vec<Function<'ir>> = functions.iter().copied().filter(is_leaf).collect();
             leaves.iter().try_for_each(|&leaf| check_leaf(leaf))?;
             leaves.into_iter().for_each(mark_leaf);
+            if *collector.thread_state() == ThreadState::Argument {
+                functions.iter().copied().for_each(thread::keep_callees_apart);
+            }
         }
         make_non_integral(module);
         Ok(Changed::ControlFlow)

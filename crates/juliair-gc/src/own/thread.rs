@@ -59,6 +59,17 @@ pub(super) fn variable<'ir>(module: Module<'ir>, collector: &Collector) -> Resul
     }
 }
 
+/// Stops inlining into a function without the thread's parameter, such as the one that creates the
+/// state: the inlined code would have nowhere to find it.
+pub(super) fn keep_callees_apart(function: Function<'_>) {
+    if marked_parameter(function).is_none() {
+        let takes_thread = |call: &Call<'_>| call.callee().is_none_or(|callee| marked_parameter(callee).is_some());
+        for call in function.calls().filter(takes_thread) {
+            call.add_attributes(Place::Function, &[function.module().attribute(Attr::NoInline)]);
+        }
+    }
+}
+
 fn declare<'ir>(module: Module<'ir>, name: &str) -> Global<'ir> {
     // Without a size, so that LLVM assumes nothing of what lies in it.
     let variable = module.add_variable(name, module.pointer_type(0).array(0));
@@ -66,10 +77,15 @@ fn declare<'ir>(module: Module<'ir>, name: &str) -> Global<'ir> {
     variable
 }
 
+fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
+    let attributes = function.attributes();
+    let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), THREAD_PARAMETER).is_some();
+    let marked = function.parameter((0..function.parameter_count()).find(is_marked)?);
+    marked.filter(|thread| thread.ty() == function.module().pointer_type(0))
+}
+
 fn parameter(function: Function<'_>) -> Result<Value<'_>, Error> {
-    let is_marked = |&index: &u32| function.attributes().get_string(Place::Parameter(index), THREAD_PARAMETER).is_some();
-    let marked = (0..function.parameter_count()).find(is_marked).and_then(|index| function.parameter(index));
-    marked.filter(|thread| thread.ty() == function.module().pointer_type(0)).ok_or_else(|| {
+    marked_parameter(function).ok_or_else(|| {
         Error::new(ErrorKind::UnsupportedInput, "the thread's state is needed, and no parameter is marked as it")
             .in_function(function)
             .with_remedy("give the function a `ptr` parameter for it, and call `GcBuilder::mark_thread_parameter`")

@@ -106,6 +106,7 @@ fn surely_expects_collection(call: Call<'_>) -> bool {
     let is_runtime_helper =
         |callee: Function<'_>| ["llvm.", "jl_", "ijl_"].iter().any(|prefix| callee.name_starts_with(prefix));
     is_opaque
+        && call.callee().is_none_or(|callee| callee.string_attribute(crate::own::LEAF).is_none())
         && (is_reference(call.ty())
             || call.calling_convention() == SWIFT_CONVENTION
             || call.attribute(Place::Function, Attr::NoReturn).is_some()

@@ -1,0 +1,7 @@
+//! Front ends with a collector of their own: what they build is lowered, run and collected.
+
+mod errors;
+mod front_end;
+mod heap;
+mod running;
+mod shapes;
