@@ -1,3 +1,5 @@
+//! The smallest use of juliair-gc: a function that nests two objects, lowered for your collector.
+
 use juliair_gc::inkwell::context::Context;
 use juliair_gc::{Collector, GcBuilder, LowerGc, Runtime, ThreadState};
 

@@ -1,0 +1,3 @@
+//! The program of `docs/guide.md`.
+
+include!(concat!(env!("OUT_DIR"), "/guide.rs"));

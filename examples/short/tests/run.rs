@@ -1,0 +1,20 @@
+//! The examples print what they say they do.
+
+use std::process::Command;
+
+fn output_of(program: &str) -> String {
+    let output = Command::new(program).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_guides_program_prints_what_the_guide_shows() {
+    assert_eq!(output_of(env!("CARGO_BIN_EXE_guide")), include_str!(concat!(env!("OUT_DIR"), "/guide.out")));
+}
+
+#[test]
+fn the_custom_pass_sees_only_the_allocation_that_stays() {
+    let output = output_of(env!("CARGO_BIN_EXE_custom_pass"));
+    assert!(output.contains("call void @profile(i64 24)") && output.ends_with("; sites profiled: 1\n"), "{output}");
+}
