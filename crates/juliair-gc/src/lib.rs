@@ -32,11 +32,11 @@ mod runtime_calls;
 pub use addrspaces::exports::*;
 pub use check::exports::*;
 use juliair_core::Registry;
+pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
 pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell};
 pub use juliair_runtime::FrameChain;
 pub use late::exports::*;
 pub use optimize::exports::*;
-pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
 pub use own::exports::*;
 pub use runtime_calls::exports::*;
 

@@ -13,6 +13,7 @@ use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::barriers::Barriers;
 use super::calls;
+use super::lanes::is_gc_pointer;
 use super::layout::Layout;
 use super::objects::{Object, Objects};
 use super::program::{Need, Point, Program, Step};
@@ -165,12 +166,12 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
 
     fn write_slots(&mut self, inst: Inst<'ir>) -> Result<(), Error> {
         for slot in self.layout.slots_written(inst)? {
-            // The collector takes a root to be the start of an object.
-            let value = inst.operand(0);
+            // The collector takes a root to be the start of an object. An offset from a plain pointer may be that.
+            let (value, uncast) = (inst.operand(0), inst.operand(0).strip_pointer_casts());
             let is_root = inst.kind() == Kind::Store
                 && value.ty().is_pointer()
                 && value.ty().address_space() == Some(address_space::TRACKED)
-                && value.strip_pointer_casts().kind() != Kind::Gep;
+                && !(uncast.kind() == Kind::Gep && is_gc_pointer(uncast.ty()));
             let object = if is_root { self.program.objects.of(value)[0] } else { Object::PERMANENT };
             self.program.steps.push(Step::Spill { slot, object });
         }

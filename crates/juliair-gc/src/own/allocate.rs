@@ -4,7 +4,7 @@ use juliair_core::dialect::BumpPointer;
 use juliair_core::dialect::address_space::TRACKED;
 use juliair_core::ir::{Builder, Call, IntPredicate, Kind, Value};
 
-use super::expand::Expander;
+use super::expand::{Expander, offset};
 
 impl<'ir> Expander<'_, 'ir> {
     /// Emits what `julia.gc_alloc_obj(_, size, tag)` does before `call`, and returns the object.
@@ -21,9 +21,9 @@ impl<'ir> Expander<'_, 'ir> {
         };
 
         let at = Builder::before(call.inst());
-        let fields = at.offset_bytes(cell, header);
+        let fields = offset(at, cell, header);
         if header > 0 {
-            at.store(tag, at.offset_bytes(cell, header - self.word_bytes().cast_signed()), self.word_bytes());
+            at.store(tag, offset(at, cell, header - self.word_bytes().cast_signed()), self.word_bytes());
         }
         if !collector.zeroes_cells() {
             let length = at.binary(Kind::Sub, bytes, word.constant(header));

@@ -70,8 +70,11 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     /// If `runtime` is not from [`Runtime::custom`].
     pub fn new(runtime: &Runtime, module: &'a Module<'ctx>, builder: &'a Builder<'ctx>) -> Result<Self, Error> {
         if runtime.collector().is_none() {
-            return Err(Error::new(ErrorKind::Runtime, "`GcBuilder` emits code for a runtime of your own, not Julia's")
-                .with_remedy("describe yours with `Runtime::custom`"));
+            return Err(Error::new(
+                ErrorKind::Runtime,
+                "`GcBuilder` emits code for a runtime of your own, not Julia's",
+            )
+            .with_remedy("describe yours with `Runtime::custom`"));
         }
         let layout = inspect(module, runtime, |cx| {
             make_non_integral(cx.module());

@@ -19,7 +19,8 @@ const OLD_AND_MARKED: i64 = 3;
 pub(super) struct ExpandRuntime;
 
 impl Pass for ExpandRuntime {
-    const INFO: PassInfo = PassInfo::new("expand-runtime", "Emit a custom runtime's allocations and barriers").required();
+    const INFO: PassInfo =
+        PassInfo::new("expand-runtime", "Emit a custom runtime's allocations and barriers").required();
 }
 
 impl FunctionPass for ExpandRuntime {
@@ -68,7 +69,7 @@ impl<'ir> Sites<'ir> {
         let is_generational = matches!(hooks.collector.barrier(), WriteBarrier::Generational(_));
         let mut sites = Self::default();
         let mut newest: Option<Call<'ir>> = None;
-        for call in function.calls() {
+        for call in function.instructions().filter_map(|inst| inst.as_call()) {
             match call.intrinsic() {
                 Some(barrier) if barrier.is_write_barrier() => {
                     let is_parent = |new: Call<'ir>| new.block() == call.block() && new.value() == call.operand(0);
@@ -121,6 +122,16 @@ fn replace<'ir>(call: Call<'ir>, value: Value<'ir>) {
     call.replace_uses_with(value);
 }
 
+/// `pointer` plus `bytes`, without an instruction if that is zero.
+pub(super) fn offset<'ir>(at: Builder<'ir>, pointer: Value<'ir>, bytes: i64) -> Value<'ir> {
+    let module = at.module();
+    if bytes == 0 {
+        pointer
+    } else {
+        at.inbounds_gep(module.int_type(8), pointer, &[module.size_type().constant(bytes)])
+    }
+}
+
 pub(super) struct Expander<'a, 'ir> {
     pub(super) cx: &'a PassContext<'ir>,
     pub(super) hooks: Hooks<'ir>,
@@ -132,11 +143,8 @@ impl<'ir> Expander<'_, 'ir> {
         self.cx.module().pointer_size(0).into()
     }
 
-    pub(super) fn thread_field(&self, at: Builder<'ir>, offset: u32) -> Value<'ir> {
-        match i64::from(offset) - i64::from(self.hooks.collector.frame_chain()) {
-            0 => self.chain,
-            distance => at.offset_bytes(self.chain, distance),
-        }
+    pub(super) fn thread_field(&self, at: Builder<'ir>, field: u32) -> Value<'ir> {
+        offset(at, self.chain, i64::from(field) - i64::from(self.hooks.collector.frame_chain()))
     }
 
     /// A pointer of any address space as a word.
@@ -218,7 +226,11 @@ impl<'ir> Expander<'_, 'ir> {
             return;
         }
         let has = |at: Builder<'ir>, word: Value<'ir>, mask: i64, expected: i64| {
-            at.icmp(IntPredicate::Eq, at.binary(Kind::And, word, word.ty().constant(mask)), word.ty().constant(expected))
+            at.icmp(
+                IntPredicate::Eq,
+                at.binary(Kind::And, word, word.ty().constant(mask)),
+                word.ty().constant(expected),
+            )
         };
         let at = Builder::before(call.inst());
         let is_old = has(at, self.load_tag(at, parent), OLD_AND_MARKED, OLD_AND_MARKED);

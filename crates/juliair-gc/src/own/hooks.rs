@@ -59,8 +59,9 @@ fn declare<'ir>(
         return Err(Error::new(ErrorKind::Declaration, format!("`{name}` does not have C's calling convention"))
             .with_remedy("give it the default one"));
     }
-    Declaration::new(module, name.to_owned(), signature, decorate)
-        .map_err(|error| error.with_remedy("correct or remove that declaration, or name another function in `Collector`"))
+    Declaration::new(module, name.to_owned(), signature, decorate).map_err(|error| {
+        error.with_remedy("correct or remove that declaration, or name another function in `Collector`")
+    })
 }
 
 pub(super) fn mark_leaf(function: Function<'_>) {

@@ -81,9 +81,14 @@ fn check_use<'ir>(function: Function<'ir>, user: Value<'ir>, collector: Option<&
         None if function.name_starts_with("julia.cpu.") => return other_crate("juliair-multiversion"),
         None => return Ok(()),
     };
-    let is_direct = |call: &Call<'ir>| call.callee() == Some(function) && call.arguments().all(|it| it != call.target());
+    let is_direct =
+        |call: &self::Call<'ir>| call.callee() == Some(function) && call.arguments().all(|it| it != call.target());
     let Some(call) = user.as_call().filter(is_direct) else {
-        return refuse(ErrorKind::Intrinsic, "is used as a value", "only call it, with the type that it is declared with");
+        return refuse(
+            ErrorKind::Intrinsic,
+            "is used as a value",
+            "only call it, with the type that it is declared with",
+        );
     };
     call.check_intrinsic(intrinsic)?;
     let Some(collector) = collector else { return Ok(()) };
@@ -110,7 +115,7 @@ fn check_use<'ir>(function: Function<'ir>, user: Value<'ir>, collector: Option<&
 
 fn check_leaf(leaf: Function<'_>) -> Result<(), Error> {
     let collects = |call: &Call<'_>| matches!(call.intrinsic(), Some(Intrinsic::GcAllocObj | Intrinsic::Safepoint));
-    leaf.calls().find(collects).map_or(Ok(()), |call| {
+    leaf.calls_made().map(|(call, _)| call).find(collects).map_or(Ok(()), |call| {
         Err(Error::new(ErrorKind::GcInvariant, "a function that is said never to collect allocates or polls")
             .at(call.value())
             .with_remedy("do not mark it as a leaf"))

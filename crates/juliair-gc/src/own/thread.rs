@@ -1,10 +1,11 @@
 //! The last pass for a custom runtime: it says where the thread's state is.
 
 use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
-use juliair_core::ir::{Builder, Call, Function, Global, Module, Place, Value};
+use juliair_core::ir::{Attr, Builder, Call, Function, Global, Module, Place, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
 
 use super::THREAD_PARAMETER;
+use super::expand::offset;
 use super::hooks::Hooks;
 use super::prepare::is_intrinsic;
 
@@ -32,7 +33,7 @@ impl ModulePass for LowerThreadState {
                 (ThreadState::ThreadLocal(name), _) => variable.get_or_insert_with(|| declare(module, name)).value(),
                 _ => parameter(call.function())?,
             };
-            call.replace_uses_with(at.offset_bytes(thread, collector.frame_chain().into()));
+            call.replace_uses_with(offset(at, thread, collector.frame_chain().into()));
         }
         used.iter().chain(&unused).for_each(|call| cx.erase(call.inst()));
         for function in module.functions().into_iter().filter(|&function| is_intrinsic(function)) {
@@ -64,7 +65,7 @@ pub(super) fn variable<'ir>(module: Module<'ir>, collector: &Collector) -> Resul
 pub(super) fn keep_callees_apart(function: Function<'_>) {
     if marked_parameter(function).is_none() {
         let takes_thread = |call: &Call<'_>| call.callee().is_none_or(|callee| marked_parameter(callee).is_some());
-        for call in function.calls().filter(takes_thread) {
+        for call in function.instructions().filter_map(|inst| inst.as_call()).filter(takes_thread) {
             call.add_attributes(Place::Function, &[function.module().attribute(Attr::NoInline)]);
         }
     }

@@ -93,7 +93,8 @@ impl<'ctx> FrontEnd<'_, 'ctx> {
         let thread = self.gc.thread()?;
         let signature = self.context.i64_type().fn_type(&[thread.get_type().into(), address.get_type().into()], false);
         let name = "collect_and_read";
-        let function = self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, signature, None));
+        let function =
+            self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, signature, None));
         let call = self.builder.build_call(function, &[thread.into(), address.into()], "")?;
         Ok(call.try_as_basic_value().unwrap_basic().into_int_value())
     }
@@ -115,7 +116,7 @@ pub fn build<'ctx>(context: &'ctx Context, runtime: &Runtime, program: Program) 
 pub fn lower(collector: Collector, lowering: LowerGc, program: Program) -> Result<String> {
     let (context, runtime) = (Context::create(), Runtime::custom(collector)?);
     let module = build(&context, &runtime, program)?;
-    lowering.run(&runtime, &module)?;
+    lowering.run(&runtime, &module).inspect_err(|_| println!("{}", module.to_string()))?;
     juliair_core::verify_module(&module)?;
     Ok(module.to_string())
 }
@@ -123,7 +124,7 @@ pub fn lower(collector: Collector, lowering: LowerGc, program: Program) -> Resul
 pub fn run(collector: &Collector, lowering: LowerGc, program: Program, input: u64) -> Result<(u64, Heap)> {
     let (context, runtime) = (Context::create(), Runtime::custom(collector.clone())?);
     let module = build(&context, &runtime, program)?;
-    lowering.run(&runtime, &module)?;
+    lowering.run(&runtime, &module).inspect_err(|_| println!("{}", module.to_string()))?;
     juliair_core::verify_module(&module)?;
     let engine = module.create_jit_execution_engine(OptimizationLevel::Less)?;
     for (name, address) in [
@@ -145,7 +146,8 @@ pub fn run(collector: &Collector, lowering: LowerGc, program: Program, input: u6
     let thread = Thread::new(heap);
     heap::CURRENT.set(&thread);
     // SAFETY: this is the signature of `main`.
-    let result = unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread, u64) -> u64>("main")?.call(&thread, input) };
+    let result =
+        unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread, u64) -> u64>("main")?.call(&thread, input) };
     assert!(thread.frames.is_empty());
     Ok((result, thread.heap.into_inner()))
 }

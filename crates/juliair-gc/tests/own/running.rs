@@ -92,7 +92,8 @@ fn objects_in_structs_and_variables_survive() -> Result {
             let pair = it.context.struct_type(&[tracked.into(), tracked.array_type(1).into()], false);
             let variable = it.builder.build_alloca(pair, "variable")?;
             let value = it.builder.build_insert_value(pair.const_zero(), it.boxed(it.input())?, 0, "")?;
-            let inner = it.builder.build_insert_value(tracked.array_type(1).const_zero(), it.boxed(it.number(3))?, 0, "")?;
+            let inner =
+                it.builder.build_insert_value(tracked.array_type(1).const_zero(), it.boxed(it.number(3))?, 0, "")?;
             it.builder.build_store(variable, it.builder.build_insert_value(value, inner, 1, "")?)?;
             let holder = it.object(&[tracked.const_null(); 2])?;
             it.collect_and_read(holder)?;
@@ -107,7 +108,9 @@ fn objects_in_structs_and_variables_survive() -> Result {
 #[test]
 fn a_derived_pointer_keeps_its_object() -> Result {
     check_everywhere(
-        |it| it.collect_and_read(it.gc.field_address(it.object(&[it.small(it.number(0))?, it.small(it.input())?])?, 8)?),
+        |it| {
+            it.collect_and_read(it.gc.field_address(it.object(&[it.small(it.number(0))?, it.small(it.input())?])?, 8)?)
+        },
         2 * INPUT + 1,
     )
 }

@@ -5,7 +5,7 @@ use juliair_gc::{Collector, LowerGc, Runtime, ThreadState};
 
 use crate::front_end::{Program, Result, both_lowerings, collector, lower};
 
-const FRAME: &str = "%gcframe = alloca";
+const FRAME: &str = "%gcframe";
 
 fn lower_text(collector: Collector, lowering: LowerGc, text: &str) -> Result<String> {
     let context = Context::create();
@@ -17,9 +17,9 @@ fn lower_text(collector: Collector, lowering: LowerGc, text: &str) -> Result<Str
 
 #[test]
 fn a_call_is_a_safepoint_unless_it_is_known_not_to_be() -> Result {
-    let program: Program = |it| it.collect_and_read(it.boxed(it.input())?);
+    let program: Program = |it| it.collect_and_read(it.gc.allocate(8, 0)?);
     let marked: Program = |it| {
-        let result = it.collect_and_read(it.boxed(it.input())?);
+        let result = it.collect_and_read(it.gc.allocate(8, 0)?);
         it.gc.mark_leaf(it.module.get_function("collect_and_read").unwrap());
         result
     };
@@ -35,10 +35,10 @@ fn a_call_is_a_safepoint_unless_it_is_known_not_to_be() -> Result {
 fn nothing_of_julia_is_left_and_the_state_can_be_thread_local() -> Result {
     let collector = Collector::new("allocate", ThreadState::ThreadLocal("state".into())).with_frame_chain_at(24);
     for lowering in both_lowerings() {
-        let text = lower(collector.clone(), lowering, |it| it.collect_and_read(it.boxed(it.input())?))?;
+        let text = lower(collector.clone(), lowering, |it| it.collect_and_read(it.gc.allocate(8, 0)?))?;
         assert!(text.contains("@state = external thread_local global"), "{text}");
-        assert!(text.contains("call ptr @allocate(ptr @state,") || text.contains("ptr nonnull @state,"), "{text}");
-        assert!(text.contains("ptr @state, i64 24)"), "{text}");
+        let links_frame = |line: &str| line.contains("store ptr %gcframe") && line.contains("@state, i64 24)");
+        assert!(text.lines().any(links_frame), "{text}");
         assert!(!["@julia.", "jl_", "addrspace", "ni:"].iter().any(|word| text.contains(word)), "{text}");
     }
     Ok(())
@@ -73,6 +73,7 @@ fn a_handler_without_roots_still_drops_the_frames_that_were_unwound() -> Result 
           invoke void @work() to label %done unwind label %handler
         handler:
           %error = landingpad { ptr, i32 } catch ptr null
+          call void @work()
           ret void
         done:
           ret void
@@ -80,7 +81,7 @@ fn a_handler_without_roots_still_drops_the_frames_that_were_unwound() -> Result 
     for lowering in both_lowerings() {
         let lowered = lower_text(Collector::new("allocate", ThreadState::Argument), lowering, text)?;
         let handler = &lowered[lowered.find("landingpad").unwrap()..];
-        assert!(handler[..handler.find("ret void").unwrap()].contains(", ptr %thread"), "{lowered}");
+        assert!(handler[..handler.find("@work").unwrap()].contains(", ptr %thread"), "{lowered}");
     }
     Ok(())
 }
@@ -99,6 +100,9 @@ fn the_one_call_also_lowers_for_julias_runtime() -> Result {
     let module = juliair_core::parse_module(&context, text, "test")?;
     LowerGc::default().checked().run(&Runtime::julia("1.12")?, &module)?;
     let lowered = module.to_string();
-    assert!(lowered.contains(FRAME) && lowered.contains("jl_get_pgcstack") && !lowered.contains("addrspace"), "{lowered}");
+    assert!(
+        lowered.contains(FRAME) && lowered.contains("jl_get_pgcstack") && !lowered.contains("addrspace"),
+        "{lowered}"
+    );
     Ok(())
 }

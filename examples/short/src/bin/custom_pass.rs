@@ -20,7 +20,8 @@ impl FunctionPass for ProfileAllocations {
         let module = cx.module();
         let signature = module.void_type().function(&[module.size_type()], false);
         let profile = Declaration::new(module, "profile", signature, |_| {})?;
-        let sites: Vec<_> = function.calls().filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj)).collect();
+        let calls = function.calls_made().map(|(call, _)| call);
+        let sites: Vec<_> = calls.filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj)).collect();
         sites.iter().try_for_each(|site| site.check_intrinsic(Intrinsic::GcAllocObj))?;
 
         for site in &sites {
