@@ -71,7 +71,11 @@ for T in FLOATS
     @eval callback(::$T)::Ptr{Cvoid} = @cfunction(arithmetic, $T, ($T, Ref{$T}))
 end
 boxing_callback()::Ptr{Cvoid} = @cfunction(opaque, Any, (Any,))
-sleeping(microseconds::Cuint)::Cint = @ccall gc_safe = true usleep(microseconds::Cuint)::Cint
+@static if VERSION >= v"1.12"
+    sleeping(microseconds::Cuint)::Cint = @ccall gc_safe = true usleep(microseconds::Cuint)::Cint
+else
+    sleeping(microseconds::Cuint)::Cint = @ccall usleep(microseconds::Cuint)::Cint
+end
 
 function through_pointer(x::T)::T where {T}
     cell = Ref(x)

@@ -5,12 +5,15 @@ use anyhow::{Result, ensure};
 use crate::opt::{Profile, Subject};
 use crate::package::{Package, Targets};
 use crate::system;
-use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm};
+use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// The LLVM to optimise and compile with [repeatable; default: 22 and Julia's own]
+    /// The Julia to run [repeatable; default: 1.12 and 1.10]
+    #[arg(long = "julia", value_name = "VERSION")]
+    julias: Vec<String>,
+    /// The LLVM to optimise and compile with [repeatable; default: 22 and 18]
     #[arg(long = "llvm", value_name = "N")]
     llvms: Vec<u32>,
     /// The optimisation level [repeatable; default: 0 to 3]
@@ -31,11 +34,22 @@ fn runnable_cpus() -> Vec<(&'static str, bool)> {
 }
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    let julia = Julia::install(workspace, DEFAULT_JULIA)?;
-    let llvms = if options.llvms.is_empty() { &[DEFAULT_LLVM, julia.llvm][..] } else { &options.llvms };
+    let chosen: Vec<_> = options.julias.iter().map(String::as_str).collect();
+    let mut failures = 0;
+    for version in if chosen.is_empty() { &INSTALLABLE_JULIAS[..] } else { &chosen } {
+        failures += check(workspace, &Julia::install(workspace, version)?, options)?;
+    }
+    ensure!(failures == 0, "{failures} of the runs from a package image failed");
+    Ok(())
+}
+
+/// Returns the number of runs that failed.
+fn check(workspace: &Workspace, julia: &Julia, options: &Options) -> Result<usize> {
+    let scratch = |name: &str| workspace.scratch(&format!("image/{}/{name}", julia.version));
+    let llvms = if options.llvms.is_empty() { &[DEFAULT_LLVM, OLDEST_LLVM][..] } else { &options.llvms };
     let levels = if options.levels.is_empty() { &[0, 1, 2, 3][..] } else { &options.levels };
-    let native = Package::emit(workspace, &julia, Targets::NATIVE, &workspace.scratch("image/native")?)?;
-    let three = Package::emit(workspace, &julia, Targets::THREE, &workspace.scratch("image/three")?)?;
+    let native = Package::emit(workspace, julia, Targets::NATIVE, &scratch("native")?)?;
+    let three = Package::emit(workspace, julia, Targets::THREE, &scratch("three")?)?;
 
     let mut failures = 0;
     for &major in llvms {
@@ -47,9 +61,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let images: Vec<_> = [("three", &three, three_level, cpus)].into_iter().chain(one_target).collect();
 
         let outcomes = system::parallel(&images, |(name, package, level, cpus)| {
-            let dir = workspace.scratch(&format!("image/{name}-llvm{major}-O{level}"))?;
-            let heading =
-                format!("LLVM {major}, level {level}, {name} target{}", if cpus.len() > 1 { "s" } else { "" });
+            let dir = scratch(&format!("{name}-llvm{major}-O{level}"))?;
+            let plural = if cpus.len() > 1 { "s" } else { "" };
+            let heading = format!("Julia {}, LLVM {major}, level {level}, {name} target{plural}", julia.version);
             let image = match package.link(&opt, *level, &llvm, &dir) {
                 Ok((image, _)) => image,
                 Err(error) => return Ok(vec![(heading, Err(error))]),
@@ -64,9 +78,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         })?;
         for (heading, outcome) in outcomes.into_iter().flatten() {
             failures += usize::from(outcome.is_err());
-            println!("{heading:<50}{}", outcome.unwrap_or_else(|error| format!("FAIL: {error:#}")));
+            println!("{heading:<62}{}", outcome.unwrap_or_else(|error| format!("FAIL: {error:#}")));
         }
     }
-    ensure!(failures == 0, "{failures} of the runs from a package image failed");
-    Ok(())
+    Ok(failures)
 }

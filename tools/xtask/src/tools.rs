@@ -12,6 +12,7 @@ use crate::workspace::Workspace;
 pub const OLDEST_LLVM: u32 = 18;
 pub const DEFAULT_LLVM: u32 = 22;
 pub const DEFAULT_JULIA: &str = "1.12";
+pub const INSTALLABLE_JULIAS: [&str; 2] = [DEFAULT_JULIA, "1.10"];
 
 enum Origin {
     Debian,

@@ -158,7 +158,13 @@ on_foreign_thread(n::Int)::Int = straight_line(n) ? n + 1 : 0
     start = @cfunction(on_foreign_thread, Int, (Int,))
     status = @ccall pthread_create(thread::Ptr{Culong}, C_NULL::Ptr{Cvoid}, start::Ptr{Cvoid}, n::Int)::Cint
     status == 0 || return false
-    @ccall gc_safe = true pthread_join(thread[]::Culong, result::Ptr{Int})::Cint
+    @static if VERSION >= v"1.12"
+        @ccall gc_safe = true pthread_join(thread[]::Culong, result::Ptr{Int})::Cint
+    else
+        state = @ccall jl_gc_safe_enter()::Int8
+        @ccall pthread_join(thread[]::Culong, result::Ptr{Int})::Cint
+        @ccall jl_gc_safe_leave(state::Int8)::Cvoid
+    end
     return result[] == n + 1
 end
 
