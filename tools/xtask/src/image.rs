@@ -23,6 +23,13 @@ pub struct Options {
     subject: Subject,
 }
 
+impl Options {
+    /// Every Julia and level, on one LLVM.
+    pub fn on_llvm(major: u32) -> Self {
+        Self { llvms: vec![major], ..Self::default() }
+    }
+}
+
 /// The CPUs of [`Targets::THREE`] that this machine can run, each with whether it has FMA.
 fn runnable_cpus() -> Vec<(&'static str, bool)> {
     #[cfg(target_arch = "x86_64")]

@@ -39,8 +39,8 @@ use crate::workspace::Workspace;
 enum Task {
     /// Take a small Julia package through our pipeline, and run it in Julia
     Demo,
-    /// Run the tests: cargo's on LLVM 22 and 18, conformance, image, and differential on a small corpus
-    Test,
+    /// Run the tests: cargo's on LLVM 22 and 18, and each check against real Julia, on samples
+    Test(suite::Options),
     /// Install what the tests need, which the other commands also do when they need it
     Install {
         /// Install clang-format and shellcheck too
@@ -81,7 +81,7 @@ fn run(task: Task) -> Result<()> {
     let workspace = &Workspace::find()?;
     match task {
         Task::Demo => demo::run(workspace),
-        Task::Test => suite::run(workspace),
+        Task::Test(options) => suite::run(workspace, &options),
         Task::Install { linters } => {
             suite::install(workspace)?;
             if linters { tools::install_linters() } else { Ok(()) }

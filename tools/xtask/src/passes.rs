@@ -1,8 +1,10 @@
 //! Julia's passes, as the harness names and runs them.
 
 use crate::corpus::Mode;
+use crate::tools::Julia;
 
 /// One of Julia's passes, with the options that a pipeline gives it.
+#[derive(Clone, Copy)]
 pub struct Pass {
     /// Its name in pipeline text, which both `opt`s accept.
     pub name: &'static str,
@@ -38,7 +40,21 @@ const BOTH: &[Mode] = &[Mode::Jit, Mode::Image];
 const MODULE: &[&str] = &[];
 const FUNCTION: &[&str] = &["function"];
 
-/// In the order of Julia's pipeline.
+/// The passes of an installable Julia, in the order of its pipeline.
+pub fn of(julia: &Julia) -> Vec<Pass> {
+    if julia.version != "1.10" {
+        return PASSES.to_vec();
+    }
+    let adapt = |pass: Pass| match pass.name {
+        "FinalLowerGC" => Pass { managers: MODULE, ..pass },
+        // Its pipeline leaves this one out.
+        "RemoveJuliaAddrspaces" => Pass { inputs_of: "DemoteFloat16Pass", modes: &[Mode::Jit], ..pass },
+        _ => pass,
+    };
+    PASSES.map(adapt).into_iter().chain([Pass::new("CombineMulAdd", "CombineMulAddPass", FUNCTION)]).collect()
+}
+
+/// Julia 1.12's, in the order of its pipeline.
 pub const PASSES: [Pass; 15] = [
     // Only Julia's debug builds run the verifier, at the start of the pipeline.
     Pass {

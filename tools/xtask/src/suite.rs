@@ -1,47 +1,100 @@
 //! Every test, in one command.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use crate::opt::Subject;
 use crate::system::Run;
-use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm};
+use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM};
 use crate::workspace::{Workspace, cargo};
 use crate::{conformance, differential, embed, gpu, image, pipelines, types};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
 
-/// Installs the tests' tools. Returns the default LLVM and Julia's.
-pub fn install(workspace: &Workspace) -> Result<[Llvm; 2]> {
-    let default = Llvm::install(workspace, DEFAULT_LLVM)?;
-    Ok([default, Llvm::install(workspace, Julia::install(workspace, DEFAULT_JULIA)?.llvm)?])
+/// Where Julia's tests for the versions that cannot be installed may be, from the workspace's root.
+const PUBLIC_TESTS: &str = "../shared/public-tests";
+/// Its folders, each with a version that it is run as.
+const PUBLIC_FOLDERS: [(&str, &str); 4] =
+    [("julia-1.11", "1.11"), ("julia-1.13-dev", "1.13"), ("julia-next", "1.14"), ("julia-next", "1.15")];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run cargo's tests and the package images on LLVM 19, 20 and 21 too
+    #[arg(long)]
+    all_llvms: bool,
+    /// Run only the steps whose name contains this [repeatable]
+    #[arg(long = "only", value_name = "TEXT")]
+    parts: Vec<String>,
 }
 
-pub fn run(workspace: &Workspace) -> Result<()> {
+type Step<'a> = (String, Box<dyn Fn() -> Result<()> + 'a>);
+
+fn step<'a>(name: impl Into<String>, run: impl Fn() -> Result<()> + 'a) -> Step<'a> {
+    (name.into(), Box::new(run))
+}
+
+/// Installs the tests' tools.
+pub fn install(workspace: &Workspace) -> Result<()> {
+    Llvm::install(workspace, DEFAULT_LLVM)?;
+    for version in INSTALLABLE_JULIAS {
+        Llvm::install(workspace, Julia::install(workspace, version)?.llvm)?;
+    }
+    Ok(())
+}
+
+fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
+    let mut steps = Vec::new();
+    for llvm in llvms {
+        steps.push(step(format!("cargo test on LLVM {}", llvm.major), || cargo_test(llvm)));
+        let images = image::Options::on_llvm(llvm.major);
+        steps.push(step(format!("package images on LLVM {}", llvm.major), move || image::run(workspace, &images)));
+    }
+    for (version, tests) in upstream_tests(workspace) {
+        let options = conformance::Options { tests, julia: version.into(), llvm: None, subject: Subject::default() };
+        steps.push(step(format!("conformance to Julia {version}"), move || conformance::run(workspace, &options)));
+    }
+    for version in INSTALLABLE_JULIAS {
+        let options = differential::Options::sample(version, MODULES);
+        let name = format!("differential check for Julia {version}");
+        steps.push(step(name, move || differential::run(workspace, &options)));
+    }
+    steps.extend([
+        step("pipelines and runtime facts", || pipelines::run(workspace, &pipelines::Options::default())),
+        step("the C API inside Julia", || embed::run(workspace)),
+        step("the GPU route", || gpu::run(workspace)),
+        step("types and signatures", || types::run(workspace, &types::Options::sample())),
+    ]);
+    steps
+}
+
+/// Each version whose own tests are at hand, with their folder unless they come with an installable Julia.
+fn upstream_tests(workspace: &Workspace) -> Vec<(&'static str, Option<PathBuf>)> {
+    let mut found = INSTALLABLE_JULIAS.map(|version| (version, None)).to_vec();
+    let public = workspace.root.join(PUBLIC_TESTS);
+    if public.exists() {
+        found.extend(PUBLIC_FOLDERS.map(|(folder, version)| (version, Some(public.join(folder)))));
+    } else {
+        println!("There is no {PUBLIC_TESTS}, so Julia's tests for 1.11 and for 1.13 to 1.15 will not run");
+    }
+    found
+}
+
+pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     // A tool that cannot be had should say so before the long steps.
-    let [default, julias] = install(workspace)?;
-    let conformance =
-        conformance::Options { tests: None, julia: DEFAULT_JULIA.into(), llvm: None, subject: Subject::default() };
-    let differential = differential::Options {
-        passes: Vec::new(),
-        sample: None,
-        show: 1,
-        modules: MODULES,
-        subject: Subject::default(),
-    };
-    let steps: [(String, &dyn Fn() -> Result<()>); 9] = [
-        (format!("cargo test on LLVM {}", default.major), &|| cargo_test(&default)),
-        (format!("cargo test on LLVM {}", julias.major), &|| cargo_test(&julias)),
-        ("Julia's own tests of its passes".into(), &|| conformance::run(workspace, &conformance)),
-        ("pipelines and runtime facts".into(), &|| pipelines::run(workspace, &pipelines::Options::default())),
-        ("package images in Julia".into(), &|| image::run(workspace, &image::Options::default())),
-        ("the C API inside Julia".into(), &|| embed::run(workspace)),
-        ("the GPU route".into(), &|| gpu::run(workspace)),
-        ("types and signatures".into(), &|| types::run(workspace, &types::Options::sample())),
-        ("differential check".into(), &|| differential::run(workspace, &differential)),
-    ];
+    install(workspace)?;
+    let majors = (OLDEST_LLVM..=DEFAULT_LLVM).rev();
+    let majors = majors.filter(|major| options.all_llvms || [DEFAULT_LLVM, OLDEST_LLVM].contains(major));
+    let llvms = majors.map(|major| Llvm::install(workspace, major)).collect::<Result<Vec<_>>>()?;
+
+    let mut steps = steps(workspace, &llvms);
+    let names = steps.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join("\n  ");
+    for part in &options.parts {
+        ensure!(steps.iter().any(|(name, _)| name.contains(part)), "no step has `{part}` in its name:\n  {names}");
+    }
+    steps.retain(|(name, _)| options.parts.is_empty() || options.parts.iter().any(|part| name.contains(part)));
 
     let (mut summary, mut failures) = (String::new(), 0);
     for (name, step) in steps {

@@ -12,14 +12,14 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use self::cases::{BATCH, Case, Cases};
+use self::cases::{BATCH, Case, Cases, Judge};
 use self::ir::Module;
 use self::listing::{Freedom, Kind, Side};
 use crate::corpus::{Corpus, FULL_SIZE};
 use crate::opt::{Opt, Profile, Subject};
-use crate::passes::{PASSES, Pass};
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm};
+use crate::passes::{self, Pass};
+use crate::system;
+use crate::tools::{DEFAULT_JULIA, Julia, Llvm, OLDEST_LLVM};
 use crate::workspace::Workspace;
 
 const REQUIRED_PERCENT: usize = 95;
@@ -28,20 +28,30 @@ const OUR_ALLOCATORS: &str = "memory(read, inaccessiblemem: readwrite)";
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The Julia to compare with
+    #[arg(long, value_name = "VERSION", default_value = DEFAULT_JULIA)]
+    julia: String,
     /// Check only the passes whose C++ name contains this, in any case [repeatable]
     #[arg(long = "pass", value_name = "NAME")]
-    pub passes: Vec<String>,
+    passes: Vec<String>,
     /// Check only N of the sampled modules, besides the rare constructs and the package images
     #[arg(long, value_name = "N")]
-    pub sample: Option<usize>,
+    sample: Option<usize>,
     /// Print the N shortest differences of each kind
     #[arg(long, value_name = "N", default_value_t = 0)]
-    pub show: usize,
+    show: usize,
     /// The size of the corpus to dump from Julia
     #[arg(long, value_name = "N", default_value_t = FULL_SIZE)]
-    pub modules: usize,
+    modules: usize,
     #[command(flatten)]
-    pub subject: Subject,
+    subject: Subject,
+}
+
+impl Options {
+    /// Every pass, on a corpus of this size.
+    pub fn sample(julia: &str, modules: usize) -> Self {
+        Self { julia: julia.into(), passes: Vec::new(), sample: None, show: 0, modules, subject: Subject::default() }
+    }
 }
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
@@ -49,28 +59,32 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let name = pass.name.to_lowercase();
         options.passes.is_empty() || options.passes.iter().any(|part| name.contains(&part.to_lowercase()))
     };
-    let passes: Vec<_> = PASSES.iter().filter(is_chosen).collect();
-    ensure!(!passes.is_empty(), "no such pass: choose from {}", PASSES.map(|pass| pass.name).join(", "));
+    let julia = Julia::install(workspace, &options.julia)?;
+    let all = passes::of(&julia);
+    let passes: Vec<_> = all.iter().filter(is_chosen).collect();
+    ensure!(!passes.is_empty(), {
+        format!("no such pass: choose from {}", all.iter().map(|pass| pass.name).collect::<Vec<_>>().join(", "))
+    });
 
-    let julia = Julia::install(workspace, DEFAULT_JULIA)?;
-    let reference = Opt::reference(workspace, &julia)?;
+    let judge = Judge::new(workspace, &julia)?;
     let mut sources = Vec::new();
     for corpus in [Corpus::jit(workspace, &julia, options.modules)?, Corpus::image(workspace, &julia)?] {
-        let mut cases = Cases::record(workspace, &reference, &corpus)?;
+        let mut cases = Cases::record(workspace, &judge, &corpus, &all)?;
         cases.sample(options.sample.unwrap_or(usize::MAX));
         sources.push(cases);
     }
-    let ours = options.subject.opt(workspace, &Llvm::install(workspace, julia.llvm)?, Profile::Debug, julia.version)?;
+    let ours = options.subject.opt(workspace, &Llvm::install(workspace, OLDEST_LLVM)?, Profile::Debug, julia.version)?;
 
     println!("{:<26}{:>10}{:>9}{:>9}{:>9}", "pass", "functions", "equal", "changed", "equal");
     let mut failed = Vec::new();
     for pass in passes {
         let mut cases = Vec::new();
         for source in sources.iter().filter(|source| pass.modes.contains(&source.mode)) {
-            cases.extend(source.of(pass, &reference)?);
+            cases.extend(source.of(pass, &judge)?);
         }
-        let dir = workspace.scratch(&format!("differential/{}", pass.name.replace('<', "-").replace('>', "")))?;
-        let check = Check { pass, ours: &ours, reference: &reference, dir: &dir };
+        let name = pass.name.replace('<', "-").replace('>', "");
+        let dir = workspace.scratch(&format!("differential/{}/{name}", julia.version))?;
+        let check = Check { pass, julia: julia.version, ours: &ours, judge: &judge, dir: &dir };
         let batches: Vec<_> = cases.chunks(BATCH).collect();
         let mut tally = Tally::default();
         system::parallel(&batches, |batch| check.batch(batch))?.into_iter().for_each(|part| tally.add(part));
@@ -192,8 +206,9 @@ impl Tally {
 /// The check of one pass.
 struct Check<'a> {
     pass: &'a Pass,
+    julia: &'a str,
     ours: &'a Opt,
-    reference: &'a Opt,
+    judge: &'a Judge,
     /// Gets a directory for each kind of difference.
     dir: &'a Path,
 }
@@ -204,9 +219,9 @@ impl Check<'_> {
         let outputs = tempfile::tempdir_in(self.dir)?;
         let output = |case: &Case| outputs.path().join(system::file_name(&case.input));
         let attempt = |cases: &[Case]| {
-            cases::run(self.ours, self.pass, cases.iter().map(|case| case.input.as_path()), outputs.path())?;
-            // The verifier that judges is not the one under test.
-            self.reference.command().arg("-disable-output").args(cases.iter().map(output)).read()
+            let inputs: Vec<_> = cases.iter().map(|case| case.input.clone()).collect();
+            cases::run(self.ours.passes(&self.pass.pipeline()), &inputs, outputs.path())?;
+            self.judge.admit(&cases.iter().map(output).collect::<Vec<_>>(), outputs.path())
         };
         let is_sound = attempt(cases).is_ok();
         for case in cases {
@@ -223,7 +238,7 @@ impl Check<'_> {
     }
 
     fn compare(&self, case: &Case, output: &Path, tally: &mut Tally) -> Result<()> {
-        let texts = [system::read(&case.input)?, system::read(&case.expected)?, system::read(output)?];
+        let texts = [system::read(&case.unchanged)?, system::read(&case.expected)?, system::read(output)?];
         // The first line names the file that the module was read from.
         let [input, expected, actual] = texts.each_ref().map(|text| text.split_once('\n').unwrap_or_default().1);
         tally.theirs.add(Totals::of(expected));
@@ -297,7 +312,7 @@ impl Check<'_> {
         paths.iter().zip(listings).try_for_each(|(path, listing)| system::write(path, listing))?;
         let diff = Command::new("diff").args(["-U2", "--label=C++", "--label=ours"]).args(paths).output()?;
         let heading =
-            format!("jlopt --julia={DEFAULT_JULIA} -S '-passes={}' {}\n", self.pass.pipeline(), case.input.display());
+            format!("jlopt --julia={} -S '-passes={}' {}\n", self.julia, self.pass.pipeline(), case.input.display());
         system::write(&kept.with_extension("diff"), [heading.into_bytes(), diff.stdout].concat())?;
         Ok(kept.with_extension("diff"))
     }
