@@ -67,6 +67,8 @@ intrinsics! {
     PointerFromObjref = "julia.pointer_from_objref",
     /// Ties an untracked pointer to the object that owns its memory.
     GcLoaded = "julia.gc_loaded",
+    /// Returns its argument, an object, in a way that the optimiser cannot see through.
+    Blackbox = "julia.blackbox",
     /// Opens a region in which its operands stay alive.
     GcPreserveBegin = "llvm.julia.gc_preserve_begin",
     /// Closes that region.

@@ -106,7 +106,7 @@ impl Shape {
             Intrinsic::GcAllocObj => (Pointer, &[Pointer, Integer, Pointer], NONE),
             Intrinsic::GcAllocMemory => (Pointer, &[Pointer, Integer, Pointer, Integer, Integer], NONE),
             Intrinsic::GcAllocBytes => (Pointer, &[Pointer, Integer], (Word, 1)),
-            Intrinsic::Typeof => (Pointer, &[Pointer], NONE),
+            Intrinsic::Typeof | Intrinsic::Blackbox => (Pointer, &[Pointer], NONE),
             Intrinsic::PointerFromObjref => (Pointer, &[Pointer], (Integer, 1)),
             Intrinsic::GcLoaded => (Pointer, &[Pointer, Pointer], NONE),
             Intrinsic::GcPreserveBegin => (Token, &[], (Any, MANY)),

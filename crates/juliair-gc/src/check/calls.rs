@@ -15,7 +15,7 @@ pub(super) fn is_anchor(call: Call<'_>) -> bool {
     let Some(callee) = call.callee() else { return true };
     match callee.intrinsic() {
         Some(Call | Call2 | Call3 | GcAllocObj | GcAllocMemory | GcAllocBytes) => true,
-        Some(Safepoint | ExceptEnter | CancellationPoint | GetPgcstackOrNew) => true,
+        Some(Safepoint | ExceptEnter | CancellationPoint | GetPgcstackOrNew | Blackbox) => true,
         Some(_) => false,
         None => !callee.name_starts_with("llvm."),
     }
@@ -38,7 +38,7 @@ pub(super) fn returns_twice(call: Call<'_>) -> bool {
 /// Whether the collector may run during an anchor. Running it writes memory that the module
 /// cannot reach, so a call that only reads, or touches only its arguments, does not.
 pub(super) fn may_collect(call: Call<'_>) -> bool {
-    if returns_twice(call) {
+    if returns_twice(call) || call.string_attribute(Place::Function, "julia.safepoint").is_some() {
         return true;
     }
     let mut effects = call.attributes().memory_effects();
@@ -47,7 +47,8 @@ pub(super) fn may_collect(call: Call<'_>) -> bool {
         if matches!(callee.intrinsic(), Some(GcAllocObj | GcAllocMemory | GcAllocBytes | Safepoint)) {
             return true;
         }
-        if callee.is_named("memcmp") || callee.string_attribute(crate::own::LEAF).is_some() {
+        let is_leaf = callee.is_named("memcmp") || callee.string_attribute(crate::own::LEAF).is_some();
+        if is_leaf || callee.intrinsic() == Some(Blackbox) {
             return false;
         }
         if callee.name_starts_with("jl_") || callee.name_starts_with("ijl_") {

@@ -244,7 +244,8 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
             _ => return Err(mismatch("this call is new, or one before it is missing", value)),
         };
         let objects = self.objects_of(operands, value)?;
-        if collects || calls::may_collect(call) {
+        // Assembly is judged by the call that it came from, which may be `julia.blackbox`.
+        if collects || call.target().kind() != Kind::InlineAsm && calls::may_collect(call) {
             let by_callee = |argument: &Value<'_>| argument.ty().address_space() == Some(address_space::CALLEE_ROOTED);
             let arguments = call.arguments().filter(by_callee);
             let callee_rooted = arguments.flat_map(|argument| self.program.objects.of(argument)).collect();

@@ -72,7 +72,7 @@ impl Role {
         match self {
             Self::Julia(GcAllocObj | GcAllocMemory | GcAllocBytes | Safepoint | ExceptEnter) => true,
             Self::Julia(PointerFromObjref | Typeof | GetPgcstack | GcLoaded | GcPreserveBegin | GcPreserveEnd)
-            | Self::Julia(NewGcFrame | PushGcFrame | PopGcFrame | GetGcFrameSlot | QueueGcRoot)
+            | Self::Julia(Blackbox | NewGcFrame | PushGcFrame | PopGcFrame | GetGcFrameSlot | QueueGcRoot)
             | Self::NeverCollects
             | Self::Llvm(_) => false,
             Self::Julia(intrinsic) if intrinsic.is_write_barrier() => false,
@@ -81,6 +81,7 @@ impl Role {
                 let effects = call.memory_effects();
                 !(MemoryEffects::READ.contains(effects) || MemoryEffects::ARGUMENTS.contains(effects))
                     || self.returns_twice(call)
+                    || is_marked_safepoint(call)
             }
         }
     }
@@ -102,6 +103,16 @@ impl<'ir> Roles<'ir> {
 
 pub(super) fn has_gc_transition(call: Call<'_>) -> bool {
     call.bundles().any(|bundle| bundle.tag() == GC_TRANSITION)
+}
+
+/// Whether `call` may collect although its memory effects, which speak of the program's memory alone, deny it.
+pub(super) fn is_marked_safepoint(call: Call<'_>) -> bool {
+    call.string_attribute(Place::Function, "julia.safepoint").is_some()
+}
+
+/// A thunk forwards arguments that it does not know, so it must stay as it is.
+pub(super) fn is_thunk(function: Function<'_>) -> bool {
+    function.attributes().get_string(Place::Function, "thunk").is_some()
 }
 
 pub(super) fn is_must_tail(inst: Inst<'_>) -> bool {

@@ -4,6 +4,7 @@ use juliair_core::dialect::{Behaviour, Fact};
 use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
+use super::calls::is_thunk;
 use super::drawing::draw;
 use super::holders::refine;
 use super::placement::Placement;
@@ -90,6 +91,9 @@ impl Pass for LateLowerGcFrame {
 
 impl FunctionPass for LateLowerGcFrame {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        if is_thunk(function) {
+            return Ok(Changed::Nothing);
+        }
         if let Some(wanted) = &self.drawn {
             draw(function, wanted, self.is_tuned, cx)?;
         }

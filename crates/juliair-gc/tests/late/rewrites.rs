@@ -1,6 +1,6 @@
 use juliair_gc::LateLowerGcFrame;
 
-use crate::support::{lower, lower_tuned, try_lower};
+use crate::support::{lower, lower_module, lower_tuned, try_lower};
 
 #[test]
 fn generic_calls_share_one_array() {
@@ -78,4 +78,52 @@ fn dialects_differ_in_clears_and_in_trusting_argument_arrays() {
     lowered("1.11").has("new_gc_frame(i32 1)").lacks("store T null");
     lowered("1.12").has("new_gc_frame(i32 1)").has("store T null");
     lowered("1.13").has("new_gc_frame(i32 2)");
+}
+
+#[test]
+fn a_black_box_is_no_safepoint_and_its_result_is_rooted() {
+    let lowered = lower(
+        "declare T @julia.blackbox(T)
+        define T @f() {
+          %a = call T @make()
+          %hidden = call T @julia.blackbox(T %a)
+          call void @first()
+          ret T %hidden
+        }",
+    );
+    assert_eq!(lowered.story(), "frame(1) push make 0=%hidden first pop");
+    lowered.has(r#"call ptr asm "", "=r,0"(ptr "#);
+}
+
+#[test]
+fn a_call_that_is_marked_as_a_safepoint_is_one_whatever_its_effects() {
+    let text = |mark: &str| {
+        format!(
+            r#"declare void @pure(ptr readnone "gcstack") memory(none)
+            define T @f(ptr %stack) {{
+              %a = call T @make()
+              call void @pure(ptr readnone "gcstack" %stack) memory(none) {mark}
+              ret T %a
+            }}"#
+        )
+    };
+    assert_eq!(lower(&text("")).story(), "make pure");
+    let marked = text(r#""julia.safepoint""#);
+    assert_eq!(lower(&marked).story(), "frame(1) push make 0=%a pure pop");
+    let module = lower_module(&marked);
+    assert!(!module.contains("memory(none)") && !module.contains("readnone"), "{module}");
+}
+
+#[test]
+fn a_thunk_is_left_alone() {
+    let lowered = lower(
+        r#"declare void @target(...)
+        define void @f(...) "thunk" {
+          %a = call T @make()
+          call void @use(T %a)
+          musttail call void (...) @target(...)
+          ret void
+        }"#,
+    );
+    assert_eq!(lowered.story(), "make use target");
 }

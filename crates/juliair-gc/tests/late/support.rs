@@ -45,7 +45,7 @@ fn spell(text: &str) -> String {
 /// The lowered function `@f`, in the short notation.
 pub struct Lowered(pub String);
 
-pub fn try_lower(version: &str, pass: LateLowerGcFrame, text: &str) -> Result<Lowered, Error> {
+fn try_lower_module(version: &str, pass: LateLowerGcFrame, text: &str) -> Result<String, Error> {
     let context = Context::create();
     let module = parse_module(&context, spell(&format!("{DECLARATIONS}{text}")), "test").unwrap();
     let before = module.to_string();
@@ -53,6 +53,15 @@ pub fn try_lower(version: &str, pass: LateLowerGcFrame, text: &str) -> Result<Lo
     let after = module.to_string();
     outcome.inspect_err(|error| assert_eq!(after, before, "{error}"))?;
     module.verify().unwrap();
+    Ok(after)
+}
+
+pub fn lower_module(text: &str) -> String {
+    try_lower_module("1.12", LateLowerGcFrame::default().checked(), text).unwrap()
+}
+
+pub fn try_lower(version: &str, pass: LateLowerGcFrame, text: &str) -> Result<Lowered, Error> {
+    let after = try_lower_module(version, pass, text)?;
     let body = after.split("\ndefine ").find(|function| function.contains("@f(")).unwrap().split("\n}").next().unwrap();
     let shorten = |text: String, (short, space)| text.replace(&format!("ptr addrspace({space})"), short);
     Ok(Lowered(["T", "D", "C", "L"].into_iter().zip(10..).fold(body.to_owned(), shorten)))

@@ -1,9 +1,10 @@
 //! The pass that does late lowering's rewrites, and places no roots.
 
-use juliair_core::ir::{Function, Place};
+use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Options, Pass, PassContext, PassInfo};
 
 use super::needs;
+use crate::late::calls::is_thunk;
 use crate::late::rewrite::Rewrites;
 use crate::late::scan::Scan;
 
@@ -45,8 +46,7 @@ impl Pass for LateGcCleanup {
 
 impl FunctionPass for LateGcCleanup {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        // A thunk forwards arguments that it does not know, so it must stay as it is.
-        if function.attributes().get_string(Place::Function, "thunk").is_some() {
+        if is_thunk(function) {
             return Ok(Changed::Nothing);
         }
         let parameter = function.gc_stack_parameter(cx).map(|parameter| (parameter, needs::GC_STACK));

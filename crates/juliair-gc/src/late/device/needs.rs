@@ -28,7 +28,7 @@ pub(super) fn of_collector(call: Call<'_>) -> Option<&'static str> {
         Some(GetPgcstack | GetPgcstackOrNew) => GC_STACK,
         Some(NewGcFrame | PushGcFrame | PopGcFrame | GetGcFrameSlot) => "uses a GC frame",
         Some(Typeof) => "reads the type of an object",
-        _ if call.target().name_starts_with("julia.blackbox") => "hides a value from the optimiser",
+        Some(Blackbox) => "hides a value from the optimiser",
         _ if has_bundle(|tag| tag == GC_TRANSITION) => "switches the thread's GC state",
         _ if has_bundle(|tag| tag == POINTER_OFFSETS || tag == ZEROED) => "initialises a new object",
         intrinsic if call.kind() != Kind::Call && (intrinsic.is_some() || has_bundle(|tag| !is_foreign(tag))) => {

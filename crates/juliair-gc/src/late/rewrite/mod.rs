@@ -4,6 +4,7 @@ mod allocations;
 mod barriers;
 mod bundles;
 mod constness;
+mod effects;
 mod jlcalls;
 
 use std::cell::LazyCell;
@@ -54,7 +55,7 @@ impl<'ir> Rewrites<'ir> {
         gc_stack: Option<GcStack<'ir>>,
         replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
     ) -> Changed {
-        let mut has_changed = constness::forget(&scan.sites.accesses, cx);
+        let mut has_changed = constness::forget(&scan.sites.accesses, cx) | effects::admit_collection(scan);
         let tags = LazyCell::new(|| TagReader::new(cx));
         let arguments = self.jlcalls.reserve_arguments(scan.function);
         let mut replace = |call: Call<'ir>, replacement: Value<'ir>| {
@@ -77,6 +78,7 @@ impl<'ir> Rewrites<'ir> {
                 Intrinsic::PointerFromObjref => replace(call, cast(call.operand(0))),
                 Intrinsic::GcLoaded => replace(call, cast(call.operand(1))),
                 Intrinsic::Typeof => replace(call, cast(type_of(at, *tags, call.operand(0)))),
+                Intrinsic::Blackbox => replace(call, cast(opaque_copy(at, call.operand(0)))),
                 Intrinsic::GcAllocObj => replace(call, self.allocations.lower_object(call, *tags)),
                 Intrinsic::GcAllocMemory => replace(call, self.allocations.lower_memory(call, *tags, cx)),
                 Intrinsic::Call | Intrinsic::Call2 | Intrinsic::Call3 => {
@@ -95,6 +97,14 @@ fn type_of<'ir>(at: Builder<'ir>, tags: TagReader<'ir>, object: Value<'ir>) -> V
     let tag = tags.load_tag(at, object);
     let address = at.binary(Kind::And, tag, tag.ty().constant(!COLLECTOR_BITS));
     at.cast(Kind::IntToPtr, address, at.module().pointer_type(0))
+}
+
+/// The address of `object`, passed through assembly that does nothing.
+fn opaque_copy<'ir>(at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
+    let address = at.to_address_space(object, 0);
+    let signature = address.ty().function(&[address.ty()], false);
+    let assembly = signature.inline_asm("", "=r,0", false).expect("the constraints fit the signature");
+    at.call_indirect(signature, assembly, &[address]).value()
 }
 
 /// Gives `result` the name of `call`, unless it is just `operand` again.
