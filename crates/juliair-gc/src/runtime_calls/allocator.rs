@@ -46,6 +46,12 @@ impl Allocation {
         source + 3 * usize::from(self.is_reset_safe)
     }
 
+    /// What is declared along with its allocator: Julia's output has the big one wherever it has the pools'.
+    fn companion(self) -> Option<Self> {
+        let Source::Pool { bytes, .. } = self.source else { return None };
+        Some(Self { source: Source::Big { bytes }, ..self })
+    }
+
     fn function_name(self, dialect: Dialect) -> &'static str {
         let is_instrumented = dialect.has(Behaviour::INSTRUMENTED_ALLOCATORS);
         match (self.source, self.is_reset_safe) {
@@ -104,19 +110,28 @@ impl<'ir> Allocators<'ir> {
             },
         };
         let allocation = Allocation { source, is_reset_safe };
-        if self.functions[allocation.index()].is_none() {
-            let name = allocation.function_name(self.dialect);
-            self.functions[allocation.index()] =
-                Some(Declaration::new(self.module, name, self.signature(source), |_| {})?);
+        for declared in [allocation].into_iter().chain(allocation.companion()) {
+            if self.functions[declared.index()].is_none() {
+                let (name, signature) = (declared.function_name(self.dialect), self.signature(declared.source));
+                self.functions[declared.index()] = Some(Declaration::new(self.module, name, signature, |_| {})?);
+            }
         }
         Ok(allocation)
     }
 
-    /// Emits the runtime call before `call`, and returns the object.
-    pub(super) fn emit(&self, call: Call<'ir>, allocation: Allocation) -> Value<'ir> {
+    fn declare(&self, allocation: Allocation) -> Function<'ir> {
         let function = self.functions[allocation.index()].as_ref().expect("the allocation was planned").get();
         if function.attributes() == Attributes::default() {
             function.set_attributes(self.attributes(allocation));
+        }
+        function
+    }
+
+    /// Emits the runtime call before `call`, and returns the object.
+    pub(super) fn emit(&self, call: Call<'ir>, allocation: Allocation) -> Value<'ir> {
+        let function = self.declare(allocation);
+        if let Some(companion) = allocation.companion() {
+            self.declare(companion);
         }
         let at = Builder::before(call.inst());
         let object = at.call(function, &self.arguments(at, call, allocation.source));

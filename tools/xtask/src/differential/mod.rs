@@ -73,7 +73,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         cases.sample(options.sample.unwrap_or(usize::MAX));
         sources.push(cases);
     }
-    let ours = options.subject.opt(workspace, &Llvm::install(workspace, OLDEST_LLVM)?, Profile::Debug, julia.version)?;
+    let ours =
+        options.subject.opt(workspace, &Llvm::install(workspace, OLDEST_LLVM)?, Profile::Debug, julia.version)?;
 
     println!("{:<26}{:>10}{:>9}{:>9}{:>9}", "pass", "functions", "equal", "changed", "equal");
     let mut failed = Vec::new();

@@ -24,6 +24,7 @@ pub(super) struct Allocations<'ir> {
     bytes: Option<Declaration<'ir>>,
     memory: Option<Declaration<'ir>>,
     takes_tag: bool,
+    is_described: bool,
 }
 
 impl<'ir> Allocations<'ir> {
@@ -31,7 +32,11 @@ impl<'ir> Allocations<'ir> {
     /// If an allocation yields no tracked pointer, or a fact or declaration that it needs is amiss.
     pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
         let module = cx.module();
-        let mut plan = Self { takes_tag: cx.has(Behaviour::ALLOC_BYTES_TAKES_TAG), ..Self::default() };
+        let mut plan = Self {
+            takes_tag: cx.has(Behaviour::ALLOC_BYTES_TAKES_TAG),
+            is_described: cx.has(Behaviour::DESCRIBES_ALLOCATORS),
+            ..Self::default()
+        };
         let is_allocation = |intrinsic| matches!(intrinsic, Intrinsic::GcAllocObj | Intrinsic::GcAllocMemory);
         for &(call, intrinsic) in scan.sites.intrinsics.iter().filter(|site| is_allocation(site.1)) {
             if call.ty().address_space() != Some(address_space::TRACKED) {
@@ -121,7 +126,9 @@ impl<'ir> Allocations<'ir> {
         let object = at.call_like(call, callee.signature(), callee.value(), &arguments, is_foreign);
         object.set_calling_convention(callee.calling_convention());
         let dereferenceable = dereferenceable.map(|bytes| module.number_attribute(Attr::Dereferenceable, bytes));
-        object.set_attributes(callee.attributes().with(module, Place::Return, dereferenceable.as_slice()));
+        if self.is_described {
+            object.set_attributes(callee.attributes().with(module, Place::Return, dereferenceable.as_slice()));
+        }
         object.take_name(call.value());
         let store = at.store(tag, tags.tag_address_as(at, object.value(), tag.ty()), module.pointer_size(0).into());
         store.set_ordering(Ordering::Unordered);

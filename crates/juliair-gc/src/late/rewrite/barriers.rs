@@ -2,7 +2,7 @@
 
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::{Behaviour, Intrinsic};
-use juliair_core::ir::{Call, HandleSet, List, Value};
+use juliair_core::ir::{Call, HandleSet, Kind, List, Value};
 use juliair_core::julia::Declaration;
 use juliair_core::{Changed, Error, PassContext};
 
@@ -98,7 +98,11 @@ fn on_fresh_parents<'ir>(scan: &Scan<'ir>) -> HandleSet<Call<'ir>> {
     at_start[0] = Latest::Varies;
     let mut pending: Vec<BlockId> = cfg.ids().rev().collect();
     while let Some(block) = pending.pop() {
-        let at_end = scan.safepoints_in(block).last().map_or(at_start[block.index()], Latest::Always);
+        // As in Julia, any `invoke` ends an object's freshness.
+        let at_end = match cfg.block(block).terminator().kind() {
+            Kind::Invoke => Latest::Varies,
+            _ => scan.safepoints_in(block).last().map_or(at_start[block.index()], Latest::Always),
+        };
         for &successor in cfg.successors(block) {
             let joined = at_start[successor.index()].join(at_end);
             if std::mem::replace(&mut at_start[successor.index()], joined) != joined {
