@@ -6,9 +6,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use juliair_core::dialect::Version;
+use juliair_core::dialect::{Dialect, Version};
 
 use crate::isolate::Failure;
+use crate::runtime::task;
+use crate::subject::TRIPLE;
 
 #[derive(clap::Args)]
 pub struct Common {
@@ -58,12 +60,14 @@ impl<'a> Campaign<'a> {
         let comments: String =
             [&heading[..]].into_iter().chain(failure.message.lines()).flat_map(|line| ["; ", line, "\n"]).collect();
         let file = self.options.out_dir.join(format!("{}-{seed}.ll", self.noun));
+        let profile = task::describe(Dialect::new(version))?.resolved(TRIPLE);
         fs::create_dir_all(&self.options.out_dir)
             .and_then(|()| fs::write(&file, comments + input))
+            .and_then(|()| fs::write(file.with_extension("json"), profile.to_json(&version.to_string())))
             .with_context(|| format!("cannot write {}", file.display()))?;
         println!("FAIL: the {heading}");
         failure.message.lines().take(8).for_each(|line| println!("    {line:.200}"));
-        println!("    Its IR is in {}", file.display());
+        println!("    Its IR is in {}, beside a profile for jlopt's --runtime", file.display());
         Ok(())
     }
 

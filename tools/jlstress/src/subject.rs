@@ -17,6 +17,7 @@ use crate::program::Program;
 use crate::runtime::task;
 use crate::trial::Route;
 
+pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 /// A CPU with vectors of objects and gathers, so that LLVM's vectorisers make them.
 const CPU: &str = "skylake";
 
@@ -46,7 +47,7 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(version: Version, opt: Option<PathBuf>) -> Result<Self> {
-        let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
+        let triple = TargetTriple::create(TRIPLE);
         let target = Target::from_triple(&triple).map_err(|why| anyhow!("{why}"))?;
         let level = OptimizationLevel::Default;
         let target = target.create_target_machine(&triple, CPU, "", level, RelocMode::PIC, CodeModel::Default);

@@ -28,6 +28,16 @@ fn an_allocation_is_tagged_and_zeroed_as_its_bundles_say() {
     lowered.has("store T null, D").has("i8 0, i64 16, i1 false)").lacks("julia.gc_alloc_zeroinit");
 }
 
+#[test]
+fn an_allocation_stays_marked_as_in_a_reset_region() {
+    let source = "define T @f(ptr %task, T %type) {
+          %new = call T @julia.gc_alloc_obj(ptr %task, i64 8, T %type), !julia.reset_region !0
+          ret T %new
+        }";
+    let lowered = try_lower("1.15", LateLowerGcFrame::default(), source).unwrap().0;
+    assert!(lowered.lines().any(|line| line.contains("@julia.gc_alloc_bytes(") && line.contains("!julia.reset_region")));
+}
+
 const BARRIERS: &str = "
     define void @f(ptr %task, T %old, T %child) {
       %global = load T, ptr @constant
