@@ -122,7 +122,7 @@ fn versions_have_the_passes_that_are_known_of_them() {
         ("jl-combine-muladd", 10..=11),
         ("jl-remove-addrspaces", 11..=15),
         ("jl-expand-atomic-modify", 13..=15),
-        ("jl-cancellation-lowering,jl-late-lower-gc-frame", 15..=15),
+        ("jl-cancellation-lowering,jl-late-lower-gc-frame", 14..=15),
         ("cgscc(", 10..=13),
         ("require<globals-aa>", 11..=13),
         ("inferattrs", 12..=13),

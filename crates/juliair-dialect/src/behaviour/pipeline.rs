@@ -22,8 +22,6 @@ impl Behaviour {
     pub const PIPELINE_IS_TRIMMED: Self = Self::since(V1_14);
     /// Stores are forwarded to hoisted loads before induction variables are simplified.
     pub const PIPELINE_FORWARDS_STORES: Self = Self::since(V1_15);
-    /// The pipeline lowers cancellation points. Julia 1.14 withdrew them before its release.
-    pub const PIPELINE_LOWERS_CANCELLATION: Self = Self::since(V1_15);
     /// The pipeline deletes dead stores after GC lowering.
     pub const PIPELINE_REMOVES_LOWERED_STORES: Self = Self::since(V1_12);
     /// The pipeline removes Julia's address spaces.

@@ -32,7 +32,7 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
         (redundancies, String::new())
     };
     let late = passes![
-        recipe.has(Behaviour::PIPELINE_LOWERS_CANCELLATION) => recipe.julia(CANCELLATION),
+        recipe.has(Behaviour::HAS_RESET_REGIONS) => recipe.julia(CANCELLATION),
         recipe.julia_with(LATE_GC, &[("check", Switch::CheckRoots), ("tuned", Switch::Tuned)]),
     ];
     let gc = if recipe.has(Behaviour::FINAL_LOWERING_IS_MODULE_PASS) {
