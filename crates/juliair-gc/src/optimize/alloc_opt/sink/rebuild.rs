@@ -123,7 +123,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         let operands = [0, 1].map(|index| state.operand(index, here));
         let object = here.copy(original.inst());
         VARYING_OPERANDS.into_iter().zip(operands).for_each(|(index, operand)| object.set_operand(index, operand));
-        object.set_name(original.name_bytes());
+        object.take_name(original.value());
         let start = here.to_address_space(object.value(), address_space::DERIVED);
         let object_alignment = model.alignment().max(module.pointer_size(0).into());
         for Slot { field, alloca, ty } in &state.slots {
