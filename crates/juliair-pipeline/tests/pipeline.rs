@@ -56,6 +56,25 @@ fn every_dialect_and_level_lowers_and_optimises_as_far_as_it_should() {
 }
 
 #[test]
+fn the_tuned_pipeline_does_as_much_with_fewer_passes() {
+    let runs = |report: &Report| report.passes().iter().map(|pass| pass.runs()).sum::<u64>();
+    for dialect in dialects() {
+        let run = |level, is_tuned| {
+            let pipeline = JuliaPipeline::new(level).with(Switch::Tuned, is_tuned).with(Switch::CheckRoots, true);
+            optimise(&pipeline.manager(&runtime(dialect)).unwrap())
+        };
+        for level in 0..=3 {
+            let ((plain, plain_report), (tuned, tuned_report)) = (run(level, false), run(level, true));
+            let case = format!("{} at level {level}:\n{tuned}", dialect.version());
+            assert!(tuned.matches("_alloc").count() <= plain.matches("_alloc").count(), "{case}");
+            assert_eq!(tuned.contains("<4 x double>"), level >= 2, "{case}");
+            assert!(level < 2 || tuned_report.pass("jl-sink-allocs").is_some(), "{case}");
+            assert!(level < 2 || runs(&tuned_report) < runs(&plain_report), "{case}");
+        }
+    }
+}
+
+#[test]
 fn the_builder_the_element_and_both_texts_are_one_pipeline() {
     for dialect in dialects() {
         let pipeline = JuliaPipeline::new(3).with(Switch::DumpNative, true);

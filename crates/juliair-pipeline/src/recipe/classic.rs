@@ -32,7 +32,7 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
 pub(super) fn loops(recipe: &Recipe<'_>) -> String {
     let optimises = recipe.level >= 2;
     let hoist = passes!["licm", recipe.name(LICM)];
-    passes![
+    recipe.for_loops(passes![
         nest("loop", passes![recipe.name(SIMD_LOOP), optimises => "loop-rotate"]),
         optimises => nest("loop-mssa", passes!["BeforeLICM", &hoist, UNSWITCH, &hoist, "AfterLICM"]),
         optimises => "irce",
@@ -41,7 +41,7 @@ pub(super) fn loops(recipe: &Recipe<'_>) -> String {
             optimises => "loop-instsimplify,loop-idiom,indvars,loop-deletion,loop-unroll-full",
             "AfterLoopSimplification",
         ]),
-    ]
+    ])
 }
 
 pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
@@ -54,24 +54,24 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
         level => passes![
             &alloc_opt,
             SROA,
-            "instsimplify,gvn,memcpyopt,sccp,correlated-propagation,dce,irce",
+            "instsimplify,gvn,memcpyopt,sccp,correlated-propagation,dce",
+            recipe.for_loops("irce"),
             INSTCOMBINE,
             "jump-threading",
             level >= 3 => "gvn",
             "dse",
             recipe.merge_branches(),
             &alloc_opt,
-            "loop(loop-deletion,loop-instsimplify),loop-distribute",
+            recipe.for_loops("loop(loop-deletion,loop-instsimplify),loop-distribute"),
         ],
     }
 }
 
 pub(super) fn vectors(recipe: &Recipe<'_>) -> String {
     passes![
-        "inject-tli-mappings,loop-vectorize,loop-load-elim",
-        INSTCOMBINE,
-        recipe.merge_branches(),
+        "inject-tli-mappings",
+        recipe.for_loops(passes!["loop-vectorize,loop-load-elim", INSTCOMBINE, recipe.merge_branches()]),
         "slp-vectorizer,vector-combine,adce",
-        format!("loop-unroll<O{}>", recipe.level),
+        recipe.for_loops(format!("loop-unroll<O{}>", recipe.level)),
     ]
 }

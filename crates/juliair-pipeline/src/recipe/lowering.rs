@@ -4,7 +4,7 @@ use juliair_core::dialect::Behaviour;
 
 use super::{INSTCOMBINE, JuliaPass, Recipe};
 use crate::Switch;
-use crate::text::function;
+use crate::text::{function, nest};
 
 const ATOMIC_MODIFY: JuliaPass = JuliaPass("jl-expand-atomic-modify", "ExpandAtomicModify");
 const CANCELLATION: JuliaPass = JuliaPass("jl-cancellation-lowering", "CancellationLowering");
@@ -20,7 +20,9 @@ const VERIFIER: JuliaPass = JuliaPass("jl-gc-invariant-verifier", "GCInvariantVe
 
 pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
     let trimmed = recipe.has(Behaviour::PIPELINE_IS_TRIMMED);
-    let redundancies = passes![recipe.level >= 2 => passes![
+    // Lowered code has few redundancies, and one cheap pass at the very end finds nearly all of them.
+    let is_tuned = recipe.is_on(Switch::Tuned);
+    let redundancies = passes![recipe.level >= 2 && !is_tuned => passes![
         recipe.has(Behaviour::PIPELINE_REMOVES_LOWERED_STORES) => "dse",
         if trimmed { "early-cse<memssa>" } else { "gvn" },
         "sccp,dce",
@@ -54,6 +56,7 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
             at_end,
             INSTCOMBINE,
             recipe.merge_branches(),
+            recipe.level >= 2 && is_tuned => "early-cse<memssa>",
             trimmed => "infer-alignment",
         ]),
     ]
@@ -67,15 +70,15 @@ pub(super) fn without_intrinsics(recipe: &Recipe<'_>) -> String {
 
 pub(super) fn cleanup(recipe: &Recipe<'_>) -> String {
     let optimises = recipe.level >= 2;
+    let demotion = recipe.julia(DEMOTE_FLOAT16);
+    let tidy = passes![optimises && !recipe.has(Behaviour::PIPELINE_IS_TRIMMED) => "gvn"];
+    let is_conditional = recipe.is_on(Switch::Tuned) && !demotion.is_empty() && !tidy.is_empty();
     passes![
         optimises => function(passes![
             recipe.has(Behaviour::COMBINES_MULADD) => recipe.julia(COMBINE_MULADD),
             "div-rem-pairs",
         ]),
         function("annotation-remarks"),
-        function(passes![
-            recipe.julia(DEMOTE_FLOAT16),
-            optimises && !recipe.has(Behaviour::PIPELINE_IS_TRIMMED) => "gvn",
-        ]),
+        function(if is_conditional { nest("if-changed", passes![demotion, tidy]) } else { passes![demotion, tidy] }),
     ]
 }

@@ -9,7 +9,7 @@ mod modern;
 
 use juliair_core::dialect::{Behaviour, Dialect};
 
-use crate::text::function;
+use crate::text::{function, nest};
 use crate::{JuliaPipeline, Names, Stage, Switch};
 
 /// One of Julia's passes: juliair's name, and that of the C++.
@@ -127,6 +127,11 @@ impl<'a> Recipe<'a> {
     /// The removal of allocations, once the code is simple enough to tell where each escapes.
     fn remove_allocations(&self) -> String {
         self.julia(if self.is_on(Switch::Tuned) { SINK_ALLOCS } else { ALLOC_OPT })
+    }
+
+    /// Passes that a function without loops can do without. The tuned pipeline skips them there.
+    fn for_loops(&self, passes: impl Into<String>) -> String {
+        if self.is_on(Switch::Tuned) { nest("if-loops", passes.into()) } else { passes.into() }
     }
 
     /// The simplification of control flow that also merges the instructions of branches.

@@ -47,7 +47,7 @@ pub(super) fn loops(recipe: &Recipe<'_>) -> String {
         UNSWITCH,
     ];
     let tidy = passes![SIMPLIFY_CFG, INSTCOMBINE];
-    passes![
+    recipe.for_loops(passes![
         nest("loop-mssa", passes![recipe.name(SIMD_LOOP), optimises => hoist]),
         optimises => if trimmed { "loop(loop-unroll-full)" } else { "irce" },
         optimises && recipe.has(Behaviour::PIPELINE_FORWARDS_STORES) => "invalidate<memoryssa>,early-cse<memssa>",
@@ -58,7 +58,7 @@ pub(super) fn loops(recipe: &Recipe<'_>) -> String {
             optimises => passes!["loop-idiom,indvars", UNSWITCH, "loop-deletion,loop-unroll-full"],
             "AfterLoopSimplification",
         ]),
-    ]
+    ])
 }
 
 pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
@@ -71,12 +71,13 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
             SROA,
             "vector-combine<early>,mldst-motion,gvn,sccp,bdce",
             INSTCOMBINE,
-            "correlated-propagation,adce,memcpyopt,dse,irce,jump-threading,constraint-elimination",
+            "correlated-propagation,adce,memcpyopt,dse",
+            recipe.for_loops("irce"),
+            "jump-threading,constraint-elimination",
             !is_trimmed(recipe) => passes![level >= 3 => "gvn", "dse"],
             &merge_branches,
             &alloc_opt,
-            nest("loop-mssa", passes!["licm", recipe.name(LICM)]),
-            &merge_branches,
+            recipe.for_loops(passes![nest("loop-mssa", passes!["licm", recipe.name(LICM)]), &merge_branches]),
             INSTCOMBINE,
         ],
     }
@@ -90,13 +91,17 @@ pub(super) fn before_vectors(recipe: &Recipe<'_>) -> String {
 pub(super) fn vectors(recipe: &Recipe<'_>) -> String {
     let trimmed = is_trimmed(recipe);
     passes![
-        "loop(loop-rotate,loop-idiom,loop-deletion),loop-distribute,inject-tli-mappings,loop-vectorize",
+        recipe.for_loops("loop(loop-rotate,loop-idiom,loop-deletion),loop-distribute"),
+        "inject-tli-mappings",
+        recipe.for_loops("loop-vectorize"),
         trimmed => "infer-alignment",
-        "loop-load-elim",
-        recipe.merge_branches(),
-        "loop-mssa(licm),early-cse,correlated-propagation",
-        INSTCOMBINE,
-        trimmed => recipe.merge_branches(),
+        recipe.for_loops(passes![
+            "loop-load-elim",
+            recipe.merge_branches(),
+            "loop-mssa(licm),early-cse,correlated-propagation",
+            INSTCOMBINE,
+            trimmed => recipe.merge_branches(),
+        ]),
         format!("slp-vectorizer,vector-combine,loop-unroll<O{}>,sroa<preserve-cfg>", recipe.level),
         trimmed => "infer-alignment",
         "instsimplify",
