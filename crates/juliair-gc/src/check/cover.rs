@@ -25,6 +25,8 @@ pub(super) struct Coverage<'a, 'ir> {
     pub(super) program: &'a Program<'ir>,
     pub(super) frames: Frames<'a, 'ir>,
     pub(super) dominance: Dominance,
+    /// By object: the nearest of itself and its chain of owners that anything ever roots, or the last of them.
+    stand_ins: Vec<Object>,
     /// By object, once asked for: its part of `keepers`.
     keeper_ranges: Vec<Option<Range<usize>>>,
     keepers: Vec<Object>,
@@ -39,6 +41,7 @@ impl<'a, 'ir> Coverage<'a, 'ir> {
         let count = program.objects.nodes.len();
         Self {
             program,
+            stand_ins: stand_ins(program, &frames),
             frames,
             dominance: Dominance::new(&program.cfg),
             keeper_ranges: vec![None; count],
@@ -59,7 +62,11 @@ impl<'a, 'ir> Coverage<'a, 'ir> {
         self.pending.clear();
         self.pending.push(object);
         while let Some(object) = self.pending.pop() {
-            if !object.is_mortal() || std::mem::replace(&mut self.reached[object.index()], self.query) == self.query {
+            if !object.is_mortal() {
+                continue;
+            }
+            let object = self.stand_ins[object.index()];
+            if std::mem::replace(&mut self.reached[object.index()], self.query) == self.query {
                 continue;
             }
             if let Some(content) = self.frames.find(point, object) {
@@ -113,6 +120,25 @@ impl<'a, 'ir> Coverage<'a, 'ir> {
         }
         Some(())
     }
+}
+
+/// Lets a query skip the fields that nothing roots, which it would otherwise walk through at each safepoint.
+fn stand_ins(program: &Program<'_>, frames: &Frames<'_, '_>) -> Vec<Object> {
+    let callee_rooted = program.steps.iter().flat_map(|step| match step {
+        Step::Safepoint { callee_rooted, .. } => &callee_rooted[..],
+        _ => &[],
+    });
+    let callee_rooted: HandleSet<Object> = callee_rooted.copied().collect();
+    let mut stand_ins: Vec<Object> = Vec::with_capacity(program.objects.nodes.len());
+    for (object, node) in (0..).map(Object).zip(&program.objects.nodes) {
+        let is_never_rooted = || frames.homes(object).next().is_none() && !callee_rooted.contains(&object);
+        let above = match node.definition {
+            Definition::Field(owner) if owner.is_mortal() && is_never_rooted() => stand_ins.get(owner.index()).copied(),
+            _ => None,
+        };
+        stand_ins.push(above.unwrap_or(object));
+    }
+    stand_ins
 }
 
 /// The objects that `object` is one of, or a field of.

@@ -100,6 +100,8 @@ pub(super) fn check_preserve_regions(coverage: &mut Coverage<'_, '_>) -> Result<
             for point in points {
                 match program.steps[point.index()] {
                     Step::EndPreserve { region: ended } if ended == *region => continue 'paths,
+                    // A `musttail` call runs after the function has returned.
+                    Step::Exit(_) => continue 'paths,
                     Step::Safepoint { call, .. } => {
                         if let Some(lost) = objects.iter().find(|&&object| coverage.cover(object, point) == Cover::None)
                         {

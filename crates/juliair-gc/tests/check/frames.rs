@@ -111,6 +111,12 @@ fn the_frame_and_the_stack_end_before_a_tail_call() {
 }
 
 #[test]
+fn a_region_without_an_end_is_over_before_a_tail_call() {
+    let region = "%x = call T @make()\n! root 0 %x\n- %region = call token (...) @llvm.julia.gc_preserve_begin(T %x)";
+    accepts(&straight(&format!("+ frame 1\n{region}\ncall void @collect()\n+ pop\nmusttail call void @collect()")));
+}
+
+#[test]
 fn unreachable_blocks_are_ignored() {
     accepts(
         "define void @f() {

@@ -33,3 +33,9 @@ fn long_chains_of_offsets_fields_and_phis() {
     let start = "b0:\n+ frame 1\n%p0 = call T @make()\n! root 0 %p0";
     accepts(&format!("define void @f(i1 %c) {{\n{start}\n{chain}call void @use(T %p{N})\n+ pop\nret void\n}}"));
 }
+
+#[test]
+fn a_long_chain_of_fields_that_are_each_used_at_a_safepoint() {
+    let chain = repeat(|i| format!("%p{next} = load T, T %p{i}, !tbaa !2\ncall void @use(T %p{next})", next = i + 1));
+    accepts(&straight(&format!("+ frame 1\n%p0 = call T @make()\n! root 0 %p0\n{chain}+ pop")));
+}

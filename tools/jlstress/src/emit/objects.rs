@@ -81,7 +81,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store_field(&mut self) {
-        let (child, parent) = (self.object_or_new(), self.owner());
+        let child = self.object_or_new();
+        let parent = if self.dice.one_in(6) { self.permanent() } else { self.owner() };
         let field = self.mutable_field(&parent);
         self.store_with_barrier(&parent, &field, &child);
     }
@@ -114,11 +115,16 @@ impl Emitter<'_> {
         self.take(&old);
     }
 
+    /// The node that is never freed, and lies in an image.
+    fn permanent(&mut self) -> String {
+        let address = value!(self, "load ptr, ptr @permanent, align 8, !tbaa !9, !invariant.load !{{}}");
+        value!(self, "addrspacecast ptr {address} to {OBJECT}")
+    }
+
     /// Loads an object that another keeps alive, so that it may need no root of its own.
     pub(super) fn load_immutable(&mut self) {
         let child = if self.dice.one_in(5) {
-            let address = value!(self, "load ptr, ptr @permanent, align 8, !tbaa !9, !invariant.load !{{}}");
-            value!(self, "addrspacecast ptr {address} to {OBJECT}")
+            self.permanent()
         } else {
             let parent = self.owner();
             let field = self.field(&parent, IMMUTABLE_FIELD);

@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, bail, ensure};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
-use juliair_core::{Level, parse_module, verify_module};
+use juliair_core::{ErrorKind, Level, parse_module, verify_module};
 use proptest::strategy::ValueTree;
 
 use crate::campaign::{Campaign, Common};
@@ -172,6 +172,11 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
     let Err(error) = outcome else { return Ok(false) };
     if error.pass().is_none() {
         bail!("the pass did not run: {error}");
+    }
+    if name.ends_with("<check>") {
+        // It leaves the function lowered, for a look at the fault.
+        ensure!(error.kind() != ErrorKind::Rooting, "the root checker rejects our lowering: {error}");
+        return Ok(true);
     }
     // The functions before the one at fault have been changed, rightly.
     let text = |module: &Module<'_>| match error.function().and_then(|name| module.get_function(name)) {
