@@ -136,6 +136,10 @@ Value *jlir_build_call_like(Position P, CallBase *Original, Type *Signature, Val
 Value *jlir_build_memset(Position P, Value *Address, Value *Byte, Value *Size, uint64_t Align) {
   return At(P).CreateMemSet(Address, Byte, Size, alignment(Align));
 }
+Value *jlir_build_assume_aligned(Position P, Value *Pointer, uint32_t Align) {
+  At Builder(P);
+  return Builder.CreateAlignmentAssumption(Builder.GetInsertBlock()->getModule()->getDataLayout(), Pointer, Align);
+}
 Value *jlir_build_lifetime(Position P, bool Start, Value *Alloca, int64_t Size) {
   At Builder(P);
 #if LLVM_VERSION_MAJOR >= 22

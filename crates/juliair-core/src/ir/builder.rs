@@ -47,6 +47,8 @@ bridged! { impl Builder {
     fn try_call_like(self, original: Call<'ir>, signature: Type<'ir>, target: Value<'ir>, arguments: &[Value<'ir>], keep: &[bool]) -> Option<Call<'ir>> = jlir_build_call_like;
     /// `llvm.memset`.
     pub fn memset(self, address: Value<'ir>, byte: Value<'ir>, size: Value<'ir>, alignment: u64) -> Call<'ir> = jlir_build_memset;
+    /// A call of `llvm.assume` that promises a pointer's alignment, a power of two.
+    pub fn assume_aligned(self, pointer: Value<'ir>, alignment: u32) -> Call<'ir> = jlir_build_assume_aligned;
     fn lifetime(self, start: bool, alloca: Inst<'ir>, size: i64) -> Call<'ir> = jlir_build_lifetime;
     /// `fence`, between threads or only against signal handlers of this one.
     pub fn fence(self, ordering: Ordering, single_thread: bool) -> Inst<'ir> = jlir_build_fence;

@@ -57,7 +57,7 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
         let merge = self.objects[id].value.as_inst().expect("a merge is an instruction");
         let (at, lane) = (Builder::before(merge), self.objects[id].lane);
         if merge.kind() == Kind::Phi {
-            return at.phi(self.tracked).named("gclift");
+            return at.with_location(None).phi(self.tracked).named("gclift");
         }
         let mut input = |index: u32| self.of_base(at, self.objects.inputs(id)[index as usize]);
         let names_lane = |operand, lane: u32| {
@@ -65,7 +65,7 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
             at.icmp(IntPredicate::Eq, at.freeze(index), at.module().int(64, lane.into()))
         };
         let pick = |condition, then, otherwise| {
-            let picked = at.select(condition, then, otherwise);
+            let picked = at.with_location(None).select(condition, then, otherwise);
             if picked == then || picked == otherwise { picked } else { picked.named("gclift") }
         };
         match merge.kind() {

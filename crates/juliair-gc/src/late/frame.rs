@@ -39,7 +39,7 @@ impl<'ir> FrameIntrinsics<'ir> {
     }
 }
 
-/// A frame that has been created.
+/// A frame that has been created. What keeps it belongs to no line of the source, and has no location.
 pub(super) struct Frame<'a, 'ir> {
     intrinsics: &'a FrameIntrinsics<'ir>,
     pub(super) creation: Call<'ir>,
@@ -73,7 +73,7 @@ impl<'a, 'ir> Frame<'a, 'ir> {
 
     /// Pushes the frame with what it holds.
     pub(super) fn push(&self, at: Builder<'ir>) -> Call<'ir> {
-        at.call(self.intrinsics.push.get(), &[self.creation.value(), self.size])
+        at.with_location(None).call(self.intrinsics.push.get(), &[self.creation.value(), self.size])
     }
 
     /// Pushes the frame empty: what it held before may have been freed.
@@ -82,11 +82,13 @@ impl<'a, 'ir> Frame<'a, 'ir> {
     }
 
     pub(super) fn pop(&self, at: Builder<'ir>) {
-        at.call(self.intrinsics.pop.get(), &[self.creation.value()]);
+        at.with_location(None).call(self.intrinsics.pop.get(), &[self.creation.value()]);
     }
 
     pub(super) fn slot(&self, at: Builder<'ir>, slot: u32) -> Value<'ir> {
-        at.call(self.intrinsics.slot.get(), &[self.creation.value(), self.size.ty().constant(slot.into())]).value()
+        at.with_location(None)
+            .call(self.intrinsics.slot.get(), &[self.creation.value(), self.size.ty().constant(slot.into())])
+            .value()
     }
 
     pub(super) fn store(&self, at: Builder<'ir>, slot: u32, object: impl FnOnce() -> Value<'ir>) {
@@ -94,7 +96,7 @@ impl<'a, 'ir> Frame<'a, 'ir> {
         if self.names_values {
             address.set_name(format!("gc_slot_addr_{slot}"));
         }
-        at.store(object(), address, 0);
+        at.with_location(None).store(object(), address, 0);
     }
 }
 

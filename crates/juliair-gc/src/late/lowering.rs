@@ -1,6 +1,6 @@
 //! The pass that places roots.
 
-use juliair_core::dialect::{Behaviour, Fact};
+use juliair_core::dialect::Fact;
 use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
@@ -101,9 +101,7 @@ impl FunctionPass for LateLowerGcFrame {
         let mut scan = Scan::new(function)?;
         refine(&mut scan, cx);
         let placement = Placement::new(&mut scan, cx, self.is_tuned)?;
-        // Where tags are read without `volatile`, LLVM would fold these barriers away.
-        let drops_fresh = cx.has(Behaviour::DROPS_FRESH_BARRIERS) || !cx.has(Behaviour::VOLATILE_TAG_LOADS);
-        let rewrites = Rewrites::new(&scan, cx, drops_fresh || self.is_tuned)?;
+        let rewrites = Rewrites::new(&scan, cx, self.is_tuned)?;
         explain::report(function, placement.frame_size(), cx);
 
         let mut replaced = Vec::new();

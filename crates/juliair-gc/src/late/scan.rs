@@ -49,6 +49,8 @@ pub(super) struct Sites<'ir> {
     pub(super) tracked_writes: Vec<Inst<'ir>>,
     pub(super) ordinary_calls: Vec<Call<'ir>>,
     pub(super) masked_loads: Vec<Call<'ir>>,
+    /// Each `insertvalue` into `undef` or `poison`.
+    pub(super) partial_aggregates: Vec<Inst<'ir>>,
     pub(super) exits: Vec<Inst<'ir>>,
     pub(super) pads: Vec<Inst<'ir>>,
 }
@@ -187,6 +189,9 @@ impl<'ir> Walk<'ir> {
             }
             Kind::Call | Kind::Invoke | Kind::CallBr => self.visit_call(inst.as_call().expect("a call"), role, block),
             Kind::ICmp => self.visit_comparison(inst),
+            Kind::InsertValue if matches!(inst.operand(0).kind(), Kind::Undef | Kind::Poison) => {
+                self.scan.sites.partial_aggregates.push(inst);
+            }
             Kind::Alloca => self.scan.sites.allocas.push(inst),
             Kind::Ret | Kind::Resume => {
                 inst.operands().for_each(|operand| self.use_value(operand));

@@ -35,7 +35,9 @@ fn an_allocation_stays_marked_as_in_a_reset_region() {
           ret T %new
         }";
     let lowered = try_lower("1.15", LateLowerGcFrame::default(), source).unwrap().0;
-    assert!(lowered.lines().any(|line| line.contains("@julia.gc_alloc_bytes(") && line.contains("!julia.reset_region")));
+    assert!(
+        lowered.lines().any(|line| line.contains("@julia.gc_alloc_bytes(") && line.contains("!julia.reset_region"))
+    );
 }
 
 const BARRIERS: &str = "

@@ -25,15 +25,18 @@ pub(super) struct Allocations<'ir> {
     memory: Option<Declaration<'ir>>,
     takes_tag: bool,
     is_described: bool,
+    /// Whether LLVM is told that a tag has none of the collector's bits, which lets it fold a new object's barriers.
+    promises_clean_tags: bool,
 }
 
 impl<'ir> Allocations<'ir> {
     /// # Errors
     /// If an allocation yields no tracked pointer, or a fact or declaration that it needs is amiss.
-    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
+    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>, is_tuned: bool) -> Result<Self, Error> {
         let module = cx.module();
         let mut plan = Self {
             takes_tag: cx.has(Behaviour::ALLOC_BYTES_TAKES_TAG),
+            promises_clean_tags: !is_tuned,
             is_described: cx.has(Behaviour::DESCRIBES_ALLOCATORS),
             ..Self::default()
         };
@@ -118,6 +121,15 @@ impl<'ir> Allocations<'ir> {
         let at = Builder::before(call.inst());
         let module = at.module();
         let tag = undecorated(call.operand(2), module.size_type());
+        // The promise comes just before the tag's first use.
+        let promise = || {
+            if self.promises_clean_tags && tag.ty().is_pointer() && tag.pointer_alignment(module) < OBJECT_ALIGNMENT {
+                at.assume_aligned(tag, OBJECT_ALIGNMENT as u32);
+            }
+        };
+        if self.takes_tag {
+            promise();
+        }
         let mut arguments = List::from_slice(&[self.thread_state(call), at.resize_unsigned(size, module.size_type())]);
         if self.takes_tag {
             arguments.push(if tag.ty().is_pointer() { at.cast(Kind::PtrToInt, tag, module.size_type()) } else { tag });
@@ -130,6 +142,9 @@ impl<'ir> Allocations<'ir> {
             object.set_attributes(callee.attributes().with(module, Place::Return, dereferenceable.as_slice()));
         }
         object.take_name(call.value());
+        if !self.takes_tag {
+            promise();
+        }
         let store = at.store(tag, tags.tag_address_as(at, object.value(), tag.ty()), module.pointer_size(0).into());
         store.set_ordering(Ordering::Unordered);
         store.set_metadata(MetadataKind::TBAA, Some(tags.tbaa()));
@@ -176,7 +191,11 @@ fn pooled_size<'ir>(call: Call<'ir>, cx: &PassContext<'ir>) -> Result<Option<u64
 
 /// A type's address without the casts that make it tracked, so that LLVM can compute with it.
 fn undecorated<'ir>(ty: Value<'ir>, word: juliair_core::ir::Type<'ir>) -> Value<'ir> {
-    let pointer = ty.strip_pointer_casts();
+    let mut pointer = ty.strip_pointer_casts();
+    // JIT code names an object by an alias of its address.
+    if pointer.kind() == Kind::GlobalAlias {
+        pointer = pointer.operand(0).strip_pointer_casts();
+    }
     let is_literal = pointer.kind() == Kind::ConstantExpr && pointer.operator() == Kind::IntToPtr;
     if is_literal && pointer.operand(0).ty() == word { pointer.operand(0) } else { pointer }
 }

@@ -67,11 +67,14 @@ pub(in crate::late) fn lower<'ir>(call: Call<'ir>, intrinsic: Intrinsic, array: 
     if count > 0 && lowered.kind() == Kind::Call && lowered.tail_kind() == TailKind::Tail {
         lowered.set_tail_kind(TailKind::None);
     }
-    // The target's own attributes describe its parameters, but only if it is called as declared.
-    let declared = target.as_function().filter(|function| function.signature() == signature);
-    let attributes = declared.map_or_else(Attributes::default, Function::attributes);
-    let with_those_at = |all: Attributes<'ir>, place| all.with(module, place, &call.attributes().at(place));
-    lowered.set_attributes([Place::Function, Place::Return].into_iter().fold(attributes, with_those_at));
+    // The attributes of parameters no longer fit, and LLVM finds the target's own on its declaration.
+    let mut attributes = Attributes::default();
+    for source in [call.attributes()].into_iter().chain(call.callee().map(Function::attributes)) {
+        for place in [Place::Function, Place::Return] {
+            attributes = attributes.with(module, place, &source.at(place));
+        }
+    }
+    lowered.set_attributes(attributes);
     lowered.copy_metadata(call.inst());
     lowered.take_name(call.value());
     lowered.value()

@@ -9,7 +9,7 @@ mod jlcalls;
 
 use std::cell::LazyCell;
 
-use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
 use juliair_core::ir::{Builder, Call, Kind, Value};
 use juliair_core::{Changed, Error, PassContext};
 
@@ -37,10 +37,10 @@ pub(super) struct Rewrites<'ir> {
 impl<'ir> Rewrites<'ir> {
     /// # Errors
     /// If an intrinsic or a bundle is used wrongly, or a fact or declaration that it needs is amiss.
-    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>, drops_fresh_barriers: bool) -> Result<Self, Error> {
+    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>, is_tuned: bool) -> Result<Self, Error> {
         Ok(Self {
-            allocations: Allocations::new(scan, cx)?,
-            barriers: Barriers::new(scan, cx, drops_fresh_barriers)?,
+            allocations: Allocations::new(scan, cx, is_tuned)?,
+            barriers: Barriers::new(scan, cx, is_tuned || cx.has(Behaviour::DROPS_FRESH_BARRIERS))?,
             bundles: Bundles::new(scan, cx)?,
             jlcalls: JlCalls::new(scan)?,
         })
@@ -56,6 +56,11 @@ impl<'ir> Rewrites<'ir> {
         replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
     ) -> Changed {
         let mut has_changed = constness::forget(&scan.sites.accesses, cx) | effects::admit_collection(scan);
+        // Root placement may have taken a pointer out of the part that was undefined.
+        for &insertion in scan.sites.partial_aggregates.iter().filter(|insertion| !insertion.is_erased()) {
+            insertion.set_operand(0, insertion.ty().null());
+            has_changed = true;
+        }
         let tags = LazyCell::new(|| TagReader::new(cx));
         let arguments = self.jlcalls.reserve_arguments(scan.function);
         let mut replace = |call: Call<'ir>, replacement: Value<'ir>| {
@@ -65,7 +70,7 @@ impl<'ir> Rewrites<'ir> {
         };
         for &(call, intrinsic) in &scan.sites.intrinsics {
             let at = Builder::before(call.inst());
-            let cast = |pointer| {
+            let cast = |at: Builder<'ir>, pointer| {
                 let cast = at.cast(Kind::AddrSpaceCast, pointer, call.ty());
                 inherit_name(cast, call, pointer)
             };
@@ -75,10 +80,10 @@ impl<'ir> Rewrites<'ir> {
                     cx.erase(call.inst());
                 }
                 Intrinsic::GcPreserveEnd | Intrinsic::GcRootFlush => cx.erase(call.inst()),
-                Intrinsic::PointerFromObjref => replace(call, cast(call.operand(0))),
-                Intrinsic::GcLoaded => replace(call, cast(call.operand(1))),
-                Intrinsic::Typeof => replace(call, cast(type_of(at, *tags, call.operand(0)))),
-                Intrinsic::Blackbox => replace(call, cast(opaque_copy(at, call.operand(0)))),
+                Intrinsic::PointerFromObjref => replace(call, cast(at.with_location(None), call.operand(0))),
+                Intrinsic::GcLoaded => replace(call, cast(at.with_location(None), call.operand(1))),
+                Intrinsic::Typeof => replace(call, cast(at, type_of(at, *tags, call.operand(0)))),
+                Intrinsic::Blackbox => replace(call, cast(at, opaque_copy(at, call.operand(0)))),
                 Intrinsic::GcAllocObj => replace(call, self.allocations.lower_object(call, *tags)),
                 Intrinsic::GcAllocMemory => replace(call, self.allocations.lower_memory(call, *tags, cx)),
                 Intrinsic::Call | Intrinsic::Call2 | Intrinsic::Call3 => {
