@@ -1,4 +1,4 @@
-//! The functions that compiled code calls, and the one that starts it.
+//! The functions that compiled code calls.
 
 use std::ffi::{CStr, c_char, c_int};
 use std::io::Write;
@@ -18,7 +18,7 @@ use crate::{fail, world};
 const STACK_BYTES: usize = 256 << 20;
 
 /// The compiled function at the bottom of a thread. It gets a closure to call, or else `main`'s argument.
-pub type Entry = unsafe extern "C" fn(&Thread, Fields, i64) -> i64;
+type Entry = unsafe extern "C" fn(&Thread, Fields, i64) -> i64;
 
 /// The numbers that the language itself throws.
 #[derive(Clone, Copy)]
@@ -40,9 +40,10 @@ unsafe extern "C-unwind" {
 static SPAWNED: Mutex<Vec<Option<JoinHandle<i64>>>> = Mutex::new(Vec::new());
 
 /// The name and address of each function that compiled code may call, for a JIT.
-pub fn symbols() -> [(&'static str, usize); 7] {
+pub fn symbols() -> [(&'static str, usize); 8] {
     [
-        ("pebble_allocate", pebble_allocate as *const ()),
+        ("pebble_start", pebble_start as *const ()),
+        ("pebble_allocate", pebble_allocate as _),
         ("pebble_poll", pebble_poll as _),
         ("pebble_print", pebble_print as _),
         ("pebble_throw", pebble_throw as _),
@@ -58,7 +59,7 @@ pub fn symbols() -> [(&'static str, usize); 7] {
 /// # Safety
 /// `entry` must be compiled Pebble, and `arguments` hold `count` C strings. A process may call this once.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pebble_start(count: c_int, arguments: *const *const c_char, entry: Entry) -> c_int {
+unsafe extern "C" fn pebble_start(count: c_int, arguments: *const *const c_char, entry: Entry) -> c_int {
     // SAFETY: the caller promises a second string.
     let text = (count == 2).then(|| unsafe { CStr::from_ptr(*arguments.add(1)) });
     let argument = text.and_then(|text| text.to_str().ok()?.parse().ok());

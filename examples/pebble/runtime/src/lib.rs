@@ -14,7 +14,7 @@ mod world;
 use std::fmt::Display;
 use std::io::Write;
 
-pub use entries::{Entry, Fault, pebble_start, symbols};
+pub use entries::{Fault, symbols};
 pub use object::{LARGEST_INLINE_CELL, LENGTH_BITS, WORD};
 pub use thread::offsets;
 

@@ -1,0 +1,101 @@
+//! Records, arrays and closures. Each has its plain words first and its references after, as its tag says.
+
+use anyhow::{Context, Result, bail};
+use inkwell::IntPredicate;
+use inkwell::values::{BasicValueEnum, IntValue, PointerValue};
+use pebble_runtime::{Fault, LENGTH_BITS, WORD};
+
+use super::{Body, Place, Unit, Value};
+use crate::heap::Slot;
+use crate::syntax::{Expression, Field, Function, Type};
+
+const LONGEST: i64 = (1 << LENGTH_BITS) - 1;
+
+impl<'ctx> Unit<'_, 'ctx> {
+    fn slot(&self, object: PointerValue<'ctx>, fields: &[Field], index: usize) -> Slot<'ctx> {
+        let order = |index: usize| (fields[index].ty.is_reference(), index);
+        let position = (0..fields.len()).filter(|&other| order(other) < order(index)).count();
+        Slot { object, offset: self.number((position * WORD) as i64), is_mutable: fields[index].is_mutable }
+    }
+}
+
+impl<'s, 'ctx> Body<'_, 's, 'ctx> {
+    pub(super) fn not_nil(&self, value: &Value<'s, 'ctx>) -> Result<PointerValue<'ctx>> {
+        let object = value.ir.into_pointer_value();
+        self.throw_if(self.at.build_is_null(object, "")?, Fault::Nil)?;
+        Ok(object)
+    }
+
+    pub(super) fn new_object(&self, fields: &[Field], values: &[BasicValueEnum<'ctx>]) -> Result<PointerValue<'ctx>> {
+        let (unit, plain) = (self.unit, fields.iter().filter(|field| !field.ty.is_reference()).count());
+        let [size, tag] = [fields.len() * WORD, plain << LENGTH_BITS | fields.len()].map(|it| unit.number(it as i64));
+        let object = unit.heap.allocate(size, tag)?;
+        for (index, &value) in values.iter().enumerate() {
+            unit.heap.store(unit.slot(object, fields, index), value)?;
+        }
+        Ok(object)
+    }
+
+    pub(super) fn field(&self, record: Value<'s, 'ctx>, name: &str) -> Result<(Type<'s>, Place<'ctx>)> {
+        let fields = if let Type::Record(record) = record.ty { self.unit.fields(record)? } else { &[] };
+        let index = fields.iter().position(|field| field.name == name);
+        let index = index.with_context(|| format!("`{}` has no field `{name}`", record.ty))?;
+        Ok((fields[index].ty.clone(), Place::Slot(self.unit.slot(self.not_nil(&record)?, fields, index))))
+    }
+
+    pub(super) fn new_array(&self, element: &Type<'s>, length: &'s Expression<'s>) -> Result<Value<'s, 'ctx>> {
+        let (unit, at, length) = (self.unit, self.at, self.integer(length)?);
+        unit.check_type(element)?;
+        self.throw_if(at.build_int_compare(IntPredicate::UGT, length, unit.number(LONGEST), "")?, Fault::OutOfBounds)?;
+        let plain = if element.is_reference() { unit.number(0) } else { length };
+        let tag = at.build_or(at.build_left_shift(plain, unit.number(LENGTH_BITS.into()), "")?, length, "")?;
+        Ok(Value::new(Type::Array(element.clone().into()), unit.heap.allocate(self.bytes(length)?, tag)?))
+    }
+
+    pub(super) fn length(&self, array: &Value<'s, 'ctx>) -> Result<IntValue<'ctx>> {
+        let Type::Array(_) = array.ty else { bail!("expected an array, found `{}`", array.ty) };
+        Ok(self.at.build_and(self.unit.heap.tag_of(self.not_nil(array)?)?, self.unit.number(LONGEST), "length")?)
+    }
+
+    pub(super) fn element(&self, array: Value<'s, 'ctx>, index: IntValue<'ctx>) -> Result<(Type<'s>, Place<'ctx>)> {
+        let is_outside = self.at.build_int_compare(IntPredicate::UGE, index, self.length(&array)?, "")?;
+        self.throw_if(is_outside, Fault::OutOfBounds)?;
+        let Type::Array(element) = array.ty else { unreachable!("it has a length") };
+        let slot = Slot { object: array.ir.into_pointer_value(), offset: self.bytes(index)?, is_mutable: true };
+        Ok((*element, Place::Slot(slot)))
+    }
+
+    fn bytes(&self, words: IntValue<'ctx>) -> Result<IntValue<'ctx>> {
+        Ok(self.at.build_int_nuw_mul(words, self.unit.number(WORD as i64), "")?)
+    }
+
+    /// A closure's first word is its code. Copies of the variables that it uses follow.
+    pub(super) fn new_closure(&self, function: &'s Function<'s>) -> Result<Value<'s, 'ctx>> {
+        let (unit, parameters) = (self.unit, function.parameter_types());
+        let code = unit.add_function("closure.0", unit.closure_signature(&parameters, &function.result));
+        let mut fields = vec![Field { name: "", ty: Type::Int, is_mutable: false }];
+        let mut values = vec![code.as_global_value().as_pointer_value().into()];
+        for &name in function.mentions.iter().filter(|&&name| function.parameters.iter().all(|it| it.name != name)) {
+            if let Some(variable) = self.look_up(name) {
+                let Value { ty, ir } = self.read(variable)?;
+                fields.push(Field { name, ty, is_mutable: false });
+                values.push(ir);
+            }
+        }
+
+        let here = self.current_block();
+        let mut inner = Body::new(unit, code)?;
+        let closure = code.get_nth_param(1).expect("the closure comes second").into_pointer_value();
+        for (index, field) in fields.iter().enumerate().skip(1) {
+            inner.names.push((field.name, field.ty.clone(), Place::Slot(unit.slot(closure, &fields, index))));
+        }
+        inner.function(function)?;
+        self.at.position_at_end(here);
+        Ok(Value::new(Type::Closure(parameters, function.result.clone().into()), self.new_object(&fields, &values)?))
+    }
+
+    pub(super) fn code_of(&self, closure: &Value<'s, 'ctx>) -> Result<PointerValue<'ctx>> {
+        let slot = Slot { object: self.not_nil(closure)?, offset: self.unit.number(0), is_mutable: false };
+        Ok(self.unit.heap.load(self.unit.pointer_type().into(), slot)?.into_pointer_value())
+    }
+}
