@@ -91,8 +91,11 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         for argument in arguments {
             types.push(argument.get_type().into());
         }
-        let signature =
-            if has_result { context.i64_type().fn_type(&types, false) } else { context.void_type().fn_type(&types, false) };
+        let signature = if has_result {
+            context.i64_type().fn_type(&types, false)
+        } else {
+            context.void_type().fn_type(&types, false)
+        };
         let function = self.unit.external(name, signature);
         add_attributes(function, attributes);
         self.call_function(function, arguments)

@@ -62,7 +62,12 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         Ok(self.at.build_int_z_extend(truth, self.unit.context.i64_type(), "")?)
     }
 
-    fn compare(&self, left: &'s Expression<'s>, test: IntPredicate, right: &'s Expression<'s>) -> Result<IntValue<'ctx>> {
+    fn compare(
+        &self,
+        left: &'s Expression<'s>,
+        test: IntPredicate,
+        right: &'s Expression<'s>,
+    ) -> Result<IntValue<'ctx>> {
         let (left, right) = (self.operand(left)?, self.operand(right)?);
         ensure!(left.ty.fits(&right.ty) || right.ty.fits(&left.ty), "cannot compare `{}` with `{}`", left.ty, right.ty);
         if !left.ty.is_reference() {
@@ -72,7 +77,12 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         Ok(self.at.build_int_compare(test, left.ir.into_pointer_value(), right.ir.into_pointer_value(), "")?)
     }
 
-    fn short_circuit(&self, left: &'s Expression<'s>, is_or: bool, right: &'s Expression<'s>) -> Result<IntValue<'ctx>> {
+    fn short_circuit(
+        &self,
+        left: &'s Expression<'s>,
+        is_or: bool,
+        right: &'s Expression<'s>,
+    ) -> Result<IntValue<'ctx>> {
         let (first, [undecided, done]) = (self.condition(left)?, self.blocks(["undecided", "decided"]));
         let (yes, no) = if is_or { (done, undecided) } else { (undecided, done) };
         self.at.build_conditional_branch(first, yes, no)?;

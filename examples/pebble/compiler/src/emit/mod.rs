@@ -46,7 +46,8 @@ pub fn emit<'ctx>(program: &Program, module: &Module<'ctx>, at: &Builder<'ctx>, 
 pub fn add_attributes(function: FunctionValue<'_>, names: &[&str]) {
     for name in names {
         let kind = Attribute::get_named_enum_kind_id(name);
-        function.add_attribute(AttributeLoc::Function, function.get_type().get_context().create_enum_attribute(kind, 0));
+        function
+            .add_attribute(AttributeLoc::Function, function.get_type().get_context().create_enum_attribute(kind, 0));
     }
 }
 

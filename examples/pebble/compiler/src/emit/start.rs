@@ -9,7 +9,10 @@ use crate::syntax::Type;
 impl<'s, 'ctx> Unit<'s, 'ctx> {
     pub(super) fn start(&self) -> Result<()> {
         let Some(&Item::Function(main, code)) = self.items.get("main") else { bail!("there is no function `main`") };
-        ensure!(main.parameter_types() == [Type::Int] && main.result == Type::Int, "`main` must take and return an int");
+        ensure!(
+            main.parameter_types() == [Type::Int] && main.result == Type::Int,
+            "`main` must take and return an int"
+        );
         let first_entry = self.entry("entry.first");
         self.fill_entry(first_entry, |body, [_, argument]| body.call_function(code, &[argument]))?;
         self.fill_entry(self.spawned_entry(), |body, [closure, _]| {

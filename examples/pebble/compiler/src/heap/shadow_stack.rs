@@ -121,7 +121,9 @@ impl<'ctx> Heap<'ctx> for ShadowStack<'_, 'ctx> {
     fn safepoint(&self) -> Result<()> {
         let (at, byte) = (self.builder, self.context.i8_type());
         let flag = at.build_load(byte, self.thread_field(offsets::MUST_POLL)?, "")?.into_int_value();
-        flag.as_instruction_value().expect("a load is an instruction").set_atomic_ordering(AtomicOrdering::Monotonic)?;
+        flag.as_instruction_value()
+            .expect("a load is an instruction")
+            .set_atomic_ordering(AtomicOrdering::Monotonic)?;
         let [stop, done] = [""; 2].map(|name| self.context.append_basic_block(self.function(), name));
         at.build_conditional_branch(at.build_int_compare(IntPredicate::NE, flag, byte.const_zero(), "")?, stop, done)?;
         at.position_at_end(stop);
