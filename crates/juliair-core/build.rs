@@ -5,14 +5,37 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let llvm_config = llvm_config()?;
+fn main() {
+    if env::var_os("CARGO_FEATURE_DOCS_ONLY").is_some() {
+        println!("cargo::metadata=llvm_libdir=");
+    } else if let Err(error) = build_bridge() {
+        error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
+    }
+}
+
+fn build_bridge() -> Result<(), Box<dyn Error>> {
+    let major = chosen_llvm()?;
+    let llvm_config = llvm_config(major);
+    let missing = |problem: String| {
+        format!(
+            "{problem}\n\
+             Install LLVM {major} with its headers: on Debian, `apt-get install llvm-{major}-dev libffi-dev libzstd-dev`.\n\
+             If it is elsewhere, set LLVM_SYS_{major}1_PREFIX to the directory that has bin/llvm-config.\n\
+             For another LLVM, set `default-features = false`, and enable `link-dynamic` and one of llvm18-1 to llvm22-1."
+        )
+    };
     let ask = |flag: &str| -> Result<String, Box<dyn Error>> {
-        let output = Command::new(&llvm_config).arg(flag).output().map_err(|error| {
-            format!("cannot run {}: {error}; install LLVM's development package", llvm_config.display())
-        })?;
+        let output = Command::new(&llvm_config).arg(flag).output();
+        let output = output.map_err(|error| missing(format!("cannot run {}: {error}", llvm_config.display())))?;
         Ok(String::from_utf8(output.stdout)?.trim().to_owned())
     };
+    let (version, headers) = (ask("--version")?, PathBuf::from(ask("--includedir")?));
+    if !version.starts_with(&format!("{major}.")) {
+        return Err(missing(format!("{} is of LLVM {version}", llvm_config.display())).into());
+    }
+    if !headers.join("llvm/Pass.h").exists() {
+        return Err(missing(format!("LLVM's headers are not in {}", headers.display())).into());
+    }
     let mut sources: Vec<PathBuf> =
         fs::read_dir("bridge")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
@@ -21,31 +44,35 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut build = cc::Build::new();
     // LLVM's accessors are many layers of inline functions, too slow unoptimised even for tests.
     build.cpp(true).std("c++17").opt_level(2).debug(false).force_frame_pointer(false).files(sources);
-    build.flag("-isystem").flag(ask("--includedir")?).flags(["-fno-rtti", "-fno-exceptions"]);
+    build.flag("-isystem").flag(headers).flags(["-fno-rtti", "-fno-exceptions"]);
     // LLVM's classes have other members in a build with assertions.
     if ask("--assertion-mode")? != "ON" {
         build.define("NDEBUG", None);
     }
-    build.try_compile("juliair-bridge")?;
+    build
+        .try_compile("juliair-bridge")
+        .map_err(|error| format!("{error}\nThis needs a C++17 compiler, such as g++."))?;
     println!("cargo::rerun-if-changed=bridge");
     // Direct dependents read this as DEP_JULIAIR_BRIDGE_LLVM_LIBDIR, to set an rpath.
     println!("cargo::metadata=llvm_libdir={}", ask("--libdir")?);
     Ok(())
 }
 
-fn llvm_config() -> Result<PathBuf, String> {
-    let chosen: Vec<u32> =
-        (18..=22).filter(|major| env::var_os(format!("CARGO_FEATURE_LLVM{major}_1")).is_some()).collect();
-    let &[major] = chosen.as_slice() else {
-        return Err("enable exactly one of the features llvm18-1 to llvm22-1; \
-                    any but llvm22-1 needs `default-features = false`"
-            .to_owned());
-    };
+fn chosen_llvm() -> Result<u32, &'static str> {
+    let is_chosen = |major: &u32| env::var_os(format!("CARGO_FEATURE_LLVM{major}_1")).is_some();
+    match (18..=22).filter(is_chosen).collect::<Vec<_>>()[..] {
+        [major] => Ok(major),
+        _ => Err("enable exactly one of the features llvm18-1 to llvm22-1; \
+                  any but llvm22-1 needs `default-features = false` on each juliair crate"),
+    }
+}
+
+fn llvm_config(major: u32) -> PathBuf {
     let prefix_variable = format!("LLVM_SYS_{major}1_PREFIX");
     println!("cargo::rerun-if-env-changed={prefix_variable}");
     // llvm-sys reports no path under `no-llvm-linking`.
-    Ok(env::var_os(format!("DEP_LLVM_{major}_CONFIG_PATH"))
+    env::var_os(format!("DEP_LLVM_{major}_CONFIG_PATH"))
         .map(PathBuf::from)
         .or_else(|| env::var_os(prefix_variable).map(|prefix| PathBuf::from(prefix).join("bin/llvm-config")))
-        .unwrap_or_else(|| format!("llvm-config-{major}").into()))
+        .unwrap_or_else(|| format!("llvm-config-{major}").into())
 }
