@@ -2,6 +2,7 @@
 
 mod compare;
 mod conformance;
+mod consumers;
 mod corpus;
 mod demo;
 mod differential;
@@ -11,9 +12,11 @@ mod image;
 mod opt;
 mod package;
 mod passes;
+mod pebble;
 mod pipelines;
 mod roots;
 mod scaling;
+mod statepoints;
 mod suite;
 mod sysimage;
 mod system;
@@ -65,6 +68,10 @@ enum Task {
     Embed,
     /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
     Gpu,
+    /// Test Pebble, the example language on MMTk, or time it against LLVM's shadow stack
+    Pebble(pebble::Options),
+    /// Follow the guide and install jlopt outside the checkout: from archives, from git and on another LLVM
+    Consumers,
     /// Check our layouts, LLVM types and signatures against those of each installable Julia
     Types(types::Options),
     /// Build Julia's whole system image with jlopt and the root checker, and run Julia's tests on it
@@ -75,6 +82,8 @@ enum Task {
     Compare(compare::Options),
     /// Measure how time and memory grow on huge functions
     Scaling(scaling::Options),
+    /// Measure our lowering against LLVM's rewrite-statepoints-for-gc
+    Statepoints(statepoints::Options),
 }
 
 fn run(task: Task) -> Result<()> {
@@ -96,6 +105,9 @@ fn run(task: Task) -> Result<()> {
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
         Task::Gpu => gpu::run(workspace),
+        Task::Pebble(options) => pebble::run(workspace, &options),
+        Task::Consumers => consumers::run(workspace),
+        Task::Statepoints(options) => statepoints::run(workspace, &options),
         Task::Types(options) => types::run(workspace, &options),
         Task::Sysimage(options) => sysimage::run(workspace, &options),
         Task::Roots(options) => roots::run(workspace, &options),

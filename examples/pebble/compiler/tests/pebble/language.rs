@@ -24,6 +24,12 @@ fn assert_fails(source: &str, expected: &str) {
 }
 
 #[test]
+fn the_readmes_program_runs() {
+    let (_, rest) = include_str!("../../../README.md").split_once("```text").unwrap();
+    assert_prints(rest.split_once("```").unwrap().0, "3 -1");
+}
+
+#[test]
 fn objects_outlive_errors_that_unwind_frames() {
     assert_prints(
         "record Box { value: int, rest: Box }
