@@ -46,6 +46,7 @@ function main()::Int
 end
 
 precompile(main, ())
+foreach(((program, _),) -> precompile(program, (Int,)), PROGRAMS)
 # Running them also compiles what they call dynamically.
 foreach(((program, size),) -> program(min(size, 10)), PROGRAMS)
 
