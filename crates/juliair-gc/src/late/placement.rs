@@ -1,6 +1,7 @@
 //! Root placement as a whole: planned without a change to the function, then applied.
 
 use juliair_core::analysis::Cfg;
+use juliair_core::dialect::address_space::CALLEE_ROOTED;
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Builder, HandleSet, Inst, Kind, TailKind, Value};
 use juliair_core::{Changed, Error, ErrorKind, PassContext};
@@ -30,6 +31,7 @@ impl<'ir> Placement<'ir> {
     /// # Errors
     /// If the function needs a root that cannot be given.
     pub(super) fn new(scan: &mut Scan<'ir>, cx: &PassContext<'ir>, is_tuned: bool) -> Result<Self, Error> {
+        check_parameters(scan)?;
         let frame = FramePlan::new(scan, cx, is_tuned)?;
         let objects = &scan.objects;
         let stored = frame.iter().flat_map(|frame| &frame.updates).filter_map(|update| update.object);
@@ -224,6 +226,24 @@ fn blocks_using<'ir>(roots: &StackRoots<'ir>, zeroing: &[Inst<'ir>], scan: &Scan
         uses_memory[block.index()] = true;
     }
     uses_memory
+}
+
+/// Checks that the caller roots every parameter that may have to outlive a safepoint.
+fn check_parameters(scan: &Scan<'_>) -> Result<(), Error> {
+    let is_unrooted =
+        |parameter: &Value<'_>| parameter.ty().address_space() == Some(CALLEE_ROOTED) && parameter.is_used();
+    for parameter in scan.function.parameters().filter(is_unrooted) {
+        let mut calls = scan.safepoints.iter().map(|safepoint| safepoint.call);
+        if let Some(call) = calls.find(|call| call.arguments().all(|argument| argument != parameter)) {
+            return Err(Error::new(
+                ErrorKind::UnsupportedInput,
+                "a callee-rooted parameter may be freed at a safepoint",
+            )
+            .at(call.value())
+            .with_remedy("take the parameter in address space 10, which the caller roots"));
+        }
+    }
+    Ok(())
 }
 
 /// Checks that the frame can be on the chain wherever it must hold a value.

@@ -22,6 +22,17 @@ fn a_musttail_call_that_needs_a_root() {
 }
 
 #[test]
+fn a_callee_rooted_parameter_at_a_safepoint() {
+    let text = "define void @f(C %object) {
+          call void @first()
+          call void @use_rooted(C %object)
+          ret void
+        }";
+    refuses(text, ErrorKind::UnsupportedInput, "@first");
+    assert!(try_lower("1.12", LateLowerGcFrame::default().checked(), &text.replace("call void @first()", "")).is_ok());
+}
+
+#[test]
 fn a_derived_pointer_out_of_memory() {
     let text = "define void @f(T %holder) {
           %field = load D, T %holder

@@ -155,18 +155,18 @@ fn llvm_stress(seed: u64, dice: &mut Dice) -> Result<String> {
 
 /// Runs one pass on a copy of `input`.
 fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -> Result<bool> {
-    let module = input.clone();
-    let pipeline = match level {
-        Level::Loop => {
+    let copy = || -> Result<Module<'_>> {
+        let module = input.clone();
+        if level == Level::Loop {
             // The loop pass manager does this itself, which would look like a change.
             announce("applying function(loop-simplify,lcssa)");
             subject.passes("function(loop-simplify,lcssa)").run(&module)?;
-            format!("function(loop-mssa({name}))")
         }
-        _ => name.to_owned(),
+        Ok(module)
     };
+    let module = copy()?;
+    let pipeline = if level == Level::Loop { format!("function(loop-mssa({name}))") } else { name.to_owned() };
     announce(&format!("applying {pipeline}"));
-    let before = module.clone();
     let outcome = subject.passes(&pipeline).without_input_verification().run(&module);
     verify_module(&module)?;
     let Err(error) = outcome else { return Ok(false) };
@@ -175,7 +175,9 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
     }
     if name.ends_with("<check>") {
         // It leaves the function lowered, for a look at the fault.
-        ensure!(error.kind() != ErrorKind::Rooting, "the root checker rejects our lowering: {error}");
+        let is_lowered = input.get_function("julia.new_gc_frame").is_some();
+        let is_sound = || !is_lowered && subject.passes("GCInvariantVerifier").run(&input.clone()).is_ok();
+        ensure!(error.kind() != ErrorKind::Rooting || !is_sound(), "the root checker rejects our lowering: {error}");
         return Ok(true);
     }
     // The functions before the one at fault have been changed, rightly.
@@ -183,7 +185,7 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
         Some(function) if level != Level::Module => without_numbering(&function.to_string()),
         _ => module.to_string(),
     };
-    ensure!(text(&module) == text(&before), "the pass failed, and yet changed its input: {error}");
+    ensure!(text(&module) == text(&copy()?), "the pass failed, and yet changed its input: {error}");
     Ok(true)
 }
 
