@@ -28,11 +28,14 @@ pub struct Options {
     /// The LLVM to optimise and compile with [default: Julia's own]
     #[arg(long, value_name = "N")]
     llvm: Option<u32>,
+    /// Build with the tuned pipeline
+    #[arg(long)]
+    tuned: bool,
     /// Build nothing, and test the image that Julia came with
-    #[arg(long, conflicts_with_all = ["llvm", "jlopt"])]
+    #[arg(long, conflicts_with_all = ["llvm", "tuned", "jlopt"])]
     stock: bool,
     /// Build nothing, and test this image
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["stock", "llvm", "jlopt"])]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["stock", "llvm", "tuned", "jlopt"])]
     image: Option<PathBuf>,
     #[command(flatten)]
     subject: Subject,
@@ -60,13 +63,13 @@ pub fn modules(workspace: &Workspace, julia: &Julia) -> Result<(Vec<PathBuf>, Ve
     Ok(system::files(&dir, "bc")?.into_iter().partition(|path| system::file_name(path).starts_with("text")))
 }
 
-fn build(workspace: &Workspace, julia: &Julia, llvm: &Llvm, opt: &Opt) -> Result<PathBuf> {
+fn build(workspace: &Workspace, julia: &Julia, llvm: &Llvm, opt: &Opt, is_tuned: bool) -> Result<PathBuf> {
+    let pipeline = format!("julia<level=2;dump_native;check_roots{}>", if is_tuned { ";tuned" } else { "" });
     let (code, data) = modules(workspace, julia)?;
     let dir = workspace.scratch(&format!("sysimage/image-{}", julia.version))?;
     let optimised = system::parallel(&code, |module| {
         let (start, output) = (Instant::now(), dir.join(system::file_name(module)));
-        let report =
-            Report::of(opt.passes("julia<level=2;dump_native;check_roots>").arg(module).arg("-o").arg(&output))?;
+        let report = Report::of(opt.passes(&pipeline).arg(module).arg("-o").arg(&output))?;
         let checked: u64 = report.passes.iter().filter_map(|pass| pass.counters.get("functions checked")).sum();
         let (name, seconds) = (system::file_name(module), start.elapsed().as_secs());
         eprintln!("Optimised {name}, one of {}, in {seconds} s", code.len());
@@ -98,7 +101,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         None if options.stock => stock_image(&julia),
         None => {
             let llvm = Llvm::install(workspace, options.llvm.unwrap_or_else(|| llvm_for_julia(julia.version)))?;
-            build(workspace, &julia, &llvm, &options.subject.opt(workspace, &llvm, Profile::Release, julia.version)?)?
+            let opt = options.subject.opt(workspace, &llvm, Profile::Release, julia.version)?;
+            build(workspace, &julia, &llvm, &opt, options.tuned)?
         }
     };
     let home =
@@ -111,23 +115,23 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let all = PLAIN_TESTS.iter().chain(&STRESSED_TESTS).copied();
     let tests: Vec<_> =
         if options.tests.is_empty() { all.collect() } else { options.tests.iter().map(String::as_str).collect() };
-    let mut failures = 0;
-    for name in &tests {
+    let verdicts = system::parallel(&tests, |name| {
         eprintln!("Running Julia's {name}.jl");
         let (start, path) = (Instant::now(), home.join(format!("{name}.log")));
         let log = fs::File::create(&path)?;
         let mut test = julia_on(&julia, &image, &home)?;
         test.arg(workspace.asset("julia/system-tests.jl")).arg(name);
         test.args((!PLAIN_TESTS.contains(name)).then_some(SECONDS_BETWEEN_COLLECTIONS));
-        let outcome = test.stdout(log.try_clone()?).stderr(log).run();
+        let passed = test.stdout(log.try_clone()?).stderr(log).run().is_ok();
         let seconds = start.elapsed().as_secs();
-        if outcome.is_ok() {
+        if passed {
             println!("{name:<12}passed in {seconds} s, {}", system::read(&path)?.lines().last().unwrap_or_default());
         } else {
-            failures += 1;
             println!("{name:<12}FAILED in {seconds} s: see {}", path.display());
         }
-    }
+        Ok(passed)
+    })?;
+    let failures = verdicts.iter().filter(|&&passed| !passed).count();
     ensure!(failures == 0, "{failures} of {} test files failed; --stock shows whether they do without us", tests.len());
     Ok(())
 }
