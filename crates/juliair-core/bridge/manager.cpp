@@ -21,7 +21,7 @@ namespace juliair {
 
 // The counterparts of these are in src/pass/session.rs.
 enum class Level : uint8_t { Module, Function, Loop };
-enum class Changed : uint8_t { Nothing, Instructions, Anything };
+enum class Changed : uint8_t { Nothing, NoFunction, Instructions, Anything };
 
 struct PassDescription {
   Text Name, ClassName, Spelling;
@@ -64,15 +64,29 @@ struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
     Changed Change = Rust.Run(Rust.State, Index, &S, M, &IR);
     if (Change == Changed::Nothing)
       return PreservedAnalyses::all();
-    return Change == Changed::Instructions ? PreservedAnalyses::allInSet<CFGAnalyses>() : PreservedAnalyses::none();
+    if (Change == Changed::Anything)
+      return PreservedAnalyses::none();
+    PreservedAnalyses Preserved = PreservedAnalyses::allInSet<CFGAnalyses>();
+    if (Change == Changed::NoFunction && std::is_same_v<Unit, Module>)
+      Preserved.preserveSet<AllAnalysesOn<Function>>();
+    return Preserved;
   }
 };
 
 struct RustModulePass final : RustPass<Module, ModuleAnalysisManager> {
   using RustPass::RustPass;
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) override {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) override {
     Scope S;
-    return call(S, &M, M);
+    PreservedAnalyses Preserved = call(S, &M, M);
+    auto *Functions = Analyses.getCachedResult<FunctionAnalysisManagerModuleProxy>(M);
+    if (!Functions || !Preserved.allAnalysesInSetPreserved<CFGAnalyses>())
+      return Preserved;
+    // Unless told that no analysis outlives its function, LLVM would drop those of all functions.
+    for (GlobalValue *Erased : S.ErasedGlobals)
+      if (auto *F = dyn_cast<Function>(Erased))
+        Functions->getManager().clear(*F, "");
+    Preserved.preserve<FunctionAnalysisManagerModuleProxy>();
+    return Preserved;
   }
 };
 

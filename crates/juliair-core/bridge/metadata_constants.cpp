@@ -24,6 +24,11 @@ template <typename Visitor> void forEachMetadataArgument(Instruction &I, Visitor
         Visit(Argument, Wrapper);
 }
 
+// These are most attachments, and their only constants are integers.
+bool describesAliasing(unsigned Kind) {
+  return Kind == LLVMContext::MD_tbaa || Kind == LLVMContext::MD_alias_scope || Kind == LLVMContext::MD_noalias;
+}
+
 struct ConstantFinder {
   Sink<Value *> Out;
   SmallPtrSet<Metadata *, 32> Seen;
@@ -43,7 +48,8 @@ struct ConstantFinder {
 
   void add(const Attachments &Attached) {
     for (auto [Kind, Node] : Attached)
-      add(Node);
+      if (!describesAliasing(Kind))
+        add(Node);
   }
 
   void finish() {

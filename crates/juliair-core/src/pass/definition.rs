@@ -14,9 +14,11 @@ use crate::{Error, ErrorKind};
 pub enum Changed {
     /// Nothing at all.
     Nothing,
+    /// The module, but no function, and nothing that an analysis of one relies on.
+    NoFunction,
     /// Instructions, but no block and no edge between blocks.
     Instructions,
-    /// Possibly blocks and edges too.
+    /// Possibly blocks and edges too, or the target that a function is for.
     ControlFlow,
 }
 

@@ -42,6 +42,7 @@ impl ModulePass for RemoveNi {
             return Err(Error::new(ErrorKind::UnsupportedInput, format!("`{new}` is not a valid data layout"))
                 .with_remedy("correct the module's data layout"));
         }
-        Ok(Changed::Instructions)
+        // What holds for non-integral pointers holds for integral ones.
+        Ok(Changed::NoFunction)
     }
 }

@@ -103,7 +103,7 @@ impl ModulePass for MultiVersioning {
         if let Some(plan) = plan {
             apply(&plan, cx);
         }
-        Ok(Changed::Instructions)
+        Ok(Changed::ControlFlow)
     }
 }
 
