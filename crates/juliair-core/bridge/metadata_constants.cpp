@@ -89,8 +89,8 @@ void jlir_module_metadata_constants(Module *M, bool ThroughLocations, Sink<Value
 #if LLVM_VERSION_MAJOR >= 19
         if (I.hasDbgRecords())
           for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange()))
-            for (Metadata *Item : {Record.getRawLocation(), Record.getRawAddress(),
-                                   static_cast<Metadata *>(Record.getRawVariable())})
+            for (Metadata *Item :
+                 {Record.getRawLocation(), Record.getRawAddress(), static_cast<Metadata *>(Record.getRawVariable())})
               Finder.add(Item);
 #endif
       }

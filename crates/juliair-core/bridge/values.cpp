@@ -44,18 +44,18 @@ enum Kind : uint8_t {
   KindOtherConstant,
 };
 
-#define JULIAIR_CASTS(X)                                                                                               \
-  X(Trunc)                                                                                                             \
-  X(ZExt) X(SExt) X(FPToUI) X(FPToSI) X(UIToFP) X(SIToFP) X(FPTrunc) X(FPExt) X(PtrToInt) X(IntToPtr) X(BitCast)       \
-      X(AddrSpaceCast)
-#define JULIAIR_OPCODES(X)                                                                                             \
-  X(Ret)                                                                                                               \
-  X(Br) X(Switch) X(IndirectBr) X(Invoke) X(Unreachable) X(CallBr) X(FNeg) X(Add) X(FAdd) X(Sub) X(FSub) X(Mul)        \
-      X(FMul) X(UDiv) X(SDiv) X(FDiv) X(URem) X(SRem) X(FRem) X(Shl) X(LShr) X(AShr) X(And) X(Or) X(Xor) X(Alloca)     \
-          X(Load) X(Store) X(GetElementPtr) X(ICmp) X(FCmp) X(PHI) X(Call) X(Select) X(VAArg) X(ExtractElement)        \
-              X(InsertElement) X(ShuffleVector) X(ExtractValue) X(InsertValue) X(Freeze) X(Fence) X(AtomicCmpXchg)     \
-                  X(AtomicRMW) X(Resume) X(LandingPad) X(CleanupRet) X(CatchRet) X(CatchPad) X(CleanupPad)             \
-                      X(CatchSwitch) JULIAIR_CASTS(X)
+// clang-format off
+#define JULIAIR_CASTS(X) \
+  X(Trunc) X(ZExt) X(SExt) X(FPToUI) X(FPToSI) X(UIToFP) X(SIToFP) X(FPTrunc) X(FPExt) X(PtrToInt) X(IntToPtr) \
+  X(BitCast) X(AddrSpaceCast)
+#define JULIAIR_OPCODES(X) \
+  X(Ret) X(Br) X(Switch) X(IndirectBr) X(Invoke) X(Unreachable) X(CallBr) X(FNeg) X(Add) X(FAdd) X(Sub) X(FSub) \
+  X(Mul) X(FMul) X(UDiv) X(SDiv) X(FDiv) X(URem) X(SRem) X(FRem) X(Shl) X(LShr) X(AShr) X(And) X(Or) X(Xor) \
+  X(Alloca) X(Load) X(Store) X(GetElementPtr) X(ICmp) X(FCmp) X(PHI) X(Call) X(Select) X(VAArg) X(ExtractElement) \
+  X(InsertElement) X(ShuffleVector) X(ExtractValue) X(InsertValue) X(Freeze) X(Fence) X(AtomicCmpXchg) \
+  X(AtomicRMW) X(Resume) X(LandingPad) X(CleanupRet) X(CatchRet) X(CatchPad) X(CleanupPad) X(CatchSwitch) \
+  JULIAIR_CASTS(X)
+// clang-format on
 
 constexpr std::array<uint8_t, 256> kindsByValueId() {
   std::array<uint8_t, 256> Kinds{};
