@@ -38,13 +38,13 @@ fn later_dialects_meet_cancellations_and_barriers_of_both_kinds() {
 fn the_checker_rejects_the_mutants_that_misbehave() {
     let printed = stress("mutants --count=12");
     for kind in ["root store", "barrier"] {
-        assert!(matches!(numbers(&printed, kind)[..], [_, _, 1.., 0]), "{printed}");
+        assert!(matches!(numbers(&printed, kind)[..], [_, _, (1..), 0]), "{printed}");
     }
 }
 
 #[test]
 fn damaged_modules_are_lowered_or_refused() {
-    assert!(matches!(numbers(&stress("fuzz --count=40"), "modules pass")[..], [40, 40, _, 1..]));
+    assert!(matches!(numbers(&stress("fuzz --count=40"), "modules pass")[..], [40, 40, _, (1..)]));
 }
 
 #[test]

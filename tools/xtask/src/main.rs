@@ -46,9 +46,9 @@ enum Task {
     Test(suite::Options),
     /// Install what the tests need, which the other commands also do when they need it
     Install {
-        /// Install clang-format and shellcheck too
+        /// Install what .ci/run needs too: clang-format, shellcheck and ccache
         #[arg(long)]
-        linters: bool,
+        ci: bool,
     },
     /// Build an optimised jlopt as target/llvm-N/jlopt
     Build {
@@ -91,9 +91,9 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo => demo::run(workspace),
         Task::Test(options) => suite::run(workspace, &options),
-        Task::Install { linters } => {
+        Task::Install { ci } => {
             suite::install(workspace)?;
-            if linters { tools::install_linters() } else { Ok(()) }
+            if ci { tools::install_ci_tools() } else { Ok(()) }
         }
         Task::Build { llvm } => {
             println!("{}", opt::build_jlopt(workspace, &Llvm::install(workspace, llvm)?, Profile::Release)?.display());
