@@ -129,6 +129,16 @@ std::unique_ptr<Module> isolate(const Function &F) {
   return Alone;
 }
 
+/// The IR that a pass runs on, if it is a `T`.
+template <typename T> const T *unitAs(const Any &Unit) {
+#if LLVM_VERSION_MAJOR >= 16
+  bool Holds = any_cast<const T *>(&Unit);
+#else
+  bool Holds = any_isa<const T *>(Unit);
+#endif
+  return Holds ? any_cast<const T *>(Unit) : nullptr;
+}
+
 /// Saves each distinct input of the chosen passes as `<class>/<module>.<number>.ll`.
 class Snapshots {
   std::string ModuleName;
@@ -152,12 +162,12 @@ public:
     Callbacks.registerBeforeNonSkippedPassCallback([this](StringRef Pass, Any Unit) {
       if (!is_contained(SnapshotPasses, Pass))
         return;
-      if (const Module **M = any_cast<const Module *>(&Unit))
-        save(Pass, **M);
-      else if (const Function **F = any_cast<const Function *>(&Unit))
-        save(Pass, *isolate(**F));
+      if (const auto *M = unitAs<Module>(Unit))
+        save(Pass, *M);
+      else if (const auto *F = unitAs<Function>(Unit))
+        save(Pass, *isolate(*F));
       else
-        save(Pass, *isolate(*any_cast<const Loop *>(Unit)->getHeader()->getParent()));
+        save(Pass, *isolate(*unitAs<Loop>(Unit)->getHeader()->getParent()));
     });
   }
 };

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn straight(lines: &str) -> String {
+pub fn straight(lines: &str) -> String {
     format!("define void @f() {{\n{lines}\nret void\n}}")
 }
 

@@ -1,5 +1,6 @@
 //! Large functions, on a test thread's 2 MB of stack.
 
+use crate::frames::straight;
 use crate::support::*;
 
 const N: usize = 20_000;

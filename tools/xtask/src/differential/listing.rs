@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::fixes::Fix;
 use super::frame::{Frame, Role};
 use super::ir::{Function, Line, Module, Token, tokens};
 
@@ -12,8 +13,8 @@ use super::ir::{Function, Line, Module, Token, tokens};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Equal,
-    /// Our allocators may read all memory, so that LLVM keeps the stores that only the collector reads.
-    AllocatorEffects,
+    /// Equal but for a fault of the C++ that we fix.
+    Fixed(Fix),
     Globals,
     Declarations,
     DebugInfo,
@@ -33,7 +34,7 @@ impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Equal => "equal",
-            Self::AllocatorEffects => "allocator-effects",
+            Self::Fixed(fix) => fix.name(),
             Self::Globals => "globals",
             Self::Declarations => "declarations",
             Self::DebugInfo => "debug-info",
@@ -50,7 +51,7 @@ impl Kind {
 
     /// Whether a function counts as agreeing with the C++.
     pub fn agrees(self) -> bool {
-        self <= Self::AllocatorEffects
+        matches!(self, Self::Equal | Self::Fixed(_))
     }
 
     /// Whether one such difference fails the check.

@@ -1,6 +1,7 @@
 //! Checks each of our passes against Julia's C++, on the inputs that it gets inside Julia's pipeline.
 
 mod cases;
+mod fixes;
 mod frame;
 mod ir;
 mod listing;
@@ -13,6 +14,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use self::cases::{BATCH, Case, Cases, Judge};
+use self::fixes::Fix;
 use self::ir::Module;
 use self::listing::{Freedom, Kind, Side};
 use crate::corpus::{Corpus, FULL_SIZE};
@@ -23,8 +25,6 @@ use crate::tools::{DEFAULT_JULIA, Julia, Llvm, OLDEST_LLVM};
 use crate::workspace::Workspace;
 
 const REQUIRED_PERCENT: usize = 95;
-const THEIR_ALLOCATORS: &str = "memory(argmem: read, inaccessiblemem: readwrite)";
-const OUR_ALLOCATORS: &str = "memory(read, inaccessiblemem: readwrite)";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -250,12 +250,10 @@ impl Check<'_> {
             if input == expected { BTreeMap::new() } else { self.differences(&theirs, &Module::parse(input), false) };
         let ours = Module::parse(actual);
         let mut differences = if actual == expected { BTreeMap::new() } else { self.differences(&theirs, &ours, true) };
-        if self.pass.name == "FinalLowerGC" && !differences.is_empty() {
-            let [expected, actual] = [expected, actual].map(|text| text.replace(THEIR_ALLOCATORS, OUR_ALLOCATORS));
+        if let Some(fix) = Fix::of(self.pass).filter(|_| !differences.is_empty()) {
+            let [expected, actual] = [expected, actual].map(|text| fix.overlook(text));
             let others = self.differences(&Module::parse(&expected), &Module::parse(&actual), true);
-            differences
-                .iter_mut()
-                .for_each(|(name, kind)| *kind = *others.get(name).unwrap_or(&Kind::AllocatorEffects));
+            differences.iter_mut().for_each(|(name, kind)| *kind = *others.get(name).unwrap_or(&Kind::Fixed(fix)));
         }
         for name in theirs.functions.iter().chain(&ours.functions).map(|function| function.name) {
             let kind = differences.get(name).copied().unwrap_or(Kind::Equal);

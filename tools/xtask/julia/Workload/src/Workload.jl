@@ -187,6 +187,7 @@ end
 
 precompile(main, ())
 foreach(check -> precompile(check, (Int,)), CHECKS)
+precompile(on_foreign_thread, (Int,))
 # The bodies of tasks have no name to precompile them by.
 threads(1)
 
