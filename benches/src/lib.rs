@@ -55,6 +55,7 @@ const fn rare(name: &'static str, julia: &'static str, body: &'static str) -> Ca
 pub const CASES: &[Case] = &[
     in_pipeline("jl-propagate-addrspaces"),
     in_pipeline("jl-alloc-opt"),
+    Case { name: "jl-sink-allocs", julia: "1.12", input: Input::Before("jl-alloc-opt") },
     in_pipeline("jl-cpu-features"),
     in_pipeline("jl-lower-simdloop"),
     in_pipeline("jl-licm"),
@@ -82,6 +83,7 @@ pub const CASES: &[Case] = &[
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
     Case { name: "julia<level=2>", julia: "1.12", input: Input::Unoptimised },
+    Case { name: "julia<level=2;tuned>", julia: "1.12", input: Input::Unoptimised },
 ];
 
 const PRESERVES: &str = "%region = call token (...) @llvm.julia.gc_preserve_begin(ptr %p)

@@ -168,7 +168,7 @@ mod tests {
 
     #[test]
     fn frames_in_the_documented_format_are_walked_newest_first() {
-        let oldest = [1 << 2, 0, 24];
+        let oldest: [usize; 3] = [1 << 2, 0, 24];
         let empty = [0, oldest.as_ptr().expose_provenance()];
         let newest = [3 << 2, empty.as_ptr().expose_provenance(), 8, 0, 16];
         let chain = FrameChain { newest: Cell::new(newest.as_ptr().cast()) };

@@ -30,6 +30,7 @@ fn the_map_names_only_items_and_tests_that_exist() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let page = fs::read_to_string(root.join("docs/specification.md")).unwrap();
     let everything = sources(&root.join("crates")) + &sources(&root.join("tools/jlopt"));
+    let everything = everything.split_whitespace().collect::<Vec<_>>().join(" ");
     let rows = page.lines().filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |"));
     let mut checked = 0;
     for row in rows.filter(|row| !row.starts_with("Entry") && !row.starts_with("---")) {
@@ -44,7 +45,7 @@ fn the_map_names_only_items_and_tests_that_exist() {
             assert!(path.split("::").all(|name| declares(&source, name)), "there is no public `{item}`");
         }
         for test in code_spans(tests) {
-            assert!(everything.contains(&format!("#[test]\nfn {test}(")), "there is no test `{test}`");
+            assert!(everything.contains(&format!("#[test] fn {test}(")), "there is no test `{test}`");
         }
         checked += 1;
     }

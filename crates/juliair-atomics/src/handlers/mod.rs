@@ -66,10 +66,11 @@ impl Pass for LowerExcHandlers {
 impl FunctionPass for LowerExcHandlers {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let intrinsic = cx.has(Behaviour::HAS_EXCEPT_ENTER).then(|| cx.module().intrinsic(Intrinsic::ExceptEnter));
-        let Some(intrinsic) = intrinsic.flatten().filter(|&enter| !function.calls_to(&[enter]).is_empty()) else {
-            return Ok(Changed::Nothing);
-        };
+        let Some(intrinsic) = intrinsic.flatten() else { return Ok(Changed::Nothing) };
         let events = find_events(cx, function, intrinsic)?;
+        if events.is_empty() {
+            return Ok(Changed::Nothing);
+        }
         let depths = nesting::depths(function, &events)?;
         let Some(&(first, _)) = events.iter().find(|(_, action)| *action == Action::Enter) else {
             return Ok(Changed::Nothing);

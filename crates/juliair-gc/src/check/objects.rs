@@ -319,9 +319,9 @@ fn condition(value: Value<'_>, lane: usize) -> Selector<'_> {
     }
 }
 
-/// Freezing an index changes only a result that would be poison.
+/// An index is unsigned, and freezing it changes only a result that would be poison.
 fn index_is(mut index: Value<'_>, number: u64) -> Selector<'_> {
-    while index.kind() == Kind::Freeze {
+    while matches!(index.kind(), Kind::Freeze | Kind::ZExt) {
         index = index.operand(0);
     }
     Selector::IndexIs(index, number)

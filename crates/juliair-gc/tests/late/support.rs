@@ -1,5 +1,6 @@
 //! `T`, `D`, `C` and `L` stand for tracked, derived, callee-rooted and loaded pointers.
 
+use juliair_core::dialect::Fact;
 use juliair_core::parse_module;
 use juliair_gc::inkwell::context::Context;
 use juliair_gc::{Error, LateLowerGcFrame, PassManager, Runtime};
@@ -49,7 +50,11 @@ fn try_lower_module(version: &str, pass: LateLowerGcFrame, text: &str) -> Result
     let context = Context::create();
     let module = parse_module(&context, spell(&format!("{DECLARATIONS}{text}")), "test").unwrap();
     let before = module.to_string();
-    let outcome = PassManager::new(&Runtime::julia(version).unwrap()).add(pass).run(&module);
+    let mut runtime = Runtime::julia(version).unwrap();
+    if version > "1.13" {
+        runtime = runtime.with_fact(Fact::TaskPtls, 208).unwrap();
+    }
+    let outcome = PassManager::new(&runtime).add(pass).run(&module);
     let after = module.to_string();
     outcome.inspect_err(|error| assert_eq!(after, before, "{error}"))?;
     module.verify().unwrap();

@@ -27,6 +27,8 @@ pub(super) struct Allocations<'ir> {
     is_described: bool,
     /// Whether LLVM is told that a tag has none of the collector's bits, which lets it fold a new object's barriers.
     promises_clean_tags: bool,
+    /// The mark by which final lowering chooses a reset-safe allocator.
+    reset_region: Option<MetadataKind>,
 }
 
 impl<'ir> Allocations<'ir> {
@@ -37,6 +39,7 @@ impl<'ir> Allocations<'ir> {
         let mut plan = Self {
             takes_tag: cx.has(Behaviour::ALLOC_BYTES_TAKES_TAG),
             promises_clean_tags: !is_tuned,
+            reset_region: cx.has(Behaviour::HAS_RESET_REGIONS).then(|| module.metadata_kind("julia.reset_region")),
             is_described: cx.has(Behaviour::DESCRIBES_ALLOCATORS),
             ..Self::default()
         };
@@ -142,6 +145,9 @@ impl<'ir> Allocations<'ir> {
             object.set_attributes(callee.attributes().with(module, Place::Return, dereferenceable.as_slice()));
         }
         object.take_name(call.value());
+        if let Some(kind) = self.reset_region {
+            object.set_metadata(kind, call.metadata(kind));
+        }
         if !self.takes_tag {
             promise();
         }
