@@ -23,6 +23,9 @@ pub struct Options {
     /// Run every Nth of them too, after each route. The others are checked after one
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     run_every: u64,
+    /// Take those that are run through one route too
+    #[arg(long)]
+    one_route: bool,
     /// The passes to take them through [default: every route]
     #[arg(long = "route", value_delimiter = ',')]
     routes: Vec<Route>,
@@ -48,7 +51,8 @@ pub fn run(options: &Options) -> Result<()> {
         let executes = number as u64 % options.run_every == 0;
         // A program that is only checked takes one route, as more programs find more than more routes do.
         let turn = Dice::new(!seed).below(routes.len());
-        let trial = Trial { subject, routes: if executes { routes } else { &routes[turn..=turn] }, seed, executes };
+        let routes = if executes && !options.one_route { routes } else { &routes[turn..=turn] };
+        let trial = Trial { subject, routes, seed, executes };
         let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| runtime::events().encode()));
         let mut tree = program::generate(seed, subject.dialect(), &options.without);
         match attempt(&tree.current())? {
