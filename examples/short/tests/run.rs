@@ -18,3 +18,9 @@ fn the_custom_pass_sees_only_the_allocation_that_stays() {
     let output = output_of(env!("CARGO_BIN_EXE_custom_pass"));
     assert!(output.contains("call void @profile(i64 24)") && output.ends_with("; sites profiled: 1\n"), "{output}");
 }
+
+#[test]
+fn the_readme_shows_the_example_that_the_doctests_run() {
+    let (_, code) = include_str!("../../../crates/juliair-gc/examples/smallest.rs").split_once("\n\n").unwrap();
+    assert!(include_str!("../../../README.md").contains(&format!("```rust\n{code}```")));
+}

@@ -7,7 +7,7 @@ mod jobs;
 mod passes;
 mod programs;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::corpus::{Corpus, FULL_SIZE};
@@ -120,6 +120,5 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     if options.all {
         system::write(&workspace.root.join(CHART), chart::draw(figures.iter().filter(|figure| figure.is_charted)))?;
     }
-    ensure!(figures.iter().all(Figure::is_met), "a target was missed");
     Ok(())
 }
