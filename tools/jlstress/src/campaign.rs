@@ -74,7 +74,7 @@ impl<'a> Campaign<'a> {
     /// Counts the case of this number, and says whether to try another.
     pub fn goes_on(&mut self, number: usize, count: u64) -> bool {
         self.tried = number + 1;
-        if self.tried % 10 == 0 && stderr().is_terminal() {
+        if self.tried.is_multiple_of(10) && stderr().is_terminal() {
             // The cursor goes back, so that the next line of output replaces this one.
             eprint!("{} of {count}\r", self.tried);
         }

@@ -48,7 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
         let routes = if options.routes.is_empty() { subject.routes() } else { &options.routes[..] };
-        let executes = number as u64 % options.run_every == 0;
+        let executes = (number as u64).is_multiple_of(options.run_every);
         // A program that is only checked takes one route, as more programs find more than more routes do.
         let turn = Dice::new(!seed).below(routes.len());
         let routes = if executes && !options.one_route { routes } else { &routes[turn..=turn] };

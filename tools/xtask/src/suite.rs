@@ -25,7 +25,7 @@ pub struct Options {
     /// Run cargo's tests and the package images on LLVM 19, 20 and 21 too
     #[arg(long)]
     all_llvms: bool,
-    /// Run only the steps whose name contains this [repeatable]
+    /// Run only the steps whose name contains this (repeatable)
     #[arg(long = "only", value_name = "TEXT")]
     parts: Vec<String>,
 }

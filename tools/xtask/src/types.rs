@@ -8,7 +8,7 @@ use crate::workspace::{Workspace, cargo};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The Julia to compare with [repeatable]
+    /// The Julia to compare with (repeatable)
     #[arg(long = "julia", value_name = "VERSION", default_values = ["1.10", "1.12"])]
     julias: Vec<String>,
     /// How many types to compare: half from Julia's libraries, and half generated

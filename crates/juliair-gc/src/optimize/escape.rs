@@ -8,7 +8,7 @@ use std::fmt;
 use juliair_core::analysis::Loop;
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{
-    Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Use, Value,
+    Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Value,
 };
 use smallvec::SmallVec;
 
@@ -219,7 +219,7 @@ impl<'ir> EscapeAnalysis<'ir> {
     /// Visits uses depth first, in the order of LLVM's use lists.
     pub(super) fn walk(object: Inst<'ir>, module: Module<'ir>, extent: Extent<'ir>) -> Self {
         let mut sites: SmallVec<[Site<'ir>; 12]> = SmallVec::new();
-        let mut pending: SmallVec<[(Use<'ir>, Option<u32>, Via, Option<i32>); 12]> =
+        let mut pending: SmallVec<[_; 12]> =
             object.uses().into_iter().rev().map(|used| (used, None, Via::Object, Some(0))).collect();
         while let Some((used, parent, via, offset)) = pending.pop() {
             let Some(inst) = used.user().as_inst() else { continue };

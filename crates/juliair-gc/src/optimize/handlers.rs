@@ -18,6 +18,9 @@ const HANDLER_EXITS: [&str; 4] =
 /// A call that returns twice, with the index of the one that was open at it.
 type Handler<'ir> = (Inst<'ir>, Option<usize>);
 
+/// The innermost open handler after a call, or from the start of a block.
+type Innermost<'ir> = (Option<Inst<'ir>>, Option<usize>);
+
 /// What a function's stack-sensitive calls mean for its objects.
 #[derive(Default)]
 pub(super) struct StackLimits<'ir> {
@@ -25,7 +28,7 @@ pub(super) struct StackLimits<'ir> {
     pub(super) has_required_tail_call: bool,
     handlers: Vec<Handler<'ir>>,
     /// In each block, the innermost open handler from the start, and after each call that changes it.
-    open: HandleMap<Block<'ir>, List<(Option<Inst<'ir>>, Option<usize>)>>,
+    open: HandleMap<Block<'ir>, List<Innermost<'ir>>>,
     /// The first and last call of each block that returns twice.
     entries: HandleMap<Block<'ir>, [Inst<'ir>; 2]>,
 }

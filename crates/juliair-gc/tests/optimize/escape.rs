@@ -15,10 +15,9 @@ fn ask<A>(uses: &str, question: impl Fn(&EscapeAnalysis<'_>) -> A) -> A {
             "define T @f(T %b, i1 %c, ptr %p) {{\n%a = NEW(16)\n%d = addrspacecast T %a to D\n{uses}\nret T %b }}"
         ),
     );
-    let answer = inspect(&module, &Runtime::julia("1.12").unwrap(), |cx| {
+    inspect(&module, &Runtime::julia("1.12").unwrap(), |cx| {
         question(&EscapeAnalysis::of(cx.module().function("f").unwrap().instructions().next().unwrap()))
-    });
-    answer
+    })
 }
 
 #[test]

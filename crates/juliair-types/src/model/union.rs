@@ -7,6 +7,9 @@ use super::{Id, Node, Store};
 use crate::error::Result;
 use crate::limits;
 
+/// A type's innermost module, name and number of parameters.
+type Head<'a> = (&'a str, &'a str, u64);
+
 impl Store {
     /// A union's members, or else the type itself.
     pub(crate) fn members(&self, id: Id) -> Rc<[Id]> {
@@ -90,8 +93,8 @@ impl Store {
         order
     }
 
-    /// The innermost module, name and number of parameters, and the parameters that are compared.
-    fn sort_key(&self, id: Id) -> Option<((&str, &str, u64), Vec<Id>)> {
+    /// The head, and the parameters that are compared.
+    fn sort_key(&self, id: Id) -> Option<(Head<'_>, Vec<Id>)> {
         const COMPARED_PARAMETERS: usize = 3;
         match self.entry(self.innermost_body(id)).0 {
             Node::Data(definition, parameters) => {

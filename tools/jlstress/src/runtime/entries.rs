@@ -92,7 +92,10 @@ fn expect_no_region(machine: &Machine) -> Result<(), Fault> {
 fn outside_region<R>(function: impl FnOnce() -> R) -> R {
     let context = with(|machine| Ok(machine.task.reset_context().replace(0)));
     let result = function();
-    with(|machine| Ok(machine.task.reset_context().set(context)));
+    with(|machine| {
+        machine.task.reset_context().set(context);
+        Ok(())
+    });
     result
 }
 
@@ -114,8 +117,11 @@ extern "C" fn consume(object: Address) {
 }
 
 extern "C" fn peek(number: *const u64) {
-    // SAFETY: programs pass the address of a number in an object, and freed objects stay mapped.
-    after_safepoint(|machine| Ok(machine.note(unsafe { number.read() })));
+    after_safepoint(|machine| {
+        // SAFETY: programs pass the address of a number in an object, and freed objects stay mapped.
+        machine.note(unsafe { number.read() });
+        Ok(())
+    });
 }
 
 extern "C" fn touch(number: *mut u64) {
@@ -208,7 +214,10 @@ extern "C-unwind" fn may_cancel(object: Address) {
 }
 
 extern "C" fn enter_handler(buffer: *mut c_void) {
-    with(|machine| Ok(machine.handlers.push((buffer, machine.task.chain().get()))));
+    with(|machine| {
+        machine.handlers.push((buffer, machine.task.chain().get()));
+        Ok(())
+    });
 }
 
 extern "C" fn enter_handler_of_task(_: Address, buffer: *mut c_void) {
@@ -251,7 +260,10 @@ extern "C" fn allocate_in_pool_in_region(thread_state: Address, _pool: u32, byte
 /// The caller stores the length.
 extern "C" fn allocate_memory(thread_state: Address, bytes: usize, ty: Address) -> Address {
     let memory = allocate(thread_state, MEMORY_HEADER + bytes);
-    with(|machine| Ok(machine.heap.initialise_memory(memory, ty)));
+    with(|machine| {
+        machine.heap.initialise_memory(memory, ty);
+        Ok(())
+    });
     memory
 }
 

@@ -142,8 +142,8 @@ impl<'ctx> Executable<'ctx> {
         let engine = module.create_jit_execution_engine(OptimizationLevel::None).map_err(|why| anyhow!("{why}"))?;
         // SAFETY: the generator gives its first function this signature, and the engine outlives the pointer.
         let entry = unsafe { engine.get_function::<unsafe extern "C" fn()>("function0")?.into_raw() };
-        // SAFETY: as above.
         Ok(Self {
+            // SAFETY: as above.
             entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) },
             image: ImageBits::of(dialect),
             _engine: engine,

@@ -92,7 +92,7 @@ impl Task {
         while frame != 0 {
             let read = |index: u64| {
                 let address = frame.saturating_add(8 * index);
-                if !(lowest..stack_base).contains(&address) || address % 8 != 0 {
+                if !(lowest..stack_base).contains(&address) || !address.is_multiple_of(8) {
                     return Err("the chain holds a frame that is not on the stack any more".to_owned());
                 }
                 // SAFETY: it is an aligned word of this thread's stack, in a frame of a caller.

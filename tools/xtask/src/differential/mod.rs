@@ -31,7 +31,7 @@ pub struct Options {
     /// The Julia to compare with
     #[arg(long, value_name = "VERSION", default_value = DEFAULT_JULIA)]
     julia: String,
-    /// Check only the passes whose C++ name contains this, in any case [repeatable]
+    /// Check only the passes whose C++ name contains this, in any case (repeatable)
     #[arg(long = "pass", value_name = "NAME")]
     passes: Vec<String>,
     /// Check only N of the sampled modules, besides the rare constructs and the package images

@@ -1,5 +1,7 @@
 //! What each type becomes under a mapping of address spaces.
 
+use std::collections::hash_map::Entry;
+
 use crate::ir::{HandleMap, List, Module, Type, TypeKind};
 use crate::{Error, ErrorKind};
 
@@ -57,9 +59,9 @@ impl<'ir, 'mapping> TypeMap<'ir, 'mapping> {
             if parts_are_known {
                 let new = self.rebuild(ty);
                 self.known.insert(ty, new);
-            } else if !self.known.contains_key(&ty) {
+            } else if let Entry::Vacant(entry) = self.known.entry(ty) {
                 // Standing for itself meanwhile ends the walk of a struct that contains itself.
-                self.known.insert(ty, ty);
+                entry.insert(ty);
                 stack.push((ty, true));
                 stack.extend(ty.parts().into_iter().map(|part| (part, false)));
             }
