@@ -31,7 +31,7 @@ impl Options {
 }
 
 /// The CPUs of [`Targets::THREE`] that this machine can run, each with whether it has FMA.
-fn runnable_cpus() -> Vec<(&'static str, bool)> {
+pub fn runnable_cpus() -> Vec<(&'static str, bool)> {
     #[cfg(target_arch = "x86_64")]
     let (avx, avx2) = (is_x86_feature_detected!("avx"), is_x86_feature_detected!("avx2"));
     #[cfg(not(target_arch = "x86_64"))]
@@ -56,7 +56,10 @@ fn check(workspace: &Workspace, julia: &Julia, options: &Options) -> Result<usiz
     let llvms = if options.llvms.is_empty() { &[DEFAULT_LLVM, OLDEST_LLVM][..] } else { &options.llvms };
     let levels = if options.levels.is_empty() { &[0, 1, 2, 3][..] } else { &options.levels };
     let native = Package::emit(workspace, julia, Targets::NATIVE, &scratch("native")?)?;
-    let three = Package::emit(workspace, julia, Targets::THREE, &scratch("three")?)?;
+    let three = match julia.clones_packages() {
+        true => Some(Package::emit(workspace, julia, Targets::THREE, &scratch("three")?)?),
+        false => None,
+    };
 
     let mut failures = 0;
     for &major in llvms {
@@ -65,7 +68,8 @@ fn check(workspace: &Workspace, julia: &Julia, options: &Options) -> Result<usiz
         let one_target = levels.iter().map(|&level| ("native", &native, level, vec![("native", None)]));
         let cpus = runnable_cpus().into_iter().map(|(cpu, has_fma)| (cpu, Some(has_fma))).collect();
         let three_level = if levels.contains(&2) { 2 } else { levels[0] };
-        let images: Vec<_> = [("three", &three, three_level, cpus)].into_iter().chain(one_target).collect();
+        let images: Vec<_> =
+            three.as_ref().map(|three| ("three", three, three_level, cpus)).into_iter().chain(one_target).collect();
 
         let outcomes = system::parallel(&images, |(name, package, level, cpus)| {
             let dir = scratch(&format!("{name}-llvm{major}-O{level}"))?;

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use crate::image;
 use crate::opt::{Opt, Profile, Report, Subject};
 use crate::package::{self, Package};
 use crate::system::{self, Run};
@@ -15,6 +16,8 @@ use crate::workspace::Workspace;
 
 /// Small modules bound the memory that each core needs.
 const SHARDS: usize = 8;
+/// For a Julia whose package images cannot show that its loader accepts our clones. Only the second has FMA.
+const TWO_TARGETS: &str = "generic;haswell,-rdrnd";
 /// These depend on when collections happen, so none are forced.
 const PLAIN_TESTS: [&str; 2] = ["core", "gc"];
 const STRESSED_TESTS: [&str; 7] = ["dict", "tuple", "exceptions", "atomics", "float16", "simdloop", "sorting"];
@@ -50,12 +53,13 @@ fn stock_image(julia: &Julia) -> PathBuf {
 /// The unoptimised modules of the system image with the workload added: those with code, and those with data.
 pub fn modules(workspace: &Workspace, julia: &Julia) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let script = workspace.asset("julia/system-image.jl");
-    let key = (system::read(&script)?, Package::sources(workspace)?, SHARDS);
+    let targets = if julia.clones_packages() { "native" } else { TWO_TARGETS };
+    let key = (system::read(&script)?, Package::sources(workspace)?, SHARDS, targets);
     let dir = workspace.cached(&format!("sysimage-{}", julia.release), key, |dir| {
         eprintln!("Dumping the system image of Julia {}", julia.release);
         let archive = dir.join("unoptimised.a");
         let mut emit = Command::new(julia.executable());
-        emit.env("JULIA_IMAGE_THREADS", SHARDS.to_string()).args(["--startup-file=no", "--cpu-target=native"]);
+        emit.env("JULIA_IMAGE_THREADS", SHARDS.to_string()).args(["--startup-file=no", "--cpu-target", targets]);
         emit.arg("--sysimage").arg(stock_image(julia)).arg("--output-unopt-bc").arg(&archive).arg(&script).read()?;
         Command::new("ar").arg("x").arg(&archive).current_dir(dir).read()?;
         Ok(fs::remove_file(archive)?)
@@ -108,8 +112,13 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let home =
         workspace.scratch(&format!("sysimage/tests-{}{}", julia.version, if options.stock { "-stock" } else { "" }))?;
     if !options.stock {
-        let printed = julia_on(&julia, &image, &home)?.args(["--eval", "exit(Workload.main())"]).read()?;
-        println!("Julia boots on {}: {}", image.display(), printed.trim_end());
+        let cpus = if julia.clones_packages() { vec![("native", false)] } else { image::runnable_cpus() };
+        for (cpu, has_fma) in cpus {
+            let mut boot = julia_on(&julia, &image, &home)?;
+            let printed = boot.args(["--cpu-target", cpu, "--eval", "exit(Workload.main())"]).read()?;
+            print!("Julia boots on {} with -C {cpu}: {printed}", image.display());
+            ensure!(cpu == "native" || printed.contains(&format!("have_fma={has_fma}")), "the wrong clone ran");
+        }
     }
 
     let all = PLAIN_TESTS.iter().chain(&STRESSED_TESTS).copied();

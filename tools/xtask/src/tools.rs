@@ -118,6 +118,11 @@ impl Julia {
         Ok(Self { version, release, llvm, prefix: conda_install(prefix, "julia", &[format!("julia={release}")])? })
     }
 
+    /// Whether it emits a package image for several CPUs. Julia 1.10.4 takes only the first that it is given.
+    pub fn clones_packages(&self) -> bool {
+        self.version != "1.10"
+    }
+
     pub fn executable(&self) -> PathBuf {
         self.prefix.join("bin/julia")
     }

@@ -81,8 +81,10 @@ fn ifuncs_metadata_and_debug_information_survive() {
         !6 = !{i32 2, !"Debug Info Version", i32 3}
         !7 = !DISubroutineType(types: !{})"#,
     );
-    let kept = ["ifunc void (ptr), ptr @resolve", "global ptr, !note", "!{ptr @declared}", "ptr %object, !", "line: 7"];
+    let kept = ["ifunc void (ptr), ptr @resolve", "global ptr, !note", "!{ptr @declared}", "line: 7"];
     assert_contains(&output, &kept);
+    // LLVM 18 has an intrinsic where later ones have a record.
+    assert!(["ptr %object, metadata !", "value(ptr %object, !"].iter().any(|form| output.contains(form)), "{output}");
     assert_eq!(output.matches("DICompileUnit").count(), 1);
 }
 

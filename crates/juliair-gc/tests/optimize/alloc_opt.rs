@@ -204,8 +204,11 @@ fn atomic_operations_keep_their_meaning() {
         %swap = cmpxchg T %second, i64 41, i64 42 seq_cst seq_cst
         %r = load atomic i64, T %second acquire, align 8
         ret i64 %r }";
+    let lower_atomic = if cfg!(feature = "llvm18-1") { "loweratomic" } else { "lower-atomic" };
     for version in VERSIONS {
-        run_for(version, "jl-alloc-opt,lower-atomic,sroa,instsimplify", text).allocates(0).has("ret i64 42");
+        run_for(version, &format!("jl-alloc-opt,{lower_atomic},sroa,instsimplify"), text)
+            .allocates(0)
+            .has("ret i64 42");
     }
 }
 

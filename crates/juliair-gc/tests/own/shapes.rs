@@ -37,7 +37,9 @@ fn nothing_of_julia_is_left_and_the_state_can_be_thread_local() -> Result {
     for lowering in both_lowerings() {
         let text = lower(collector.clone(), lowering, |it| it.collect_and_read(it.gc.allocate(8, 0)?))?;
         assert!(text.contains("@state = external thread_local global"), "{text}");
-        let links_frame = |line: &str| line.contains("store ptr %gcframe") && line.contains("@state, i64 24)");
+        // LLVM 18 turns an offset in bytes into an index.
+        let is_chain = |line: &str| line.contains("@state, i64 24)") || line.contains("@state, i64 0, i64 3)");
+        let links_frame = |line: &str| line.contains("store ptr %gcframe") && is_chain(line);
         assert!(text.lines().any(links_frame), "{text}");
         assert!(!["@julia.", "jl_", "addrspace", "ni:"].iter().any(|word| text.contains(word)), "{text}");
     }
