@@ -44,6 +44,8 @@ impl Behaviour {
     pub const SMALL_ALLOCATOR: Self = Self::since(V1_12);
     /// Allocators have an `allockind` and memory effects, and their results an alignment.
     pub const DESCRIBES_ALLOCATORS: Self = Self::since(V1_11);
+    /// An object from a pool is `dereferenceable` for the size of its cell, not for its own.
+    pub const CELLS_ARE_DEREFERENCEABLE: Self = Self::up_to(V1_10);
     /// Allocators take the size of the object alone, not that of its cell or with its tag.
     pub const ALLOCATORS_TAKE_OBJECT_SIZE: Self = Self::since(V1_15);
     /// A new frame is cleared by a volatile `memset`, not by one with the frame's alias class.

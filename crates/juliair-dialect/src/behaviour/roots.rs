@@ -12,6 +12,10 @@ impl Behaviour {
     pub const ALLOC_BYTES_TAKES_TAG: Self = Self::since(V1_11);
     /// Write barriers read tags with volatile loads.
     pub const VOLATILE_TAG_LOADS: Self = Self::since(V1_11);
+    /// Late lowering removes `!invariant.load` from loads through raw pointers too.
+    pub const FORGETS_RAW_INVARIANCE: Self = Self::up_to(V1_10);
+    /// The function's own zeroing of a root array stays, although the frame is zeroed.
+    pub const KEEPS_ROOT_ARRAY_ZEROING: Self = Self::up_to(V1_10);
     /// A frame slot is set to null at the first safepoint after its object dies.
     pub const CLEARS_DEAD_SLOTS: Self = Self::since(V1_12);
     /// An object loaded from an argument array counts as rooted by the caller.

@@ -132,7 +132,8 @@ impl<'ir> FramePlan<'ir> {
         let layout = Layout::new(scan.function, &stack_roots, slots.count)?;
         let gc_stack = GcStack::new(scan, cx)?;
         check_demands(scan, &demand, &gc_stack)?;
-        let zeroing = initial_zeroing(scan, &stack_roots.arrays);
+        let keeps_zeroing = !is_tuned && cx.has(Behaviour::KEEPS_ROOT_ARRAY_ZEROING);
+        let zeroing = if keeps_zeroing { Vec::new() } else { initial_zeroing(scan, &stack_roots.arrays) };
         let clears = cx.has(Behaviour::CLEARS_DEAD_SLOTS);
         let (extent, updates);
         if is_tuned {

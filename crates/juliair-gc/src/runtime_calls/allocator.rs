@@ -217,6 +217,9 @@ impl<'ir> Allocators<'ir> {
             facts.push(self.module.number_attribute(Attr::Align, asked.max(self.word_bytes())));
         }
         let bytes = match source {
+            Source::Pool { class, .. } if self.dialect.has(Behaviour::CELLS_ARE_DEREFERENCEABLE) => {
+                class.cell_size().into()
+            }
             Source::Pool { bytes, .. } | Source::Big { bytes } => bytes,
             Source::Dynamic => self.word_bytes(),
         };

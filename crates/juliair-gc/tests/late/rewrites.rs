@@ -139,3 +139,18 @@ fn a_thunk_is_left_alone() {
     );
     assert_eq!(lowered.story(), "make use target");
 }
+
+#[test]
+fn only_julia_1_10_forgets_that_raw_memory_is_invariant_and_keeps_the_zeroing_of_roots() {
+    let source = "define i64 @f(ptr %raw) {
+          %roots = alloca T
+          store T null, ptr %roots
+          %stack = call ptr @julia.get_pgcstack()
+          %n = load i64, ptr %raw, !invariant.load !0
+          call void @fill(ptr %roots)
+          ret i64 %n
+        }";
+    let lowered = |julia| try_lower(julia, LateLowerGcFrame::default(), source).unwrap();
+    lowered("1.10").lacks("!invariant.load").has("store T null");
+    lowered("1.12").has("!invariant.load").lacks("store T null");
+}

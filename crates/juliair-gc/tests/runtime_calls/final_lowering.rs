@@ -109,7 +109,10 @@ fn each_dialect_calls_its_own_allocators() {
         assert_in_order(&run(julia, PASS, &allocation(size, "")).unwrap(), &[call]);
     }
     let untagged = allocation("8", "").replace(", i64 7", "").replace("i64, i64)", "i64)");
-    assert_in_order(&run("1.10", PASS, &untagged).unwrap(), &["@ijl_gc_pool_alloc(ptr %thread, i32 100, i32 16)"]);
+    assert_in_order(
+        &run("1.10", PASS, &untagged).unwrap(),
+        &["dereferenceable(16) ptr addrspace(10) @ijl_gc_pool_alloc(ptr %thread, i32 100, i32 16)"],
+    );
     let output = run("1.15", "jl-final-lower-gc<no-object-sizes>", &allocation("9", "")).unwrap();
     assert_in_order(&output, &["i32 200, i32 32, i64 7)"]);
 }

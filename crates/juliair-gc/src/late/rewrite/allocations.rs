@@ -57,7 +57,8 @@ impl<'ir> Allocations<'ir> {
             if plan.bytes.is_none() {
                 let parameters = &[pointer(), size(), size()][..if plan.takes_tag { 3 } else { 2 }];
                 let signature = call.ty().function(parameters, false);
-                plan.bytes = Some(Declaration::new(module, Intrinsic::GcAllocBytes.name(), signature, describe_bytes)?);
+                let describe = if plan.is_described { describe_result_and_effects } else { describe_result };
+                plan.bytes = Some(Declaration::new(module, Intrinsic::GcAllocBytes.name(), signature, describe)?);
                 plan.thread = Some(ThreadStateAccess::new(cx)?);
             }
             if intrinsic == Intrinsic::GcAllocMemory && pooled_size(call, cx)?.is_none() && plan.memory.is_none() {
@@ -174,14 +175,19 @@ impl<'ir> Allocations<'ir> {
     }
 }
 
-fn describe_bytes(function: Function<'_>) {
+fn describe_result(function: Function<'_>) {
     let module = function.module();
     function.add_attributes(Place::Return, &[Attr::NoAlias, Attr::NonNull].map(|attr| module.attribute(attr)));
+    function.add_attributes(Place::Function, &[module.alloc_size_attribute(1)]);
+}
+
+fn describe_result_and_effects(function: Function<'_>) {
+    describe_result(function);
+    let module = function.module();
     let behaviour = [
         module.attribute(Attr::NoUnwind),
         module.attribute(Attr::WillReturn),
         module.number_attribute(Attr::AllocKind, ALLOCATES),
-        module.alloc_size_attribute(1),
         module.memory_attribute(MemoryEffects::READ_ARGUMENTS | MemoryEffects::INACCESSIBLE),
     ];
     function.add_attributes(Place::Function, &behaviour);
