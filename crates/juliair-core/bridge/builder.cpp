@@ -177,6 +177,7 @@ void jlir_inst_set_sync_scope(Instruction *I, uint8_t Scope) {
     TypeSwitch<Instruction *>(I).Case<LoadInst, StoreInst, FenceInst, AtomicRMWInst, AtomicCmpXchgInst>(
         [&](auto *Atomic) { Atomic->setSyncScopeID(Scope); });
 }
+bool jlir_inst_is_single_threaded(Instruction *I) { return getAtomicSyncScopeID(I) == SyncScope::SingleThread; }
 Value *jlir_build_branch(Position P, BasicBlock *To) { return At(P).CreateBr(To); }
 Value *jlir_build_branch_if(Position P, Value *Condition, BasicBlock *Then, BasicBlock *Else) {
   return At(P).CreateCondBr(Condition, Then, Else);
@@ -190,9 +191,12 @@ Value *jlir_build_clone(Position P, Instruction *I) {
   Clone->setDebugLoc(I->getDebugLoc());
   return Clone;
 }
+bool jlir_constraints_fit(FunctionType *Signature, Text Constraints) {
+  return !errorToBool(InlineAsm::verify(Signature, Constraints.ref()));
+}
 Value *jlir_inline_asm(Type *Signature, Text Code, Text Constraints, bool SideEffects) {
   auto *T = dyn_cast<FunctionType>(Signature);
-  if (!T || errorToBool(InlineAsm::verify(T, Constraints.ref())))
+  if (!T || !jlir_constraints_fit(T, Constraints))
     return nullptr;
   return InlineAsm::get(T, Code.ref(), Constraints.ref(), SideEffects);
 }

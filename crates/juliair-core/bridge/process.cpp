@@ -52,7 +52,13 @@ bool jlir_target_has_cpu(const Target *Chosen, Text TripleText, Text Cpu) {
   StringRef Machine = TripleText.ref();
 #endif
   std::unique_ptr<MCSubtargetInfo> Tables(Chosen->createMCSubtargetInfo(Machine, "", ""));
-  return Tables && Tables->isCPUStringValid(Cpu.ref());
+  if (!Tables || !Tables->isCPUStringValid(Cpu.ref()))
+    return false;
+  if (Triple(TripleText.ref()).getArch() != Triple::x86_64)
+    return true;
+  // The back end ends the process when it meets a 32-bit CPU.
+  Tables->setDefaultFeatures(Cpu.ref(), Cpu.ref(), "");
+  return Tables->checkFeatures("+64bit");
 }
 
 } // extern "C"

@@ -4,8 +4,11 @@ use std::marker::PhantomData;
 
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::llvm_sys::core::{LLVMBuildCall2, LLVMGlobalGetValueType};
-use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
+use inkwell::types::{AsTypeRef, FunctionType};
 use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, IntValue, PointerValue};
+
+use crate::ffi::Slice;
 
 /// A value of LLVM's `token` type, on which inkwell panics. Like inkwell's values, it dangles once
 /// its instruction is deleted.
@@ -47,6 +50,15 @@ fn build_call<'ctx>(
         let signature = LLVMGlobalGetValueType(callee);
         LLVMBuildCall2(builder.as_mut_ptr(), signature, callee, arguments.as_mut_ptr(), count, c"".as_ptr())
     })
+}
+
+/// Whether LLVM accepts `constraints` for inline assembly of this signature.
+pub fn constraints_fit(signature: FunctionType<'_>, constraints: &str) -> bool {
+    unsafe extern "C" {
+        fn jlir_constraints_fit(signature: LLVMTypeRef, constraints: Slice<'_, u8>) -> bool;
+    }
+    // SAFETY: the type is a live function type, and the slice outlives the call.
+    unsafe { jlir_constraints_fit(signature.as_type_ref(), Slice::new(constraints.as_bytes())) }
 }
 
 /// Adds a number of bytes to a pointer, with an `inbounds` GEP.

@@ -92,8 +92,11 @@ fn read_fact(name: &str, value: &Value) -> Result<(Fact, FactValue), DialectErro
 }
 
 fn read_pool(&Pool { largest_object, offset, cell_size }: &Pool) -> Result<PoolClass, DialectError> {
-    if largest_object > cell_size {
-        return Err(malformed(format!("an object of {largest_object} bytes does not fit a cell of {cell_size}")));
+    // A tag has at least four bytes.
+    if u64::from(largest_object) + 4 > u64::from(cell_size) {
+        return Err(malformed(format!(
+            "an object of {largest_object} bytes does not fit a cell of {cell_size} with its tag"
+        )));
     }
     // Generated code passes both as signed 32-bit integers.
     if i32::try_from(offset.max(cell_size)).is_err() {

@@ -113,7 +113,7 @@ fn a_bad_profile_names_what_is_wrong() {
         (with(r#""facts": {"task_ptls": 1.5}"#), "an integer from 0"),
         (with(r#""facts": {"handler_align": 24}"#), "power of two"),
         (with(r#""facts": {"tls_offset": -8}"#), "one process only"),
-        (with(r#""pools": [{"largest_object": 32, "offset": 0, "cell_size": 16}]"#), "does not fit"),
+        (with(r#""pools": [{"largest_object": 16, "offset": 0, "cell_size": 16}]"#), "does not fit"),
         (with(r#""pools": [{"largest_object": 8, "offset": 4000000000, "cell_size": 16}]"#), "out of range"),
     ] {
         let error = Runtime::from_json(&json).unwrap_err().to_string();

@@ -38,8 +38,10 @@ fn build(dialect: Dialect, target: Target) -> Result<Store> {
         (true, include_str!("../julia/prelude/base.jl")),
     ];
     let bits = (8 * target.pointer_size()).to_string();
+    let (long, wide_char) = target.c_types();
     for (_, source) in parts.into_iter().filter(|&(applies, _)| applies) {
-        Parser::new(&mut store, &source.replace("WORD_SIZE", &bits))?.program()?;
+        let source = source.replace("WORD_SIZE", &bits).replace("LONG_SIZE", &long.to_string());
+        Parser::new(&mut store, &source.replace("WIDE_CHAR", wide_char))?.program()?;
     }
     Ok(store)
 }

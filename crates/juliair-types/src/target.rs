@@ -21,7 +21,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// x86-64, with any operating system.
+    /// x86-64, with any operating system but Windows.
     pub const X86_64: Self = Self { family: Family::X86, pointer_size: 8, is_windows: false };
 
     /// The target of a triple, such as `i686-linux-gnu`.
@@ -30,7 +30,7 @@ impl Target {
     /// If Julia does not run on its architecture.
     pub fn from_triple(triple: &str) -> Result<Self> {
         let (family, pointer_size) = match triple.split('-').next().unwrap_or_default() {
-            "x86_64" | "amd64" => return Ok(Self::X86_64),
+            "x86_64" | "amd64" => (Family::X86, 8),
             "x86" | "i386" | "i486" | "i586" | "i686" => (Family::X86, 4),
             "aarch64" | "arm64" => (Family::Arm, 8),
             "powerpc64" | "powerpc64le" | "ppc64le" => (Family::PowerPc, 8),
@@ -57,6 +57,11 @@ impl Target {
     /// The bytes in a pointer, and in an `Int`.
     pub fn pointer_size(self) -> u64 {
         self.pointer_size
+    }
+
+    /// The bits in C's `long`, and the type of its `wchar_t`.
+    pub(crate) fn c_types(self) -> (u64, &'static str) {
+        if self.is_windows { (32, "UInt16") } else { (8 * self.pointer_size, "Int32") }
     }
 
     /// The most that a primitive type is aligned to.

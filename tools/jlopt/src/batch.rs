@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use juliair_core::Report;
 
 use crate::arguments::Arguments;
-use crate::optimizer::Optimizer;
+use crate::optimizer::{Optimized, Optimizer};
+use crate::output::{self, STANDARD_STREAM};
 use crate::{Error, Streams, archive, explain, parallel, report};
-
-const STANDARD_STREAM: &str = "-";
 
 /// An input, and the file for its output, unless that is standard output or nothing.
 struct Job<'a> {
@@ -28,34 +27,46 @@ pub(crate) fn run(
     if let Some(folder) = &arguments.out_dir {
         fs::create_dir_all(folder).map_err(|cause| Error::file("create", folder, &cause))?;
     }
-    let (mut total, mut failures) = (Report::default(), 0);
     if let [job] = jobs.as_slice() {
-        total = process(job, optimizer, threads, streams)?;
-    } else {
-        let work = |job: &Job<'_>| Streams::detached(|none| process(job, optimizer, 1, none));
-        parallel::in_order(&jobs, threads, streams, work, |outcome, streams| {
-            match outcome {
-                Ok(report) => total.merge(&report),
-                Err(mistake @ Error::Usage(_)) => return Err(mistake),
-                Err(error) => {
-                    failures += 1;
-                    streams.tell(format_args!("jlopt: {error}\n"));
-                }
-            }
-            Ok(())
-        })?;
+        let optimized = optimize(job, optimizer, threads, streams)?;
+        // The output comes last, so that any failure leaves it untouched.
+        conclude(arguments, &optimized.report, streams)?;
+        return deliver(job, optimizer, &optimized, streams);
     }
+    let (mut total, mut failures) = (Report::default(), 0);
+    let work = |job: &Job<'_>| {
+        Streams::detached(|none| {
+            let optimized = optimize(job, optimizer, 1, none)?;
+            deliver(job, optimizer, &optimized, none).map(|()| optimized.report)
+        })
+    };
+    parallel::in_order(&jobs, threads, streams, work, |outcome, streams| {
+        match outcome {
+            Ok(report) => total.merge(&report),
+            Err(mistake @ Error::Usage(_)) => return Err(mistake),
+            Err(error) => {
+                failures += 1;
+                streams.tell(format_args!("jlopt: {error}\n"));
+            }
+        }
+        Ok(())
+    })?;
+    let concluded = conclude(arguments, &total, streams);
+    if failures == 0 { concluded } else { Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))) }
+}
+
+/// Gives the reports that were asked for.
+fn conclude(arguments: &Arguments, total: &Report, streams: &mut Streams<'_>) -> Result<(), Error> {
     if arguments.summary {
         streams.tell(format_args!("{total}\n"));
     }
     if let Some(path) = &arguments.report {
-        fs::write(path, report::to_json(&total)).map_err(|cause| Error::file("write", path, &cause))?;
+        output::write(path, report::to_json(total), streams)?;
     }
     if let Some(path) = &arguments.pass_remarks_output {
-        fs::write(path, total.remarks()).map_err(|cause| Error::file("write", path, &cause))?;
+        output::write(path, total.remarks(), streams)?;
     }
-    let explained = explain::finish(arguments, &total, streams);
-    if failures == 0 { explained } else { Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))) }
+    explain::finish(arguments, total, streams)
 }
 
 fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>, Error> {
@@ -93,19 +104,31 @@ fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>,
     Ok(jobs)
 }
 
-fn process(job: &Job<'_>, optimizer: &Optimizer, threads: usize, streams: &mut Streams<'_>) -> Result<Report, Error> {
+fn optimize(
+    job: &Job<'_>,
+    optimizer: &Optimizer,
+    threads: usize,
+    streams: &mut Streams<'_>,
+) -> Result<Optimized, Error> {
     let (name, contents) = read(job.input, streams)?;
-    let optimized = if archive::is_archive(&contents) {
-        archive::optimize(optimizer, &name, contents, threads, streams)?
+    if archive::is_archive(&contents) {
+        archive::optimize(optimizer, &name, contents, threads, streams)
     } else {
-        optimizer.module(&name, &contents)?
-    };
-    match (&job.output, optimizer.format()) {
-        (Some(path), _) => fs::write(path, optimized.contents).map_err(|cause| Error::file("write", path, &cause))?,
-        (None, Some(_)) => streams.print(optimized.contents)?,
-        (None, None) => {}
+        optimizer.module(&name, &contents)
     }
-    Ok(optimized.report)
+}
+
+fn deliver(
+    job: &Job<'_>,
+    optimizer: &Optimizer,
+    optimized: &Optimized,
+    streams: &mut Streams<'_>,
+) -> Result<(), Error> {
+    match (&job.output, optimizer.format()) {
+        (Some(path), _) => output::write(path, &optimized.contents, streams),
+        (None, Some(_)) => streams.print(&optimized.contents),
+        (None, None) => Ok(()),
+    }
 }
 
 /// What messages call the input, and its contents.

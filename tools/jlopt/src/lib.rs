@@ -16,6 +16,7 @@ mod command_line;
 mod explain;
 mod listing;
 mod optimizer;
+mod output;
 mod parallel;
 mod print_type;
 mod probe;

@@ -27,7 +27,8 @@ pub(crate) fn describe(text: &str, arguments: &Arguments, dialect: Dialect) -> R
 
 fn known_types(arguments: &Arguments, dialect: Dialect) -> Result<Types, Error> {
     let named_target = arguments.mtriple.as_deref().map(Target::from_triple).transpose().map_err(Error::usage)?;
-    let is_description = |path: &&Path| path.extension().is_some_and(|extension| extension == "json");
+    let is_description =
+        |path: &&Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     let (descriptions, sources): (Vec<&Path>, _) = arguments.types.iter().map(AsRef::as_ref).partition(is_description);
     let types = match descriptions[..] {
         [] => Types::new(dialect, named_target.map_or_else(Target::host, Ok).map_err(Error::usage)?),

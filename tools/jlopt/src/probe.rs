@@ -1,11 +1,12 @@
 //! `--probe-julia`: asking an installed Julia for its runtime profile.
 
+use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use juliair_core::dialect::{Fact, PoolClass, Profile, Version};
 
+use crate::output::{self, STANDARD_STREAM};
 use crate::{Error, Streams};
 
 const SCRIPT: &str = include_str!("probe.jl");
@@ -31,10 +32,7 @@ pub(crate) fn run(julia: &Path, output: Option<&Path>, streams: &mut Streams<'_>
         streams.tell(format_args!("jlopt: warning: the profile lacks {warning}\n"));
     }
     let json = profile(&text).map_err(failed)?.to_json(version);
-    match output.filter(|path| path.as_os_str() != "-") {
-        Some(path) => fs::write(path, json).map_err(|cause| Error::file("write", path, &cause)),
-        None => streams.print(json),
-    }
+    output::write(output.unwrap_or(STANDARD_STREAM.as_ref()), json, streams)
 }
 
 fn profile(answer: &str) -> Result<Profile, String> {

@@ -1,6 +1,5 @@
 //! `--check-roots`: checking lowered modules against what they were before.
 
-use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -47,7 +46,7 @@ pub(crate) fn run(
         });
         let seconds = checked.iter().map(|module| module.time).sum::<Duration>().as_secs_f64();
         let report = json!({ "functions": functions, "rejected": rejected.collect::<Vec<_>>(), "seconds": seconds });
-        fs::write(path, format!("{report:#}\n")).map_err(|cause| Error::file("write", path, &cause))?;
+        crate::output::write(path, format!("{report:#}\n"), streams)?;
     }
     match errors().count() {
         0 => streams.print(format!("the root checker accepts {functions} of {functions} functions\n")),

@@ -138,7 +138,7 @@ fn bad_input_exits_with_1_and_leaves_the_output_alone() {
         ("syntax.ll", &["syntax.ll:1:12"]),
         ("cycle.ll -disable-verify -passes=instcombine", &["cycle.ll", "verifier"]),
         ("bad.ll -passes=GCInvariantVerifier", &["bad.ll", "`leak`", "addrspacecast"]),
-        ("cpu.ll -passes=instcombine", &["LLVM cannot go on"]),
+        ("cpu.ll -passes=instcombine", &["cpu.ll", "the CPU of `f`"]),
         ("allocates.ll -mcpu=z80", &["not a CPU"]),
         ("allocates.ll -passes=FinalLowerGC --julia=1.10", &["not of the dialect of Julia 1.10"]),
         ("allocates.ll -passes=FinalLowerGC --julia=1.13", &["pool classes", "--probe-julia"]),
@@ -320,4 +320,54 @@ fn types_come_from_source_and_descriptions() {
     place.run_with(line, "1.10", b"").assert_fails(2, &["kinds.json describes Julia 1.12"]);
     place.run("--print-type=Node --types=node.jl").assert_fails(1, &["node.jl: line 2, column 9", "`Kind`"]);
     assert!(place.run("--print-export-script").text().contains("module TypeExport"));
+}
+
+#[test]
+fn code_llvm_output_without_address_spaces_is_refused() {
+    let place = Place::new();
+    place.write(
+        "stripped.ll",
+        r#"target datalayout = "e-ni:10:11:12:13"
+        declare ptr @julia.get_pgcstack()
+        define ptr @jfptr_f_1(ptr %function, ptr %arguments, i32 %count) {
+          %stack = call ptr @julia.get_pgcstack()
+          ret ptr %function
+        }"#,
+    );
+    place.run("-passes=julia -S stripped.ll").assert_fails(1, &["jfptr_f_1", "raw=true"]);
+}
+
+#[test]
+fn a_cpu_without_64_bits_fails_its_input_alone() {
+    let place = Place::new();
+    for attribute in [r#""target-cpu"="pentium4""#, r#""target-cpu"="unheard-of""#, r#""target-features"="-64bit""#] {
+        place.write(
+            "cpu.ll",
+            format!("target triple = \"x86_64-linux-gnu\"\ndefine void @old() {attribute} {{ ret void }}"),
+        );
+        place.run("-passes=julia -S cpu.ll good.ll --out-dir=out").assert_fails(1, &["cpu.ll", "`old`", "1 of 2"]);
+    }
+    assert!(place.read("out/good.ll").contains("ret i32 %x"));
+    place.run("-mtriple=x86_64-linux-gnu -mcpu=i386 -S good.ll").assert_fails(2, &["i386"]);
+}
+
+#[test]
+fn a_report_that_fails_leaves_the_output_untouched() {
+    let place = Place::new();
+    place.write("out.ll", "old");
+    for flag in ["--dot-roots=absent", "--report=absent/report.json"] {
+        place.run(&format!("-passes=julia -S good.ll -o out.ll {flag}")).assert_fails(1, &["absent"]);
+        assert_eq!(place.read("out.ll"), "old");
+    }
+    assert!(place.run("-passes=julia -S good.ll -o out.ll --report=-").text().contains("\"passes\""));
+    assert!(place.read("out.ll").contains("ret i32 %x"));
+}
+
+#[test]
+fn a_function_that_only_the_lowered_module_has_is_not_passed_over() {
+    let place = Place::new();
+    place.write("empty.ll", "");
+    let outcome = place.run("--check-roots=empty.ll good.ll");
+    assert_eq!(outcome.status, Some(1));
+    assert!(outcome.stderr.contains("the module before lowering does not define"), "{}", outcome.stderr);
 }

@@ -162,6 +162,10 @@ struct Emitter<'ir> {
 impl<'ir> Emitter<'ir> {
     fn new(cx: &PassContext<'ir>, setjmp_savemask: Option<bool>) -> Result<Self, Error> {
         let module = cx.module();
+        if cx.fact(Fact::Setjmp)?.to_string() == ENTER_HANDLER {
+            let message = format!("`{ENTER_HANDLER}` cannot also be the `setjmp` function");
+            return Err(Error::new(ErrorKind::Declaration, message).with_remedy("name the C library's"));
+        }
         let parameters = &[module.pointer_type(0); 2][..=usize::from(cx.has(Behaviour::HANDLERS_TAKE_TASK))];
         Ok(Self {
             size: cx.integer_fact(Fact::HandlerSize)?,

@@ -1,5 +1,6 @@
 //! Choosing a target machine from a triple, CPU and features that a user gave.
 
+use std::collections::HashSet;
 use std::sync::Once;
 
 use inkwell::OptimizationLevel;
@@ -13,6 +14,11 @@ use crate::{Error, ErrorKind};
 
 unsafe extern "C" {
     fn jlir_target_has_cpu(target: LLVMTargetRef, triple: Slice<'_, u8>, cpu: Slice<'_, u8>) -> bool;
+}
+
+fn has_cpu(target: &Target, triple: &str, cpu: &str) -> bool {
+    // SAFETY: targets live as long as the process, and the slices outlive the call.
+    unsafe { jlir_target_has_cpu(target.as_mut_ptr(), Slice::new(triple.as_bytes()), Slice::new(cpu.as_bytes())) }
 }
 
 /// What `opt`'s flags `-mtriple`, `-mcpu` and `-mattr` say. Each may be empty.
@@ -78,9 +84,14 @@ impl TargetChoice {
     /// the machine for its triple, if LLVM has such a back end.
     ///
     /// # Errors
-    /// [`ErrorKind::Target`] if that back end does not know the CPU. The module is unchanged then.
+    /// [`ErrorKind::Target`] if that back end does not know the CPU, or would end the process on that of a
+    /// function. The module is unchanged then.
     pub fn apply(&self, module: &Module<'_>) -> Result<Option<TargetMachine>, Error> {
-        let machine = self.machine(&module.get_triple().as_str().to_string_lossy())?;
+        let triple = module.get_triple().as_str().to_string_lossy().into_owned();
+        let machine = self.machine(&triple)?;
+        if let Some(machine) = machine.as_ref().filter(|_| triple.starts_with("x86_64")) {
+            self.check_64_bit_support(module, &machine.get_target(), &triple)?;
+        }
         for (key, value) in [("target-cpu", &self.cpu), ("target-features", &self.features)] {
             if value.is_empty() {
                 continue;
@@ -93,6 +104,36 @@ impl TargetChoice {
             }
         }
         Ok(machine)
+    }
+
+    fn check_64_bit_support(&self, module: &Module<'_>, target: &Target, triple: &str) -> Result<(), Error> {
+        let mut checked = HashSet::new();
+        for function in module.get_functions().filter(|function| function.get_first_basic_block().is_some()) {
+            let own =
+                ["target-cpu", "target-features"].map(|key| function.get_string_attribute(AttributeLoc::Function, key));
+            if !checked.insert(own.map(|attribute| attribute.map(|it| it.as_mut_ptr()))) {
+                continue;
+            }
+            let [cpu, features] = own.map(|own| own.map(|own| own.get_string_value().to_string_lossy().into_owned()));
+            let is_supported = match features
+                .as_ref()
+                .unwrap_or(&self.features)
+                .rsplit(',')
+                .find(|name| name.get(1..) == Some("64bit"))
+            {
+                Some(feature) => feature.starts_with('+'),
+                None => cpu.is_none_or(|cpu| cpu.is_empty() || has_cpu(target, triple, &cpu)),
+            };
+            if !is_supported {
+                let name = function.get_name().to_string_lossy();
+                return Err(Error::new(
+                    ErrorKind::Target,
+                    format!("the CPU of `{name}` is unknown, or cannot run {triple}"),
+                )
+                .with_remedy("correct its `target-cpu` and `target-features`"));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn set_triple_of(&self, module: &Module<'_>) {
@@ -112,9 +153,7 @@ impl TargetChoice {
         }
         let triple = TargetTriple::create(triple_text);
         let Ok(target) = Target::from_triple(&triple) else { return Ok(None) };
-        let (triple_bytes, cpu) = (Slice::new(triple_text.as_bytes()), Slice::new(self.cpu.as_bytes()));
-        // SAFETY: targets live as long as the process, and the slices outlive the call.
-        if !self.cpu.is_empty() && !unsafe { jlir_target_has_cpu(target.as_mut_ptr(), triple_bytes, cpu) } {
+        if !self.cpu.is_empty() && !has_cpu(&target, triple_text, &self.cpu) {
             return Err(Error::new(ErrorKind::Target, format!("`{}` is not a CPU of {triple_text}", self.cpu))
                 .with_remedy(format!("`llc -mtriple={triple_text} -mcpu=help` lists them")));
         }

@@ -44,6 +44,8 @@ bridged! { impl Inst {
     pub fn set_ordering(self, ordering: Ordering) = jlir_inst_set_ordering;
     /// Sets the synchronisation scope of an atomic operation, by a number below [`Module::sync_scope_count`](super::Module::sync_scope_count).
     pub fn set_sync_scope(self, scope: u8) = jlir_inst_set_sync_scope;
+    /// Whether this is an atomic operation that synchronises only with its own thread's signal handlers.
+    pub fn is_single_threaded(self) -> bool = jlir_inst_is_single_threaded;
     fn raw_predicate(self) -> u32 = jlir_inst_predicate;
     /// The fast-math flags.
     pub fn fast_math(self) -> FastMath = jlir_inst_fast_math;

@@ -1,5 +1,7 @@
 //! Metadata and source locations.
 
+use std::borrow::Cow;
+
 use super::{Module, Value};
 use crate::ffi::Plain;
 
@@ -84,10 +86,16 @@ impl<'ir> Module<'ir> {
 }
 
 bridged! { impl Location {
-    /// The source file's name.
-    pub fn file(self) -> &'ir str = jlir_location_file;
+    fn raw_file(self) -> &'ir [u8] = jlir_location_file;
     /// The line, counted from 1; 0 if unknown.
     pub fn line(self) -> u32 = jlir_location_line;
     /// The call that this code was inlined at.
     pub fn inlined_at(self) -> Option<Location<'ir>> = jlir_location_inlined_at;
 }}
+
+impl<'ir> Location<'ir> {
+    /// The source file's name.
+    pub fn file(self) -> Cow<'ir, str> {
+        String::from_utf8_lossy(self.raw_file())
+    }
+}

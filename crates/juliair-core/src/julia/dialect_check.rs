@@ -19,10 +19,30 @@ pub(crate) fn check_dialect(module: Module<'_>, runtime: &Runtime) -> Result<(),
             return Err(wrong(named, &format!("this form of `{}`", function.name()), call.value(), has_it));
         }
     }
+    check_address_spaces(module, &functions)?;
     // IR that is written by hand, such as Julia's own tests, often has any offset for the task.
     let is_generated = module.flag("julia.debug_level").is_some()
         || functions.iter().any(|function| function.string_attribute("julia.fsig").is_some());
     if is_generated { check_task_offset(module, runtime) } else { Ok(()) }
+}
+
+/// Without `raw=true`, `code_llvm` strips the address spaces that tell objects from other pointers.
+fn check_address_spaces(module: Module<'_>, functions: &[Function<'_>]) -> Result<(), Error> {
+    let is_stripped = |function: &&Function<'_>| {
+        (function.name_starts_with("jfptr_") || function.name_starts_with("japi"))
+            && function.signature().result().and_then(|result| result.address_space()) == Some(0)
+    };
+    let is_unlowered = || {
+        module.intrinsic(Intrinsic::GetPgcstack).is_some_and(|getter| getter.is_used())
+            && module.data_layout().contains("ni:10")
+    };
+    let Some(&wrapper) = functions.iter().find(is_stripped).filter(|_| is_unlowered()) else { return Ok(()) };
+    Err(Error::new(
+        ErrorKind::UnsupportedInput,
+        "Julia's objects have lost their address space, and would get no roots",
+    )
+    .in_function(wrapper)
+    .with_remedy("save the module with `code_llvm(…; raw=true, dump_module=true, optimize=false)`"))
 }
 
 /// Which dialects have this intrinsic, with this signature, unless all do.

@@ -16,6 +16,8 @@ impl Behaviour {
     pub const FORGETS_RAW_INVARIANCE: Self = Self::up_to(V1_10);
     /// The function's own zeroing of a root array stays, although the frame is zeroed.
     pub const KEEPS_ROOT_ARRAY_ZEROING: Self = Self::up_to(V1_10);
+    /// An object that is loaded from a literal raw address gets a root, even if that memory is immutable.
+    pub const ROOTS_LOADS_FROM_LITERALS: Self = Self::up_to(V1_10);
     /// A frame slot is set to null at the first safepoint after its object dies.
     pub const CLEARS_DEAD_SLOTS: Self = Self::since(V1_12);
     /// An object loaded from an argument array counts as rooted by the caller.

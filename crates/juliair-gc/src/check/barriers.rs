@@ -10,9 +10,11 @@ use super::program::{Point, Program, Step};
 use super::source::{barrier_children, variable};
 
 /// The collector's bits in the tags that an expansion is tried on.
-const OLD_PARENT: u64 = 0b0011;
-const YOUNG_CHILD: u64 = 0;
+const OLD_PARENTS: [u64; 3] = [0b0011, 0b0111, 0b1011];
+const UNMARKED_CHILDREN: [u64; 2] = [0b0000, 0b0010];
 const PERMANENT_CHILD: u64 = 0b1011;
+/// The rest of a tag, which must not matter.
+const TYPES: [u64; 2] = [0, 0xffff_fff0];
 
 /// An object as a barrier names it; `None` for a constant.
 type Operand<'ir> = Option<Value<'ir>>;
@@ -73,7 +75,9 @@ impl<'ir> Barriers<'ir> {
                     Some(kept) if kept != Intrinsic::QueueGcRoot => {
                         barrier_children(call, kept).any(|named| variable(named) == child)
                     }
-                    _ => self.is_reached(block, program, Tags { module: cx.module(), parent: barrier.parent, child }),
+                    _ => {
+                        Tags::all(cx.module(), barrier.parent, child).all(|tags| self.is_reached(block, program, tags))
+                    }
                 })
             };
             if let Some(child) = children.into_iter().find(|&child| !is_remembered(child))
@@ -128,9 +132,19 @@ struct Tags<'ir> {
     module: Module<'ir>,
     parent: Operand<'ir>,
     child: Operand<'ir>,
+    parent_bits: u64,
+    child_bits: u64,
+    type_bits: u64,
 }
 
 impl<'ir> Tags<'ir> {
+    fn all(module: Module<'ir>, parent: Operand<'ir>, child: Operand<'ir>) -> impl Iterator<Item = Self> {
+        let pairs = OLD_PARENTS.into_iter().flat_map(|parent| UNMARKED_CHILDREN.map(|child| (parent, child)));
+        pairs.flat_map(move |(parent_bits, child_bits)| {
+            TYPES.map(|type_bits| Self { module, parent, child, parent_bits, child_bits, type_bits })
+        })
+    }
+
     /// The value of a test of tags, if that is what `test` is.
     fn evaluate(self, test: Value<'ir>) -> Option<u64> {
         let mut results = HandleMap::default();
@@ -165,9 +179,9 @@ impl<'ir> Tags<'ir> {
         let address = address.strip_pointer_casts();
         let is_tag = address.gep_constant_offset(self.module) == Some(-i64::from(self.module.pointer_size(0)));
         match (is_tag || address.kind().is_constant()).then(|| address.try_operand(0).and_then(variable))? {
-            object if object == self.parent => Some(OLD_PARENT),
-            object if object == self.child => Some(YOUNG_CHILD),
-            _ => Some(PERMANENT_CHILD),
+            object if object == self.parent => Some(self.type_bits | self.parent_bits),
+            object if object == self.child => Some(self.type_bits | self.child_bits),
+            _ => Some(self.type_bits | PERMANENT_CHILD),
         }
     }
 }

@@ -7,7 +7,7 @@
 //! slot that is said to hold an object holds the one from the latest run of its definition.
 
 use juliair_core::analysis::BlockId;
-use juliair_core::ir::HandleMap;
+use juliair_core::ir::{HandleMap, Kind};
 use juliair_core::{Error, ErrorKind};
 
 use super::objects::Object;
@@ -22,9 +22,18 @@ enum Linked {
     OnSomePaths,
 }
 
+/// What a push without zeroing would show the collector, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Leftovers {
+    Zeros,
+    Objects,
+    Garbage,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct State {
     linked: Linked,
+    leftovers: Leftovers,
     /// Whether an exception has left callees' frames in the chain, until a pop drops them.
     is_unwound: bool,
     slots: Slots,
@@ -39,6 +48,7 @@ pub(super) struct Content {
 }
 
 const UNKNOWN: u32 = 0;
+const STILL_UNWOUND: &str = "after a landing pad, the frame is not popped to drop those of unwound callees";
 
 fn encode(content: Content) -> u32 {
     content.spill.map_or(content.object.0 << 1, |spill| spill.0 << 1 | 1)
@@ -53,6 +63,8 @@ fn decode(program: &Program<'_>, code: u32) -> Content {
 
 pub(super) struct Frames<'a, 'ir> {
     program: &'a Program<'ir>,
+    /// Without one, no callee can have pushed a frame.
+    has_safepoints: bool,
     forest: Forest,
     /// By point.
     states: Vec<State>,
@@ -73,9 +85,11 @@ impl<'a, 'ir> Frames<'a, 'ir> {
             _ => None,
         });
         let homes = sorted_set(spills.collect());
-        let start = State { linked: Linked::No, is_unwound: false, slots: Slots::ZEROS };
+        let leftovers = if program.starts_unzeroed { Leftovers::Garbage } else { Leftovers::Zeros };
+        let start = State { linked: Linked::No, leftovers, is_unwound: false, slots: Slots::ZEROS };
         let mut this = Self {
             program,
+            has_safepoints: program.steps.iter().any(|step| matches!(step, Step::Safepoint { .. })),
             forest: Forest::new(program.slot_count),
             states: vec![start; program.steps.len()],
             used_slots: sorted_set(homes.iter().map(|&(_, slot)| slot).collect()),
@@ -124,15 +138,23 @@ impl<'a, 'ir> Frames<'a, 'ir> {
     fn run(&mut self, block: BlockId, mut state: State) -> State {
         for point in self.program.points(block) {
             match self.program.steps[point.index()] {
-                Step::Push(_) => state.linked = Linked::Yes,
+                Step::Push { zeroes, .. } => {
+                    (state.linked, state.leftovers) = (Linked::Yes, Leftovers::Objects);
+                    state.slots = if zeroes { Slots::ZEROS } else { state.slots };
+                }
                 Step::Pop(_) => (state.linked, state.is_unwound) = (Linked::No, false),
-                Step::Unwind => state.is_unwound |= state.linked != Linked::No,
+                Step::Unwind => state.is_unwound = self.has_safepoints,
                 Step::Spill { slot, object } => {
                     let code =
                         if object.is_mortal() { encode(Content { object, spill: Some(point) }) } else { UNKNOWN };
                     state.slots = self.forest.set(state.slots, slot, code);
                 }
-                Step::Safepoint { .. } if state.linked != Linked::Yes => state.slots = Slots::ZEROS,
+                Step::Safepoint { .. } if state.linked != Linked::Yes => {
+                    state.slots = Slots::ZEROS;
+                    if state.leftovers == Leftovers::Objects {
+                        state.leftovers = Leftovers::Garbage;
+                    }
+                }
                 Step::Safepoint { returns_twice: true, .. } => state.slots = self.at_second_return(state.slots),
                 _ => {}
             }
@@ -162,6 +184,7 @@ impl<'a, 'ir> Frames<'a, 'ir> {
         let linked = if left.linked == right.linked { left.linked } else { Linked::OnSomePaths };
         State {
             linked,
+            leftovers: left.leftovers.max(right.leftovers),
             is_unwound: left.is_unwound || right.is_unwound,
             slots: self.forest.meet(left.slots, right.slots, &meet),
         }
@@ -170,16 +193,20 @@ impl<'a, 'ir> Frames<'a, 'ir> {
     fn check_links(&self) -> Result<(), Error> {
         for (step, before) in self.program.steps.iter().skip(1).zip(&self.states) {
             let (message, inst) = match *step {
-                Step::Push(inst) if before.linked != Linked::No => ("the frame may be pushed twice", inst),
+                Step::Push { call, .. } if before.linked != Linked::No => {
+                    ("the frame may be pushed twice", call.inst())
+                }
+                Step::Push { call, zeroes: false } if before.leftovers == Leftovers::Garbage => {
+                    ("the frame may be pushed with freed or undefined pointers in it", call.inst())
+                }
                 Step::Pop(inst) if before.linked != Linked::Yes => {
                     ("the frame may be popped when it is not pushed", inst)
                 }
                 Step::Exit(inst) if before.linked != Linked::No => {
                     ("the function may exit with its frame pushed", inst)
                 }
-                Step::Safepoint { call, .. } if before.is_unwound => {
-                    ("after a landing pad, the frame is not popped to drop those of unwound callees", call.inst())
-                }
+                Step::Safepoint { call, .. } if before.is_unwound => (STILL_UNWOUND, call.inst()),
+                Step::Exit(inst) if before.is_unwound && inst.kind() != Kind::Resume => (STILL_UNWOUND, inst),
                 _ => continue,
             };
             return Err(Error::new(ErrorKind::Rooting, message).at(inst.value()));

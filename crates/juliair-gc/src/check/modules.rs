@@ -65,9 +65,20 @@ pub fn check_roots(before: &Module<'_>, after: &Module<'_>, runtime: &Runtime) -
             let mut functions = old_cx.module().functions();
             functions.retain(|function| !function.is_declaration());
             let check = |&old| check_function(old, old_cx, &lowered, cx).map_err(|error| error.in_function(old)).err();
-            RootReport { functions: functions.len(), errors: functions.iter().filter_map(check).collect() }
+            let originals = by_name(functions.iter().map(|function| function.value()));
+            let mut added = cx.module().functions();
+            added.retain(|function| !function.is_declaration() && !originals.contains_key(&function.name_bytes()));
+            let unchecked =
+                added.iter().map(|&function| undefined_in("the module before lowering").in_function(function));
+            let errors = functions.iter().filter_map(check).chain(unchecked).collect();
+            RootReport { functions: functions.len() + added.len(), errors }
         })
     })
+}
+
+fn undefined_in(module: &str) -> Error {
+    Error::new(ErrorKind::UnsupportedInput, format!("{module} does not define a function of this name"))
+        .with_remedy("give the module before late lowering, and then the same one after it")
 }
 
 fn check_function<'old, 'ir>(
@@ -77,10 +88,7 @@ fn check_function<'old, 'ir>(
     cx: &PassContext<'ir>,
 ) -> Result<(), Error> {
     let new = globals.get(&old.name_bytes()).and_then(|new| new.as_function()).filter(|new| !new.is_declaration());
-    let new = new.ok_or_else(|| {
-        Error::new(ErrorKind::UnsupportedInput, "the lowered module does not define a function of this name")
-            .with_remedy("give the module before late lowering, and then the same one after it")
-    })?;
+    let new = new.ok_or_else(|| undefined_in("the lowered module"))?;
     let matching = Matching::new(old, new, globals);
     Source::read(old, old_cx)?.check(&|value| matching.counterpart(value), new, cx)
 }

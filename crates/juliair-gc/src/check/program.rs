@@ -33,7 +33,11 @@ pub(super) enum Step<'ir> {
         returns_twice: bool,
         callee_rooted: List<Object>,
     },
-    Push(Inst<'ir>),
+    Push {
+        call: Call<'ir>,
+        /// Whether it zeroes the frame first.
+        zeroes: bool,
+    },
     Pop(Inst<'ir>),
     /// A landing pad.
     Unwind,
@@ -71,6 +75,8 @@ pub(super) struct Program<'ir> {
     pub(super) objects: Objects<'ir>,
     pub(super) needs: Vec<Need<'ir>>,
     pub(super) slot_count: u32,
+    /// Whether the frame is created with whatever the stack holds.
+    pub(super) starts_unzeroed: bool,
 }
 
 impl Program<'_> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, TailKind, Value};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, Place, TailKind, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::barriers::Barriers;
@@ -19,6 +19,7 @@ use super::objects::{Object, Objects};
 use super::program::{Need, Point, Program, Step};
 use super::source::{Event, Origin, Source};
 use super::stack::{self, Access, Effect};
+use crate::runtime_calls::ZEROED_WHEN_PUSHED;
 
 /// What a value of the unlowered function has become, if anything.
 pub(super) type Counterpart<'a, 'old, 'ir> = &'a dyn Fn(Value<'old>) -> Option<Value<'ir>>;
@@ -41,6 +42,7 @@ pub(super) fn scan<'old, 'ir>(
     let mut objects = Objects::new(function.value(), origins.collect());
     let allocas = source.allocas.iter().filter_map(|&(alloca, size)| Some((counterpart(alloca)?, size)));
     let allocas: Vec<_> = allocas.collect();
+    let with_references = source.allocas_with_references.iter().filter_map(|&alloca| counterpart(alloca)).collect();
 
     let cfg = Cfg::new(function);
     let mut own_events = vec![None; cfg.len()];
@@ -57,9 +59,17 @@ pub(super) fn scan<'old, 'ir>(
         events: &source.events,
         counterpart,
         layout: Layout::new(cx.module(), &allocas)?,
-        accesses: stack::accesses(&allocas, &mut objects.lanes, cx),
+        accesses: stack::accesses(&allocas, &with_references, &mut objects.lanes, cx),
         barriers: Barriers::new(own_events.iter().map(Option::is_none).collect()),
-        program: Program { cfg, steps: Vec::new(), starts: Vec::new(), objects, needs: Vec::new(), slot_count: 0 },
+        program: Program {
+            cfg,
+            steps: Vec::new(),
+            starts: Vec::new(),
+            objects,
+            needs: Vec::new(),
+            slot_count: 0,
+            starts_unzeroed: false,
+        },
         ahead: 0..0,
         block: BlockId::ENTRY,
     };
@@ -215,16 +225,27 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
     }
 
     fn intrinsic(&mut self, call: Call<'ir>, intrinsic: Intrinsic) -> Result<(), Error> {
+        let is_zeroed_when_pushed = || call.string_attribute(Place::Function, ZEROED_WHEN_PUSHED).is_some();
         match intrinsic {
-            Intrinsic::NewGcFrame | Intrinsic::GetGcFrameSlot => self.layout.read(call, intrinsic)?,
-            Intrinsic::PushGcFrame | Intrinsic::PopGcFrame => {
+            Intrinsic::GetGcFrameSlot => self.layout.read(call, intrinsic)?,
+            Intrinsic::NewGcFrame => {
                 self.layout.read(call, intrinsic)?;
-                let step = if intrinsic == Intrinsic::PushGcFrame { Step::Push } else { Step::Pop };
-                self.program.steps.push(step(call.inst()));
+                self.program.starts_unzeroed = is_zeroed_when_pushed();
+            }
+            Intrinsic::PushGcFrame => {
+                self.layout.read(call, intrinsic)?;
+                self.program.steps.push(Step::Push { call, zeroes: is_zeroed_when_pushed() });
+            }
+            Intrinsic::PopGcFrame => {
+                self.layout.read(call, intrinsic)?;
+                self.program.steps.push(Step::Pop(call.inst()));
             }
             _ if intrinsic == Intrinsic::QueueGcRoot || intrinsic.is_write_barrier() => {
                 call.check_intrinsic(intrinsic)?;
-                self.barriers.found(self.ahead.start, call, self.block);
+                // A stretch without events starts where the next block's first one does.
+                if !self.ahead.is_empty() {
+                    self.barriers.found(self.ahead.start, call, self.block);
+                }
             }
             _ => {}
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use juliair_core::analysis::Cfg;
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Block, Call, Function, HandleMap, Inst, Kind, List, Value};
+use juliair_core::ir::{Attr, Block, Call, Function, HandleMap, Inst, Kind, List, Place, Value};
 use juliair_core::{Error, PassContext};
 
 use super::calls;
@@ -59,8 +59,10 @@ pub(crate) struct Source<'ir> {
     pub(super) blocks: Vec<(Block<'ir>, Range<usize>)>,
     pub(super) events: Vec<Event<'ir>>,
     pub(super) origins: Vec<(Value<'ir>, Origin<Value<'ir>>)>,
-    /// Each `alloca`, with its size in bytes if that is constant.
+    /// Each `alloca` and `byval` parameter, with its size in bytes if that is constant.
     pub(super) allocas: Vec<(Value<'ir>, Option<u64>)>,
+    /// Those in which any callee may put an object. Julia's return theirs in marked memory alone.
+    pub(super) allocas_with_references: Vec<Value<'ir>>,
 }
 
 impl<'ir> Source<'ir> {
@@ -73,8 +75,18 @@ impl<'ir> Source<'ir> {
             lifespans: Lifespans::new(&cfg, cx),
             lanes: Lanes::default(),
             regions: HandleMap::default(),
-            source: Self { blocks: Vec::new(), events: Vec::new(), origins: Vec::new(), allocas: Vec::new() },
+            source: Self {
+                blocks: Vec::new(),
+                events: Vec::new(),
+                origins: Vec::new(),
+                allocas: Vec::new(),
+                allocas_with_references: Vec::new(),
+            },
         };
+        for (index, parameter) in (0..).zip(function.parameters()) {
+            let copied = function.attributes().get(Place::Parameter(index), Attr::ByVal).and_then(|byval| byval.ty());
+            reader.source.allocas.extend(copied.map(|ty| (parameter, cx.module().alloc_size(ty))));
+        }
         for block in cfg.ids().map(|id| cfg.block(id)) {
             let start = reader.source.events.len();
             block.instructions().try_for_each(|inst| reader.instruction(inst))?;
@@ -101,6 +113,11 @@ impl<'ir> Reader<'_, 'ir> {
                 let size = inst.allocated_type().and_then(|ty| self.cx.module().alloc_size(ty));
                 let size = size.and_then(|size| size.checked_mul(inst.operand(0).as_u64()?));
                 self.source.allocas.push((value, size));
+                if self.cx.runtime().collector().is_some()
+                    && inst.allocated_type().is_some_and(|ty| self.lanes.count(ty) > 0)
+                {
+                    self.source.allocas_with_references.push(value);
+                }
             }
             Kind::Load if self.lanes.count(inst.ty()) > 0 => match self.lifespans.of(value) {
                 Lifespan::Mortal if is_gc_pointer(inst.operand(0).ty()) && is_immutable_load(inst, self.cx) => {

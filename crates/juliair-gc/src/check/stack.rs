@@ -5,7 +5,7 @@ use std::ops::Range;
 use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{
-    Attr, Call, HandleMap, HandleSet, Inst, Kind, List, LlvmIntrinsic, Place, Type, TypeKind, Value,
+    Attr, Call, HandleMap, HandleSet, Inst, Kind, List, LlvmIntrinsic, MemoryEffects, Place, Type, TypeKind, Value,
 };
 
 use super::lanes::{Lanes, is_gc_pointer};
@@ -52,10 +52,11 @@ impl Access<'_> {
 /// be filled in.
 pub(super) fn accesses<'ir>(
     allocas: &[(Value<'ir>, Option<u64>)],
+    with_references: &HandleSet<Value<'ir>>,
     lanes: &mut Lanes<'ir>,
     cx: &PassContext<'ir>,
 ) -> HandleMap<Inst<'ir>, Vec<Access<'ir>>> {
-    let mut finder = Finder { cx, lanes, found: Vec::new(), unscanned_results: HandleSet::default() };
+    let mut finder = Finder { cx, lanes, with_references, found: Vec::new(), unscanned_results: HandleSet::default() };
     for &(address, _) in allocas {
         finder.follow(address);
     }
@@ -72,6 +73,8 @@ pub(super) fn accesses<'ir>(
 struct Finder<'a, 'ir> {
     cx: &'a PassContext<'ir>,
     lanes: &'a mut Lanes<'ir>,
+    /// The areas in which any callee may put an object.
+    with_references: &'a HandleSet<Value<'ir>>,
     found: Vec<Access<'ir>>,
     /// The calls that may return their roots in memory outside the frame.
     unscanned_results: HandleSet<Inst<'ir>>,
@@ -186,8 +189,21 @@ impl<'ir> Finder<'_, 'ir> {
                     self.add(inst, pointer, size, Effect::Put { value: None, objects: List::new(), is_scanned: false });
                 } else {
                     self.add(inst, pointer, None, Effect::Read);
+                    self.let_callee_put(call, index, pointer);
                 }
             }
+        }
+    }
+
+    fn let_callee_put(&mut self, call: Call<'ir>, index: u32, pointer: Pointer<'ir>) {
+        let has = |attr| call.attribute(Place::Parameter(index), attr).is_some();
+        if self.with_references.contains(&pointer.area.address)
+            && call.llvm_intrinsic().is_none()
+            && call.memory_effects().contains(MemoryEffects::WRITE_ARGUMENTS)
+            && !(has(Attr::ReadOnly) || has(Attr::ReadNone) || has(Attr::ByVal))
+        {
+            self.unscanned_results.extend(slot_call(pointer.area.address).is_none().then_some(call.inst()));
+            self.add(call.inst(), pointer, None, Effect::Put { value: None, objects: List::new(), is_scanned: false });
         }
     }
 }

@@ -14,8 +14,11 @@ use super::stack::{Access, Effect};
 pub(super) fn check_stored(coverage: &mut Coverage<'_, '_>) -> Result<(), Error> {
     let program = coverage.program;
     let points = || (0..).map(Point).zip(&program.steps);
-    let is_always_linked =
-        points().all(|(point, step)| !matches!(step, Step::Safepoint { .. }) || coverage.frames.is_linked(point));
+    let is_always_linked = points().all(|(point, step)| match *step {
+        Step::Safepoint { .. } => coverage.frames.is_linked(point),
+        Step::Push { zeroes, .. } => !zeroes,
+        _ => true,
+    });
     for (point, step) in points() {
         let Step::Stack(access) = step else { continue };
         let Effect::Put { value, objects, is_scanned } = &access.effect else { continue };
@@ -110,6 +113,12 @@ impl<'ir> Walk<'_, '_, 'ir> {
         match &program.steps[point.index()] {
             &Step::Spill { slot, object } if self.holder == Holder::Slot(slot) => {
                 path.is_held = path.is_current && Some(object) == self.object;
+            }
+            &Step::Push { call, zeroes: true } => {
+                path.is_held = false;
+                if self.holder == Holder::Frame {
+                    path.freed_by.get_or_insert(call);
+                }
             }
             Step::Exit(_) => return Ok(false),
             &Step::Safepoint { call, .. } => {

@@ -144,8 +144,13 @@ fn spread_over_cycles(cfg: &Cfg<'_>, is_needed: &mut [bool]) {
     on_cycles().for_each(|(block, head)| is_needed[block] = is_needed[head]);
 }
 
-/// The last place before `exit` where code may go: nothing may follow a `musttail` call but a cast.
+/// The last place before `exit` where code may go: the return must follow a `musttail` call or a deoptimisation.
 fn last_chance(exit: Inst<'_>) -> Inst<'_> {
     let earlier = std::iter::successors(exit.previous(), |inst| inst.previous());
-    earlier.take(2).find(|&inst| is_must_tail(inst)).unwrap_or(exit)
+    let deoptimises = |inst: Inst<'_>| {
+        inst.as_call()
+            .and_then(|call| call.callee())
+            .is_some_and(|it| it.name_starts_with("llvm.experimental.deoptimize"))
+    };
+    earlier.take(2).find(|&inst| is_must_tail(inst) || deoptimises(inst)).unwrap_or(exit)
 }

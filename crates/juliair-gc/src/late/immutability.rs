@@ -7,6 +7,7 @@ use juliair_core::ir::{HandleMap, Inst, Kind, List, Metadata, MetadataKind, Valu
 
 use super::objects::Lifetime;
 use super::origins::{Origins, reachable_inputs};
+use super::shapes::is_special;
 
 const IMMUTABLE_CLASSES: [&str; 6] =
     ["jtbaa_immut", "jtbaa_const", "jtbaa_datatype", "jtbaa_memoryptr", "jtbaa_memorylen", "jtbaa_memoryown"];
@@ -20,6 +21,7 @@ pub(super) struct Immutability<'a, 'ir> {
     cfg: &'a Cfg<'ir>,
     constant_global: MetadataKind,
     arguments_are_rooted: bool,
+    roots_literals: bool,
     by_scope: bool,
     is_immutable_node: HandleMap<Metadata<'ir>, bool>,
     origins: Origins<'ir>,
@@ -31,6 +33,7 @@ impl<'a, 'ir> Immutability<'a, 'ir> {
             cfg,
             constant_global: cx.module().metadata_kind("julia.constgv"),
             arguments_are_rooted: cx.has(Behaviour::ARGUMENT_ARRAYS_ARE_ROOTED),
+            roots_literals: cx.has(Behaviour::ROOTS_LOADS_FROM_LITERALS),
             by_scope: cx.has(Behaviour::IMMUTABILITY_BY_ALIAS_SCOPE),
             is_immutable_node: HandleMap::default(),
             origins: Origins::default(),
@@ -88,7 +91,8 @@ impl<'a, 'ir> Immutability<'a, 'ir> {
                     return permanent_if(origin.is_inbounds && (is_immutable || self.is_constant(origin.pointer)));
                 }
                 sources.push(load.operand(0));
-                return permanent_if(is_immutable);
+                let is_literal = || load.operand(0).kind() == Kind::ConstantExpr && !is_special(load.operand(0).ty());
+                return permanent_if(is_immutable && !(self.roots_literals && is_literal()));
             }
             Kind::GlobalVariable => return permanent_if(self.is_constant(value)),
             Kind::Null | Kind::Undef | Kind::Poison => {}

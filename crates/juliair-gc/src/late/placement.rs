@@ -124,7 +124,7 @@ impl<'ir> FramePlan<'ir> {
         if demand.at_safepoint.iter().all(|set| set.is_empty())
             && stack_roots.arrays.is_empty()
             && stack_roots.shadows.is_empty()
-            && (scan.sites.pads.is_empty() || !has_gc_stack)
+            && scan.sites.pads.is_empty()
         {
             return Ok(None);
         }

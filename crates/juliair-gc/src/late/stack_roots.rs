@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::{Behaviour, address_space};
-use juliair_core::ir::{Attr, Call, HandleMap, HandleSet, Inst, Kind, List, Place, Value};
+use juliair_core::ir::{Attr, Call, HandleMap, HandleSet, Inst, Kind, List, MemoryEffects, Place, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::origins::{Origins, reachable_inputs};
@@ -39,7 +39,7 @@ impl<'ir> StackRoots<'ir> {
     /// # Errors
     /// If no fixed number of slots can hold what an alloca does.
     pub(super) fn new(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
-        if scan.sites.allocas.is_empty() {
+        if scan.sites.allocas.is_empty() && scan.sites.tracked_writes.is_empty() {
             return Ok(Self::default());
         }
         let mut shapes = std::mem::take(&mut scan.objects.shapes);
@@ -79,6 +79,9 @@ impl<'ir> Search<'_, 'ir> {
             }
         }
         sites.ordinary_calls.iter().try_for_each(|&call| self.claim_returned(call))?;
+        if self.cx.runtime().collector().is_some() {
+            sites.ordinary_calls.iter().try_for_each(|&call| self.claim_written(call))?;
+        }
         sites.tracked_writes.iter().try_for_each(|&write| self.visit_write(write, &mut roots))?;
         let claimed = |&alloca| Some(RootArray { alloca, words: *self.words.get(&alloca)? });
         roots.arrays = sites.allocas.iter().filter_map(claimed).collect();
@@ -117,6 +120,26 @@ impl<'ir> Search<'_, 'ir> {
         Ok(())
     }
 
+    /// Claims the references that a callee may write. Julia's code returns objects in marked memory alone, but
+    /// another front end's may in any.
+    fn claim_written(&mut self, call: Call<'ir>) -> Result<(), Error> {
+        for memory in written_arguments(call) {
+            for alloca in self.allocas_behind(memory) {
+                let shape = self.shapes.of(allocated(alloca));
+                if shape.is_all_tracked() {
+                    self.claim(alloca, shape.tracked.into())?;
+                } else if shape.tracked > 0 {
+                    let message = "a call may write objects among other data on the stack, where they get no root";
+                    return Err(Error::new(ErrorKind::UnsupportedInput, message).at(call.value()).with_remedy(
+                        "pass and return the struct by value, give its references an alloca of their own, \
+                         or mark the parameter `readonly`",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn visit_write(&mut self, write: Inst<'ir>, roots: &mut StackRoots<'ir>) -> Result<(), Error> {
         let (address, stored) = match write.kind() {
             Kind::AtomicRmw => (0, 1),
@@ -124,7 +147,7 @@ impl<'ir> Search<'_, 'ir> {
             _ => (1, 0),
         };
         let (address, value) = (write.operand(address), write.operand(stored));
-        let (mut is_in_frame, mut needs_shadow) = (false, false);
+        let (mut is_in_frame, mut needs_shadow) = (false, self.is_copied_parameter(address));
         for alloca in self.allocas_behind(address) {
             let shape = self.shapes.of(allocated(alloca));
             if shape.is_all_tracked() && !self.words.contains_key(&alloca) {
@@ -190,6 +213,14 @@ impl<'ir> Search<'_, 'ir> {
         Ok(())
     }
 
+    /// Whether `pointer` is into a `byval` parameter, whose copy the caller's roots know nothing of.
+    fn is_copied_parameter(&mut self, pointer: Value<'ir>) -> bool {
+        let (origin, function) = (self.origins.of(pointer).pointer, self.scan.function);
+        let is_copied = |index| function.attributes().get(Place::Parameter(index), Attr::ByVal).is_some();
+        origin.kind() == Kind::Argument
+            && (0..).zip(function.parameters()).any(|(index, parameter)| parameter == origin && is_copied(index))
+    }
+
     fn is_fixed(&self, alloca: Inst<'ir>) -> bool {
         alloca.is_static_alloca() || alloca.operand(0).as_u64().is_some() && !self.repeats(alloca)
     }
@@ -233,6 +264,16 @@ impl<'ir> Search<'_, 'ir> {
         }
         allocas
     }
+}
+
+/// The pointers through which `call` may write.
+fn written_arguments(call: Call<'_>) -> impl Iterator<Item = Value<'_>> {
+    let is_written = move |index| {
+        let promises = [Attr::ReadOnly, Attr::ReadNone, Attr::ByVal];
+        call.memory_effects().contains(MemoryEffects::WRITE_ARGUMENTS)
+            && promises.into_iter().all(|promise| call.attribute(Place::Parameter(index), promise).is_none())
+    };
+    (0..).zip(call.arguments()).filter(move |&(index, it)| it.ty().is_pointer() && is_written(index)).map(|it| it.1)
 }
 
 fn allocated(alloca: Inst<'_>) -> juliair_core::ir::Type<'_> {

@@ -29,6 +29,8 @@ pub(super) struct StackLimits<'ir> {
     handlers: Vec<Handler<'ir>>,
     /// In each block, the innermost open handler from the start, and after each call that changes it.
     open: HandleMap<Block<'ir>, List<Innermost<'ir>>>,
+    /// A handler is still open when a loop starts again, so that any write may be jumped over.
+    is_open_round_a_loop: bool,
     /// The first and last call of each block that returns twice.
     entries: HandleMap<Block<'ir>, [Inst<'ir>; 2]>,
 }
@@ -77,6 +79,10 @@ impl<'ir> StackLimits<'ir> {
             open_at_end[id.index()] = open;
             self.open.insert(cfg.block(id), changes);
         }
+        self.is_open_round_a_loop = cfg.ids().any(|id| {
+            let assumed = self.open[&cfg.block(id)][0].1;
+            cfg.predecessors(id).iter().any(|from| open_at_end[from.index()] > assumed)
+        });
     }
 
     /// Whether a call that returns twice may lie between two positions of a block.
@@ -109,6 +115,7 @@ impl<'ir> StackLimits<'ir> {
             call.filter(|call| !call.is_erased()).map_or(Position::START, |call| order.position(call)) <= position
         });
         is_stale
+            || self.is_open_round_a_loop
             || changes[passed - 1].1.is_some_and(|handler| {
                 let entry = self.handlers[handler].0;
                 entry.is_erased() || order.dominates(allocation, entry, cx.dominators(write.function()))

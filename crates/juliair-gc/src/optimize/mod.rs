@@ -7,12 +7,14 @@ mod dominance;
 mod escape;
 mod fields;
 mod handlers;
+mod initialisation;
 mod licm;
 mod order;
 mod promote;
 mod remarks;
 
 pub(crate) use alloc_opt::Obstacles;
+pub(crate) use initialisation::unset_references;
 
 pub(crate) mod exports {
     pub use super::alloc_opt::{AllocOpt, SinkAllocs};

@@ -227,8 +227,18 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
 
     /// A tracked pointer that holds `bits` and is no object, such as a small integer with its low bit
     /// set. Frames hold it unchanged, so your collector must skip it.
+    ///
+    /// # Errors
+    /// For a constant that is a multiple of the word size, other than 0, with the generational barrier. That reads
+    /// the tag of any aligned child, so bits that are computed must not be such a number either.
     pub fn immediate(&self, bits: impl Into<Word<'ctx>>) -> Result<PointerValue<'ctx>, Error> {
-        let raw = self.builder.build_int_to_ptr(self.word(bits)?, self.pointer_type(0), "")?;
+        let (bits, word) = (self.word(bits)?, u64::from(self.word_type().get_bit_width() / 8));
+        let is_aligned = bits.get_zero_extended_constant().is_some_and(|bits| bits != 0 && bits.is_multiple_of(word));
+        if is_aligned && matches!(self.collector().barrier(), WriteBarrier::Generational(_)) {
+            let message = "the generational barrier would take this immediate for an object";
+            return Err(Error::new(ErrorKind::UnsupportedInput, message).with_remedy("set one of its low bits"));
+        }
+        let raw = self.builder.build_int_to_ptr(bits, self.pointer_type(0), "")?;
         Ok(self.builder.build_address_space_cast(raw, self.tracked_type(), "")?)
     }
 

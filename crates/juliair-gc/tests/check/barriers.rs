@@ -44,6 +44,10 @@ fn an_expansion_queues_the_parent_for_each_young_child() {
         ("icmp eq i64 %bits, 3", "icmp ne i64 %bits, 3"),
         ("queue_gc_root(T %parent)", "queue_gc_root(T %a)"),
         ("T %b, i64 -1", "T %b, i64 1"),
+        ("icmp eq i64 %bits, 3", "icmp eq i64 %pt, 3"),
+        ("icmp eq i64 %am, 0", "icmp eq i64 %at, 0"),
+        ("and i64 %pt, 3", "and i64 %pt, 7"),
+        ("and i64 %at, 1", "and i64 %at, 3"),
     ];
     for (right, wrong) in faults {
         rejects(&EXPANDED.replace(right, wrong), LOST);
@@ -97,4 +101,24 @@ fn a_parent_is_young_until_the_next_safepoint() {
     };
     accepts_in("1.14", &with("call void @pure(T %parent)"));
     rejects_in("1.14", &with("call void @collect()"), LOST);
+}
+
+#[test]
+fn a_barrier_does_not_move_to_another_branch() {
+    let barrier = "call void (T, ...) @julia.object_write_barrier(T %parent, T %child)";
+    for (left, right) in [('+', '-'), ('-', '+')] {
+        let text = format!(
+            "define void @f(T %parent, T %child, i1 %c) {{
+            top:
+              br i1 %c, label %left, label %right
+            left:
+            {left} {barrier}
+              ret void
+            right:
+            {right} {barrier}
+              ret void
+            }}"
+        );
+        rejects_in("1.14", &text, LOST);
+    }
 }

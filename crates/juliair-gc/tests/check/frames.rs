@@ -21,7 +21,7 @@ fn a_frame_protects_only_while_it_is_pushed() {
     let again = "+ call void @julia.push_gc_frame(ptr %frame, i32 1)\ncall void @use(T %x)\n+ pop";
     let with = |between| straight(&format!("+ frame 1\n%x = call T @make()\n+ root 0 %x\n+ pop\n{between}\n{again}"));
     accepts(&with(""));
-    rejects(&with("call void @collect()"), UNROOTED);
+    rejects(&with("call void @collect()"), "freed or undefined pointers");
 }
 
 #[test]
@@ -161,4 +161,49 @@ fn what_is_used_after_a_second_return_keeps_its_slot() {
     };
     accepts(&with(1));
     rejects(&with(0), UNROOTED);
+}
+
+#[test]
+fn a_frame_is_zeroed_before_it_gets_roots_and_not_after() {
+    const ZEROING: &str = r#""julia.zeroed_when_pushed""#;
+    let push = "+ call void @julia.push_gc_frame(ptr %frame, i32 1)";
+    let with = |middle: &str| {
+        let create = format!("+ %frame = call ptr @julia.new_gc_frame(i32 1) {ZEROING}");
+        straight(&format!("{create}\n%x = call T @make()\n{middle}\ncall void @use(T %x)\n+ pop"))
+    };
+    accepts(&with(&format!("{push} {ZEROING}\n! root 0 %x")));
+    rejects(&with(&format!("+ root 0 %x\n{push} {ZEROING}")), UNROOTED);
+    rejects(&with(&format!("{push}\n+ root 0 %x")), "freed or undefined pointers");
+
+    let in_array = |first: &str, second: &str| {
+        straight(&format!(
+            "- %array = alloca T
+             + %frame = call ptr @julia.new_gc_frame(i32 1) {ZEROING}
+             + %array = call ptr @julia.get_gc_frame_slot(ptr %frame, i32 0)
+               %x = call T @make()
+             {first}
+             {second}
+               call void @read(ptr %array)
+             + pop"
+        ))
+    };
+    let (push, store) = (&format!("{push} {ZEROING}"), "store T %x, ptr %array");
+    accepts(&in_array(push, store));
+    rejects(&in_array(store, push), "in stack memory");
+}
+
+#[test]
+fn a_catcher_without_a_frame_leaves_unwound_ones_on_the_chain() {
+    rejects(
+        "define void @f() personality ptr @personality {
+         top:
+           invoke void @collect() to label %done unwind label %caught
+         caught:
+           %exception = landingpad { ptr, i32 } catch ptr null
+           br label %done
+         done:
+           ret void
+         }",
+        "unwound callees",
+    );
 }

@@ -154,3 +154,34 @@ fn only_julia_1_10_forgets_that_raw_memory_is_invariant_and_keeps_the_zeroing_of
     lowered("1.10").lacks("!invariant.load").has("store T null");
     lowered("1.12").has("!invariant.load").lacks("store T null");
 }
+
+#[test]
+fn a_reference_that_is_first_written_after_a_safepoint_is_zeroed() {
+    let with = |initialisation: &str| {
+        lower(&format!(
+            "define T @f(ptr %task, T %type) {{
+              %new = call T @julia.gc_alloc_obj(ptr %task, i64 16, T %type)
+              %field = getelementptr i8, T %new, i64 8
+              {initialisation}
+              %child = call T @make()
+              store T %child, T %field
+              ret T %new
+            }}"
+        ))
+    };
+    with("").has("i64 8\n  call void @llvm.memset").has("i8 0, i64 8,");
+    with("store T null, T %new").has("@llvm.memset");
+    with("store T null, T %field").lacks("@llvm.memset");
+}
+
+#[test]
+fn only_julia_1_10_roots_what_is_loaded_from_a_literal_address() {
+    let source = "define void @f() {
+          %x = load T, ptr inttoptr (i64 4096 to ptr), !invariant.load !0
+          call void @use(T %x)
+          ret void
+        }";
+    let lowered = |julia| try_lower(julia, LateLowerGcFrame::default().checked(), source).unwrap();
+    lowered("1.10").has("store T %x");
+    lowered("1.12").lacks("gc_frame");
+}

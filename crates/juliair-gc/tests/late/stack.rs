@@ -73,3 +73,47 @@ fn the_undefined_part_of_a_stored_aggregate_is_null() {
     );
     lowered.has("insertvalue [2 x T] zeroinitializer, T %a, 0");
 }
+
+#[test]
+fn an_object_in_a_copied_parameter_is_rooted() {
+    lower(
+        "define T @f(ptr byval({ i64, T }) %copy) {
+          %field = getelementptr i8, ptr %copy, i64 8
+          %x = call T @make()
+          store T %x, ptr %field
+          call void @first()
+          %y = load T, ptr %field
+          ret T %y
+        }",
+    )
+    .has("@julia.push_gc_frame");
+}
+
+#[test]
+fn a_catcher_without_roots_still_drops_the_unwound_frames() {
+    lower(
+        "define void @f() personality ptr @personality {
+          invoke void @first() to label %done unwind label %caught
+        caught:
+          %exception = landingpad { ptr, i32 } catch ptr null
+          br label %done
+        done:
+          ret void
+        }",
+    )
+    .has("catch ptr null\n  call void @julia.pop_gc_frame");
+}
+
+#[test]
+fn the_frame_is_popped_before_a_deoptimisation() {
+    lower(
+        r#"declare void @llvm.experimental.deoptimize.isVoid(...)
+        define void @f() {
+          %x = call T @make()
+          call void @use(T %x)
+          call void (...) @llvm.experimental.deoptimize.isVoid() [ "deopt"() ]
+          ret void
+        }"#,
+    )
+    .has("pop_gc_frame(ptr %gcframe)\n  call void (...) @llvm.experimental.deoptimize");
+}

@@ -322,3 +322,22 @@ fn a_wrong_call_of_the_allocator_is_an_error_that_changes_nothing() {
         assert!(error.to_string().contains("%wrong"), "{error}");
     }
 }
+
+#[test]
+fn a_handler_that_is_still_open_in_the_next_iteration_makes_a_write_volatile() {
+    let text = "define i64 @f(ptr %buffer) {
+        top:
+        %a = NEW(8)
+        br label %loop
+        loop:
+        %i = phi i64 [ 0, %top ], [ 1, %loop ]
+        store i64 %i, T %a
+        call void @first()
+        %status = call i32 @setjmp(ptr %buffer)
+        %is_first = icmp eq i32 %status, 0
+        br i1 %is_first, label %loop, label %caught
+        caught:
+        %r = load i64, T %a
+        ret i64 %r }";
+    run("jl-alloc-opt", text).allocates(0).has("store volatile i64 %i");
+}

@@ -234,3 +234,44 @@ fn an_object_that_lives_across_a_handler_stays() {
     let text = on_one_branch("call void @use(T %a)").replace("br i1 %c", "call i32 @setjmp(ptr null)\nbr i1 %c");
     run(PASS, &text).is_as_before();
 }
+
+#[test]
+fn a_hoisted_barrier_stays_with_its_child_and_its_parent() {
+    let with = |parent: &str, child: &str| {
+        format!(
+            "define void @f(T %old, i1 %c) {{
+            top:
+            %a = NEW(8)
+            store T null, T %a
+            br i1 %c, label %before, label %exit
+            before:
+            call void (T, ...) @julia.write_barrier(T {parent}, T {child})
+            br label %loop
+            loop:
+            call void @use(T {parent})
+            store T {child}, T {parent}
+            %more = call i1 @again()
+            br i1 %more, label %loop, label %exit
+            exit:
+            ret void }}"
+        )
+    };
+    run(PASS, &with("%old", "%a")).allocates(1).has("@julia.write_barrier(T %old, T %a)");
+    run(PASS, &with("%a", "%old")).allocates(1).has("@julia.write_barrier(T %a, T %old)");
+}
+
+#[test]
+fn bytes_that_may_be_references_keep_merged_objects_on_the_heap() {
+    let copy = "%from = addrspacecast T %y to D
+        call void @llvm.memcpy.p10.p11.i64(T %m, D %from, i64 8, i1 false)
+        call void @first()";
+    run(PASS, &merged("NEW(8)", copy)).allocates(2);
+}
+
+#[test]
+fn an_object_does_not_sink_below_a_fence_that_may_publish_it() {
+    let with = |fence: &str| on_one_branch("call void @use(T %a)").replace("br i1 %c", &format!("{fence}\nbr i1 %c"));
+    run(PASS, &with("fence release")).is_as_before();
+    let sunk = run(PASS, &with("fence syncscope(\"singlethread\") seq_cst")).text;
+    assert!(sunk.find("slow:") < sunk.find("@julia.gc_alloc_obj"), "{sunk}");
+}

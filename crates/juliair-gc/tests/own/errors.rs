@@ -101,3 +101,42 @@ fn an_object_that_is_hidden_in_an_integer_is_refused() -> Result {
     assert_eq!(refusal(collector(), text)?.0.kind(), ErrorKind::GcInvariant);
     Ok(())
 }
+
+#[test]
+fn a_callee_may_fill_an_array_of_references_but_not_a_mixed_struct() -> Result {
+    let with = |ty: &str, promise: &str| {
+        format!(
+            r#"declare void @fill(ptr, ptr {promise})
+            declare void @collect(ptr)
+            define ptr addrspace(10) @f(ptr "gc-thread" %thread) {{
+              %variable = alloca {ty}
+              call void @fill(ptr %thread, ptr %variable)
+              call void @collect(ptr %thread)
+              %x = load ptr addrspace(10), ptr %variable
+              ret ptr addrspace(10) %x
+            }}"#
+        )
+    };
+    let (context, runtime) = (Context::create(), Runtime::custom(collector())?);
+    let parse = |text: &str| juliair_core::parse_module(&context, text, "test");
+    let (array, mixed) = ("[2 x ptr addrspace(10)]", "{ ptr addrspace(10), i64 }");
+
+    let unlowered = parse(&with(array, ""))?;
+    assert_eq!(juliair_gc::check_roots(&unlowered, &unlowered, &runtime).errors()[0].kind(), ErrorKind::Rooting);
+    LowerGc::default().checked().run(&runtime, &unlowered)?;
+    assert!(unlowered.to_string().contains("%gcframe"));
+
+    assert!(refusal(collector(), &with(mixed, ""))?.0.message().contains("among other data"));
+    LowerGc::default().checked().run(&runtime, &parse(&with(mixed, "readonly"))?)?;
+    Ok(())
+}
+
+#[test]
+fn an_aligned_immediate_is_refused_where_the_barrier_would_read_its_tag() -> Result {
+    let collector = collector().with_header(1, 2).with_barrier(WriteBarrier::Generational("remember".into()));
+    let (context, runtime) = (Context::create(), Runtime::custom(collector)?);
+    build(&context, &runtime, |it| Ok(it.gc.bits_of(it.gc.immediate(9)?)?))?;
+    let error = build(&context, &runtime, |it| Ok(it.gc.bits_of(it.gc.immediate(8)?)?)).unwrap_err();
+    assert!(error.to_string().contains("low bits"), "{error}");
+    Ok(())
+}

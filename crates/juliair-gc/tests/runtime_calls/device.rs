@@ -117,3 +117,20 @@ fn one_error_lists_what_every_function_needs_of_the_runtime() {
     ];
     assert_eq!(messages(&run("1.12", "jl-drop-runtime", &source).unwrap_err()), expected);
 }
+
+#[test]
+fn every_need_is_found_in_arguments_aggregates_and_tables() {
+    let source = "
+        @first = alias i8, ptr inttoptr (i64 4096 to ptr)
+        @second = alias i8, ptr inttoptr (i64 8192 to ptr)
+        @table = constant [2 x ptr] [ptr @ijl_throw, ptr @table]
+        declare void @ijl_throw(ptr, ptr)
+        define { ptr, i8 } @f() {
+          call void @ijl_throw(ptr @first, ptr @second)
+          %entry = load ptr, ptr @table
+          ret { ptr, i8 } { ptr @first, i8 1 }
+        }";
+    let (throws, first) = ("`f` uses `ijl_throw` of the runtime", "`f` refers to the Julia object `first`");
+    let error = run("1.12", "jl-drop-runtime", source).unwrap_err();
+    assert_eq!(messages(&error), [throws, first, "`f` refers to the Julia object `second`", throws, first]);
+}

@@ -14,6 +14,7 @@ const AbstractMatrix{T} = AbstractArray{T,2}
 const Dims{N} = NTuple{N,Int}
 const Cuchar = UInt8; const Cshort = Int16; const Cushort = UInt16; const Cint = Int32; const Cuint = UInt32
 const Clonglong = Int64; const Culonglong = UInt64; const Csize_t = UInt; const Cssize_t = Int; const Cptrdiff_t = Int
+const Clong = IntLONG_SIZE; const Culong = UIntLONG_SIZE; const Cwchar_t = WIDE_CHAR
 const Cfloat = Float32; const Cdouble = Float64
 primitive type Cstring WORD_SIZE end
 

@@ -85,6 +85,9 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
         let signature = returned
             .map_or_else(|| context.void_type().fn_type(&parameters, false), |ty| ty.fn_type(&parameters, false));
         let Assembly { code, constraints, has_side_effects } = assembly;
+        if !juliair_core::interop::constraints_fit(signature, constraints) {
+            fail!(Emission, "the constraints `{constraints}` are malformed: list outputs, then inputs, then clobbers");
+        }
         let callee =
             context.create_inline_asm(signature, code.into(), constraints.into(), has_side_effects, false, None, false);
         let values: Vec<BasicMetadataValueEnum<'ctx>> = arguments.iter().map(|&(_, value)| value.into()).collect();

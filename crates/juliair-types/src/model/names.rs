@@ -60,7 +60,9 @@ impl Store {
         let fits =
             |path: &str| qualifier.is_empty() || path.strip_suffix(qualifier).is_some_and(|it| it.ends_with('.'));
         let candidates: Vec<_> = self.names.all(name).iter().filter(|(path, _)| fits(path)).collect();
-        let written = if qualifier.is_empty() { name.to_owned() } else { format!("{qualifier}.{name}") };
+        let qualified = |name: &str| if qualifier.is_empty() { name.to_owned() } else { format!("{qualifier}.{name}") };
+        let written =
+            name.strip_prefix('#').map_or_else(|| qualified(name), |name| format!("typeof({})", qualified(name)));
         match candidates[..] {
             [&(_, id)] => Ok(id),
             [] => fail!(

@@ -160,10 +160,11 @@ impl<'a> Parser<'a> {
     /// Passes a statement such as a constructor, and gives the fewest fields that a `new` in it sets.
     fn skip_code(&mut self) -> Result<usize> {
         let (mut fewest, mut blocks) = (usize::MAX, 0_usize);
-        // For each open bracket that holds the arguments of a `new`, their number so far.
-        let mut brackets: Vec<Option<usize>> = Vec::new();
+        // For each open bracket that holds the arguments of a `new`, their number so far and the blocks open in them.
+        let mut brackets: Vec<Option<(usize, usize)>> = Vec::new();
         let mut new_awaits_arguments_at = None;
         let mut previous = Token::Punctuation("=");
+        let mut last_word = previous.clone();
         loop {
             let is_continued = matches!(previous, Token::Punctuation(mark) if !matches!(mark, ")" | "]" | "}" | "'"));
             if self.ends_statement() && blocks == 0 && brackets.is_empty() {
@@ -174,8 +175,18 @@ impl<'a> Parser<'a> {
             }
             let token = self.advance();
             let is_member = previous == Token::Punctuation(".");
-            if let (Token::Punctuation("," | ")"), Some(Some(count))) = (&token, brackets.last_mut()) {
-                *count += usize::from(!matches!(previous, Token::Punctuation("(" | "," | "...")));
+            if let Some(Some((count, open))) = brackets.last_mut().filter(|_| !is_member) {
+                match token {
+                    // Julia counts a splat as one argument.
+                    Token::Punctuation(",") if *open == 0 => *count += 1,
+                    Token::Punctuation(")") => {
+                        *count += usize::from(!matches!(last_word, Token::Punctuation("(" | ",")))
+                    }
+                    Token::Word("end") => *open = open.saturating_sub(1),
+                    // A generator's `for` has no `end`, and takes the rest of the arguments.
+                    Token::Word(word) if BLOCK_KEYWORDS.contains(&word) => *open += 1,
+                    _ => {}
+                }
             }
             match token {
                 Token::End => return self.unexpected("`end` or a closing bracket"),
@@ -183,15 +194,21 @@ impl<'a> Parser<'a> {
                     new_awaits_arguments_at = Some(brackets.len());
                 }
                 Token::Punctuation("(") => {
-                    brackets.push(new_awaits_arguments_at.take_if(|&mut depth| depth == brackets.len()).map(|_| 0));
+                    brackets
+                        .push(new_awaits_arguments_at.take_if(|&mut depth| depth == brackets.len()).map(|_| (0, 0)));
                 }
                 Token::Punctuation("[" | "{") => brackets.push(None),
-                Token::Punctuation(")" | "]" | "}") => fewest = fewest.min(brackets.pop().flatten().unwrap_or(fewest)),
+                Token::Punctuation(")" | "]" | "}") => {
+                    fewest = fewest.min(brackets.pop().flatten().map_or(fewest, |new| new.0))
+                }
                 // Within brackets, `for` and `if` need no `end`, and `end` may be an index.
                 _ if is_member || !brackets.is_empty() => {}
                 Token::Word("end") => blocks = blocks.saturating_sub(1),
                 Token::Word(word) if BLOCK_KEYWORDS.contains(&word) => blocks += 1,
                 _ => {}
+            }
+            if token != Token::Newline {
+                last_word = token.clone();
             }
             previous = token;
         }

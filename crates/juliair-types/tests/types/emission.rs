@@ -105,6 +105,9 @@ fn assembly_is_typed_by_julia_types() -> Result<(), Error> {
         })
     };
     assert_in_order(&call("Nothing", "r,~{memory}")?, &["call void asm sideeffect \"op $0\", \"r,~{memory}\"(i32 %0)"]);
+    for malformed in ["r,=r", "=r,{", "=r,5"] {
+        assert!(call("Int", malformed).unwrap_err().to_string().contains("malformed"), "{malformed}");
+    }
     assert_in_order(&call("Tuple{Int}", "=r,r")?, &["call i64 asm", "ret [1 x i64]"]);
     assert_in_order(&call("Tuple{Int,Int}", "=r,=r,r")?, &["call { i64, i64 } asm", "ret [2 x i64]"]);
     assert_eq!(call("Int", "=r,r,r").unwrap_err().kind(), ErrorKind::Emission);

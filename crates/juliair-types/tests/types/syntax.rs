@@ -75,7 +75,7 @@ Shapes.Mesh{Float32}"#;
         let types = types("1.12");
         let layout = types.parse(&source).unwrap().layout().unwrap();
         let fields: Vec<_> = layout.fields().map(|field| (field.name(), field.may_be_undefined())).collect();
-        let expected = [("count", false), ("scale", false), ("the name", true), ("cache", true)];
+        let expected = [("count", false), ("scale", false), ("the name", false), ("cache", true)];
         assert_eq!(fields, expected.map(|(name, may_be_undefined)| (name.to_owned(), may_be_undefined)));
     }
 }
@@ -126,4 +126,26 @@ fn a_name_of_two_modules_needs_its_module() {
     types.parse("module A; struct S end; end; module B; struct S; x::Int; end; end").unwrap();
     assert_eq!(types.parse("S").unwrap_err().message(), "`S` is ambiguous: write `A.S` or `B.S`");
     assert_eq!(types.parse("Tuple{A.S,B.S}").unwrap().to_string(), "Tuple{A.S, B.S}");
+}
+
+#[test]
+fn the_arguments_of_new_are_counted_as_julia_counts_them() {
+    for (arguments, is_inline) in [
+        ("x, y...", true),
+        ("x...", false),
+        ("x,\n", false),
+        ("map(x) do u, v; u end", false),
+        ("let u = x, v = x; u end", false),
+        ("if x; y else x end, y[end]", true),
+    ] {
+        let text = format!("struct S; a::String; b::String; S(x, y) = new({arguments}); end; Tuple{{Int8,S}}");
+        assert_eq!(shape(&types("1.12"), &text).0, if is_inline { 24 } else { 16 }, "{arguments}");
+    }
+}
+
+#[test]
+fn the_types_of_c_follow_the_target() {
+    for (triple, size) in [("x86_64-linux-gnu", 16), ("x86_64-w64-mingw32", 8), ("i686-linux-gnu", 8)] {
+        assert_eq!(shape(&crate::types_for("1.12", triple), "Tuple{Clong,Cwchar_t}").0, size, "{triple}");
+    }
 }

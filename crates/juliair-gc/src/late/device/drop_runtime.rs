@@ -79,7 +79,7 @@ fn examine<'ir>(
     let mut reasons = Vec::new();
     for inst in function.instructions() {
         if !inst.as_call().is_some_and(|call| needs::is_getter(call) && !call.is_terminator()) {
-            reasons.extend(needs::of_runtime(inst, object_address).map(|reason| (inst.value(), reason)));
+            reasons.extend(needs::of_runtime(inst, object_address).into_iter().map(|reason| (inst.value(), reason)));
         } else if inst.is_used() {
             gc_stack.get_or_insert(inst.value());
         } else {

@@ -1,7 +1,7 @@
 //! The constructs that cannot run without Julia's runtime, each with what to tell the user.
 
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Call, Inst, Kind, MetadataKind};
+use juliair_core::ir::{Call, HandleSet, Inst, Kind, MetadataKind, Value};
 
 use crate::late::calls::GC_TRANSITION;
 use crate::late::rewrite::{POINTER_OFFSETS, ZEROED, is_foreign, is_jlcall};
@@ -38,39 +38,59 @@ pub(super) fn of_collector(call: Call<'_>) -> Option<&'static str> {
     })
 }
 
-/// Why `inst` needs any part of the runtime, if it does. `object_address` marks the variables that
+/// Each reason why `inst` needs some part of the runtime. `object_address` marks the variables that
 /// hold the address of a Julia object.
-pub(super) fn of_runtime(inst: Inst<'_>, object_address: MetadataKind) -> Option<String> {
-    if let Some(call) = inst.as_call() {
-        let reason = of_collector(call).or(match call.intrinsic() {
-            Some(intrinsic) if is_jlcall(intrinsic) => Some("makes a call with boxed arguments, such as a dynamic one"),
-            Some(Intrinsic::Safepoint) => Some("polls for a collection"),
-            Some(Intrinsic::ExceptEnter) => Some("catches exceptions"),
-            Some(Intrinsic::CancellationPoint) => Some("checks for cancellation"),
-            _ => None,
-        });
-        if let Some(reason) = reason {
-            return Some(reason.to_owned());
+pub(super) fn of_runtime(inst: Inst<'_>, object_address: MetadataKind) -> Vec<String> {
+    if let Some(reason) = inst.as_call().and_then(of_call) {
+        return vec![reason.to_owned()];
+    }
+    let (mut reasons, mut seen) = (Vec::new(), HandleSet::default());
+    // Of a call, the callee comes first.
+    let mut pending: Vec<Value<'_>> = inst.operands().collect();
+    pending.reverse();
+    pending.extend(inst.as_call().map(Call::target));
+    while let Some(value) = pending.pop() {
+        if !value.kind().is_constant() || !seen.insert(value) {
+            continue;
+        }
+        match (of_constant(value, object_address), value.as_global()) {
+            (Some(reason), _) => reasons.extend((!reasons.contains(&reason)).then_some(reason)),
+            (None, Some(global)) if global.kind() == Kind::GlobalAlias => pending.push(global.operand(0)),
+            (None, Some(global)) => pending.extend(global.initializer()),
+            (None, None) => pending.extend(value.operands()),
         }
     }
-    inst.operands().filter(|operand| operand.ty().is_pointer() && operand.kind().is_constant()).find_map(|operand| {
-        let base = operand.strip_inbounds_offsets();
-        let Some(global) = base.as_global() else {
-            let is_object = is_special(operand.ty()) && base.operator() == Kind::IntToPtr;
-            return is_object.then(|| "refers to a Julia object".to_owned());
-        };
-        // JIT code names an object by an alias of its address.
-        let is_address = global.kind() == Kind::GlobalAlias && global.operand(0).operator() == Kind::IntToPtr;
-        let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| global.name_starts_with(prefix));
-        let name = || global.name();
-        if is_address || global.metadata(object_address).is_some() {
-            Some(format!("refers to the Julia object `{}`", name()))
-        } else if has_prefix(&RUNTIME_PREFIXES) && (global.is_declaration() || global.as_function().is_none()) {
-            Some(format!("uses `{}` of the runtime", name()))
-        } else if has_prefix(&METHOD_PREFIXES) && global.is_declaration() {
-            Some(format!("calls the method `{}`, which is not in the module", name()))
-        } else {
-            None
-        }
+    reasons
+}
+
+fn of_call(call: Call<'_>) -> Option<&'static str> {
+    of_collector(call).or(match call.intrinsic() {
+        Some(intrinsic) if is_jlcall(intrinsic) => Some("makes a call with boxed arguments, such as a dynamic one"),
+        Some(Intrinsic::Safepoint) => Some("polls for a collection"),
+        Some(Intrinsic::ExceptEnter) => Some("catches exceptions"),
+        Some(Intrinsic::CancellationPoint) => Some("checks for cancellation"),
+        _ => None,
     })
+}
+
+fn of_constant(constant: Value<'_>, object_address: MetadataKind) -> Option<String> {
+    let Some(global) = constant.as_global() else {
+        let is_object = constant.ty().is_pointer()
+            && is_special(constant.ty())
+            && constant.strip_inbounds_offsets().operator() == Kind::IntToPtr;
+        return is_object.then(|| "refers to a Julia object".to_owned());
+    };
+    // JIT code names an object by an alias of its address.
+    let is_address = global.kind() == Kind::GlobalAlias && global.operand(0).operator() == Kind::IntToPtr;
+    let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| global.name_starts_with(prefix));
+    let name = || global.name();
+    if is_address || global.metadata(object_address).is_some() {
+        Some(format!("refers to the Julia object `{}`", name()))
+    } else if has_prefix(&RUNTIME_PREFIXES) && (global.is_declaration() || global.as_function().is_none()) {
+        Some(format!("uses `{}` of the runtime", name()))
+    } else if has_prefix(&METHOD_PREFIXES) && global.is_declaration() {
+        Some(format!("calls the method `{}`, which is not in the module", name()))
+    } else {
+        None
+    }
 }

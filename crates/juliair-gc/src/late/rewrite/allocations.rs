@@ -1,8 +1,10 @@
 //! Allocating objects and `Memory` blocks: a call for the bytes, then the stores that make them valid.
 
+use std::ops::Range;
+
 use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
 use juliair_core::ir::{
-    Attr, Builder, Call, Function, Kind, List, MemoryEffects, MetadataKind, Ordering, Place, Value,
+    Attr, Builder, Call, Function, HandleMap, Kind, List, MemoryEffects, MetadataKind, Ordering, Place, Value,
 };
 use juliair_core::julia::{Declaration, ThreadStateAccess};
 use juliair_core::{Error, ErrorKind, PassContext};
@@ -11,6 +13,7 @@ use super::bundles::{initialise, is_foreign};
 use super::field_address;
 use crate::barrier::TagReader;
 use crate::late::scan::Scan;
+use crate::optimize::unset_references;
 
 /// LLVM's number for `allockind("alloc")`.
 const ALLOCATES: u64 = 1;
@@ -29,6 +32,8 @@ pub(super) struct Allocations<'ir> {
     promises_clean_tags: bool,
     /// The mark by which final lowering chooses a reset-safe allocator.
     reset_region: Option<MetadataKind>,
+    /// The bytes that must be zeroed although no bundle says so.
+    unset: HandleMap<Call<'ir>, List<Range<u32>>>,
 }
 
 impl<'ir> Allocations<'ir> {
@@ -66,6 +71,14 @@ impl<'ir> Allocations<'ir> {
                 plan.memory = Some(Declaration::new(module, "ijl_alloc_genericmemory_unchecked", signature, |_| {})?);
             }
         }
+        for (index, allocation) in scan.safepoints.iter().enumerate().filter(|_| plan.bytes.is_some()) {
+            let call = allocation.call;
+            if call.intrinsic() == Some(Intrinsic::GcAllocObj) && call.bundle_count() == 0 {
+                let next = scan.safepoints.get(index + 1).filter(|next| next.block == allocation.block);
+                let unset = unset_references(call.inst(), next.map(|next| next.call.inst()));
+                plan.unset.extend((!unset.is_empty()).then_some((call, unset)));
+            }
+        }
         Ok(plan)
     }
 
@@ -75,6 +88,11 @@ impl<'ir> Allocations<'ir> {
         let known = call.attributes().get(Place::Return, Attr::Dereferenceable).map(|bytes| bytes.number());
         let object = self.allocate(call, call.operand(1), known, tags);
         initialise(at, call, object);
+        for bytes in self.unset.get(&call).into_iter().flatten() {
+            let (module, derived) = (at.module(), at.to_address_space(object, address_space::DERIVED));
+            let [start, length] = [bytes.start, bytes.end - bytes.start].map(|n| module.size_type().constant(n.into()));
+            at.memset(field_address(at, derived, start), module.int(8, 0), length, 1);
+        }
         object
     }
 

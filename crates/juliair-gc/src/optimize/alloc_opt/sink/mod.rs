@@ -78,7 +78,7 @@ pub(super) struct Sinker<'ir> {
     settled: HandleSet<Inst<'ir>>,
     /// For each block, whether every path from it throws.
     doomed: Vec<bool>,
-    switches_gc_state: Option<bool>,
+    pins_allocations: Option<bool>,
 }
 
 impl<'ir> Sinker<'ir> {

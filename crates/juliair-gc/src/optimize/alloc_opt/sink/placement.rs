@@ -62,6 +62,9 @@ impl<'ir> Optimiser<'_, 'ir> {
         if is_shared && !(places.is_empty() && self.is_written_only_when_new(web)) {
             return None;
         }
+        if web.may_lose_a_barrier() {
+            return None;
+        }
         let before =
             web.allocations().filter(|allocation| self.may_return_from(allocation.call.inst(), &dominance)).count();
         let after = places.iter().filter(|&&place| self.may_return_from(place, &dominance)).count();
@@ -70,7 +73,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         let layout = self.lay_out(web).filter(|_| is_worthwhile)?;
         let function = self.function;
         let may_allocate = places.is_empty()
-            || !*self.sinker().switches_gc_state.get_or_insert_with(|| safe_point::switches_gc_state(function));
+            || !*self.sinker().pins_allocations.get_or_insert_with(|| safe_point::pins_allocations(function));
         may_allocate.then_some(layout)
     }
 

@@ -114,10 +114,12 @@ fn surely_expects_collection(call: Call<'_>) -> bool {
                 && call.arguments().any(|argument| is_reference(argument.ty())))
 }
 
-/// Whether the thread may be in a state in which it must not allocate, for part of the function.
-pub(super) fn switches_gc_state(function: Function<'_>) -> bool {
+/// Whether the thread may be in a state in which it must not allocate, for part of the function, or
+/// a fence may be what publishes an object's fields to other threads.
+pub(super) fn pins_allocations(function: Function<'_>) -> bool {
     function.instructions().any(|inst| match inst.as_call() {
         Some(call) => call.callee().is_some_and(|callee| STATE_SWITCHES.iter().any(|name| callee.is_named(name))),
+        None if inst.kind() == Kind::Fence => !inst.is_single_threaded() && inst.ordering() != Ordering::Acquire,
         // Julia's inline switch is an atomic store of one byte of the thread's state.
         None => {
             inst.kind() == Kind::Store

@@ -150,17 +150,43 @@ impl<'ir> Web<'ir> {
             };
             name.needs = name.uses.sites.iter().map(need).collect();
         }
-        if !self.needs_object() {
-            return;
+        self.require_object(|site| !writes_plain_data(site, module));
+        if self.needs_object() {
+            // Code that is given the object may rely on a region. A barrier may have been hoisted above the store
+            // of its child, and holds for that only if the child exists by then.
+            self.require_object(|site| match site.role {
+                Role::Barrier => site.operand != 0,
+                role => matches!(role, Role::Preserve | Role::Roots),
+            });
         }
-        // Code that is given the object may rely on a region, or on bytes being references.
+    }
+
+    fn require_object(&mut self, is_beyond_slots: impl Fn(&Site<'ir>) -> bool) {
         for name in &mut self.names {
-            for (site, need) in name.uses.sites.iter().zip(&mut name.needs).filter(|(_, need)| **need == Need::Fields) {
-                if matches!(site.role, Role::Preserve | Role::Roots) || !writes_plain_data(site, module) {
+            for (site, need) in name.uses.sites.iter().zip(&mut name.needs) {
+                if *need == Need::Fields && is_beyond_slots(site) {
                     *need = Need::Object;
                 }
             }
         }
+    }
+
+    /// Whether a barrier would go although a store to the rebuilt object may rely on it, having been hoisted.
+    pub(super) fn may_lose_a_barrier(&self) -> bool {
+        let sites = |is_served: bool| {
+            let all = self.names.iter().flat_map(|name| name.uses.sites.iter().zip(&name.served_by));
+            all.filter(move |(_, place)| place.is_some() == is_served).map(|(site, _)| site)
+        };
+        let has_own_barrier = |store: &Site<'ir>| {
+            let next = store.inst.next().and_then(|next| next.as_call());
+            next.is_some_and(|call| {
+                call.intrinsic().is_some_and(Intrinsic::is_write_barrier)
+                    && call.arguments().skip(1).any(|child| child == store.inst.operand(0))
+            })
+        };
+        sites(false).any(|site| site.role == Role::Barrier)
+            && sites(true)
+                .any(|site| site.writes() && !has_own_barrier(site) || site.role == Role::Escapes(EscapeReason::Merged))
     }
 }
 
