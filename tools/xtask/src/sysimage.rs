@@ -58,9 +58,20 @@ pub fn modules(workspace: &Workspace, julia: &Julia) -> Result<(Vec<PathBuf>, Ve
     let dir = workspace.cached(&format!("sysimage-{}", julia.release), key, |dir| {
         eprintln!("Dumping the system image of Julia {}", julia.release);
         let archive = dir.join("unoptimised.a");
-        let mut emit = Command::new(julia.executable());
-        emit.env("JULIA_IMAGE_THREADS", SHARDS.to_string()).args(["--startup-file=no", "--cpu-target", targets]);
-        emit.arg("--sysimage").arg(stock_image(julia)).arg("--output-unopt-bc").arg(&archive).arg(&script).read()?;
+        let on = |image: &Path| {
+            let mut command = Command::new(julia.executable());
+            command.env("JULIA_IMAGE_THREADS", SHARDS.to_string()).args(["--startup-file=no", "--sysimage"]).arg(image);
+            command
+        };
+        let emit = ["--cpu-target", targets, "--output-unopt-bc"];
+        if julia.clones_packages() {
+            on(&stock_image(julia)).args(emit).arg(&archive).arg(&script).read()?;
+        } else {
+            // This Julia keeps all its targets only if it starts from an image without code.
+            let codeless = tempfile::Builder::new().suffix(".ji").tempfile_in(dir)?;
+            on(&stock_image(julia)).arg("--output-ji").arg(codeless.path()).arg(&script).read()?;
+            on(codeless.path()).args(emit).arg(&archive).arg("--eval=nothing").read()?;
+        }
         Command::new("ar").arg("x").arg(&archive).current_dir(dir).read()?;
         Ok(fs::remove_file(archive)?)
     })?;
