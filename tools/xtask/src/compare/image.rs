@@ -41,7 +41,8 @@ pub fn time(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
 
 pub fn code(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
     let written_out = |pipeline, flags: &[&str]| sides.ours.passes(pipeline).arg("--print-pipeline").args(flags).read();
-    let their_pipeline = through_root_placement(&written_out(PLAIN, &["--no-ports"])?, "LateLowerGCFrame")?;
+    let their_pipeline = without_markers(&written_out(PLAIN, &["--no-ports"])?);
+    let their_pipeline = through_root_placement(&their_pipeline, "LateLowerGCFrame")?;
     let our_pipeline = through_root_placement(&written_out(TUNED, &[])?, "jl-late-lower-gc-frame")?;
     let counts = system::parallel(shards, |shard| {
         eprintln!("Counting in {}, one of {}", system::file_name(shard), shards.len());
@@ -64,6 +65,14 @@ pub fn code(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
         figure("Functions that always push a frame", |census| census.frames - census.avoidable_frames, FRAMES_TARGET),
         figure("Allocation sites on returning paths", |census| census.returning_allocations, ALLOCATIONS_TARGET),
     ])
+}
+
+/// The C++ cannot parse the names of its markers.
+fn without_markers(pipeline: &str) -> String {
+    let words = pipeline.split_inclusive([',', '(', ')']);
+    let is_marker = |word: &str| word.starts_with("Before") || word.starts_with("After");
+    let kept = words.map(|word| if is_marker(word) { &word[word.find(')').unwrap_or(word.len())..] } else { word });
+    kept.collect::<String>().replace(",)", ")")
 }
 
 /// `pipeline` up to the end of `pass`, after which frames and allocations are still intrinsics.
