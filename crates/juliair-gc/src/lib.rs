@@ -8,8 +8,8 @@
 #![doc = include_str!("../examples/smallest.rs")]
 //! ```
 //!
-//! An object that a frame holds must not move. `docs/guide.md` in the repository goes from an empty
-//! project to a running program.
+//! An object that a frame holds must not move. The [guide] goes from an empty project to a running
+//! program.
 //!
 //! The crate also has each of Julia's GC passes, such as [`AllocOpt`] and [`LateLowerGcFrame`], for a
 //! [`PassManager`] of your own.
@@ -19,6 +19,11 @@
 //! The default is LLVM 22, linked dynamically. For another, turn off the default features and choose
 //! one of `llvm18-1` to `llvm22-1`, with `link-dynamic` unless llvm-sys's own features should decide.
 #![forbid(unsafe_code)]
+
+// Its blocks of code are the parts of one program, which the workspace's tests run whole.
+#[cfg(all(doc, not(doctest)))]
+#[doc = include_str!("../guide.md")]
+pub mod guide {}
 
 mod addrspaces;
 mod barrier;

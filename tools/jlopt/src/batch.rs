@@ -114,7 +114,7 @@ fn optimize(
     if archive::is_archive(&contents) {
         archive::optimize(optimizer, &name, contents, threads, streams)
     } else {
-        optimizer.module(&name, &contents)
+        optimizer.module(&name, contents)
     }
 }
 

@@ -70,7 +70,8 @@ impl Optimizer {
         self.manager.describe().map_err(pipeline_mistake)
     }
 
-    pub(crate) fn module(&self, name: &str, contents: &[u8]) -> Result<Optimized, Error> {
+    /// Owned `contents` are freed once they are parsed.
+    pub(crate) fn module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, Error> {
         let optimized = self.try_module(name, contents).map_err(|cause| match cause.kind() {
             ErrorKind::Pipeline | ErrorKind::Option if cause.function().is_none() => pipeline_mistake(cause),
             _ => Error::Input { input: name.to_owned(), cause },
@@ -79,7 +80,7 @@ impl Optimizer {
         Ok(optimized)
     }
 
-    fn try_module(&self, name: &str, contents: &[u8]) -> Result<Optimized, juliair_core::Error> {
+    fn try_module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, juliair_core::Error> {
         let context = Context::create();
         let module = juliair_core::parse_module_for(&context, contents, name, &self.target)?;
         let report = match self.target.apply(&module)? {

@@ -45,12 +45,14 @@ impl<'a> Recipe<'a> {
     pub(crate) fn whole(&self) -> String {
         // Before the warning could be turned off, it was always given.
         let warns = self.is_on(Switch::WarnMissedTransformations) || !self.has(Behaviour::PIPELINE_HAS_STAGE_SWITCHES);
+        // LLVM would keep the loop and memory analyses of every function until the next module pass.
+        let each_function = if self.is_on(Switch::Tuned) { "function<eager-inv>" } else { "function" };
         passes![
             "BeforeOptimization",
             self.stage(Stage::EarlySimplification),
             self.is_on(Switch::AlwaysInline) => "always-inline",
             self.stage(Stage::EarlyOptimization),
-            function(passes![
+            nest(each_function, passes![
                 self.stage(Stage::LoopOptimization),
                 self.stage(Stage::ScalarOptimization),
                 self.level >= 2 => self.stage(Stage::Vectorization),
