@@ -101,6 +101,11 @@ impl<'ir> Roles<'ir> {
     }
 }
 
+/// Whether root placement takes `call` for a safepoint.
+pub(crate) fn is_safepoint(call: Call<'_>) -> bool {
+    call.callee().map_or(Role::Ordinary, Role::of).may_collect(call) || has_gc_transition(call)
+}
+
 pub(super) fn has_gc_transition(call: Call<'_>) -> bool {
     call.bundles().any(|bundle| bundle.tag() == GC_TRANSITION)
 }

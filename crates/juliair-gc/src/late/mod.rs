@@ -34,6 +34,8 @@ mod slots;
 mod stack_roots;
 mod updates;
 
+pub(crate) use calls::is_safepoint;
+
 pub(crate) mod exports {
     pub use super::analyses::{BasePointers, GcObject, Liveness};
     pub use super::device::{DropRuntime, LateGcCleanup};

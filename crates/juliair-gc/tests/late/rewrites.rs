@@ -185,3 +185,20 @@ fn only_julia_1_10_roots_what_is_loaded_from_a_literal_address() {
     lowered("1.10").has("store T %x");
     lowered("1.12").lacks("gc_frame");
 }
+
+#[test]
+fn an_object_that_never_escapes_is_zeroed_where_llvm_may_have_deleted_a_store() {
+    let with = |size: u32| {
+        lower(&format!(
+            "define T @f(ptr %task, T %type) {{
+              %new = call T @julia.gc_alloc_obj(ptr %task, i64 {size}, T %type)
+              store T %type, T %new
+              call void @first()
+              %field = load T, T %new
+              ret T %field
+            }}"
+        ))
+    };
+    with(24).has("i8 0, i64 24,");
+    with(8).lacks("@llvm.memset");
+}

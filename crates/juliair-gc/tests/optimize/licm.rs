@@ -104,16 +104,26 @@ fn objects_that_iterations_could_not_share_stay() {
     }
 }
 
+/// A loop that holds `body`, and whose own calls do not collect.
+fn in_quiet_loop(body: &str) -> String {
+    in_loop(body, "").replace("@again()", "@again() memory(read)")
+}
+
 #[test]
 fn a_barrier_leaves_if_its_objects_are_invariant() {
-    run(PASS, &in_loop("BARRIER(T %x, T %y)", "")).tells("top: write_barrier loop: again exit:");
-    run(PASS, &in_loop("%z = call T @make()\nBARRIER(T %x, T %z)", "")).is_as_before();
+    run(PASS, &in_quiet_loop("BARRIER(T %x, T %y)")).tells("top: write_barrier loop: again exit:");
+    run(PASS, &in_quiet_loop("%z = call T @make() memory(read)\nBARRIER(T %x, T %z)")).is_as_before();
+}
+
+#[test]
+fn a_barrier_stays_in_a_loop_that_may_collect() {
+    run(PASS, &in_loop("BARRIER(T %x, T %y)", "")).is_as_before();
 }
 
 #[test]
 fn a_barrier_stays_behind_a_test_for_null() {
     let body = "br i1 %c, label %then, label %rest\nthen:\nBARRIER(T %x, T %z)\nbr label %rest\nrest:";
-    run(PASS, &in_loop(body, "").replace("top:", "top:\n%z = load T, T %y")).is_as_before();
+    run(PASS, &in_quiet_loop(body).replace("top:", "top:\n%z = load T, T %y")).is_as_before();
 }
 
 #[test]
@@ -125,7 +135,7 @@ fn the_policy_decides_what_becomes_of_a_field_barrier() {
             call void (T, D, T, ...) @julia.field_write_barrier.p11(T %x, D {slot}, T %y)"
         );
         let runtime = Runtime::new(Dialect::new(Version::V1_14).with_gc_barrier(policy));
-        try_run(&manager(&runtime, PASS), &in_loop(&body, "")).unwrap()
+        try_run(&manager(&runtime, PASS), &in_quiet_loop(&body)).unwrap()
     };
     hoist(GcBarrier::Stock, "%varying").tells("top: object_write_barrier loop: again again exit:");
     hoist(GcBarrier::FieldPrecise, "%varying").is_as_before();

@@ -1,5 +1,5 @@
-//! Hoisting write barriers. One that only remembers its parent serves every iteration: the child
-//! lives through the loop, so a collection that forgets the parent has also made the child old.
+//! Hoisting write barriers. One that only remembers its parent serves every iteration, unless the
+//! loop may collect: a collection forgets a parent that does not yet hold the child, which may stay young.
 
 use juliair_core::Error;
 use juliair_core::dialect::{Behaviour, GcBarrier, Intrinsic, address_space};
@@ -7,6 +7,7 @@ use juliair_core::ir::{Attr, Builder, Call, Function, Kind, List, MemoryEffects,
 use juliair_core::julia::Declaration;
 
 use super::Hoister;
+use crate::late::is_safepoint;
 
 impl<'ir> Hoister<'_, 'ir> {
     fn barrier_policy(&self) -> GcBarrier {
@@ -40,13 +41,20 @@ impl<'ir> Hoister<'_, 'ir> {
         declaration.map(Some).map_err(|error| error.at(call.value()))
     }
 
+    fn may_collect(&mut self) -> bool {
+        *self.has_safepoint.get_or_insert_with(|| {
+            let instructions = self.the_loop.blocks().into_iter().flat_map(|block| block.instructions());
+            instructions.filter_map(|inst| inst.as_call()).any(is_safepoint)
+        })
+    }
+
     pub(super) fn hoist_barrier(
         &mut self,
         barrier: Call<'ir>,
         intrinsic: Intrinsic,
         object_barrier: Option<&Declaration<'ir>>,
     ) {
-        if self.barrier_policy().is_snapshot() || barrier.bundle_count() > 0 {
+        if self.barrier_policy().is_snapshot() || barrier.bundle_count() > 0 || self.may_collect() {
             return;
         }
         let stride = if intrinsic.is_field_barrier() { 2 } else { 1 };

@@ -88,6 +88,7 @@ impl LoopPass for Licm {
             editor: LoopEditor::new(cx),
             before_loop: preheader.terminator(),
             varying: HandleSet::default(),
+            has_safepoint: None,
             exits: None,
             regions: preserves::Regions::new(calls.len()),
             changed: false,
@@ -114,6 +115,7 @@ struct Hoister<'a, 'ir> {
     before_loop: Inst<'ir>,
     /// Instructions that were found to be computable only in the loop.
     varying: HandleSet<Inst<'ir>>,
+    has_safepoint: Option<bool>,
     exits: Option<invariance::Exits<'ir>>,
     regions: preserves::Regions<'ir>,
     changed: bool,

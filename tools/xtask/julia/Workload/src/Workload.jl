@@ -168,9 +168,30 @@ on_foreign_thread(n::Int)::Int = straight_line(n) ? n + 1 : 0
     return result[] == n + 1
 end
 
+mutable struct Holder
+    held::Node
+end
+@noinline holder()::Holder = Holder(leaf(0))
+@noinline function store_in_loop(parent::Holder, n::Int, turns::Int)::Nothing
+    child = leaf(n)
+    for _ in 1:turns
+        GC.gc(false)
+        parent.held = child
+    end
+end
+"A barrier that is hoisted above the loop's collection lets the next one free the child."
+@noinline function barrier_in_loop(n::Int)::Bool
+    parent = holder()
+    foreach(_ -> churn(), 1:3)
+    store_in_loop(parent, n, sign(n))
+    churn()
+    churn()
+    return parent.held.value == n
+end
+
 const CHECKS = Function[
     straight_line, phis, derived_pointer, returned_roots, preserved, write_barrier, recursion, containers,
-    stack_allocation, exceptions, simd, float16, fused, callback, threads, foreign_thread,
+    stack_allocation, exceptions, simd, float16, fused, callback, threads, foreign_thread, barrier_in_loop,
 ]
 
 "Runs every check and returns the number of wrong answers."
