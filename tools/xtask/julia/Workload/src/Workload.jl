@@ -172,21 +172,22 @@ mutable struct Holder
     held::Node
 end
 @noinline holder()::Holder = Holder(leaf(0))
-@noinline function store_in_loop(parent::Holder, n::Int, turns::Int)::Nothing
-    child = leaf(n)
+@noinline watched_leaf(watcher::WeakRef)::Node = (watcher.value = leaf(0))
+@noinline collect_young()::Nothing = GC.gc(false)
+@noinline function store_in_loop(parent::Holder, watcher::WeakRef, turns::Int)::Nothing
+    child = watched_leaf(watcher)
     for _ in 1:turns
-        GC.gc(false)
+        collect_young()
         parent.held = child
     end
 end
 "A barrier that is hoisted above the loop's collection lets the next one free the child."
 @noinline function barrier_in_loop(n::Int)::Bool
-    parent = holder()
-    foreach(_ -> churn(), 1:3)
-    store_in_loop(parent, n, sign(n))
-    churn()
-    churn()
-    return parent.held.value == n
+    parent, watcher = holder(), WeakRef(nothing)
+    foreach(_ -> collect_young(), 1:3)
+    store_in_loop(parent, watcher, sign(n))
+    foreach(_ -> collect_young(), 1:2)
+    return watcher.value === parent.held
 end
 
 const CHECKS = Function[
