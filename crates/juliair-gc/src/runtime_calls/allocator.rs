@@ -166,8 +166,13 @@ impl<'ir> Allocators<'ir> {
 
     fn attributes(&self, allocation: Allocation) -> Attributes<'ir> {
         let module = self.module;
-        let mut of_function: List<Attribute<'ir>> =
-            List::from_slice(&[module.alloc_size_attribute(allocation.size_parameter())]);
+        // To LLVM a write of `allocsize` bytes overwrites all of the allocation, and so would kill the tag's store.
+        let counts_tag = match allocation.source {
+            Source::Dynamic => !self.dialect.has(Behaviour::ALLOC_BYTES_TAKES_TAG),
+            _ => !self.takes_object_size,
+        };
+        let mut of_function: List<Attribute<'ir>> = List::new();
+        of_function.extend(counts_tag.then(|| module.alloc_size_attribute(allocation.size_parameter())));
         if self.dialect.has(Behaviour::DESCRIBES_ALLOCATORS) {
             of_function.extend([
                 module.attribute(Attr::NoUnwind),

@@ -201,4 +201,18 @@ fn an_object_that_never_escapes_is_zeroed_where_llvm_may_have_deleted_a_store() 
     };
     with(24).has("i8 0, i64 24,");
     with(8).lacks("@llvm.memset");
+
+    let merged = |last_use: &str| {
+        lower(&format!(
+            "define void @f(ptr %task, T %type, i1 %c) {{
+              %new = call T @julia.gc_alloc_obj(ptr %task, i64 16, T %type)
+              %either = select i1 %c, T %new, T %type
+              call void @first()
+              {last_use}
+              ret void
+            }}"
+        ))
+    };
+    merged("store i64 0, T %either").has("i8 0, i64 16,");
+    merged("call void @use(T %either)").lacks("@llvm.memset");
 }

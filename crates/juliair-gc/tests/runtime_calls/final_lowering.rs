@@ -89,6 +89,17 @@ fn a_marked_parameter_is_the_gc_stack_from_1_13() {
 }
 
 #[test]
+fn only_a_size_that_counts_the_tag_is_an_allocsize() {
+    let attributes = |julia, size| {
+        let output = run(julia, PASS, &allocation(size, "")).unwrap();
+        output.lines().filter(|line| line.starts_with("attributes")).collect::<String>()
+    };
+    assert!(attributes("1.12", "9").contains("allocsize"));
+    assert!(!attributes("1.12", "%size").contains("allocsize"));
+    assert!(!attributes("1.15", "9").contains("allocsize"));
+}
+
+#[test]
 fn each_dialect_calls_its_own_allocators() {
     let cases = [
         (
