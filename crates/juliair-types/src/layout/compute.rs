@@ -163,7 +163,10 @@ impl Store {
                 // All instances share such a layout, even one whose own fields would be stored otherwise.
                 let model = if self.has_one_layout(definition)? { self[definition].template } else { id };
                 let (stored, may_be_bits) = (self.field_types(model)?, self.may_inline(definition)?);
-                self.arrange(id, &fields, &stored, may_be_bits)
+                let mut shape = self.arrange(id, &fields, &stored, may_be_bits)?;
+                // Julia judges such an instance by the shared layout alone, and so overlooks its unions.
+                shape.is_bits |= model != id && may_be_bits && shape.references == 0;
+                Ok(shape)
             }
         }
     }
@@ -179,7 +182,13 @@ impl Store {
         for (position, (&(ty, count), &(stored, _))) in fields.iter().zip(stored).enumerate() {
             let is_atomic = declared.get(position).is_some_and(|field| field.is_atomic);
             let mut slot = self.slot(stored, is_atomic)?;
-            slot.size += u64::from(matches!(slot.contents, Contents::Union(..)));
+            if let Contents::Union(members, _) = &mut slot.contents {
+                slot.size += 1;
+                // The selectors are the instance's own, even in a shared layout.
+                if ty != stored {
+                    *members = self.ordered_members(ty)?.into();
+                }
+            }
             shape.has_lock |= is_atomic && !self.widen_for_atomic_access(&mut slot);
             let offset = shape.size.next_multiple_of(slot.alignment);
             shape.size = slot.size.saturating_mul(count).saturating_add(offset);

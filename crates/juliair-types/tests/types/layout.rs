@@ -166,3 +166,13 @@ offset  size  field  type                     stored
 references at 16";
     assert_eq!(ty.unwrap().layout().unwrap().to_string(), expected);
 }
+
+#[test]
+fn an_instance_with_a_shared_layout_has_selectors_of_its_own_and_counts_as_bits() {
+    let types = crate::types("1.12");
+    let ty = types.parse("struct Mark{A} end; struct S{A}; x::Union{Int8,Mark{S{A}}}; end; S{Int}").unwrap();
+    let members = ["Mark{S{Int}}", "Int8"].map(|text| types.parse(text).unwrap());
+    let storage = ty.layout().unwrap().fields().next().unwrap().storage();
+    assert_eq!(storage, juliair_types::Storage::Union(members.to_vec()));
+    assert!(types.parse("struct U{A}; x::Union{Int8,Nothing}; end; U{Int}").unwrap().is_bits().unwrap());
+}
