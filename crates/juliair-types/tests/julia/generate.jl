@@ -27,7 +27,8 @@ function type(rng::AbstractRNG, known::Known, variables::Vector{String}, depth::
     choice = rand(rng, depth == 0 ? (1:10) : (1:24))
     choice <= 2 && !isempty(variables) && return rand(rng, variables)
     choice <= 5 && return rand(rng, LEAVES[1:23])
-    choice <= 8 && return rand(rng, LEAVES)
+    # As a parameter these two are one type to Julia, which keeps the spelling that it meets first.
+    choice <= 8 && return replace(rand(rng, LEAVES), "typeof(Union{})" => "Type{Union{}}")
     choice <= 10 && return "Bits$(rand(rng, WIDTHS))"
     choice <= 12 && return "Tuple{$(several(1:4))}"
     choice == 13 && return "NTuple{$(rand(rng, 0:9)),$(inner())}"
