@@ -16,6 +16,8 @@ use crate::workspace::Workspace;
 
 /// Small modules bound the memory that each core needs.
 const SHARDS: usize = 8;
+/// With that extension, stock Julia 1.12.5's JIT miscompiles a comparison of `Float16` in sorting.jl.
+const HOST: &str = "native,-avx512fp16";
 /// For a Julia whose package images cannot show that its loader accepts our clones. Only the second has FMA.
 const TWO_TARGETS: &str = "generic;haswell,-rdrnd";
 /// These depend on when collections happen, so none are forced.
@@ -53,7 +55,7 @@ fn stock_image(julia: &Julia) -> PathBuf {
 /// The unoptimised modules of the system image with the workload added: those with code, and those with data.
 pub fn modules(workspace: &Workspace, julia: &Julia) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let script = workspace.asset("julia/system-image.jl");
-    let targets = if julia.clones_packages() { "native" } else { TWO_TARGETS };
+    let targets = if julia.clones_packages() { HOST } else { TWO_TARGETS };
     let key = (system::read(&script)?, Package::sources(workspace)?, SHARDS, targets);
     let dir = workspace.cached(&format!("sysimage-{}", julia.release), key, |dir| {
         eprintln!("Dumping the system image of Julia {}", julia.release);
@@ -123,12 +125,12 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let home =
         workspace.scratch(&format!("sysimage/tests-{}{}", julia.version, if options.stock { "-stock" } else { "" }))?;
     if !options.stock {
-        let cpus = if julia.clones_packages() { vec![("native", false)] } else { image::runnable_cpus() };
+        let cpus = if julia.clones_packages() { vec![(HOST, false)] } else { image::runnable_cpus() };
         for (cpu, has_fma) in cpus {
             let mut boot = julia_on(&julia, &image, &home)?;
             let printed = boot.args(["--cpu-target", cpu, "--eval", "exit(Workload.main())"]).read()?;
             print!("Julia boots on {} with -C {cpu}: {printed}", image.display());
-            ensure!(cpu == "native" || printed.contains(&format!("have_fma={has_fma}")), "the wrong clone ran");
+            ensure!(cpu == HOST || printed.contains(&format!("have_fma={has_fma}")), "the wrong clone ran");
         }
     }
 
@@ -140,7 +142,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let (start, path) = (Instant::now(), home.join(format!("{name}.log")));
         let log = fs::File::create(&path)?;
         let mut test = julia_on(&julia, &image, &home)?;
-        test.arg(workspace.asset("julia/system-tests.jl")).arg(name);
+        test.args(["--cpu-target", HOST]).arg(workspace.asset("julia/system-tests.jl")).arg(name);
         test.args((!PLAIN_TESTS.contains(name)).then_some(SECONDS_BETWEEN_COLLECTIONS));
         let passed = test.stdout(log.try_clone()?).stderr(log).run().is_ok();
         let seconds = start.elapsed().as_secs();
