@@ -207,6 +207,7 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
         use LlvmIntrinsic::*;
         let inst = call.inst();
         if call.tail_kind() == TailKind::MustTail {
+            self.replay(inst.value())?;
             self.program.steps.push(Step::Exit(inst));
         }
         let llvm_intrinsic = call.llvm_intrinsic();

@@ -207,3 +207,15 @@ fn a_catcher_without_a_frame_leaves_unwound_ones_on_the_chain() {
         "unwound callees",
     );
 }
+
+#[test]
+fn a_region_that_begins_just_before_a_required_tail_call_ends_with_the_function() {
+    accepts(
+        "define T @f() {
+           %x = call T @make()
+         - %region = call token (...) @llvm.julia.gc_preserve_begin(T %x)
+           %result = musttail call T @make()
+           ret T %result
+         }",
+    );
+}
