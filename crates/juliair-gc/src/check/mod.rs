@@ -61,7 +61,7 @@ impl<'old> Source<'old> {
         cx: &PassContext<'ir>,
     ) -> Result<(), Error> {
         let (mut program, barriers) = scan::scan(self, counterpart, lowered, cx)?;
-        program.rename(&congruence::leaders(&program.objects)?);
+        program.rename(&congruence::leaders(&program.objects, &program.cfg)?);
         let mut coverage = cover::Coverage::new(&program, frame::Frames::interpret(&program)?);
         uses::check_uses(&mut coverage)?;
         uses::check_preserve_regions(&mut coverage)?;

@@ -460,3 +460,36 @@ fn regions_begin_and_end_also_on_the_path_that_skips_a_poll() {
            }"#,
     );
 }
+
+#[test]
+fn phis_are_twins_though_a_back_edge_brings_only_one_an_input_that_is_known_at_once() {
+    accepts(
+        "define void @f(i1 %c, T %a, T %b, ptr %data) {
+         top:
+         + frame 1
+           %x = call T @make()
+         - %first = call L @julia.gc_loaded(T %x, ptr %data)
+         + %first = addrspacecast ptr %data to L
+           br label %outer
+         outer:
+         + %outer_base = phi T [ %x, %top ], [ %inner_base, %latch ]
+           %outer_data = phi L [ %first, %top ], [ %inner_data, %latch ]
+           br label %inner
+         inner:
+         + %inner_base = phi T [ %outer_base, %outer ], [ %either, %inner ]
+           %inner_data = phi L [ %outer_data, %outer ], [ %next, %inner ]
+           %either = select i1 %c, T %a, T %b
+         - %next = call L @julia.gc_loaded(T %either, ptr %data)
+         + %next = addrspacecast ptr %data to L
+           br i1 %c, label %inner, label %latch
+         latch:
+           br i1 %c, label %outer, label %exit
+         exit:
+         ! root 0 %inner_base
+           call void @collect()
+           store i64 0, L %inner_data
+         + pop
+           ret void
+         }",
+    );
+}
