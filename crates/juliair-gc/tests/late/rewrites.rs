@@ -17,6 +17,18 @@ fn generic_calls_share_one_array() {
 }
 
 #[test]
+fn a_generic_call_takes_no_attribute_that_fits_only_the_intrinsic() {
+    let lowered = lower(
+        "declare T @julia.call3(ptr, T, ...) speculatable
+        define T @f(ptr %target, T %function) {
+          %result = call T (ptr, T, ...) @julia.call3(ptr %target, T %function, T %function)
+          ret T %result
+        }",
+    );
+    lowered.has("%result = call T %target(T %function,").lacks("i32 1) #");
+}
+
+#[test]
 fn an_allocation_is_tagged_and_zeroed_as_its_bundles_say() {
     let lowered = lower(
         r#"define T @f(ptr %task, T %type) {

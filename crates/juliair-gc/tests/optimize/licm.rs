@@ -144,8 +144,10 @@ fn the_policy_decides_what_becomes_of_a_field_barrier() {
 }
 
 #[test]
-fn a_wrong_call_is_an_error_that_changes_nothing() {
+fn a_loop_with_a_wrong_call_is_left_for_lowering_to_report() {
     let text = in_loop("BARRIER(T %x, T %y)\n%wrong = call T @julia.gc_alloc_obj(i64 8)", "");
-    let error = try_run(&manager(&Runtime::julia("1.12").unwrap(), PASS), &text).err().unwrap();
+    run(PASS, &text).is_as_before();
+    let lowering = format!("{PASS},jl-late-lower-gc-frame");
+    let error = try_run(&manager(&Runtime::julia("1.12").unwrap(), &lowering), &text).err().unwrap();
     assert!(error.function() == Some("f") && error.to_string().contains("%wrong"), "{error}");
 }

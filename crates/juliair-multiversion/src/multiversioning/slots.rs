@@ -118,6 +118,11 @@ impl<'ir> Slots<'ir> {
                 _ => compute(),
             };
             user.set_operand(site.index(), value);
+            if let Some(call) = user.as_call() {
+                // Only a direct call may have it.
+                let speculatable = self.module.attribute(Attr::Speculatable);
+                call.set_attributes(call.attributes().without(self.module, Place::Function, speculatable));
+            }
             count += 1;
         }
         count

@@ -165,6 +165,10 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
         Ok(module)
     };
     let module = copy()?;
+    // LLVM's `lcssa` breaks a loop that an `invoke` closes, if an unreachable block uses the result.
+    if level == Level::Loop && verify_module(&module).is_err() {
+        return Ok(false);
+    }
     let pipeline = if level == Level::Loop { format!("function(loop-mssa({name}))") } else { name.to_owned() };
     announce(&format!("applying {pipeline}"));
     let outcome = subject.passes(&pipeline).without_input_verification().run(&module);

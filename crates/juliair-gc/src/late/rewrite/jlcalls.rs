@@ -1,7 +1,7 @@
 //! Calls in Julia's generic convention, which takes the arguments in an array.
 
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Attributes, Builder, Call, Function, Kind, List, Place, TailKind, Value};
+use juliair_core::ir::{Attr, Attributes, Builder, Call, Function, Kind, List, Place, TailKind, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::bundles::is_foreign;
@@ -73,6 +73,10 @@ pub(in crate::late) fn lower<'ir>(call: Call<'ir>, intrinsic: Intrinsic, array: 
         for place in [Place::Function, Place::Return] {
             attributes = attributes.with(module, place, &source.at(place));
         }
+    }
+    // One is valid only with the callee that has it, and the other names a parameter.
+    for unfit in [module.attribute(Attr::Speculatable), module.alloc_size_attribute(0)] {
+        attributes = attributes.without(module, Place::Function, unfit);
     }
     lowered.set_attributes(attributes);
     lowered.copy_metadata(call.inst());

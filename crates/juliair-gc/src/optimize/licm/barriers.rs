@@ -1,7 +1,6 @@
 //! Hoisting write barriers. One that only remembers its parent serves every iteration, unless the
 //! loop may collect: a collection forgets a parent that does not yet hold the child, which may stay young.
 
-use juliair_core::Error;
 use juliair_core::dialect::{Behaviour, GcBarrier, Intrinsic, address_space};
 use juliair_core::ir::{Attr, Builder, Call, Function, Kind, List, MemoryEffects, MetadataKind, Place, Value};
 use juliair_core::julia::Declaration;
@@ -18,11 +17,8 @@ impl<'ir> Hoister<'_, 'ir> {
         }
     }
 
-    /// The barrier that field barriers turn into, if the loop has any that may.
-    pub(super) fn declare_object_barrier(
-        &self,
-        calls: &[(Call<'ir>, Intrinsic)],
-    ) -> Result<Option<Declaration<'ir>>, Error> {
+    /// The barrier that field barriers turn into, if the loop has any that may and its name is not misused.
+    pub(super) fn declare_object_barrier(&self, calls: &[(Call<'ir>, Intrinsic)]) -> Option<Declaration<'ir>> {
         fn decorate(function: Function<'_>) {
             let module = function.module();
             let effects = module.memory_attribute(MemoryEffects::INACCESSIBLE);
@@ -31,14 +27,12 @@ impl<'ir> Hoister<'_, 'ir> {
                 &[module.attribute(Attr::NoUnwind), module.attribute(Attr::NoRecurse), effects],
             );
         }
-        let field_barrier = calls.iter().find(|(_, intrinsic)| intrinsic.is_field_barrier());
-        let Some((call, _)) = field_barrier.filter(|_| self.barrier_policy() == GcBarrier::Stock) else {
-            return Ok(None);
-        };
+        if self.barrier_policy() != GcBarrier::Stock || !calls.iter().any(|(_, called)| called.is_field_barrier()) {
+            return None;
+        }
         let module = self.cx.module();
         let signature = module.void_type().function(&[module.pointer_type(address_space::TRACKED)], true);
-        let declaration = Declaration::new(module, Intrinsic::ObjectWriteBarrier.name(), signature, decorate);
-        declaration.map(Some).map_err(|error| error.at(call.value()))
+        Declaration::new(module, Intrinsic::ObjectWriteBarrier.name(), signature, decorate).ok()
     }
 
     fn may_collect(&mut self) -> bool {

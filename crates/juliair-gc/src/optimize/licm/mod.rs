@@ -1,7 +1,7 @@
 //! Moving the collector's operations out of loops.
 //!
-//! A loop's calls are checked before any of them moves, and are then handled in reverse postorder,
-//! so that what one call's move makes invariant helps the next.
+//! A loop's calls are handled in reverse postorder, so that what one call's move makes invariant
+//! helps the next.
 
 mod allocations;
 mod barriers;
@@ -80,7 +80,10 @@ impl LoopPass for Licm {
         let calls = cx.loops(the_loop.function()).calls_to(the_loop, &callees);
         let Some(preheader) = calls.first().and_then(|_| the_loop.preheader()) else { return Ok(Changed::Nothing) };
         let calls: List<_> = calls.into_iter().filter_map(|call| Some((call, call.intrinsic()?))).collect();
-        calls.iter().try_for_each(|&(call, intrinsic)| call.check_intrinsic(intrinsic))?;
+        // An error would come after other loops have changed, so a wrong call is left for lowering to report.
+        if calls.iter().any(|&(call, intrinsic)| call.check_intrinsic(intrinsic).is_err()) {
+            return Ok(Changed::Nothing);
+        }
 
         let mut hoister = Hoister {
             the_loop,
@@ -93,7 +96,7 @@ impl LoopPass for Licm {
             regions: preserves::Regions::new(calls.len()),
             changed: false,
         };
-        let object_barrier = hoister.declare_object_barrier(&calls)?;
+        let object_barrier = hoister.declare_object_barrier(&calls);
         for (call, intrinsic) in calls {
             match intrinsic {
                 Intrinsic::GcAllocObj => hoister.hoist_allocation(Allocation { call, is_memory: false }),
