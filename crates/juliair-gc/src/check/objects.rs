@@ -262,7 +262,9 @@ impl<'ir> Objects<'ir> {
             }
             Kind::InsertElement => {
                 let (new, index) = (self.of(inst.operand(1))[0], inst.operand(2));
+                let count = objects.len() as u64;
                 let each = objects.into_iter().enumerate().map(|(lane, old)| match index.as_u64() {
+                    Some(index) if index >= count => Object::PERMANENT,
                     Some(index) if index == lane as u64 => new,
                     Some(_) => old,
                     None => self.choice(index_is(index, lane as u64), [new, old]),

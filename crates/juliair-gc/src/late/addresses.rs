@@ -61,8 +61,10 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
         }
         let mut input = |index: u32| self.of_base(at, self.objects.inputs(id)[index as usize]);
         let names_lane = |operand, lane: u32| {
-            let index = at.resize_unsigned(merge.operand(operand), at.module().int_type(64));
-            at.icmp(IntPredicate::Eq, at.freeze(index), at.module().int(64, lane.into()))
+            let index = merge.operand(operand);
+            let bits = index.ty().int_width().unwrap_or(0).max(64);
+            let index = at.resize_unsigned(index, at.module().int_type(bits));
+            at.icmp(IntPredicate::Eq, at.freeze(index), at.module().int(bits, lane.into()))
         };
         let pick = |condition, then, otherwise| {
             let picked = at.with_location(None).select(condition, then, otherwise);

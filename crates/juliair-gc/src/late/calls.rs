@@ -73,10 +73,9 @@ impl Role {
             Self::Julia(GcAllocObj | GcAllocMemory | GcAllocBytes | Safepoint | ExceptEnter) => true,
             Self::Julia(PointerFromObjref | Typeof | GetPgcstack | GcLoaded | GcPreserveBegin | GcPreserveEnd)
             | Self::Julia(Blackbox | NewGcFrame | PushGcFrame | PopGcFrame | GetGcFrameSlot | QueueGcRoot)
-            | Self::NeverCollects
             | Self::Llvm(_) => false,
             Self::Julia(intrinsic) if intrinsic.is_write_barrier() => false,
-            Self::Leaf => self.returns_twice(call),
+            Self::Leaf | Self::NeverCollects => self.returns_twice(call),
             _ => {
                 let effects = call.memory_effects();
                 !(MemoryEffects::READ.contains(effects) || MemoryEffects::ARGUMENTS.contains(effects))

@@ -210,6 +210,10 @@ impl<'ir> Objects<'ir> {
             }
             Kind::ExtractElement if !named_lane.is_empty() => self.forward(inst.operand(0), named_lane),
             Kind::InsertElement if !named_lane.is_empty() => self.insert(inst, lanes, named_lane),
+            // A constant lane beyond the vector gives poison.
+            Kind::InsertElement if inst.operand(2).as_u64().is_some() => {
+                self.bases.extend((0..lanes).map(|_| Base::of(ObjectId::CONSTANT, false)));
+            }
             Kind::ShuffleVector => self.shuffle(inst),
             _ => {
                 if kind == Kind::ExtractElement {

@@ -165,6 +165,60 @@ fn a_value_used_only_after_a_second_return_keeps_its_slot() {
 }
 
 #[test]
+fn a_second_return_counts_though_its_callee_never_collects() {
+    let lowered = lower(
+        "declare i32 @ijl_pop_handler_noexcept() returns_twice
+        define void @f() {
+          %a = call T @make()
+          %jumped = call i32 @ijl_pop_handler_noexcept()
+          call void @use(T %a)
+          %b = call T @make()
+          call void @use(T %b)
+          ret void
+        }",
+    );
+    lowered.has("@julia.new_gc_frame(i32 2)");
+}
+
+#[test]
+fn data_at_a_constant_address_keeps_its_owner() {
+    let lowered = lower(
+        "declare L @julia.gc_loaded(T, ptr)
+        @data = global i64 0
+        define i64 @f(i1 %c, ptr %elsewhere) {
+          %a = call T @make()
+          %b = call T @make()
+          %of_a = call L @julia.gc_loaded(T %a, ptr @data)
+          %of_b = call L @julia.gc_loaded(T %b, ptr %elsewhere)
+          %either = select i1 %c, L %of_a, L %of_b
+          %other = call T @make()
+          %read = load i64, L %either
+          ret i64 %read
+        }",
+    );
+    lowered.has("%gclift = select i1 %c, T %a, T %b").has("store T %gclift");
+}
+
+#[test]
+fn a_lane_may_be_named_by_a_wide_index_or_lie_beyond_its_vector() {
+    let with_index = |index: &str| {
+        lower(&format!(
+            "declare void @use_both(<2 x D>)
+            define void @f(<2 x D> %old, i128 %lane) {{
+              %a = call T @make()
+              %inside = addrspacecast T %a to D
+              %both = insertelement <2 x D> %old, D %inside, i128 {index}
+              %other = call T @make()
+              call void @use_both(<2 x D> %both)
+              ret void
+            }}"
+        ))
+    };
+    with_index("%lane").has("icmp eq i128").has("store T %gclift");
+    with_index("2").lacks("store T");
+}
+
+#[test]
 fn an_invoke_is_a_safepoint_and_its_pad_relinks_the_frame() {
     let lowered = lower(
         "define T @f() personality ptr @personality {

@@ -180,7 +180,11 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
     if name.ends_with("<check>") {
         // It leaves the function lowered, for a look at the fault.
         let is_lowered = input.get_function("julia.new_gc_frame").is_some();
-        let is_sound = || !is_lowered && subject.passes("GCInvariantVerifier").run(&input.clone()).is_ok();
+        let is_sound = || {
+            !is_lowered
+                && !has_barrier_on_non_object(&input.to_string())
+                && subject.passes("GCInvariantVerifier").run(&input.clone()).is_ok()
+        };
         ensure!(error.kind() != ErrorKind::Rooting || !is_sound(), "the root checker rejects our lowering: {error}");
         return Ok(true);
     }
@@ -191,6 +195,12 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
     };
     ensure!(text(&module) == text(&copy()?), "the pass failed, and yet changed its input: {error}");
     Ok(true)
+}
+
+fn has_barrier_on_non_object(text: &str) -> bool {
+    let barriers =
+        text.lines().filter(|line| line.contains(" call ")).filter_map(|line| line.split_once("write_barrier"));
+    barriers.filter_map(|(_, rest)| rest.split_once('(')).any(|(_, parent)| !parent.starts_with("ptr addrspace(10)"))
 }
 
 /// Metadata and attribute groups are numbered through a whole module.

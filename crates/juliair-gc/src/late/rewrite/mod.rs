@@ -81,7 +81,12 @@ impl<'ir> Rewrites<'ir> {
                 }
                 Intrinsic::GcPreserveEnd | Intrinsic::GcRootFlush => cx.erase(call.inst()),
                 Intrinsic::PointerFromObjref => replace(call, cast(at.with_location(None), call.operand(0))),
-                Intrinsic::GcLoaded => replace(call, cast(at.with_location(None), call.operand(1))),
+                Intrinsic::GcLoaded => {
+                    let (at, owner, data) = (at.with_location(None), call.operand(0), call.operand(1));
+                    // A cast of a constant would fold, and the root checker could no longer tell its owner.
+                    let is_folded = data.kind().is_constant() && !owner.kind().is_constant();
+                    replace(call, cast(at, if is_folded { at.freeze(data) } else { data }))
+                }
                 Intrinsic::Typeof => replace(call, cast(at, type_of(at, *tags, call.operand(0)))),
                 Intrinsic::Blackbox => replace(call, cast(at, opaque_copy(at, call.operand(0)))),
                 Intrinsic::GcAllocObj => replace(call, self.allocations.lower_object(call, *tags)),
