@@ -224,6 +224,8 @@ fn misuse_symbol(text: &str, dice: &mut Dice) -> Option<String> {
     let name = &declaration[declaration.find('@')?..];
     let name = &name[..name.find('(')?];
     Some(match dice.below(3) {
+        // LLVM's parser leaves such an address dangling if it renames the intrinsic.
+        0 if name.starts_with("@llvm.") => return None,
         0 => format!("{text}\n@address{} = global ptr {name}", dice.below(1 << 30)),
         1 => text.replace(declaration, &format!("define {} {{\n  unreachable\n}}", &declaration["declare ".len()..])),
         _ => format!("{text}\n@{} = global {} zeroinitializer", symbol(dice), dice.pick(&TYPES)),
