@@ -118,9 +118,10 @@ impl<'ir> Slots<'ir> {
                 _ => compute(),
             };
             user.set_operand(site.index(), value);
-            if let Some(call) = user.as_call() {
+            if let Some(call) = user.as_call()
+                && let Some(speculatable) = call.attributes().get(Place::Function, Attr::Speculatable)
+            {
                 // Only a direct call may have it.
-                let speculatable = self.module.attribute(Attr::Speculatable);
                 call.set_attributes(call.attributes().without(self.module, Place::Function, speculatable));
             }
             count += 1;

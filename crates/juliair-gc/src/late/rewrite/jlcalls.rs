@@ -75,8 +75,10 @@ pub(in crate::late) fn lower<'ir>(call: Call<'ir>, intrinsic: Intrinsic, array: 
         }
     }
     // One is valid only with the callee that has it, and the other names a parameter.
-    for unfit in [module.attribute(Attr::Speculatable), module.alloc_size_attribute(0)] {
-        attributes = attributes.without(module, Place::Function, unfit);
+    for attr in [Attr::Speculatable, Attr::AllocSize] {
+        if let Some(unfit) = attributes.get(Place::Function, attr) {
+            attributes = attributes.without(module, Place::Function, unfit);
+        }
     }
     lowered.set_attributes(attributes);
     lowered.copy_metadata(call.inst());
