@@ -27,7 +27,7 @@ enum Command {
     Mutants(mutants::Options),
     /// Run every pass on damaged modules and on the output of llvm-stress
     Fuzz(fuzz::Options),
-    /// Run every pass on huge functions, on a small stack and in little memory
+    /// Run every pass on huge functions, on a small stack, and see that time and memory grow linearly
     Scale(scale::Options),
 }
 

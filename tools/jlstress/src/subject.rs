@@ -22,10 +22,11 @@ pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 const CPU: &str = "skylake";
 
 /// What the registry's passes with their default options do not cover.
-const VARIANTS: [(&str, Level); 5] = [
+const VARIANTS: [(&str, Level); 6] = [
     ("LowerPTLSPass<imaging>", Level::Module),
     ("jl-late-lower-gc-frame<check>", Level::Function),
     ("jl-late-lower-gc-frame<tuned>", Level::Function),
+    ("jl-late-lower-gc-frame<tuned;check>", Level::Function),
     ("jl-alloc-opt<exact-fields>", Level::Function),
     ("GCInvariantVerifier<strong>", Level::Function),
 ];

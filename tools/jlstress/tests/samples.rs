@@ -49,10 +49,10 @@ fn damaged_modules_are_lowered_or_refused() {
 
 #[test]
 fn long_chains_need_no_stack() {
-    stress("scale --size=20000 --shape=geps,raw-geps");
+    stress("scale --no-growth --size=20000 --shape=geps,raw-geps");
 }
 
 #[test]
 fn every_shape_goes_through_every_pass() {
-    stress("scale --size=200");
+    stress("scale --no-growth --size=200");
 }

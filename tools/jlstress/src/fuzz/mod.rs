@@ -177,7 +177,7 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
     if error.pass().is_none() {
         bail!("the pass did not run: {error}");
     }
-    if name.ends_with("<check>") {
+    if name.ends_with("check>") {
         // It leaves the function lowered, for a look at the fault.
         let is_lowered = input.get_function("julia.new_gc_frame").is_some();
         let is_sound = || {

@@ -1,41 +1,56 @@
-//! Runs every pass on huge functions, where recursion overflows the stack and a quadratic table fills the memory.
+//! Runs every pass on huge functions, where recursion overflows the stack and a quadratic step shows as growth.
 
+mod chains;
+mod cost;
+mod crowds;
 mod shapes;
 
+use std::time::Duration;
 use std::{mem, thread};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::ValueEnum;
 use juliair_core::dialect::Version;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
-use juliair_core::{Level, parse_module, verify_module};
+use juliair_core::{Clock, Level, parse_module, verify_module};
 
+use self::cost::{Cost, Costs, Growth};
 use self::shapes::Shape;
 use crate::isolate;
 use crate::subject::{self, Subject};
 
 const STACK_BYTES: usize = 2 << 20;
-const MOST_MEGABYTES: u64 = 1000;
+const MOST_MEGABYTES: f64 = 1000.0;
+/// How often a pass is measured before it is said to grow too fast.
+const ATTEMPTS: usize = 3;
 /// The later of these have work only once the earlier have run.
 const LOWERING: &str = "function(jl-lower-exc-handlers,jl-cancellation-lowering,jl-late-lower-gc-frame,\
     jl-final-lower-gc),jl-lower-ptls,jl-remove-addrspaces";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// How often each function repeats its step
-    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
-    size: u32,
-    /// The functions to try [default: all]
+    /// How often each shape repeats its step. Growth is measured from a tenth of this [default: the shape's own]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    size: Option<u32>,
+    /// The shapes to try [default: all]
     #[arg(long = "shape", value_name = "SHAPES", value_delimiter = ',')]
     shapes: Vec<Shape>,
     /// Run only the passes whose name contains this
     #[arg(long, value_name = "NAME", default_value = "")]
     pass: String,
-    /// The dialects. A function is tried in the first that has its constructs
+    /// Do not measure growth, so that no outcome depends on a clock
+    #[arg(long)]
+    no_growth: bool,
+    /// The dialects. A shape is tried in the first that has its constructs
     #[arg(long = "julia", value_name = "VERSIONS", value_delimiter = ',', default_value = "1.12,1.15")]
     versions: Vec<Version>,
 }
+
+type Pass = (&'static str, Level);
+
+/// Whether a pass changed the module and at what cost, or why it failed.
+type Outcome = Result<(bool, Cost), String>;
 
 pub fn run(options: &Options) -> Result<()> {
     // A child that this thread forks goes on with this thread's stack. The main thread only waits.
@@ -47,73 +62,172 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn run_shapes(options: &Options) -> Result<()> {
     let mut passes = subject::passes_named(&options.pass)?;
-    passes.extend(options.pass.is_empty().then_some((LOWERING, Level::Module)));
+    if options.pass.is_empty() {
+        passes.push((LOWERING, Level::Module));
+    }
     let shapes = if options.shapes.is_empty() { Shape::value_variants() } else { &options.shapes };
     let subjects = options.versions.iter().map(|&version| Subject::new(version, None)).collect::<Result<Vec<_>>>()?;
 
-    println!("{:<15}{:>8}{:>10}{:>10}  slowest pass", "shape", "changed", "peak, MB", "CPU, s");
+    let growth_columns = if options.no_growth { "" } else { "  memory x  time x  the pass whose time grows most" };
+    println!("shape                 N  changed  peak, MB  CPU, s{growth_columns}");
     let (mut runs, mut failures) = (0, 0);
     for &shape in shapes {
         let Some(subject) = subjects.iter().find(|subject| shape.exists_in(subject.dialect())) else { continue };
-        // In a child, so that the memory of one module does not count against the next.
-        let failed = isolate::run(|| Ok(run_passes(subject, shape, options.size, &passes)?.to_string()))?;
-        failures += failed.map_err(|failure| anyhow!("cannot try {shape:?}: {}", failure.message))?.parse::<usize>()?;
+        let size = options.size.map_or(shape.default_size(), |size| size as usize);
+        failures += Input { subject, shape, size }.judge(&passes, !options.no_growth)?;
         runs += passes.len();
     }
-    ensure!(runs > 0, "none of these functions exists in these dialects");
-    println!("{} of {runs} runs pass, on a stack of 2 MB and within {MOST_MEGABYTES} MB", runs - failures);
+    ensure!(runs > 0, "none of these shapes exists in these dialects");
+    print!("{} of {runs} runs pass, on a stack of 2 MB and within {MOST_MEGABYTES} MB", runs - failures);
+    if !options.no_growth {
+        print!(", at no more than {} times the cost of a tenth of the size", Growth::MOST);
+    }
+    println!();
     ensure!(failures == 0, "{failures} failed");
     Ok(())
 }
 
-/// Prints one row of the table, and returns the number of passes that failed.
-fn run_passes(subject: &Subject, shape: Shape, size: u32, passes: &[(&str, Level)]) -> Result<usize> {
-    let context = Context::create();
-    let module = parse_module(&context, shape.module(size as usize, subject.dialect()), "huge")?;
-    let shape = format!("{shape:?}");
-    let (mut changes, mut peak, mut slowest, mut failures) = (0, 0, (0, ""), 0);
-    for &(name, level) in passes {
-        match isolate::run(|| measure(subject, &module, name, level))? {
-            Ok(line) => {
-                let numbers = line.split(' ').map(str::parse).collect::<Result<Vec<u64>, _>>()?;
-                changes += numbers[0];
-                peak = peak.max(numbers[1]);
-                slowest =
-                    slowest.max((numbers[2], if name == LOWERING { "the lowering passes in a row" } else { name }));
-            }
-            Err(failure) => {
-                failures += 1;
-                println!("FAIL: {name} on {shape}: {:.400}", failure.message);
-            }
-        }
-    }
-    println!("{shape:<15}{changes:>8}{peak:>10}{:>10.2}  {}", slowest.0 as f64 / 1e3, slowest.1);
-    // Freeing it would take a while, and the process is about to end.
-    mem::forget(module);
-    mem::forget(context);
-    Ok(failures)
+fn label(pass: &str) -> &str {
+    if pass == LOWERING { "the lowering passes in a row" } else { pass }
 }
 
-/// Returns whether the pass changed the module, the process's peak in megabytes, and its CPU time in milliseconds.
-fn measure(subject: &Subject, module: &Module<'_>, name: &str, level: Level) -> Result<String> {
-    let pipeline = if level == Level::Loop { format!("function(loop({name}))") } else { name.to_owned() };
-    let outcome = subject.passes(&pipeline).without_input_verification().run(module);
-    // SAFETY: zero is valid for all of its fields, and it outlives the call.
-    let usage = unsafe {
-        let mut usage: libc::rusage = mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage
-    };
-    let megabytes = usage.ru_maxrss as u64 * 1024 / 1_000_000;
-    ensure!(megabytes <= MOST_MEGABYTES, "it takes {megabytes} MB");
-    // The passes for GPUs rightly refuse a function that needs the collector.
-    let changed = match outcome {
-        Err(_) if ["jl-late-gc-cleanup", "jl-drop-runtime"].contains(&name) => false,
-        outcome => outcome?.changed(),
-    };
-    if changed {
-        verify_module(module)?;
+/// One row of the table: the worst of each column, over the passes that finished.
+#[derive(Default)]
+struct Row {
+    changes: usize,
+    megabytes: f64,
+    time: Duration,
+    memory_growth: f64,
+    time_growth: f64,
+    steepest: &'static str,
+}
+
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    subject: &'a Subject,
+    shape: Shape,
+    size: usize,
+}
+
+impl Input<'_> {
+    fn tenth(self) -> Self {
+        Self { size: self.size.div_ceil(10), ..self }
     }
-    let milliseconds = usage.ru_utime.tv_sec * 1000 + usage.ru_utime.tv_usec / 1000;
-    Ok(format!("{} {megabytes} {milliseconds}", u8::from(changed)))
+
+    /// Prints one row of the table, and returns the number of passes that failed.
+    fn judge(self, passes: &[Pass], measures_growth: bool) -> Result<usize> {
+        let (shape, mut row, mut failures) = (self.shape.name(), Row::default(), 0);
+        let mut fail = |pass: &str, why: &str| {
+            failures += 1;
+            println!("FAIL: {} on {shape}: {why:.400}", label(pass));
+        };
+        let inputs = if measures_growth { &[self, self.tenth(), Self { size: 1, ..self }][..] } else { &[self] };
+        let outcomes = inputs.iter().map(|input| input.run_each(passes)).collect::<Result<Vec<_>>>()?;
+        for (index, &pass) in passes.iter().enumerate() {
+            let runs = match outcomes.iter().map(|of_size| of_size[index].clone()).collect::<Result<Vec<_>, _>>() {
+                Ok(runs) => runs,
+                Err(why) => {
+                    fail(pass.0, &why);
+                    continue;
+                }
+            };
+            let (changed, cost) = runs[0];
+            if let [_, (_, smaller), (_, fixed)] = runs[..] {
+                let costs @ Costs { smaller, larger, .. } =
+                    self.confirm(pass, Costs { fixed, smaller, larger: cost })?;
+                let growth @ Growth { time, memory } = costs.growth();
+                if !growth.is_linear() {
+                    fail(
+                        pass.0,
+                        &format!("time grows {time:.0} times and memory {memory:.0}, from {smaller} to {larger}"),
+                    );
+                }
+                row.memory_growth = row.memory_growth.max(memory);
+                if time > row.time_growth {
+                    (row.time_growth, row.steepest) = (time, label(pass.0));
+                }
+            }
+            row.changes += usize::from(changed);
+            row.megabytes = row.megabytes.max(cost.megabytes);
+            row.time = row.time.max(cost.time);
+        }
+        print!("{shape:<16}{:>7}{:>9}{:>10.0}{:>8.2}", self.size, row.changes, row.megabytes, row.time.as_secs_f64());
+        if measures_growth {
+            print!("{:>10.1}{:>8.1}  {}", row.memory_growth, row.time_growth, row.steepest);
+        }
+        println!();
+        Ok(failures)
+    }
+
+    /// Measures again what grows too fast by a margin that a busy machine could explain.
+    fn confirm(self, pass: Pass, mut costs: Costs) -> Result<Costs> {
+        for _ in 1..ATTEMPTS {
+            let growth = costs.growth();
+            if growth.is_linear() || growth.time > 2.0 * Growth::MOST {
+                break;
+            }
+            for (input, cost) in [(self.tenth(), &mut costs.smaller), (self, &mut costs.larger)] {
+                if let [Ok((_, again))] = input.run_each(&[pass])?[..] {
+                    *cost = cost.least(again);
+                }
+            }
+        }
+        Ok(costs)
+    }
+
+    /// Runs each pass in a process of its own, on a module that their common parent has parsed.
+    fn run_each(self, passes: &[Pass]) -> Result<Vec<Outcome>> {
+        const SEPARATOR: &str = "\t";
+        let answers = isolate::run(|| {
+            let context = Context::create();
+            let module = parse_module(&context, self.shape.module(self.size, self.subject.dialect()), "huge")?;
+            let mut answers = Vec::new();
+            for &pass in passes {
+                let answer = isolate::run(|| self.measure(&module, pass))?;
+                answers.push(
+                    answer.unwrap_or_else(|failure| format!("failed {}", failure.message.replace(['\n', '\t'], " "))),
+                );
+            }
+            // Freeing it would take a while, and the process is about to end.
+            mem::forget(module);
+            mem::forget(context);
+            Ok(answers.join(SEPARATOR))
+        })?;
+        let answers = answers.map_err(|failure| anyhow!("cannot try {}: {}", self.shape.name(), failure.message))?;
+        let decode = |answer: &str| match answer.split_once(' ').context("a child gave no answer")? {
+            ("failed", why) => Ok(Err(why.to_owned())),
+            (changed, cost) => Ok(Ok((changed.parse()?, Cost::decode(cost)?))),
+        };
+        answers.split(SEPARATOR).map(decode).collect()
+    }
+
+    /// Returns whether the pass changed the module, and its cost.
+    fn measure(self, module: &Module<'_>, (name, level): Pass) -> Result<String> {
+        let pipeline = if level == Level::Loop { format!("function(loop({name}))") } else { name.to_owned() };
+        let mut passes = self.subject.passes(&pipeline).without_input_verification();
+        if level == Level::Loop {
+            passes = passes.with_clock(Clock::ThreadCpu);
+        }
+        if self.shape == Shape::SmallFunctions {
+            passes = passes.recording_remarks("");
+        }
+        let before = Cost::of_process();
+        let outcome = passes.run(module);
+        let after = Cost::of_process();
+        let mut cost = Cost { time: after.time - before.time, ..after };
+        ensure!(cost.megabytes <= MOST_MEGABYTES, "it takes {:.0} MB", cost.megabytes);
+        // The passes for GPUs rightly refuse a function that needs the collector.
+        if outcome.is_err() && ["jl-late-gc-cleanup", "jl-drop-runtime"].contains(&name) {
+            return Ok(format!("false {}", cost.encode()));
+        }
+        let report = outcome?;
+        if level == Level::Loop {
+            // LLVM's loop pass manager first puts each loop into its own normal form, which is not ours to speed up.
+            cost.time = report.passes().iter().filter(|pass| pass.info().is_some()).map(|pass| pass.time()).sum();
+        }
+        if report.changed() {
+            verify_module(module)?;
+        }
+        Ok(format!("{} {}", report.changed(), cost.encode()))
+    }
 }
