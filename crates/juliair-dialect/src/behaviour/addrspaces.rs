@@ -7,8 +7,6 @@ impl Behaviour {
     /// The verifier checks only the variadic arguments of the `julia.call` family, which has
     /// gained `julia.call3` with its derived fixed argument.
     pub const VERIFIES_ONLY_VARIADIC_JLCALL_ARGUMENTS: Self = Self::since(V1_11);
-    /// The verifier applies the rules for pointers to vectors of them too.
-    pub const VERIFIES_POINTER_VECTORS: Self = Self::since(V1_12);
     /// The verifier checks the operands of object and field barriers.
     pub const VERIFIES_BARRIERS: Self = Self::since(V1_14);
 }

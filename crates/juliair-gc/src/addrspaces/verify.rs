@@ -2,7 +2,7 @@
 
 use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED, is_special};
 use juliair_core::dialect::{Behaviour, Dialect, Intrinsic};
-use juliair_core::ir::{Call, Function, Inst, Kind, Value};
+use juliair_core::ir::{Call, Function, HandleMap, HandleSet, Inst, Kind, List, Module, Type, TypeKind, Value};
 use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
 /// `jl-gc-invariant-verifier`: checks that a function uses the GC address spaces in a way that
@@ -53,7 +53,13 @@ impl Pass for GcInvariantVerifier {
 
 impl FunctionPass for GcInvariantVerifier {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        let mut inspection = Inspection { dialect: cx.dialect(), strong: self.strong, violations: Vec::new() };
+        let mut inspection = Inspection {
+            module: cx.module(),
+            dialect: cx.dialect(),
+            strong: self.strong,
+            violations: Vec::new(),
+            spaces_in: HandleMap::default(),
+        };
         function.instructions().for_each(|inst| inspection.instruction(inst));
         if inspection.violations.is_empty() {
             return Ok(Changed::Nothing);
@@ -84,6 +90,7 @@ enum Violation {
     GepOfTracked,
     FromInteger,
     ToInteger,
+    Unknown,
     JlcallArgument,
     ObjectBarrier,
     BarrierName,
@@ -109,6 +116,7 @@ impl Violation {
             Self::GepOfTracked => "GC tracked values may not appear in GEP expressions",
             Self::FromInteger => "Illegal inttoptr",
             Self::ToInteger => "Illegal ptrtoint",
+            Self::Unknown => "GC pointer in an unknown instruction",
             Self::JlcallArgument => "Invalid derived pointer in jlcall",
             Self::ObjectBarrier => "Object write barrier is not permitted with field-precise barriers",
             Self::BarrierName => "Unknown field write barrier address space",
@@ -125,7 +133,7 @@ impl Violation {
             Self::CastOfLoaded => {
                 "get a pointer of address space 13 by a load or `julia.gc_loaded`, and do not cast it"
             }
-            Self::CastFromTracked | Self::CastFromDecayed | Self::ToInteger => {
+            Self::CastFromTracked | Self::CastFromDecayed | Self::ToInteger | Self::Unknown => {
                 "cast a GC pointer only from address space 10 to 11 or 12, and take its address with \
                  `julia.pointer_from_objref` inside a preserve region"
             }
@@ -149,9 +157,12 @@ impl Violation {
 }
 
 struct Inspection<'ir> {
+    module: Module<'ir>,
     dialect: Dialect,
     strong: bool,
     violations: Vec<(Inst<'ir>, Violation)>,
+    /// The GC address spaces of the pointers in each aggregate that was seen.
+    spaces_in: HandleMap<Type<'ir>, List<u32>>,
 }
 
 impl<'ir> Inspection<'ir> {
@@ -162,11 +173,17 @@ impl<'ir> Inspection<'ir> {
         }
     }
 
-    /// The address space of a value that the dialect treats as a pointer.
+    /// Whether `value` is or holds a pointer of a space that `is_meant` accepts.
     #[inline]
-    fn space(&self, value: Value<'ir>) -> Option<u32> {
+    fn holds(&mut self, value: Value<'ir>, is_meant: impl Fn(u32) -> bool) -> bool {
         let ty = value.ty();
-        ty.address_space().filter(|_| self.dialect.has(Behaviour::VERIFIES_POINTER_VECTORS) || ty.is_pointer())
+        match ty.kind() {
+            TypeKind::Integer | TypeKind::Double | TypeKind::Float => false,
+            TypeKind::Struct | TypeKind::Array => {
+                self.spaces_in.entry(ty).or_insert_with(|| gc_spaces_in(ty)).iter().copied().any(is_meant)
+            }
+            _ => ty.address_space().is_some_and(is_meant),
+        }
     }
 
     #[inline]
@@ -181,15 +198,26 @@ impl<'ir> Inspection<'ir> {
                 self.access(inst, inst.operand(1), 0, [StoresDecayed, StoresToCalleeRooted]);
             }
             Kind::Ret => {
-                let space = inst.try_operand(0).and_then(|result| self.space(result));
-                self.forbid(inst, ReturnsUntracked, matches!(space, Some(DERIVED | CALLEE_ROOTED | LOADED)));
+                let is_untracked = |space| matches!(space, DERIVED | CALLEE_ROOTED | LOADED);
+                let is_present = inst.try_operand(0).is_some_and(|result| self.holds(result, is_untracked));
+                self.forbid(inst, ReturnsUntracked, is_present);
             }
-            Kind::Gep if self.strong => self.forbid(inst, GepOfTracked, self.space(inst.value()) == Some(TRACKED)),
+            Kind::Gep if self.strong => self.forbid(inst, GepOfTracked, inst.ty().address_space() == Some(TRACKED)),
             Kind::IntToPtr => self.forbid(inst, FromInteger, is_gc(inst.value())),
             Kind::PtrToInt => self.forbid(inst, ToInteger, is_gc(inst.operand(0))),
+            Kind::VaArg => self.access(inst, inst.value(), 0, [LoadsDecayed, LoadsFromCalleeRooted]),
+            Kind::OtherInstruction => self.unknown(inst),
             kind if kind.is_call() => inst.as_call().into_iter().for_each(|call| self.call(call)),
             _ => {}
         }
+    }
+
+    /// Root placement cannot follow a GC pointer through an instruction that it does not know.
+    fn unknown(&mut self, inst: Inst<'ir>) {
+        let has_gc_pointer = inst.operands().chain([inst.value()]).any(|value| self.holds(value, is_special));
+        // `ptrtoaddr` is the one such instruction so far.
+        let yields_integer = inst.ty().scalar().kind() == TypeKind::Integer;
+        self.forbid(inst, if yields_integer { Violation::ToInteger } else { Violation::Unknown }, has_gc_pointer);
     }
 
     fn cast(&mut self, inst: Inst<'ir>) {
@@ -208,7 +236,8 @@ impl<'ir> Inspection<'ir> {
         address: u32,
         [of_contents, of_address]: [Violation; 2],
     ) {
-        self.forbid(inst, of_contents, is_decayed(self.space(contents)));
+        let moves_decayed = self.holds(contents, |space| is_decayed(Some(space)));
+        self.forbid(inst, of_contents, moves_decayed);
         self.forbid(inst, of_address, inst.operand(address).ty().address_space() == Some(CALLEE_ROOTED));
     }
 
@@ -235,9 +264,10 @@ impl<'ir> Inspection<'ir> {
         } else {
             0
         };
-        let expected = |position| if position == 0 && unchecked == 0 { 0 } else { TRACKED };
+        let [plain, tracked] = [0, TRACKED].map(|space| self.module.pointer_type(space));
         for (position, argument) in call.arguments().enumerate().skip(unchecked) {
-            self.forbid(call.inst(), Violation::JlcallArgument, self.space(argument) != Some(expected(position)));
+            let expected = if position == 0 { plain } else { tracked };
+            self.forbid(call.inst(), Violation::JlcallArgument, argument.ty() != expected);
         }
     }
 
@@ -262,4 +292,17 @@ impl<'ir> Inspection<'ir> {
 /// Whether a pointer of this space may be valid without being the start of a rooted object.
 fn is_decayed(space: Option<u32>) -> bool {
     matches!(space, Some(DERIVED | CALLEE_ROOTED))
+}
+
+fn gc_spaces_in(aggregate: Type<'_>) -> List<u32> {
+    let (mut spaces, mut seen, mut pending) = (List::new(), HandleSet::default(), vec![aggregate]);
+    while let Some(ty) = pending.pop() {
+        match ty.kind() {
+            _ if !seen.insert(ty) => {}
+            TypeKind::Struct => pending.extend((0..ty.element_count()).filter_map(|index| ty.element(index))),
+            TypeKind::Array => pending.extend(ty.element(0)),
+            _ => spaces.extend(ty.address_space().filter(|&space| is_special(space))),
+        }
+    }
+    spaces
 }

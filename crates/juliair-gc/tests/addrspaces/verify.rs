@@ -64,10 +64,35 @@ fn only_strong_rejects_a_gep_of_an_object() {
 }
 
 #[test]
-fn vectors_are_checked_from_1_12() {
-    let body = "store <2 x ptr addrspace(11)> %fields, ptr %plain";
-    assert_eq!(violations("1.11", GcInvariantVerifier::default(), body).len(), 0);
-    assert_eq!(violations("1.12", GcInvariantVerifier::default(), body), ["Illegal store of decayed value"]);
+fn vectors_and_aggregates_hide_no_derived_pointer() {
+    let cases = [
+        ("store <2 x ptr addrspace(11)> %fields, ptr %plain", "Illegal store of decayed value"),
+        (
+            "%pair = insertvalue { i8, [1 x ptr addrspace(11)] } poison, ptr addrspace(11) %field, 1, 0
+            store { i8, [1 x ptr addrspace(11)] } %pair, ptr %plain",
+            "Illegal store of decayed value",
+        ),
+        ("load { <2 x ptr addrspace(12)> }, ptr %plain", "Illegal load of gc relevant value"),
+        ("va_arg ptr %plain, ptr addrspace(11)", "Illegal load of gc relevant value"),
+    ];
+    for julia in ["1.10", "1.12"] {
+        for (body, message) in cases {
+            assert_eq!(violations(julia, GcInvariantVerifier::default(), body), [message], "{body}");
+        }
+    }
+    let source = "define [1 x ptr addrspace(13)] @f([1 x ptr addrspace(13)] %x) { ret [1 x ptr addrspace(13)] %x }";
+    let error = run_with(&manager("1.12").add(GcInvariantVerifier::default()), source).unwrap_err();
+    assert_eq!(error.findings()[0].message(), "Only gc tracked values may be directly returned");
+}
+
+#[test]
+fn ptrtoaddr_is_held_to_the_rule_of_ptrtoint() {
+    // Older LLVMs lack the instruction.
+    let cast = if juliair_core::ir::llvm_major_version() >= 22 { "ptrtoaddr" } else { "ptrtoint" };
+    let check = |operands: &str| violations("1.15", GcInvariantVerifier::default(), &format!("{cast} {operands}"));
+    assert_eq!(check("ptr addrspace(10) %object to i64"), ["Illegal ptrtoint"]);
+    assert_eq!(check("<2 x ptr addrspace(11)> %fields to <2 x i64>"), ["Illegal ptrtoint"]);
+    assert_eq!(check("ptr %plain to i64"), [""; 0]);
 }
 
 #[test]
