@@ -9,7 +9,6 @@ pub(crate) enum Architecture {
     /// 32-bit ARM, but not Thumb.
     Arm,
     AArch64,
-    PowerPc,
     RiscV,
     Other,
 }
@@ -21,7 +20,6 @@ impl Architecture {
             "x86_64" => Self::X86_64,
             "arm" | "armeb" => Self::Arm,
             name if name.starts_with("aarch64") => Self::AArch64,
-            name if name.starts_with("powerpc") => Self::PowerPc,
             name if name.starts_with("riscv") => Self::RiscV,
             _ => Self::Other,
         }

@@ -100,6 +100,9 @@ impl ModulePass for CpuFeatures {
             for site in intrinsic.uses() {
                 if let Some(call) = query_call(&name, site)? {
                     let oracle = oracle.get_or_insert_with(|| Oracle::new(self, cx));
+                    if matches!(query, Query::Supports { .. }) {
+                        oracle.require_tables().map_err(|error| error.at(call.value()))?;
+                    }
                     answers.push((call, oracle.answer(query, call.function())));
                 }
             }
@@ -208,6 +211,20 @@ impl<'a> Oracle<'a> {
         }
     }
 
+    /// Without LLVM's tables, every feature would seem to be missing.
+    fn require_tables(&mut self) -> Result<(), Error> {
+        // Each architecture that is told apart has one of these.
+        const COMMON_FEATURES: &str = "+sse,+neon,+m";
+        let Some(triple) = self.triple.filter(|&triple| Architecture::of(triple) != Architecture::Other) else {
+            return Ok(());
+        };
+        if ["sse", "neon", "m"].iter().any(|name| self.has("", COMMON_FEATURES, name)) {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::CpuFeatures, format!("LLVM's tables of the features of `{triple}` are not loaded"))
+            .with_remedy("call inkwell's `Target::initialize_all` first, with an LLVM that has this back end"))
+    }
+
     fn answer<'ir: 'a>(&mut self, query: Query<'_>, caller: Function<'ir>) -> bool {
         let cpu = caller.string_attribute("target-cpu").unwrap_or(self.default_cpu);
         let features = caller.string_attribute("target-features").unwrap_or(self.default_features);
@@ -228,5 +245,29 @@ impl<'a> Oracle<'a> {
         let Some(triple) = self.triple else { return false };
         let enabled = self.enabled.entry((cpu, features)).or_insert_with(|| enabled_features(triple, cpu, features));
         enabled.iter().any(|feature| feature == name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use juliair_core::inkwell::context::Context;
+    use juliair_core::inkwell::targets::{InitializationConfig, Target};
+    use juliair_core::{PassManager, Runtime, parse_module};
+
+    use super::*;
+
+    /// The integration tests share a process whose targets are initialised.
+    #[test]
+    fn a_feature_is_not_called_missing_for_want_of_tables() {
+        let source = r#"target triple = "x86_64-linux-gnu"
+            declare i1 @julia.cpu.supports.avx2()
+            define i1 @f() "target-cpu"="haswell" { %has = call i1 @julia.cpu.supports.avx2()  ret i1 %has }"#;
+        let context = Context::create();
+        let module = parse_module(&context, source, "test").unwrap();
+        let manager = PassManager::new(&Runtime::julia("1.14").unwrap()).add(CpuFeatures::default());
+        assert_eq!(manager.run(&module).unwrap_err().kind(), ErrorKind::CpuFeatures);
+        Target::initialize_all(&InitializationConfig::default());
+        manager.run(&module).unwrap();
+        assert!(module.to_string().contains("ret i1 true"));
     }
 }

@@ -49,10 +49,7 @@ impl DemoteFloat16 {
         let attribute = function.string_attribute("julia.hasfp16");
         let triple = cx.module().triple();
         if cx.has(Behaviour::FLOAT16_BY_ATTRIBUTE) {
-            // Parsing a triple would be most of the pass's time, and PowerPC's all start alike.
-            let is_powerpc = || triple.starts_with('p') && Architecture::of(triple) == Architecture::PowerPc;
-            // By then, LLVM's other back-ends round after each operation by themselves.
-            return attribute.map_or_else(|| !is_powerpc(), |value| value == "true");
+            return attribute.map_or_else(|| rounds_half(triple), |value| value == "true");
         }
         let providers: &[&str] = match Architecture::of(triple) {
             Architecture::AArch64 => &["fp16fml", "fullfp16"],
@@ -65,6 +62,16 @@ impl DemoteFloat16 {
         });
         attribute.is_some() || added_features(features.unwrap_or_default()).any(|name| providers.contains(&name))
     }
+}
+
+/// Whether the back-end rounds after each `half` operation on every LLVM from 18 on. Those for
+/// 32-bit ARM, PowerPC, WebAssembly and others keep the precision of `float` on LLVM 18.
+fn rounds_half(triple: &str) -> bool {
+    // Parsing a triple would be most of the pass's time.
+    const ARCHITECTURES: [&str; 12] =
+        ["x86", "amd64", "i386", "i486", "i586", "i686", "aarch64", "arm64", "riscv", "nvptx", "amdgcn", "spir"];
+    let triple = if triple.is_empty() { std::env::consts::ARCH } else { triple };
+    ARCHITECTURES.iter().any(|name| triple.starts_with(name))
 }
 
 fn has_native_bfloat<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> bool {

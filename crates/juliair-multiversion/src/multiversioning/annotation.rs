@@ -2,7 +2,7 @@
 
 use juliair_core::Error;
 use juliair_core::analysis::Cfg;
-use juliair_core::ir::{Function, HandleMap, Kind, List, LlvmIntrinsic, Module, Type, TypeKind};
+use juliair_core::ir::{Function, HandleMap, HandleSet, Kind, List, LlvmIntrinsic, Module, Type, TypeKind};
 use juliair_core::transform::FlagMerge;
 
 use super::marks::Marked;
@@ -148,8 +148,21 @@ impl Survey {
     }
 }
 
+/// Whether a call of this signature passes a vector, alone or in an aggregate.
 fn has_vector(signature: Type<'_>) -> bool {
-    signature.result().into_iter().chain(signature.parameters()).any(Type::is_vector)
+    let mut pending: List<_> = signature.result().into_iter().chain(signature.parameters()).collect();
+    let mut seen = HandleSet::default();
+    while let Some(ty) = pending.pop() {
+        match ty.kind() {
+            TypeKind::Vector | TypeKind::ScalableVector => return true,
+            TypeKind::Array if seen.insert(ty) => pending.extend(ty.element(0)),
+            TypeKind::Struct if seen.insert(ty) => {
+                pending.extend((0..ty.element_count()).filter_map(|index| ty.element(index)));
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 fn reasons_to_call(callee: Function<'_>) -> CloneReasons {

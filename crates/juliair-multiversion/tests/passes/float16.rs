@@ -29,6 +29,10 @@ fn each_dialect_has_its_rule() {
         ("1.12", X86, "", [false, false]),
         ("1.12", "ppc64le-linux-gnu", "", [true, false]),
         ("1.12", "ppc64le-linux-gnu", r#""julia.hasfp16"="true" "julia.hasbf16"="false""#, [false, true]),
+        ("1.12", "armv7-linux-gnueabihf", "", [true, false]),
+        ("1.12", "wasm32-unknown-unknown", "", [true, false]),
+        ("1.12", "arm64-apple-darwin", "", [false, false]),
+        ("1.12", "nvptx64-nvidia-cuda", "", [false, false]),
         ("1.15", X86, r#"noinline optnone "julia.hasfp16"="false""#, [true, false]),
     ];
     for (version, triple, attributes, expected) in cases {

@@ -287,6 +287,10 @@ fn what_the_loader_cannot_handle_is_reported_before_anything_changes() {
         (image(&[], &[], &format!("@a = alias i8, ptr @fast\n{FAST}")), "`jl_fvars` does not list it"),
         (image(&[], &[r#"!{i32 1, !"julia.mv.suffix", i32 1}"#], ""), "not a string"),
         (image(&[], &[r#"!{i32 1, !"julia.mv.veccall", i32 0}"#], "define void @f(<2 x i8>) { ret void }"), "is not 1"),
+        (
+            image(&[], &[r#"!{i32 1, !"julia.mv.veccall", i32 0}"#], "define void @f({ [1 x <2 x i8>] }) { ret void }"),
+            "is not 1",
+        ),
         (annotated(r#"define void @f() "julia.mv.clones"="4" { ret void }"#), "not a set of the module's 2 targets"),
         (annotated(r#"declare void @f() "julia.mv.clones"="2"  declare void @f.1()"#), "already has a symbol `f.1`"),
         (
