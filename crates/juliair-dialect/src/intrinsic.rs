@@ -18,6 +18,10 @@ pub mod address_space {
     }
 }
 
+/// Where a `Memory` that holds its own data starts it, on every target: after its length and data
+/// pointer, padded so that the data is aligned.
+pub const MEMORY_DATA_OFFSET: u64 = 16;
+
 macro_rules! intrinsics {
     ($($(#[$doc:meta])+ $variant:ident = $name:literal,)+) => {
         /// A function of Julia's dialect that passes recognise by name.

@@ -31,7 +31,7 @@ pub use collector::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
 pub use dialect::Dialect;
 pub use error::DialectError;
 pub use fact::{Fact, FactValue};
-pub use intrinsic::{Intrinsic, address_space};
+pub use intrinsic::{Intrinsic, MEMORY_DATA_OFFSET, address_space};
 pub use policy::{FloatPolicy, GcBarrier};
 pub use profile::{PoolClass, Profile};
 pub use runtime::Runtime;

@@ -11,7 +11,7 @@ use crate::tools::{DEFAULT_LLVM, Llvm, OLDEST_LLVM};
 use crate::workspace::{Workspace, cargo};
 
 /// What juliair-gc needs, itself included.
-const CRATES: [&str; 4] = ["juliair-core", "juliair-dialect", "juliair-gc", "juliair-runtime"];
+const CRATES: [&str; 5] = ["juliair-atomics", "juliair-core", "juliair-dialect", "juliair-gc", "juliair-runtime"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const NEEDS_A_ROOT: &str = "declare ptr addrspace(10) @make()
 define ptr addrspace(10) @first_of_two() {

@@ -5,6 +5,7 @@ mod regions;
 
 use juliair_core::dialect::{Behaviour, Fact, Intrinsic};
 use juliair_core::ir::{Attr, Builder, Call, Function, Inst, Kind, Value};
+use juliair_core::julia::Declaration;
 use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Options, Pass, PassContext, PassInfo};
 
 use self::emit::{PointLayout, TaskLayout};
@@ -77,13 +78,15 @@ impl FunctionPass for CancellationLowering {
         if points.is_empty() && !inherits_region {
             return Ok(Changed::Nothing);
         }
-        let Some(gc_stack) = find_gc_stack(cx, function)? else {
-            return points.first().map_or(Ok(Changed::Nothing), |point| {
-                Err(Error::new(ErrorKind::Cancellation, "a cancellation point is in a function without a GC stack")
-                    .at(point.value())
-                    .with_remedy("call `julia.get_pgcstack` in the entry block, or mark a parameter `\"gcstack\"`"))
-            });
-        };
+        let gc_stack = find_gc_stack(cx, function)?;
+        if let (None, Some(point)) = (gc_stack, points.first()) {
+            return Err(Error::new(
+                ErrorKind::Cancellation,
+                "a cancellation point is in a function without a GC stack",
+            )
+            .at(point.value())
+            .with_remedy("call `julia.get_pgcstack` in the entry block, or mark a parameter `\"gcstack\"`"));
+        }
         let edits = match is_sanitized {
             true => points.iter().map(|&point| (point, Edit::Open)).collect(),
             false => regions::plan(cx, function, inherits_region)?,
@@ -93,6 +96,8 @@ impl FunctionPass for CancellationLowering {
         let opening =
             points.first().map(|point| PointLayout::new(cx, function).map_err(|error| error.at(point.value())));
         let opening = opening.transpose()?;
+        // A function that runs in its caller's region must close it even if it has no other use for the task.
+        let getter = (gc_stack.is_none() && first_use.is_some()).then(|| declare_getter(cx)).transpose()?;
 
         let (region, mark) = (cx.module().metadata_kind("julia.reset_region"), cx.module().metadata_node(&[]));
         for (inst, _) in edits.iter().filter(|(_, edit)| *edit == Edit::Mark) {
@@ -101,6 +106,10 @@ impl FunctionPass for CancellationLowering {
         let Some((task, first_use)) = task.zip(first_use) else {
             return Ok(Changed::instructions_if(!edits.is_empty()));
         };
+        let gc_stack = gc_stack.unwrap_or_else(|| {
+            let at = Builder::at_start(function.entry().expect("the function has a body"));
+            at.call(getter.expect("the getter was planned").get(), &[]).named("pgcstack")
+        });
         let at = place_after(function, gc_stack, first_use);
         let task = task.locate(cx, at, gc_stack);
         // Closing code goes directly before its instruction, so the task's addresses must precede it.
@@ -144,6 +153,11 @@ fn find_gc_stack<'ir>(cx: &PassContext<'ir>, function: Function<'ir>) -> Result<
         Some(call.check_intrinsic(getter).map(|()| call.value()))
     });
     getters.next().transpose()
+}
+
+fn declare_getter<'ir>(cx: &PassContext<'ir>) -> Result<Declaration<'ir>, Error> {
+    let signature = cx.module().pointer_type(0).function(&[], false);
+    Declaration::new(cx.module(), Intrinsic::GetPgcstack.name(), signature, |_| {})
 }
 
 /// A place in the entry block after `gc_stack` and before `first_use`. A getter that comes too

@@ -3,9 +3,9 @@
 //! While a region is open, the runtime may jump back to its cancellation point between any two
 //! instructions. So it is closed before whatever cannot be abandoned half done.
 
-use juliair_core::dialect::Intrinsic;
+use juliair_core::dialect::{Fact, FactValue, Intrinsic, MEMORY_DATA_OFFSET};
 use juliair_core::ir::{
-    Block, Call, Function, HandleSet, Inst, Kind, LlvmIntrinsic, MemoryEffects, MetadataKind, TailKind,
+    Attr, Block, Call, Function, HandleSet, Inst, Kind, LlvmIntrinsic, MemoryEffects, MetadataKind, Place, TailKind,
 };
 use juliair_core::{Error, PassContext};
 
@@ -112,6 +112,8 @@ fn role<'ir>(cx: &PassContext<'ir>, inst: Inst<'ir>, reset_safe: MetadataKind) -
             Kind::Store | Kind::AtomicRmw | Kind::CmpXchg | Kind::VaArg => unless_safe(Role::Access),
             Kind::Load if inst.is_volatile() => unless_safe(Role::Access),
             Kind::Ret | Kind::Resume => Some(Role::Exit),
+            Kind::CleanupRet if inst.block().successors().is_empty() => Some(Role::Exit),
+            Kind::OtherInstruction if inst.has_side_effects() => unless_safe(Role::Call),
             _ => None,
         });
     };
@@ -125,15 +127,22 @@ fn role<'ir>(cx: &PassContext<'ir>, inst: Inst<'ir>, reset_safe: MetadataKind) -
         Some(
             GetPgcstack | GetPgcstackOrNew | Safepoint | PointerFromObjref | GcLoaded | GcPreserveBegin | GcPreserveEnd,
         ) => None,
-        Some(GcAllocObj) => Some(Role::Guarded),
+        Some(GcAllocObj | GcAllocBytes | QueueGcRoot) => Some(Role::Guarded),
         Some(barrier) if barrier.is_write_barrier() => Some(Role::Guarded),
         Some(GcAllocMemory) => Some(if is_inline_memory(cx, call)? { Role::Guarded } else { Role::Call }),
         // The mark describes the source's statement, not the runtime's code that carries it out.
         Some(Call | Call2 | Call3) => Some(Role::Call),
-        _ if callee.name().ends_with("setjmp") => None,
+        _ if call.attribute(Place::Function, Attr::ReturnsTwice).is_some() && is_setjmp(cx, callee) => None,
         _ if callee.name_starts_with("jl_") || callee.name_starts_with("ijl_") => Some(Role::Call),
         _ => unless_safe(Role::Call),
     })
+}
+
+/// Whether `callee` is the runtime's `setjmp` or the C library's, which only fill their buffer.
+fn is_setjmp<'ir>(cx: &PassContext<'ir>, callee: Function<'ir>) -> bool {
+    let of_runtime = cx.runtime().known_fact(Fact::Setjmp, cx.module().triple());
+    matches!(of_runtime, Some(FactValue::Text(name)) if callee.is_named(name))
+        || ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"].iter().any(|name| callee.is_named(name))
 }
 
 fn llvm_intrinsic_role(call: Call<'_>, intrinsic: LlvmIntrinsic) -> Option<Role> {
@@ -153,8 +162,7 @@ fn llvm_intrinsic_role(call: Call<'_>, intrinsic: LlvmIntrinsic) -> Option<Role>
 
 /// Whether a `Memory` will lie in one pool object, after its length and data pointer.
 fn is_inline_memory<'ir>(cx: &PassContext<'ir>, call: Call<'ir>) -> Result<bool, Error> {
-    let header = 2 * u64::from(cx.module().pointer_size(0));
-    let Some(bytes) = call.arguments().nth(1).and_then(|bytes| bytes.as_u64()?.checked_add(header)) else {
+    let Some(bytes) = call.arguments().nth(1).and_then(|bytes| bytes.as_u64()?.checked_add(MEMORY_DATA_OFFSET)) else {
         return Ok(false);
     };
     Ok(cx.pool_class(bytes).map_err(|error| error.at(call.value()))?.is_some())

@@ -45,11 +45,27 @@ use crate::pair::replace_by_pair;
 #[non_exhaustive]
 pub struct ExpandAtomicModify {}
 
+impl ExpandAtomicModify {
+    /// Whether `function` is one of the intrinsics that this pass lowers in the dialect of `cx`.
+    pub fn lowers<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
+        cx.has(Behaviour::HAS_ATOMIC_MODIFY) && function.name_starts_with(INTRINSIC_PREFIX)
+    }
+
+    /// Checks that running the pass on `function` would succeed, and changes nothing.
+    ///
+    /// # Errors
+    /// Those of the pass.
+    pub fn check<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> Result<(), Error> {
+        requests(function, cx).map(drop)
+    }
+}
+
 impl Pass for ExpandAtomicModify {
     const INFO: PassInfo =
         PassInfo::new("jl-expand-atomic-modify", "Lower atomic modifications to atomicrmw or a loop")
             .with_alias("ExpandAtomicModify")
-            .with_class_name("ExpandAtomicModifyPass");
+            .with_class_name("ExpandAtomicModifyPass")
+            .required();
 
     fn from_options(_: &Options) -> Result<Self, Error> {
         Ok(Self {})
@@ -58,17 +74,21 @@ impl Pass for ExpandAtomicModify {
 
 impl FunctionPass for ExpandAtomicModify {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        if !cx.has(Behaviour::HAS_ATOMIC_MODIFY) {
-            return Ok(Changed::Nothing);
-        }
-        let calls = function.calls_made().filter(|(_, callee)| callee.name_starts_with(INTRINSIC_PREFIX));
-        let requests = calls.map(|(call, _)| Request::of(call)).collect::<Result<Vec<_>, _>>()?;
+        let requests = requests(function, cx)?;
         let Some(first) = requests.first() else { return Ok(Changed::Nothing) };
         first.call.hoist_static_allocas();
         // Splitting moves the rest of a block, so going backwards moves each instruction once.
         requests.iter().rev().for_each(|request| expand(cx, request));
         Ok(Changed::ControlFlow)
     }
+}
+
+fn requests<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Vec<Request<'ir>>, Error> {
+    if !cx.has(Behaviour::HAS_ATOMIC_MODIFY) {
+        return Ok(Vec::new());
+    }
+    let calls = function.calls_made().filter(|(_, callee)| callee.name_starts_with(INTRINSIC_PREFIX));
+    calls.map(|(call, _)| Request::of(call)).collect()
 }
 
 fn expand<'ir>(cx: &PassContext<'ir>, request: &Request<'ir>) {

@@ -3,7 +3,7 @@
 use juliair_core::ir::{Attr, Attribute, Call, Function, Kind, List, Ordering, Place, TailKind, Type, Value};
 use juliair_core::{Error, ErrorKind};
 
-use super::shape::{Forecast, Shape};
+use super::shape::Forecast;
 
 /// The address, the operation, the ordering and the scope come before the operation's own arguments.
 pub(super) const FIXED_ARGUMENTS: u32 = 4;
@@ -54,7 +54,7 @@ impl<'ir> Request<'ir> {
         let ordering = call.operand(2).as_u64().and_then(ordering).ok_or_else(|| {
             refuse(
                 "an atomic modification's ordering is not a valid constant",
-                "pass 2 (monotonic), 4 (acquire), 5 (release), 6 (acq_rel) or 7 (seq_cst)",
+                "pass 1 (unordered), 2 (monotonic), 4 (acquire), 5 (release), 6 (acq_rel) or 7 (seq_cst)",
             )
         })?;
         let scope = call.operand(3).as_u64().filter(|&scope| scope < module.sync_scope_count().into());
@@ -73,20 +73,11 @@ impl<'ir> Request<'ir> {
             let message = "an atomic modification needs a compare-exchange loop, but its pointer has no alignment";
             return Err(refuse(message, "give the first argument an `align` attribute"));
         }
-        match forecast.shape {
-            Shape::Unchanged if ty.int_width().is_none() => {
-                let message = "an atomic modification returns the old value unchanged, and that is not an integer";
-                return Err(refuse(message, "use an atomic load"));
-            }
-            Shape::Native { .. } if ty.is_floating_point() && function.has_attribute(Attr::StrictFp) => {
-                let message =
-                    "inlined into a `strictfp` function, the operation no longer corresponds to an `atomicrmw`";
-                return Err(refuse(message, "write the operation with constrained intrinsics, or remove `strictfp`"));
-            }
-            _ => {}
-        }
+        // Inlined there, floating-point arithmetic would become constrained, which `atomicrmw` is not.
+        let is_strict = ty.is_floating_point() && function.has_attribute(Attr::StrictFp);
+        let inlinings = if is_strict { 0 } else { forecast.inlinings };
         let alignment = alignment.unwrap_or(bytes);
-        Ok(Self { call, operation, ty, bytes, alignment, ordering, scope, inlinings: forecast.inlinings })
+        Ok(Self { call, operation, ty, bytes, alignment, ordering, scope, inlinings })
     }
 }
 
@@ -98,6 +89,10 @@ fn atomic_size<'ir>(call: Call<'ir>, ty: Type<'ir>) -> Option<u64> {
 
 fn ordering(number: u64) -> Option<Ordering> {
     use Ordering::*;
+    // No instruction that modifies is weaker than monotonic.
+    if number == Unordered as u64 {
+        return Some(Monotonic);
+    }
     [Monotonic, Acquire, Release, AcquireRelease, SequentiallyConsistent]
         .into_iter()
         .find(|&ordering| ordering as u64 == number)

@@ -19,6 +19,12 @@ const RUNTIME: &str = "
     @cell = global i64 0
     define void @julia.safepoint(ptr %page) { ret void }
     define void @opaque() { ret void }
+    define void @not_setjmp() { ret void }
+    define ptr @julia.get_pgcstack() { ret ptr @task }
+    define void @inheriting_without_stack() \"julia.ipo_reset_safe\" {
+      call void @opaque()
+      ret void
+    }
     define void @cancel() {
       %context = load volatile ptr, ptr getelementptr (ptr, ptr @task, i64 3)
       %is_open = icmp ne ptr %context, null
@@ -98,6 +104,8 @@ fn a_cancellation_waits_outside_a_region() {
         "atomicrmw add ptr @cell, i64 1 seq_cst",
         "cmpxchg ptr @cell, i64 0, i64 1 seq_cst seq_cst",
         "call void @opaque()",
+        "call void @not_setjmp()",
+        "call void @inheriting_without_stack(), !julia.reset_safe !{}",
         "call void @inheriting_and_calling(ptr %stack), !julia.reset_safe !{}",
     ];
     for before in tearing {
@@ -141,6 +149,25 @@ fn only_allocations_that_may_run_in_a_region_are_marked() {
     let output = lower("", &body.concat()).unwrap();
     let marked = output.lines().filter(|line| line.contains("!julia.reset_region"));
     assert_eq!(marked.filter_map(|line| line.split_whitespace().next()).collect::<Vec<_>>(), ["%around", "%inline"]);
+}
+
+#[test]
+fn a_memory_has_a_header_of_16_bytes_on_a_32_bit_target_too() {
+    let closes_before = |bytes: u32| {
+        let source = format!(
+            "target datalayout = \"p:32:32\"
+            declare i32 @julia.cancellation_point()
+            declare ptr @julia.gc_alloc_memory(ptr, i32, ptr, i32, i1)
+            define void @f(ptr \"gcstack\" %stack) {{
+              {POINT} call ptr @julia.gc_alloc_memory(ptr null, i32 {bytes}, ptr null, i32 1, i1 0)
+              ret void
+            }}"
+        );
+        let output = run("1.15", PASS, &source).unwrap();
+        output.split_once("cancel_pt_cont:").unwrap().1.split_once("call ptr").unwrap().0.contains(CLOSE)
+    };
+    // The largest pool holds 56 bytes.
+    assert_eq!([40, 41, 48].map(closes_before), [false, true, true]);
 }
 
 #[test]

@@ -164,9 +164,36 @@ fn the_scope_and_ordering_are_kept_and_older_dialects_left_alone() {
 }
 
 #[test]
+fn an_unordered_modification_is_monotonic() {
+    let lower = |body| run("1.13", PASS, &program("i64", 0, body).replace("i8 7, i8 1", "i8 1, i8 1")).unwrap();
+    assert_in_order(&lower("%new = add i64 %old, %x"), &["atomicrmw add ptr @cell, i64 %x monotonic"]);
+    assert_in_order(&lower("%new = mul i64 %old, %x"), &["cmpxchg ptr @cell", "monotonic monotonic"]);
+}
+
+#[test]
+fn what_atomicrmw_cannot_stand_for_becomes_a_loop() {
+    let [one, two, three] = [1.0, 2.0, 3.0].map(f64::to_bits);
+    let cases = [
+        (program("double", one, "").replace("ret double %new", "ret double %old"), one),
+        (program("double", one, "%new = fadd double %old, %x").replace("%argument) {", "%argument) strictfp {"), three),
+    ];
+    for (source, expected) in cases {
+        let context = Context::create();
+        let module = lowered(&context, "1.13", PASS, &source).unwrap();
+        assert_in_order(&module.to_string(), &["modify:", "cmpxchg"]);
+        execute(&module, |test| assert_eq!([test(two), test(u64::MAX)], [one, expected]));
+    }
+}
+
+#[test]
+fn an_optnone_function_is_lowered_too() {
+    let source = program("i64", 0, "%new = add i64 %old, %x").replace("%argument) {", "%argument) noinline optnone {");
+    assert_in_order(&run("1.13", PASS, &source).unwrap(), &["atomicrmw add ptr @cell"]);
+}
+
+#[test]
 fn what_cannot_be_lowered_is_refused_before_anything_changes() {
     let times = program("i64", 0, "%new = mul i64 %old, %x");
-    let plus = program("double", 0, "%new = fadd double %old, %x");
     let cases = [
         (times.replace("ptr @operation, i8", "ptr null, i8"), "not a function"),
         (times.replace("i8 1, i64 %x", "i8 1, i32 0"), "does not fit"),
@@ -174,8 +201,6 @@ fn what_cannot_be_lowered_is_refused_before_anything_changes() {
         (times.replace("i8 7, i8 1", "i8 7, i8 200"), "scope"),
         (times.replace("ptr align 8 @cell", "ptr @cell"), "no alignment"),
         (program("<2 x i32>", 0, "%new = add <2 x i32> %old, %x"), "not integers"),
-        (program("double", 0, "").replace("ret double %new", "ret double %old"), "unchanged"),
-        (plus.replace("%argument) {", "%argument) strictfp {"), "strictfp"),
     ];
     for (source, cause) in cases {
         let error = run("1.13", PASS, &source).unwrap_err();

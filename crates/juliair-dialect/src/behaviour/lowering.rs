@@ -34,8 +34,8 @@ impl Behaviour {
     pub const INBOUNDS_THREAD_OFFSET: Self = Self::since(V1_12);
     /// An image's TLS offset is `jl_image_tls_offset`, -1 if absent; before, `jl_tls_offset`, 0 if absent.
     pub const IMAGE_TLS_OFFSET_VARIABLE: Self = Self::since(V1_14);
-    /// JIT code calls the GC stack's getter as `jl_get_pgcstack_resolved`, not at an address.
-    pub const JIT_GETTER_IS_RESOLVED: Self = Self::between(V1_14, V1_14);
+    /// On Apple's AArch64, `tls_offset` counts from the thread's array of pthread keys.
+    pub const DARWIN_HAS_TLS_OFFSET: Self = Self::since(V1_14);
     /// JIT code finds the GC stack through the same variables as an image.
     pub const JIT_READS_TLS_VARIABLES: Self = Self::since(V1_15);
     /// The runtime's allocators are named `ijl_gc_pool_alloc_instrumented` and so on.
@@ -46,8 +46,6 @@ impl Behaviour {
     pub const DESCRIBES_ALLOCATORS: Self = Self::since(V1_11);
     /// An object from a pool is `dereferenceable` for the size of its cell, not for its own.
     pub const CELLS_ARE_DEREFERENCEABLE: Self = Self::up_to(V1_10);
-    /// Allocators take the size of the object alone, not that of its cell or with its tag.
-    pub const ALLOCATORS_TAKE_OBJECT_SIZE: Self = Self::since(V1_15);
     /// A new frame is cleared by a volatile `memset`, not by one with the frame's alias class.
     pub const VOLATILE_FRAME_CLEAR: Self = Self::up_to(V1_13);
     /// A barrier also remembers a parent that lies in an image, whatever its children are.

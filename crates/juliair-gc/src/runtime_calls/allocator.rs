@@ -76,13 +76,13 @@ impl Allocation {
 pub(super) struct Allocators<'ir> {
     module: Module<'ir>,
     dialect: Dialect,
-    takes_object_size: bool,
+    omits_tag: bool,
     functions: [Option<Declaration<'ir>>; 6],
 }
 
 impl<'ir> Allocators<'ir> {
-    pub(super) fn new(cx: &PassContext<'ir>, takes_object_size: bool) -> Self {
-        Self { module: cx.module(), dialect: cx.dialect(), takes_object_size, functions: Default::default() }
+    pub(super) fn new(cx: &PassContext<'ir>, omits_tag: bool) -> Self {
+        Self { module: cx.module(), dialect: cx.dialect(), omits_tag, functions: Default::default() }
     }
 
     /// Chooses the allocator for a checked call of `julia.gc_alloc_bytes`. Changes nothing.
@@ -105,6 +105,15 @@ impl<'ir> Allocators<'ir> {
         let source = match call.operand(1).as_u64().filter(|&bytes| bytes <= largest) {
             None => Source::Dynamic,
             Some(bytes) => match cx.pool_class(bytes).map_err(|error| error.at(call.value()))? {
+                Some(class) if u64::from(class.cell_size()) < bytes + self.word_bytes() => {
+                    let message = format!(
+                        "the runtime's pool for {bytes} bytes has cells of {}, too small for them and a tag",
+                        class.cell_size()
+                    );
+                    return Err(Error::new(ErrorKind::Runtime, message)
+                        .at(call.value())
+                        .with_remedy("use a profile that `jlopt --probe-julia` made for the module's target"));
+                }
                 Some(class) => Source::Pool { bytes, class },
                 None => Source::Big { bytes },
             },
@@ -123,6 +132,9 @@ impl<'ir> Allocators<'ir> {
         let function = self.functions[allocation.index()].as_ref().expect("the allocation was planned").get();
         if function.attributes() == Attributes::default() {
             function.set_attributes(self.attributes(allocation));
+        }
+        if allocation.is_reset_safe {
+            admit_writes_to_task(function);
         }
         function
     }
@@ -169,7 +181,7 @@ impl<'ir> Allocators<'ir> {
         // To LLVM a write of `allocsize` bytes overwrites all of the allocation, and so would kill the tag's store.
         let counts_tag = match allocation.source {
             Source::Dynamic => !self.dialect.has(Behaviour::ALLOC_BYTES_TAKES_TAG),
-            _ => !self.takes_object_size,
+            _ => !self.omits_tag,
         };
         let mut of_function: List<Attribute<'ir>> = List::new();
         of_function.extend(counts_tag.then(|| module.alloc_size_attribute(allocation.size_parameter())));
@@ -189,13 +201,15 @@ impl<'ir> Allocators<'ir> {
         let (module, word) = (self.module, self.module.size_type());
         let tag = (call.argument_count() == 3).then(|| call.operand(2));
         let mut arguments: List<Value<'ir>> = List::from_slice(&[at.to_address_space(call.operand(0), 0)]);
+        let omitted = if self.omits_tag { self.word_bytes() } else { 0 };
         match source {
-            Source::Pool { bytes, class } => {
-                let size = if self.takes_object_size { bytes } else { class.cell_size().into() };
+            Source::Pool { class, .. } => {
+                // The allocator steps through its pool by this, so no other size will do.
+                let size = u64::from(class.cell_size()) - omitted;
                 arguments.extend([module.int(32, class.offset().into()), module.int(32, size.cast_signed())]);
             }
             Source::Big { bytes } => {
-                let size = if self.takes_object_size { bytes } else { bytes + self.word_bytes() };
+                let size = bytes + self.word_bytes() - omitted;
                 arguments.push(word.constant(size.cast_signed()));
             }
             Source::Dynamic => {
@@ -257,5 +271,14 @@ pub(super) fn let_collector_read<'ir>(call: Call<'ir>, callee: Function<'ir>) {
     }
     if let Some(attributes) = widened(callee.attributes()) {
         callee.set_attributes(attributes);
+    }
+}
+
+/// Drops the memory effects of a reset-safe function of the runtime, which closes and reopens the
+/// region in the task.
+pub(super) fn admit_writes_to_task(function: Function<'_>) {
+    let attributes = function.attributes();
+    if let Some(effects) = attributes.get(Place::Function, Attr::Memory) {
+        function.set_attributes(attributes.without(function.module(), Place::Function, effects));
     }
 }

@@ -5,7 +5,7 @@ use juliair_core::ir::{Builder, Call, Function, MetadataKind, Value};
 use juliair_core::julia::Declaration;
 use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
-use super::allocator::{Allocation, Allocators, hides_collector_reads, let_collector_read};
+use super::allocator::{Allocation, Allocators, admit_writes_to_task, hides_collector_reads, let_collector_read};
 use super::frame::{FrameEmitter, root_count};
 use crate::barrier::{Barrier, declare_queue, expand_barriers};
 
@@ -32,15 +32,15 @@ use crate::barrier::{Barrier, declare_queue, expand_barriers};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct FinalLowerGc {
-    object_sizes: Option<bool>,
+    object_sizes: bool,
 }
 
 impl FinalLowerGc {
-    /// Says whether the runtime's allocators take the size of the object alone, in place of its
-    /// size class or its size with the tag. By default they do from Julia 1.15 on.
+    /// Leaves the tag out of the sizes that the allocators get, for a fork of Julia that adds it
+    /// itself. Julia's own allocators take the size of the cell, and of a big object with its tag.
     #[must_use]
     pub fn with_object_sizes(self, object_sizes: bool) -> Self {
-        Self { object_sizes: Some(object_sizes) }
+        Self { object_sizes }
     }
 }
 
@@ -48,18 +48,17 @@ impl Pass for FinalLowerGc {
     const INFO: PassInfo = PassInfo::new("jl-final-lower-gc", "Lower GC frames and allocations to runtime calls")
         .with_alias("FinalLowerGC")
         .with_class_name("FinalLowerGCPass")
-        .with_options(&[OptionSpec::flag("object-sizes", "the allocators take the size of the object alone")])
+        .with_options(&[OptionSpec::flag("object-sizes", "the allocators take sizes without the tag, as a fork's do")])
         .required();
 
     fn from_options(options: &Options) -> Result<Self, Error> {
-        Ok(Self { object_sizes: options.flag("object-sizes") })
+        Ok(Self { object_sizes: options.flag("object-sizes").unwrap_or(false) })
     }
 }
 
 impl FunctionPass for FinalLowerGc {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        let object_sizes = self.object_sizes.unwrap_or_else(|| cx.has(Behaviour::ALLOCATORS_TAKE_OBJECT_SIZE));
-        let mut plan = Plan::new(function, cx, object_sizes);
+        let mut plan = Plan::new(function, cx, self.object_sizes);
         for (call, callee) in function.calls_made() {
             match callee.intrinsic() {
                 Some(intrinsic) => plan.add_intrinsic(cx, call, intrinsic)?,
@@ -164,16 +163,22 @@ impl<'ir> Plan<'ir> {
     }
 
     fn declare_queue_for(&mut self, cx: &PassContext<'ir>, call: Call<'ir>) -> Result<(), Error> {
-        let variant = usize::from(self.is_in_reset_region(call));
-        if self.queues[variant].is_none() {
-            let name = ["ijl_gc_queue_root", "ijl_gc_queue_root_reset_safe"][variant];
-            self.queues[variant] = Some(declare_queue(cx.module(), name)?);
+        let is_reset_safe = self.is_in_reset_region(call);
+        let queue = &mut self.queues[usize::from(is_reset_safe)];
+        if queue.is_none() {
+            let name = if is_reset_safe { "ijl_gc_queue_root_reset_safe" } else { "ijl_gc_queue_root" };
+            *queue = Some(declare_queue(cx.module(), name)?);
         }
         Ok(())
     }
 
     fn queue_for(&self, call: Call<'ir>) -> Function<'ir> {
-        self.queues[usize::from(self.is_in_reset_region(call))].as_ref().expect("the queue was planned").get()
+        let is_reset_safe = self.is_in_reset_region(call);
+        let queue = self.queues[usize::from(is_reset_safe)].as_ref().expect("the queue was planned").get();
+        if is_reset_safe {
+            admit_writes_to_task(queue);
+        }
+        queue
     }
 
     fn apply(self, cx: &PassContext<'ir>) -> Changed {

@@ -1,4 +1,7 @@
-use juliair_gc::ErrorKind;
+use juliair_core::dialect::{PoolClass, Profile};
+use juliair_core::parse_module;
+use juliair_gc::inkwell::context::Context;
+use juliair_gc::{ErrorKind, FinalLowerGc, PassManager, Runtime};
 
 use crate::{assert_in_order, run};
 
@@ -96,7 +99,8 @@ fn only_a_size_that_counts_the_tag_is_an_allocsize() {
     };
     assert!(attributes("1.12", "9").contains("allocsize"));
     assert!(!attributes("1.12", "%size").contains("allocsize"));
-    assert!(!attributes("1.15", "9").contains("allocsize"));
+    let without_tag = run("1.15", "jl-final-lower-gc<object-sizes>", &allocation("9", "")).unwrap();
+    assert!(!without_tag.contains("allocsize"));
 }
 
 #[test]
@@ -113,8 +117,9 @@ fn each_dialect_calls_its_own_allocators() {
         ("1.12", "25", "dereferenceable(25) ptr addrspace(10) @ijl_gc_big_alloc(ptr %thread, i64 33, i64 7)"),
         ("1.12", "%size", "@ijl_gc_alloc_typed(ptr %thread, i64 %size, i64 7)"),
         ("1.12", "-1", "@ijl_gc_alloc_typed(ptr %thread, i64 -1, i64 7)"),
-        ("1.15", "9", "@ijl_gc_small_alloc(ptr %thread, i32 200, i32 9, i64 7)"),
-        ("1.15", "25", "@ijl_gc_big_alloc(ptr %thread, i64 25, i64 7)"),
+        ("1.15", "9", "@ijl_gc_small_alloc(ptr %thread, i32 200, i32 32, i64 7)"),
+        ("1.15", "4", "@ijl_gc_small_alloc(ptr %thread, i32 100, i32 16, i64 7)"),
+        ("1.15", "25", "@ijl_gc_big_alloc(ptr %thread, i64 33, i64 7)"),
     ];
     for (julia, size, call) in cases {
         assert_in_order(&run(julia, PASS, &allocation(size, "")).unwrap(), &[call]);
@@ -124,8 +129,57 @@ fn each_dialect_calls_its_own_allocators() {
         &run("1.10", PASS, &untagged).unwrap(),
         &["dereferenceable(16) ptr addrspace(10) @ijl_gc_pool_alloc(ptr %thread, i32 100, i32 16)"],
     );
-    let output = run("1.15", "jl-final-lower-gc<no-object-sizes>", &allocation("9", "")).unwrap();
-    assert_in_order(&output, &["i32 200, i32 32, i64 7)"]);
+}
+
+#[test]
+fn a_fork_that_adds_the_tag_itself_still_gets_the_stride_of_the_pool() {
+    let lower = |size| run("1.15", "jl-final-lower-gc<object-sizes>", &allocation(size, "")).unwrap();
+    assert_in_order(&lower("9"), &["i32 200, i32 24, i64 7)"]);
+    assert_in_order(&lower("25"), &["@ijl_gc_big_alloc(ptr %thread, i64 25, i64 7)"]);
+}
+
+#[test]
+fn a_pool_whose_objects_would_overlap_is_refused() {
+    // The profile is that of a 32-bit Julia, and the module has words of 8 bytes.
+    let runtime =
+        Runtime::julia("1.12").unwrap().with_profile(Profile::default().with_pools([PoolClass::new(12, 0, 16)]));
+    let context = Context::create();
+    let lower = |size| {
+        let module = parse_module(&context, allocation(size, ""), "test").unwrap();
+        PassManager::new(&runtime).add(FinalLowerGc::default()).run(&module)
+    };
+    assert!(lower("8").is_ok());
+    assert_eq!(lower("12").unwrap_err().kind(), ErrorKind::Runtime);
+}
+
+#[test]
+fn reset_safe_functions_may_write_the_task() {
+    let marked = [
+        "call ptr addrspace(10) @julia.gc_alloc_bytes(ptr %thread, i64 8, i64 7)",
+        "call ptr addrspace(10) @julia.gc_alloc_bytes(ptr %thread, i64 99, i64 7)",
+        "call ptr addrspace(10) @julia.gc_alloc_bytes(ptr %thread, i64 %size, i64 7)",
+        "call void @julia.queue_gc_root(ptr addrspace(10) %old)",
+        "call void (ptr addrspace(10), ...) @julia.object_write_barrier(ptr addrspace(10) %old, ptr addrspace(10) %old)",
+    ];
+    let too_narrow = "declare ptr addrspace(10) @ijl_gc_small_alloc_reset_safe(ptr, i32, i32, i64) memory(argmem: read)
+        declare void @ijl_gc_queue_root_reset_safe(ptr addrspace(10)) memory(argmem: read)";
+    for (call, declarations) in marked.iter().flat_map(|call| [(call, ""), (call, too_narrow)]) {
+        let source = format!(
+            "{declarations}
+            declare ptr addrspace(10) @julia.gc_alloc_bytes(ptr, i64, i64)
+            declare void @julia.queue_gc_root(ptr addrspace(10))
+            declare void @julia.object_write_barrier(ptr addrspace(10), ...)
+            @reset_ctx = external global i64
+            define i64 @f(ptr noalias %thread, i64 %size, ptr addrspace(10) noalias %old) {{
+              store i64 1, ptr @reset_ctx
+              {call}, !julia.reset_region !{{}}
+              %after = load i64, ptr @reset_ctx
+              ret i64 %after
+            }}"
+        );
+        let output = run("1.15", "jl-final-lower-gc,gvn", &source).unwrap();
+        assert_in_order(&output, &["define i64 @f", "_reset_safe(", "load i64, ptr @reset_ctx"]);
+    }
 }
 
 #[test]

@@ -20,13 +20,14 @@ fn on_linux(julia: &str, options: &str, source: &str) -> String {
 
 #[test]
 fn jit_code_uses_the_best_facts_that_are_known() {
-    let cases: [(&str, &str, &[&str]); 8] = [
+    let cases: [(&str, &str, &[&str]); 9] = [
         ("1.12", "", &["%stack = call ptr @ijl_get_pgcstack()"]),
         ("1.12", "tls-offset=-8", &["movq %fs:0, $0", "getelementptr inbounds i8, ptr %thread_ptr, i64 -8"]),
         ("1.11", "tls-offset=-8", &["getelementptr i8, ptr %thread_ptr, i64 -8"]),
         ("1.12", "tls-offset=-1;pgcstack-getter=0x10", &["call ptr inttoptr (i64 16 to ptr)()"]),
-        ("1.14", "pgcstack-getter=0x10", &["call ptr @jl_get_pgcstack_resolved()"]),
-        ("1.14", "tls-offset=-8;tls-getters", &["call ptr @jl_get_pgcstack_resolved()"]),
+        ("1.14", "", &["call ptr @ijl_get_pgcstack()"]),
+        ("1.14", "pgcstack-getter=0x10", &["call ptr inttoptr (i64 16 to ptr)()"]),
+        ("1.14", "tls-offset=-8;tls-getters", &["call ptr @ijl_get_pgcstack()"]),
         ("1.15", "", &["@jl_image_tls_offset = external global i64", "icmp ne i64 %1, -1", "movq"]),
         ("1.15", "tls-getters", &["{\n  %1 = load ptr, ptr @jl_pgcstack_func_slot"]),
     ];
@@ -56,6 +57,21 @@ fn each_target_reads_its_own_thread_pointer() {
     assert_in_order(&darwin, &["%2 = load i64, ptr @jl_pgcstack_key_slot", "call ptr %1(i64 %2)"]);
     assert_eq!(lower("1.12", "imaging", "aarch64-linux", GETTER).unwrap_err().kind(), ErrorKind::Runtime);
     assert_eq!(lower("1.12", "tls-offset=8", "powerpc64le-linux", GETTER).unwrap_err().kind(), ErrorKind::LowerPtls);
+}
+
+#[test]
+fn only_elf_targets_read_the_thread_pointer_of_elf() {
+    let triples = ["arm64-apple-darwin24.0.0", "aarch64-apple-tvos", "x86_64-apple-macosx", "x86_64-w64-mingw32"];
+    for (triple, julia) in triples.iter().flat_map(|triple| ["1.12", "1.14", "1.15"].map(|julia| (triple, julia))) {
+        for options in ["tls-offset=2144;tls-elf-support=yes", "imaging;tls-elf-support=yes"] {
+            let output = lower(julia, options, triple, GETTER).unwrap();
+            let reads_keys = julia == "1.14" && options.contains("offset") && triple.starts_with('a');
+            let expected: &[&str] =
+                if reads_keys { &["tpidrro_el0", "and $0, $0, #-8", "i64 2144"] } else { &["pgcstack"] };
+            assert_in_order(&output, expected);
+            assert_eq!(output.contains(" asm "), reads_keys, "{output}");
+        }
+    }
 }
 
 #[test]

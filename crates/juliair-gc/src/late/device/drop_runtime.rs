@@ -1,13 +1,15 @@
 //! The pass that parts an optimised module from Julia's runtime, or says why it cannot.
 
+use juliair_atomics::ExpandAtomicModify;
 use juliair_core::ir::{Function, Inst, Module, Value};
-use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassContext, PassInfo};
+use juliair_core::{Changed, Error, ErrorKind, FunctionPass, ModulePass, Options, Pass, PassContext, PassInfo};
 
 use super::needs;
 
 /// Removes what Julia adds to every module for its runtime's sake: the `jfptr_*` wrappers that
-/// nothing uses, and unused getters of the GC stack. If anything else in the module needs the
-/// runtime, one error lists it all. Run it after optimising, and before
+/// nothing uses, and unused getters of the GC stack. It also expands atomic modifications, which
+/// need no runtime. If anything else in the module needs the runtime or is an intrinsic that would
+/// stay, one error lists it all. Run it after optimising, and before
 /// [`LateGcCleanup`](crate::LateGcCleanup).
 ///
 /// In pipeline text it is `jl-drop-runtime`.
@@ -57,14 +59,20 @@ impl ModulePass for DropRuntime {
                      `Base.CodegenParams(gcstack_arg=false, safepoint_on_entry=false)`",
                 ));
         }
+        kept.iter().try_for_each(|&function| ExpandAtomicModify::check(function, cx))?;
+
         unused_getters.iter().for_each(|&getter| cx.erase(getter));
         wrappers.iter().for_each(|&wrapper| cx.erase_global(*wrapper));
         cx.count("wrappers removed", wrappers.len());
-        Ok(if wrappers.is_empty() {
+        let mut changed = if wrappers.is_empty() {
             Changed::instructions_if(!unused_getters.is_empty())
         } else {
             Changed::ControlFlow
-        })
+        };
+        for function in kept {
+            changed = changed.max(ExpandAtomicModify::default().run(function, cx)?);
+        }
+        Ok(changed)
     }
 }
 
@@ -79,7 +87,8 @@ fn examine<'ir>(
     let mut reasons = Vec::new();
     for inst in function.instructions() {
         if !inst.as_call().is_some_and(|call| needs::is_getter(call) && !call.is_terminator()) {
-            reasons.extend(needs::of_runtime(inst, object_address).into_iter().map(|reason| (inst.value(), reason)));
+            reasons
+                .extend(needs::of_runtime(cx, inst, object_address).into_iter().map(|reason| (inst.value(), reason)));
         } else if inst.is_used() {
             gc_stack.get_or_insert(inst.value());
         } else {

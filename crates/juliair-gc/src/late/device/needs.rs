@@ -1,9 +1,11 @@
 //! The constructs that cannot run without Julia's runtime, each with what to tell the user.
 
+use juliair_atomics::ExpandAtomicModify;
+use juliair_core::PassContext;
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Call, HandleSet, Inst, Kind, MetadataKind, Value};
 
-use crate::late::calls::GC_TRANSITION;
+use crate::late::calls::{GC_TRANSITION, is_thunk};
 use crate::late::rewrite::{POINTER_OFFSETS, ZEROED, is_foreign, is_jlcall};
 use crate::late::shapes::is_special;
 
@@ -11,6 +13,7 @@ use crate::late::shapes::is_special;
 const RUNTIME_PREFIXES: [&str; 4] = ["jl_", "ijl_", "jlplt_", "ccall_"];
 /// The prefixes that Julia's code generator gives to compiled methods.
 const METHOD_PREFIXES: [&str; 7] = ["j_", "j1_", "j3_", "jlsys_", "julia_", "japi1_", "japi3_"];
+const INTRINSIC_PREFIXES: [&str; 2] = ["julia.", "llvm.julia."];
 
 pub(super) const GC_STACK: &str = "uses the task's GC stack";
 
@@ -40,15 +43,16 @@ pub(super) fn of_collector(call: Call<'_>) -> Option<&'static str> {
 
 /// Each reason why `inst` needs some part of the runtime. `object_address` marks the variables that
 /// hold the address of a Julia object.
-pub(super) fn of_runtime(inst: Inst<'_>, object_address: MetadataKind) -> Vec<String> {
+pub(super) fn of_runtime<'ir>(cx: &PassContext<'ir>, inst: Inst<'ir>, object_address: MetadataKind) -> Vec<String> {
     if let Some(reason) = inst.as_call().and_then(of_call) {
         return vec![reason.to_owned()];
     }
     let (mut reasons, mut seen) = (Vec::new(), HandleSet::default());
-    // Of a call, the callee comes first.
-    let mut pending: Vec<Value<'_>> = inst.operands().collect();
-    pending.reverse();
-    pending.extend(inst.as_call().map(Call::target));
+    let call = inst.as_call();
+    // A call's last operand is its target, which is examined first unless it will be lowered.
+    let others = inst.operand_count() - u32::from(call.is_some());
+    let mut pending: Vec<Value<'_>> = (0..others).rev().map(|index| inst.operand(index)).collect();
+    pending.extend(call.filter(|&call| !is_lowered_for_device(cx, call)).map(Call::target));
     while let Some(value) = pending.pop() {
         if !value.kind().is_constant() || !seen.insert(value) {
             continue;
@@ -61,6 +65,18 @@ pub(super) fn of_runtime(inst: Inst<'_>, object_address: MetadataKind) -> Vec<St
         }
     }
     reasons
+}
+
+/// Whether `call` is of an intrinsic that goes without a trace of the runtime.
+fn is_lowered_for_device<'ir>(cx: &PassContext<'ir>, call: Call<'ir>) -> bool {
+    use Intrinsic::*;
+    match call.intrinsic() {
+        Some(PointerFromObjref | GcLoaded | GcPreserveBegin | GcPreserveEnd | GcRootFlush) => {
+            !is_thunk(call.function())
+        }
+        Some(_) => false,
+        None => call.callee().is_some_and(|callee| ExpandAtomicModify::lowers(callee, cx)),
+    }
 }
 
 fn of_call(call: Call<'_>) -> Option<&'static str> {
@@ -88,6 +104,8 @@ fn of_constant(constant: Value<'_>, object_address: MetadataKind) -> Option<Stri
         Some(format!("refers to the Julia object `{}`", name()))
     } else if has_prefix(&RUNTIME_PREFIXES) && (global.is_declaration() || global.as_function().is_none()) {
         Some(format!("uses `{}` of the runtime", name()))
+    } else if has_prefix(&INTRINSIC_PREFIXES) && global.is_declaration() {
+        Some(format!("uses the intrinsic `{}`, which nothing would lower", name()))
     } else if has_prefix(&METHOD_PREFIXES) && global.is_declaration() {
         Some(format!("calls the method `{}`, which is not in the module", name()))
     } else {

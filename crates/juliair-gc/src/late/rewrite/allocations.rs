@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
+use juliair_core::dialect::{Behaviour, Intrinsic, MEMORY_DATA_OFFSET, address_space};
 use juliair_core::ir::{
     Attr, Builder, Call, Function, HandleMap, Kind, List, MemoryEffects, MetadataKind, Ordering, Place, Value,
 };
@@ -18,8 +18,6 @@ use crate::optimize::unset_references;
 /// LLVM's number for `allockind("alloc")`.
 const ALLOCATES: u64 = 1;
 const OBJECT_ALIGNMENT: u64 = 16;
-/// A `Memory`'s length and data pointer, padded so that data after them is aligned.
-const MEMORY_HEADER: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Allocations<'ir> {
@@ -68,7 +66,7 @@ impl<'ir> Allocations<'ir> {
             }
             if intrinsic == Intrinsic::GcAllocMemory && pooled_size(call, cx)?.is_none() && plan.memory.is_none() {
                 let signature = call.ty().function(&[pointer(), size(), pointer()], false);
-                plan.memory = Some(Declaration::new(module, "ijl_alloc_genericmemory_unchecked", signature, |_| {})?);
+                plan.memory = Some(Declaration::new(module, "jl_alloc_genericmemory_unchecked", signature, |_| {})?);
             }
         }
         for (index, allocation) in scan.safepoints.iter().enumerate().filter(|_| plan.bytes.is_some()) {
@@ -112,7 +110,7 @@ impl<'ir> Allocations<'ir> {
             let data = at.inbounds_gep(
                 module.int_type(8),
                 at.to_address_space(derived, 0),
-                &[size.constant(MEMORY_HEADER as i64)],
+                &[size.constant(MEMORY_DATA_OFFSET as i64)],
             );
             at.store(data, data_field(), word);
             data
@@ -185,7 +183,7 @@ impl<'ir> Allocations<'ir> {
             module.attribute(Attr::NoAlias),
             module.attribute(Attr::NonNull),
             module.number_attribute(Attr::Align, OBJECT_ALIGNMENT),
-            module.number_attribute(Attr::Dereferenceable, MEMORY_HEADER),
+            module.number_attribute(Attr::Dereferenceable, MEMORY_DATA_OFFSET),
         ];
         memory.add_attributes(Place::Return, &known);
         memory.take_name(call.value());
@@ -213,7 +211,7 @@ fn describe_result_and_effects(function: Function<'_>) {
 
 /// The size of a `Memory` with its data inside it, if that is constant and fits a pool.
 fn pooled_size<'ir>(call: Call<'ir>, cx: &PassContext<'ir>) -> Result<Option<u64>, Error> {
-    let Some(total) = call.operand(1).as_u64().and_then(|bytes| bytes.checked_add(MEMORY_HEADER)) else {
+    let Some(total) = call.operand(1).as_u64().and_then(|bytes| bytes.checked_add(MEMORY_DATA_OFFSET)) else {
         return Ok(None);
     };
     Ok(cx.pool_class(total)?.map(|_| total))

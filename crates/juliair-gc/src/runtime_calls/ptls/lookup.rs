@@ -48,15 +48,18 @@ impl<'ir> Lookup<'ir> {
             _ => None,
         };
         if let Some(offset) = known(Fact::TlsOffset).filter(|&offset| offset != NO_OFFSET && !pass.tls_getters) {
-            return Ok(Self::ThreadLocal { thread_pointer: thread_pointer(target)?, offset });
+            if !target.lacks_elf() {
+                return Ok(Self::ThreadLocal { thread_pointer: thread_pointer(target)?, offset });
+            }
+            if let Some(thread_pointer) = target.pthread_keys().filter(|_| cx.has(Behaviour::DARWIN_HAS_TLS_OFFSET)) {
+                return Ok(Self::ThreadLocal { thread_pointer, offset });
+            }
         }
-        let is_resolved = cx.has(Behaviour::JIT_GETTER_IS_RESOLVED);
-        if let Some(address) = known(Fact::PgcstackGetter).filter(|_| !is_resolved) {
+        if let Some(address) = known(Fact::PgcstackGetter) {
             let key = target.is_darwin().then(|| cx.integer_fact(Fact::PgcstackKey)).transpose()?;
             return Ok(Self::GetterAt { address, key });
         }
-        let name = if is_resolved { "jl_get_pgcstack_resolved" } else { "ijl_get_pgcstack" };
-        declare_getter(module, name).map(Self::Getter)
+        declare_getter(module, "ijl_get_pgcstack").map(Self::Getter)
     }
 
     /// Adds the variables that the lookup reads to the module.
@@ -119,11 +122,7 @@ fn check_variable<'ir>(module: Module<'ir>, name: &str, ty: Type<'ir>) -> Result
 }
 
 fn has_elf_tls(cx: &PassContext<'_>, target: Target<'_>) -> Result<bool, Error> {
-    match cx.fact(Fact::TlsElfSupport) {
-        Ok(value) => Ok(*value == FactValue::Flag(true)),
-        Err(_) if target.lacks_elf() => Ok(false),
-        Err(error) => Err(error),
-    }
+    Ok(!target.lacks_elf() && *cx.fact(Fact::TlsElfSupport)? == FactValue::Flag(true))
 }
 
 fn thread_pointer(target: Target<'_>) -> Result<ThreadPointer, Error> {

@@ -29,7 +29,7 @@ impl<'ir> Target<'ir> {
 
     /// Whether the getter takes the key of the thread-local variable.
     pub(super) fn is_darwin(self) -> bool {
-        self.is_one_of(&["darwin", "macos", "ios"])
+        self.is_one_of(&["apple", "darwin", "macos", "ios", "tvos", "watchos"])
     }
 
     /// Whether the system's object files are not ELF, and so have no ELF thread-local storage.
@@ -37,6 +37,13 @@ impl<'ir> Target<'ir> {
         self.is_darwin() || self.is_one_of(&["windows", "win32", "mingw", "cygwin"])
     }
 
+    /// What stands for the thread pointer on Apple's AArch64. The register's low bits hold the CPU's number.
+    pub(super) fn pthread_keys(self) -> Option<ThreadPointer> {
+        let applies = self.is_darwin() && matches!(self.architecture, "aarch64" | "arm64" | "arm64e");
+        applies.then_some(ThreadPointer { read: "mrs $0, tpidrro_el0\n\tand $0, $0, #-8", add: None })
+    }
+
+    /// The thread pointer of ELF.
     pub(super) fn thread_pointer(self) -> Option<ThreadPointer> {
         let (read, add) = match self.architecture {
             "x86_64" | "x86_64h" | "amd64" => ("movq %fs:0, $0", Some("addq")),
