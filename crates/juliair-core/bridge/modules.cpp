@@ -37,6 +37,27 @@ bool jlir_module_set_data_layout(Module *M, Text Description) {
   M->setDataLayout(*Layout);
   return true;
 }
+// These four are for `LayoutLoan` in src/io/layout.rs. Moving a string keeps its characters where they are, and those
+// of a short one lie in the module itself.
+std::string *jlir_layout_set_aside(Module *M) {
+  auto &Current = const_cast<std::string &>(M->getDataLayoutStr());
+  auto *Old = new std::string(std::move(Current));
+  Current = std::string(*Old);
+  return Old;
+}
+bool jlir_layout_differs(Module *M, std::string *Old, Sink<char> New) {
+  if (M->getDataLayoutStr() == *Old)
+    return false;
+  write(New, M->getDataLayoutStr());
+  return true;
+}
+void jlir_layout_put_back(Module *M, std::string *Old) {
+  if (M->getDataLayoutStr() != *Old)
+    M->setDataLayout(*Old);
+  const_cast<std::string &>(M->getDataLayoutStr()).swap(*Old);
+  delete Old;
+}
+void jlir_layout_discard(std::string *Old) { delete Old; }
 GlobalValue *jlir_module_global(Module *M, Text Name) { return M->getNamedValue(Name.ref()); }
 void jlir_module_functions(Module *M, Sink<Function *> Out) {
   for (Function &F : *M)

@@ -1,5 +1,6 @@
 //! Reading, verifying and writing modules, with errors where LLVM's own entry points exit.
 
+mod layout;
 mod process;
 mod read;
 mod target;
@@ -7,6 +8,8 @@ mod target;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use inkwell::module::Module;
 
+pub(crate) use self::layout::LayoutLoan;
+pub(crate) use self::process::LlvmInUse;
 pub use self::process::{LlvmOptions, exit_on_fatal_llvm_error};
 pub use self::read::{parse_module, parse_module_for};
 pub use self::target::TargetChoice;
@@ -30,6 +33,7 @@ pub fn verify_module(module: &Module<'_>) -> Result<(), Error> {
 /// # Safety
 /// `module` must be live.
 pub(crate) unsafe fn verify_raw(module: LLVMModuleRef) -> Result<(), Error> {
+    let _in_use = LlvmInUse::begin();
     let mut problem = String::new();
     // SAFETY: the caller's promise.
     unsafe { jlir_verify(module, problem.sink()) };
@@ -52,6 +56,7 @@ pub enum Format {
 
 /// The contents of a file that holds `module`.
 pub fn write_module(module: &Module<'_>, format: Format) -> Vec<u8> {
+    let _in_use = LlvmInUse::begin();
     let mut contents = Vec::new();
     // SAFETY: the module is live while it is borrowed.
     unsafe { jlir_write(module.as_mut_ptr(), format == Format::Text, contents.sink()) };

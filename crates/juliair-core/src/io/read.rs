@@ -6,7 +6,7 @@ use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use inkwell::module::Module;
 
-use super::TargetChoice;
+use super::{LlvmInUse, TargetChoice};
 use crate::ffi::{Output, Sink, Slice};
 use crate::{Error, ErrorKind};
 
@@ -78,6 +78,7 @@ fn parse<'ctx>(
     if let Some((what, remedy)) = other_format(contents) {
         return Err(Error::new(ErrorKind::Parse, format!("{name}: this is {what}")).with_remedy(remedy));
     }
+    let _in_use = LlvmInUse::begin();
     let chooser = LayoutChooser { target, choose: choose_layout };
     let (mut failure, mut problem) = (Failure::Syntax, String::new());
     // SAFETY: the context is live, and the rest outlives the call.

@@ -9,6 +9,7 @@ use inkwell::llvm_sys::target_machine::LLVMTargetRef;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
+use super::LlvmInUse;
 use crate::ffi::Slice;
 use crate::{Error, ErrorKind};
 
@@ -36,6 +37,7 @@ impl TargetChoice {
     /// [`ErrorKind::Target`] if LLVM has no back end for the triple, or the CPU or features are
     /// malformed.
     pub fn new(triple: &str, cpu: &str, features: &str) -> Result<Self, Error> {
+        let _in_use = LlvmInUse::begin();
         static INITIALIZE: Once = Once::new();
         INITIALIZE.call_once(|| {
             let (asm_parser, asm_printer, disassembler) = (false, false, false);
@@ -87,6 +89,7 @@ impl TargetChoice {
     /// [`ErrorKind::Target`] if that back end does not know the CPU, or would end the process on that of a
     /// function. The module is unchanged then.
     pub fn apply(&self, module: &Module<'_>) -> Result<Option<TargetMachine>, Error> {
+        let _in_use = LlvmInUse::begin();
         let triple = module.get_triple().as_str().to_string_lossy().into_owned();
         let machine = self.machine(&triple)?;
         if let Some(machine) = machine.as_ref().filter(|_| triple.starts_with("x86_64")) {

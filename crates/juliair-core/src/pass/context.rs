@@ -1,8 +1,6 @@
 //! What a running pass can ask for, and do beyond its handles.
 
 use std::cell::RefCell;
-use std::marker::PhantomData;
-use std::ptr::NonNull;
 
 use juliair_dialect::{Behaviour, Dialect, Fact, FactValue, PoolClass, Runtime};
 
@@ -22,7 +20,6 @@ bridged! { impl Scope {
     fn erase_global(self, global: Global<'ir>) = jlir_scope_erase_global;
     fn dominators(self, function: Function<'ir>) -> Option<Dominators<'ir>> = jlir_scope_dominators;
     fn loops(self, function: Function<'ir>) -> Option<Loops<'ir>> = jlir_scope_loops;
-    fn free(self) = jlir_scope_free;
 }}
 
 /// The services of one run of one pass.
@@ -146,26 +143,4 @@ pub(crate) fn add_to_counter(counters: &mut List<(&'static str, u64)>, what: &'s
         Some((_, total)) => *total += amount,
         None => counters.push((what, amount)),
     }
-}
-
-/// Gives `body` handles to a module outside any pipeline, to run an analysis on it.
-///
-/// The module should be valid. If `body` changes it, the caller's inkwell values may dangle.
-pub fn inspect<T>(
-    module: &inkwell::module::Module<'_>,
-    runtime: &Runtime,
-    body: impl for<'ir> FnOnce(&PassContext<'ir>) -> T,
-) -> T {
-    unsafe extern "C" {
-        safe fn jlir_scope_new<'ir>() -> Scope<'ir>;
-    }
-    struct Owner<'ir>(Scope<'ir>);
-    impl Drop for Owner<'_> {
-        fn drop(&mut self) {
-            self.0.free();
-        }
-    }
-    let owner = Owner(jlir_scope_new());
-    let raw = NonNull::new(module.as_mut_ptr().cast()).expect("inkwell's modules are not null");
-    body(&PassContext::new(owner.0, Module(raw, PhantomData), runtime))
 }

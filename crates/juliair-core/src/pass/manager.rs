@@ -13,7 +13,7 @@ use super::registry::Instance;
 use super::resolve::{Resolved, Resolver};
 use super::{AnyPass, Clock, Registry, Report, session};
 use crate::Error;
-use crate::io::verify_raw;
+use crate::io::{LayoutLoan, LlvmInUse, verify_raw};
 use crate::julia::check_dialect;
 
 /// A pipeline of Rust passes and LLVM's, which runs as one run of LLVM's pass manager.
@@ -150,6 +150,7 @@ impl PassManager {
     /// # Errors
     /// If the pipeline is not valid, or has a pass that only a target machine provides.
     pub fn describe(&self) -> Result<String, Error> {
+        let _in_use = LlvmInUse::begin();
         self.mistake.clone().map_or_else(|| session::print(self), Err)
     }
 
@@ -170,6 +171,7 @@ impl PassManager {
     /// # Panics
     /// If a pass panics, once LLVM's pass manager has returned.
     pub fn run(&self, module: &Module<'_>) -> Result<Report, Error> {
+        let _layout = LayoutLoan::new(module);
         // SAFETY: the module is live while it is borrowed, and bound to this thread.
         unsafe { self.run_raw(module.as_mut_ptr(), std::ptr::null_mut()) }
     }
@@ -179,6 +181,7 @@ impl PassManager {
     /// # Errors
     /// As [`PassManager::run`].
     pub fn run_for(&self, module: &Module<'_>, target: &TargetMachine) -> Result<Report, Error> {
+        let _layout = LayoutLoan::new(module);
         // SAFETY: both are live while they are borrowed, and bound to this thread.
         unsafe { self.run_raw(module.as_mut_ptr(), target.as_mut_ptr()) }
     }
@@ -195,6 +198,7 @@ impl PassManager {
         if let Some(mistake) = &self.mistake {
             return Err(mistake.clone());
         }
+        let _in_use = LlvmInUse::begin();
         // SAFETY: the caller's promise.
         unsafe {
             if self.verifies_input {

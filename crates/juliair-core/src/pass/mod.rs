@@ -3,6 +3,7 @@
 mod context;
 mod definition;
 mod host;
+mod inspect;
 mod kept_remark;
 mod manager;
 mod options;
@@ -12,11 +13,13 @@ mod report;
 mod resolve;
 mod session;
 mod syntax;
+mod trust;
 
+pub use context::PassContext;
 pub(crate) use context::Scope;
-pub use context::{PassContext, inspect};
 pub use definition::{AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, Pass, PassInfo};
 pub use host::extend_pass_builder;
+pub use inspect::{inspect, inspect_pair, inspect_trusted};
 pub use kept_remark::RemarkReport;
 pub use manager::PassManager;
 pub use options::{OptionSpec, Options};

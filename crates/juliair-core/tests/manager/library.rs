@@ -27,6 +27,7 @@ fn library_facts_are_what_llvm_does() {
     builder.build_return(None).unwrap();
     assert_eq!(verify_module(&module).is_err(), facts.lifetime_on_alloca());
 
+    let module = context.create_module("valid");
     let of_null =
         inspect(&module, &crate::runtime(), |cx| cx.module().pointer_type(0).null().pointer_alignment(cx.module()));
     assert_eq!(of_null > 1, facts.null_pointer_alignment());

@@ -2,7 +2,7 @@
 
 use juliair_core::inkwell::module::Module;
 use juliair_core::ir::Function;
-use juliair_core::{Error, ErrorKind, PassContext, Runtime, inspect};
+use juliair_core::{Error, ErrorKind, PassContext, Runtime, inspect_pair};
 
 use super::Source;
 use super::matching::{Matching, Names, by_name};
@@ -31,7 +31,7 @@ impl RootReport {
 /// every safepoint that it is needed after, keeps its write barriers, and pops the frames that it
 /// pushes. Any implementation may have lowered it.
 ///
-/// Both modules must be valid. Values are matched by name, and else by their place, so it is best
+/// A module that is not valid is the only error. Values are matched by name, and else by their place, so it is best
 /// to run LLVM's `instnamer` on `before` ahead of lowering it.
 ///
 /// ```
@@ -59,21 +59,19 @@ impl RootReport {
 /// ```
 #[must_use]
 pub fn check_roots(before: &Module<'_>, after: &Module<'_>, runtime: &Runtime) -> RootReport {
-    inspect(before, runtime, |old_cx| {
-        inspect(after, runtime, |cx| {
-            let lowered = by_name(cx.module().globals().into_iter().map(|global| global.value()));
-            let mut functions = old_cx.module().functions();
-            functions.retain(|function| !function.is_declaration());
-            let check = |&old| check_function(old, old_cx, &lowered, cx).map_err(|error| error.in_function(old)).err();
-            let originals = by_name(functions.iter().map(|function| function.value()));
-            let mut added = cx.module().functions();
-            added.retain(|function| !function.is_declaration() && !originals.contains_key(&function.name_bytes()));
-            let unchecked =
-                added.iter().map(|&function| undefined_in("the module before lowering").in_function(function));
-            let errors = functions.iter().filter_map(check).chain(unchecked).collect();
-            RootReport { functions: functions.len() + added.len(), errors }
-        })
-    })
+    let report = inspect_pair(before, after, runtime, |old_cx, cx| {
+        let lowered = by_name(cx.module().globals().into_iter().map(|global| global.value()));
+        let mut functions = old_cx.module().functions();
+        functions.retain(|function| !function.is_declaration());
+        let check = |&old| check_function(old, old_cx, &lowered, cx).map_err(|error| error.in_function(old)).err();
+        let originals = by_name(functions.iter().map(|function| function.value()));
+        let mut added = cx.module().functions();
+        added.retain(|function| !function.is_declaration() && !originals.contains_key(&function.name_bytes()));
+        let unchecked = added.iter().map(|&function| undefined_in("the module before lowering").in_function(function));
+        let errors = functions.iter().filter_map(check).chain(unchecked).collect();
+        RootReport { functions: functions.len() + added.len(), errors }
+    });
+    report.unwrap_or_else(|invalid| RootReport { functions: 0, errors: vec![invalid] })
 }
 
 fn undefined_in(module: &str) -> Error {

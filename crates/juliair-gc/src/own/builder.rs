@@ -13,7 +13,7 @@ use juliair_core::inkwell::values::{
     BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionValue, IntValue, PointerValue,
 };
 use juliair_core::interop::{Token, build_offset};
-use juliair_core::{Error, ErrorKind, Runtime, inspect};
+use juliair_core::{Error, ErrorKind, Runtime, inspect_trusted};
 
 use super::declarations::declare;
 use super::prepare::make_non_integral;
@@ -76,7 +76,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
             )
             .with_remedy("describe yours with `Runtime::custom`"));
         }
-        let layout = inspect(module, runtime, |cx| {
+        let layout = inspect_trusted(module, runtime, |cx| {
             make_non_integral(cx.module());
             TargetData::create(&cx.module().data_layout())
         });
@@ -282,7 +282,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     fn intrinsic(&self, intrinsic: Intrinsic) -> Result<FunctionValue<'ctx>, Error> {
-        inspect(self.module, &self.runtime, |cx| declare(cx.module(), intrinsic).map(|it| _ = it.get()))?;
+        inspect_trusted(self.module, &self.runtime, |cx| declare(cx.module(), intrinsic).map(|it| _ = it.get()))?;
         Ok(self.module.get_function(intrinsic.name()).expect("it has been declared"))
     }
 

@@ -7,7 +7,7 @@ use juliair_gc::{EscapeAnalysis, EscapeReason, Runtime};
 use crate::support::parse;
 
 /// Asks about `%a`, which `uses` follow. `%d` is its address.
-fn ask<A>(uses: &str, question: impl Fn(&EscapeAnalysis<'_>) -> A) -> A {
+fn ask<A: Send>(uses: &str, question: impl Fn(&EscapeAnalysis<'_>) -> A + Sync) -> A {
     let context = Context::create();
     let module = parse(
         &context,

@@ -118,12 +118,14 @@ impl CloneTarget {
 /// The targets in a module's `julia.mv.specs` flag, if it has one, decoded for `runtime`'s dialect.
 ///
 /// # Errors
-/// [`ErrorKind::MultiVersioning`](juliair_core::ErrorKind::MultiVersioning) if the flag is malformed.
+/// [`ErrorKind::MultiVersioning`](juliair_core::ErrorKind::MultiVersioning) if the flag is malformed, and
+/// [`ErrorKind::InvalidIr`](juliair_core::ErrorKind::InvalidIr) if the module is.
 pub fn target_specs(
     module: &inkwell::module::Module<'_>,
     runtime: &Runtime,
 ) -> Result<Option<Vec<CloneTarget>>, Error> {
-    juliair_core::inspect(module, runtime, read)
+    juliair_core::verify_module(module)?;
+    juliair_core::inspect_trusted(module, runtime, read)
 }
 
 /// The index of the target that leads the group of the target at `index`.

@@ -5,7 +5,7 @@ use std::fmt;
 use juliair_core::dialect::address_space;
 use juliair_core::inkwell::targets::TargetData;
 use juliair_core::inkwell::types::BasicTypeEnum;
-use juliair_core::{Runtime, inspect};
+use juliair_core::{Runtime, inspect_trusted};
 
 use super::Lowering;
 use super::lowering::Flavour;
@@ -93,7 +93,9 @@ impl<'ctx> Lowering<'_, 'ctx> {
     pub fn check_layout(&self, ty: Type<'_>, data_layout: &str) -> Result<Vec<LayoutDivergence>> {
         // LLVM's own constructor exits on bad text.
         let (scratch, runtime) = (self.context.create_module(""), Runtime::new(self.types.dialect()));
-        if data_layout.contains('\0') || !inspect(&scratch, &runtime, |cx| cx.module().set_data_layout(data_layout)) {
+        if data_layout.contains('\0')
+            || !inspect_trusted(&scratch, &runtime, |cx| cx.module().set_data_layout(data_layout))
+        {
             fail!(Target, "`{data_layout}` is not a valid data layout");
         }
         let (id, path, is_boxed, is_ghost) = (self.types.own(ty), ty.to_string(), ty.is_boxed(), ty.is_ghost()?);
