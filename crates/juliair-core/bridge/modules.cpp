@@ -95,6 +95,8 @@ uint32_t jlir_llvm_major_version() { return LLVM_VERSION_MAJOR; }
 Module *jlir_global_module(GlobalValue *G) { return G->getParent(); }
 Type *jlir_global_contents_type(GlobalValue *G) { return G->getValueType(); }
 bool jlir_global_is_declaration(GlobalValue *G) { return G->isDeclaration(); }
+bool jlir_global_is_local(GlobalValue *G) { return G->hasLocalLinkage(); }
+bool jlir_global_is_interposable(GlobalValue *G) { return G->isInterposable(); }
 bool jlir_global_is_constant(GlobalValue *G) { return isa<GlobalVariable>(G) && cast<GlobalVariable>(G)->isConstant(); }
 Value *jlir_global_initializer(GlobalValue *G) {
   return isa<GlobalVariable>(G) && !G->isDeclaration() ? cast<GlobalVariable>(G)->getInitializer() : nullptr;

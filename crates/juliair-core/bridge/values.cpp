@@ -131,6 +131,10 @@ uint32_t jlir_llvm_opcode(uint8_t Kind) {
 }
 Type *jlir_value_type(Value *V) { return V->getType(); }
 Text jlir_value_name(Value *V) { return text(V->getName()); }
+void jlir_value_assembly(Value *V, Sink<char> Out) {
+  if (auto *Assembly = dyn_cast<InlineAsm>(V))
+    write(Out, Assembly->getAsmString());
+}
 bool jlir_value_has_name(Value *V) { return V->hasName(); }
 void jlir_value_set_name(Value *V, Text Name) {
   if (!V->getType()->isVoidTy())
@@ -303,6 +307,10 @@ DILocation *jlir_inst_debug_location(Instruction *I) { return I->getDebugLoc().g
 void jlir_inst_set_debug_location(Instruction *I, DILocation *Location) { I->setDebugLoc(Location); }
 
 Text jlir_location_file(DILocation *Location) { return text(Location->getFilename()); }
+void jlir_location_function(DILocation *Location, Sink<char> Out) {
+  if (DISubprogram *Function = Location->getScope()->getSubprogram())
+    write(Out, Function->getName());
+}
 uint32_t jlir_location_line(DILocation *Location) { return Location->getLine(); }
 DILocation *jlir_location_inlined_at(DILocation *Location) { return Location->getInlinedAt(); }
 

@@ -61,6 +61,7 @@ attrs! {
     MinSize = "minsize",
     Naked = "naked",
     NoAlias = "noalias",
+    NoCallback = "nocallback",
     NoFree = "nofree",
     NoInline = "noinline",
     NonNull = "nonnull",

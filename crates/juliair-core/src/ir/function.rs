@@ -21,6 +21,10 @@ bridged! { impl Global {
     pub fn contents_type(self) -> Type<'ir> = jlir_global_contents_type;
     /// Whether the global is defined elsewhere.
     pub fn is_declaration(self) -> bool = jlir_global_is_declaration;
+    /// Whether other modules cannot refer to the global.
+    pub fn has_local_linkage(self) -> bool = jlir_global_is_local;
+    /// Whether linking may put a definition that behaves differently in the place of this one.
+    pub fn is_interposable(self) -> bool = jlir_global_is_interposable;
     /// Whether this is a variable that is marked `constant`.
     pub fn is_constant_variable(self) -> bool = jlir_global_is_constant;
     /// A variable's initial value.

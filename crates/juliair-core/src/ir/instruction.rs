@@ -113,6 +113,11 @@ impl<'ir> Inst<'ir> {
         self.try_block().is_none()
     }
 
+    /// The source location with the calls that it was inlined at, as messages give it.
+    pub fn source(self) -> Option<String> {
+        crate::error::source_of(self)
+    }
+
     /// How an `icmp` compares.
     pub fn int_predicate(self) -> Option<IntPredicate> {
         use IntPredicate::*;

@@ -87,6 +87,8 @@ impl<'ir> Module<'ir> {
 
 bridged! { impl Location {
     fn raw_file(self) -> &'ir [u8] = jlir_location_file;
+    /// The name of the source function; empty if unknown.
+    pub fn function_name(self) => String = jlir_location_function;
     /// The line, counted from 1; 0 if unknown.
     pub fn line(self) -> u32 = jlir_location_line;
     /// The call that this code was inlined at.

@@ -37,6 +37,8 @@ bridged! { impl Value {
     pub fn operator(self) -> Kind = jlir_value_operator;
     /// The value's type.
     pub fn ty(self) -> Type<'ir> = jlir_value_type;
+    /// The code of inline assembly; empty for any other value.
+    pub fn assembly(self) => String = jlir_value_assembly;
     /// Whether the value has a name.
     pub fn has_name(self) -> bool = jlir_value_has_name;
     /// Must not outlive the name, so it stays inside this crate.
