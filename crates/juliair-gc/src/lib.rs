@@ -36,6 +36,7 @@ mod runtime_calls;
 
 pub use addrspaces::exports::*;
 pub use check::exports::*;
+pub use explain::exports::*;
 use juliair_core::Registry;
 pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
 pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell};

@@ -19,14 +19,33 @@ To get a module from Julia:
 
 Exit status: 0 on success, 1 if an input fails, 2 if the command line is wrong.";
 
+const TASKS: [&str; 8] = [
+    "list_passes",
+    "print_pipeline",
+    "print_pipeline_passes",
+    "check_roots",
+    "probe_julia",
+    "print_runtime",
+    "print_type",
+    "print_export_script",
+];
+
 /// Run Julia's and LLVM's passes on LLVM IR, like opt
 #[derive(clap::Parser)]
 #[command(name = "jlopt", bin_name = "jlopt", version, no_binary_name = true, args_override_self = true)]
 #[command(after_help = EXAMPLES)]
+// Each of these takes the place of the whole run, so a check that is given beside one would pass unmade.
+#[command(group = clap::ArgGroup::new("task").args(TASKS).conflicts_with_all(["explain", "deny_allocations", "dot_roots"]))]
 pub(crate) struct Arguments {
     /// .ll or .bc files, or archives of them; - for standard input; @FILE for the paths in FILE, one a line
     #[arg(value_name = "INPUT", default_value = "-")]
     pub inputs: Vec<PathBuf>,
+    /// The files that `inputs` were read from.
+    #[arg(skip)]
+    pub lists: Vec<PathBuf>,
+    /// The file that LLVM's `-info-output-file` names.
+    #[arg(skip)]
+    pub llvm_log: Option<PathBuf>,
 
     /// The passes to run, such as 'julia<level=2>' or 'function(jl-alloc-opt,dce)'
     #[arg(long, short = 'p', value_name = "PIPELINE", help_heading = "Passes")]
@@ -55,7 +74,7 @@ pub(crate) struct Arguments {
     pub print_pipeline_passes: bool,
     /// Run no passes, but check that INPUT is a sound late GC lowering of BEFORE, or of its namesake in that directory
     #[arg(long, value_name = "BEFORE", help_heading = "Passes")]
-    #[arg(conflicts_with_all = ["passes", "llvm_level", "output", "out_dir"])]
+    #[arg(conflicts_with_all = ["passes", "llvm_level", "output", "out_dir", "pass_remarks_output"])]
     pub check_roots: Option<PathBuf>,
 
     /// The version of the Julia that emitted the IR: 1.10 to 1.15
@@ -140,9 +159,12 @@ pub(crate) struct Arguments {
     /// List each function's remaining allocations with their causes, and its frame size
     #[arg(long, help_heading = "Allocations and roots")]
     pub explain: bool,
-    /// Fail if a function whose symbol matches still allocates
+    /// Fail unless each function whose Julia name or symbol matches is proved not to allocate (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Allocations and roots")]
-    pub deny_allocations: Option<regex_lite::Regex>,
+    pub deny_allocations: Vec<regex_lite::Regex>,
+    /// Deny those on paths that can only throw out of the function too
+    #[arg(long, requires = "deny_allocations", help_heading = "Allocations and roots")]
+    pub count_error_paths: bool,
     /// Print a Graphviz graph of a function's safepoints, live objects and slots
     #[arg(long, value_name = "FUNCTION", conflicts_with = "explain", help_heading = "Allocations and roots")]
     pub dot_roots: Option<String>,
@@ -182,8 +204,12 @@ impl Arguments {
         !self.disable_output && (!self.asks_about_lowering() || self.output.is_some() || self.out_dir.is_some())
     }
 
+    pub(crate) fn asks_about_allocations(&self) -> bool {
+        self.explain || !self.deny_allocations.is_empty()
+    }
+
     fn asks_about_lowering(&self) -> bool {
-        self.explain || self.deny_allocations.is_some() || self.dot_roots.is_some()
+        self.asks_about_allocations() || self.dot_roots.is_some()
     }
 }
 

@@ -1,20 +1,38 @@
 //! Reading the inputs, and writing each one's output once it is complete.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use juliair_core::Report;
+use juliair_gc::{AllocationAnalysis, AllocationSummary};
 
 use crate::arguments::Arguments;
 use crate::optimizer::{Optimized, Optimizer};
 use crate::output::{self, STANDARD_STREAM};
-use crate::{Error, Streams, archive, explain, parallel, report};
+use crate::places::Places;
+use crate::{Error, Streams, archive, explain, gate, parallel, report};
 
 /// An input, and the file for its output, unless that is standard output or nothing.
 struct Job<'a> {
     input: &'a Path,
     output: Option<PathBuf>,
+}
+
+/// What the jobs have come to.
+#[derive(Default)]
+struct Results {
+    total: Report,
+    /// Each module's job, name and summary.
+    modules: Vec<(usize, String, AllocationSummary)>,
+}
+
+impl Results {
+    /// Takes what is to be known of a job, and returns its output.
+    fn add(&mut self, job: usize, optimized: Optimized) -> Vec<u8> {
+        self.total.merge(&optimized.report);
+        self.modules.extend(optimized.summaries.into_iter().map(|(name, summary)| (job, name, summary)));
+        optimized.contents
+    }
 }
 
 pub(crate) fn run(
@@ -27,36 +45,79 @@ pub(crate) fn run(
     if let Some(folder) = &arguments.out_dir {
         fs::create_dir_all(folder).map_err(|cause| Error::file("create", folder, &cause))?;
     }
-    if let [job] = jobs.as_slice() {
-        let optimized = optimize(job, optimizer, threads, streams)?;
-        // The output comes last, so that any failure leaves it untouched.
-        conclude(arguments, &optimized.report, streams)?;
-        return deliver(job, optimizer, &optimized, streams);
+    let mut places = Places::read_by(arguments);
+    for Job { input, output } in &jobs {
+        let role = format!("the output for {}", input.display());
+        output.iter().try_for_each(|output| places.write(&role, output, Some(input)))?;
     }
-    let (mut total, mut failures) = (Report::default(), 0);
-    let work = |job: &Job<'_>| {
-        Streams::detached(|none| {
-            let optimized = optimize(job, optimizer, 1, none)?;
-            deliver(job, optimizer, &optimized, none).map(|()| optimized.report)
-        })
-    };
-    parallel::in_order(&jobs, threads, streams, work, |outcome, streams| {
-        match outcome {
-            Ok(report) => total.merge(&report),
-            Err(mistake @ Error::Usage(_)) => return Err(mistake),
-            Err(error) => {
-                failures += 1;
-                streams.tell(format_args!("jlopt: {error}\n"));
-            }
-        }
-        Ok(())
-    })?;
-    let concluded = conclude(arguments, &total, streams);
-    if failures == 0 { concluded } else { Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))) }
+    places.write_reports(arguments)?;
+
+    let [job] = jobs.as_slice() else { return run_several(&jobs, arguments, optimizer, threads, streams) };
+    let mut results = Results::default();
+    let contents = results.add(0, optimize(job, optimizer, threads, streams)?);
+    // The output comes last, so that any failure leaves it untouched.
+    let violations: Vec<_> = conclude(arguments, &results, streams)?.into_iter().map(|(_, message)| message).collect();
+    if violations.is_empty() {
+        deliver(job, optimizer, &contents, streams)
+    } else {
+        Err(Error::Failed(violations.join("\njlopt: ")))
+    }
 }
 
-/// Gives the reports that were asked for.
-fn conclude(arguments: &Arguments, total: &Report, streams: &mut Streams<'_>) -> Result<(), Error> {
+fn run_several(
+    jobs: &[Job<'_>],
+    arguments: &Arguments,
+    optimizer: &Optimizer,
+    threads: usize,
+    streams: &mut Streams<'_>,
+) -> Result<(), Error> {
+    // The gate's verdict on one input depends on all the others, so the outputs wait for it.
+    let outputs_wait = !arguments.deny_allocations.is_empty();
+    let work = |job: &Job<'_>| {
+        Streams::detached(|none| {
+            let mut optimized = optimize(job, optimizer, 1, none)?;
+            if !outputs_wait {
+                deliver(job, optimizer, &std::mem::take(&mut optimized.contents), none)?;
+            }
+            Ok(optimized)
+        })
+    };
+    // `None` for a job that has failed.
+    let (mut results, mut outputs) = (Results::default(), Vec::new());
+    parallel::in_order(jobs, threads, streams, work, |outcome, streams| {
+        outputs.push(match outcome {
+            Ok(optimized) => Some(results.add(outputs.len(), optimized)),
+            Err(mistake @ Error::Usage(_)) => return Err(mistake),
+            Err(error) => {
+                streams.tell(format_args!("jlopt: {error}\n"));
+                None
+            }
+        });
+        Ok(())
+    })?;
+    for (job, message) in conclude(arguments, &results, streams)? {
+        streams.tell(format_args!("jlopt: {message}\n"));
+        outputs[job] = None;
+    }
+    for (job, output) in jobs.iter().zip(&mut outputs).filter(|_| outputs_wait) {
+        if let Some(Err(error)) = output.as_ref().map(|contents| deliver(job, optimizer, contents, streams)) {
+            streams.tell(format_args!("jlopt: {error}\n"));
+            *output = None;
+        }
+    }
+    match outputs.iter().filter(|output| output.is_none()).count() {
+        0 => Ok(()),
+        failures => Err(Error::Failed(format!("{failures} of {} inputs failed", jobs.len()))),
+    }
+}
+
+/// Gives the reports that were asked for, and returns each of the gate's objections with its job.
+fn conclude(
+    arguments: &Arguments,
+    results: &Results,
+    streams: &mut Streams<'_>,
+) -> Result<Vec<(usize, String)>, Error> {
+    let Results { total, modules } = results;
     if arguments.summary {
         streams.tell(format_args!("{total}\n"));
     }
@@ -66,7 +127,11 @@ fn conclude(arguments: &Arguments, total: &Report, streams: &mut Streams<'_>) ->
     if let Some(path) = &arguments.pass_remarks_output {
         output::write(path, total.remarks(), streams)?;
     }
-    explain::finish(arguments, total, streams)
+    let analysis = AllocationAnalysis::new(modules.iter().map(|(.., summary)| summary));
+    explain::answer(arguments, total, &analysis, streams)?;
+    let names: Vec<_> = modules.iter().map(|(_, name, _)| name.as_str()).collect();
+    let violations = gate::violations(arguments, &analysis, &names)?;
+    Ok(violations.into_iter().map(|(module, message)| (modules[module].0, message)).collect())
 }
 
 fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>, Error> {
@@ -88,16 +153,11 @@ fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>,
             _ => Err(Error::usage("several inputs need --out-dir or -disable-output")),
         };
     };
-    let mut sources = HashMap::new();
     let mut jobs = Vec::new();
     for input in inputs {
         let mut output = folder.join(input.file_name().unwrap_or(input.as_os_str()));
         if input.extension().is_none_or(|extension| extension != "a") {
             output.set_extension(if arguments.text { "ll" } else { "bc" });
-        }
-        if let Some(other) = sources.insert(output.clone(), input) {
-            let [other, input, output] = [other, input, &output].map(|path| path.display());
-            return Err(Error::Usage(format!("{other} and {input} would both be written to {output}")));
         }
         jobs.push(Job { input, output: Some(output) });
     }
@@ -112,21 +172,16 @@ fn optimize(
 ) -> Result<Optimized, Error> {
     let (name, contents) = read(job.input, streams)?;
     if archive::is_archive(&contents) {
-        archive::optimize(optimizer, &name, contents, threads, streams)
+        archive::optimize(optimizer, job.input, &name, &contents, threads, streams)
     } else {
         optimizer.module(&name, contents)
     }
 }
 
-fn deliver(
-    job: &Job<'_>,
-    optimizer: &Optimizer,
-    optimized: &Optimized,
-    streams: &mut Streams<'_>,
-) -> Result<(), Error> {
+fn deliver(job: &Job<'_>, optimizer: &Optimizer, contents: &[u8], streams: &mut Streams<'_>) -> Result<(), Error> {
     match (&job.output, optimizer.format()) {
-        (Some(path), _) => output::write(path, &optimized.contents, streams),
-        (None, Some(_)) => streams.print(&optimized.contents),
+        (Some(path), _) => output::write(path, contents, streams),
+        (None, Some(_)) => streams.print(contents),
         (None, None) => Ok(()),
     }
 }

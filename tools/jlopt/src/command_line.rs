@@ -24,7 +24,9 @@ pub(crate) fn parse(words: Vec<OsString>) -> Result<CommandLine, Error> {
         Err(answer) if !answer.use_stderr() => return Ok(CommandLine::Help(answer.to_string())),
         Err(error) => return Err(Error::usage(error.to_string().trim_start_matches("error: ").trim_end())),
     };
+    arguments.lists = arguments.inputs.iter().filter_map(|input| list_in(input)).map(Path::to_owned).collect();
     arguments.inputs = expand_lists(&arguments.inputs)?;
+    arguments.llvm_log = llvm_flags.iter().find_map(|flag| flag.strip_prefix("-info-output-file=")).map(PathBuf::from);
     if arguments.print_pipeline_passes {
         // LLVM 18 knows its passes' names only with this flag.
         llvm_flags.push("-print-pipeline-passes".to_owned());
@@ -97,10 +99,15 @@ fn llvm_value(flag: &str, value: &str) -> String {
     value.split(',').map(|name| registry.pass(name).map_or(name, |info| info.name())).collect::<Vec<_>>().join(",")
 }
 
+/// `FILE` in `@FILE`.
+fn list_in(input: &Path) -> Option<&Path> {
+    input.to_str()?.strip_prefix('@').map(Path::new)
+}
+
 fn expand_lists(inputs: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut paths = Vec::new();
     for input in inputs {
-        let Some(list) = input.to_str().and_then(|text| text.strip_prefix('@')).map(Path::new) else {
+        let Some(list) = list_in(input) else {
             paths.push(input.clone());
             continue;
         };

@@ -1,12 +1,14 @@
-//! `--explain`, `--deny-allocations` and `--dot-roots`, which read the remarks of late GC lowering.
+//! `--explain` and `--dot-roots`, and what they and the gate need of the pipeline.
+
+use std::collections::HashSet;
 
 use juliair_core::{Registry, RemarkReport, Report, Runtime};
+use juliair_gc::{AllocationAnalysis, AllocationFinding, AllocationSummary, FunctionAllocations};
 
 use crate::arguments::Arguments;
 use crate::{Error, Streams};
 
 const LOWERING: &str = "jl-late-lower-gc-frame";
-const ALLOCATIONS: &str = "gc-explain";
 const GRAPHS: &str = "gc-roots";
 
 /// Prepares the registry for these flags, and returns the topics of the remarks that they need.
@@ -16,8 +18,8 @@ pub(crate) fn prepare(
     runtime: &Runtime,
 ) -> Result<Vec<&'static str>, Error> {
     let mut topics = Vec::new();
-    if arguments.explain || arguments.deny_allocations.is_some() {
-        topics.push(ALLOCATIONS);
+    if arguments.asks_about_allocations() {
+        topics.push(AllocationSummary::REMARKS);
     }
     if let Some(function) = &arguments.dot_roots {
         registry.set_default(LOWERING, "draw", function).map_err(Error::usage)?;
@@ -35,71 +37,56 @@ pub(crate) fn prepare(
     Ok(topics)
 }
 
-/// What one function allocates, and its `Frame` remark, which comes last.
-struct Account<'a> {
-    allocations: Vec<&'a RemarkReport>,
-    frame: &'a RemarkReport,
-}
-
-fn accounts(report: &Report) -> Vec<Account<'_>> {
-    let (mut accounts, mut allocations) = (Vec::new(), Vec::new());
-    for remark in report.kept_remarks().iter().filter(|remark| remark.topic() == ALLOCATIONS) {
-        match remark.name() {
-            "Frame" => accounts.push(Account { allocations: std::mem::take(&mut allocations), frame: remark }),
-            _ => allocations.push(remark),
+/// A line about the function, and then its findings.
+pub(crate) fn describe(function: FunctionAllocations<'_>, mut findings: Vec<AllocationFinding>) -> String {
+    // An unrolled loop repeats its calls, and one line may have many bounds checks.
+    let mut seen = HashSet::new();
+    findings.retain(|finding| finding.is_own_allocation() || seen.insert(finding.clone()));
+    let allocations = findings.iter().filter(|finding| finding.is_own_allocation()).count();
+    let counted = |count, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let mut verdict = match (allocations, findings.len() - allocations) {
+        (0, 0) => "no allocations".to_owned(),
+        (_, 0) => counted(allocations, "allocation"),
+        (0, calls) => format!("{} that may allocate", counted(calls, "call")),
+        (_, calls) => {
+            format!("{} and {} that may allocate", counted(allocations, "allocation"), counted(calls, "call"))
         }
+    };
+    if !findings.is_empty() && findings.iter().all(AllocationFinding::is_on_error_path) {
+        verdict += ", only on the way to an error";
     }
-    accounts
-}
-
-fn describe<'a>(accounts: impl Iterator<Item = &'a Account<'a>>) -> String {
-    let mut text = String::new();
-    for Account { allocations, frame } in accounts {
-        let allocated = match allocations.len() {
-            0 => "no allocations".to_owned(),
-            1 => "1 allocation".to_owned(),
-            count => format!("{count} allocations"),
-        };
-        let slots = match frame.field("Slots").unwrap_or_default() {
-            "0" => "no GC frame".to_owned(),
-            "1" => "a GC frame of 1 slot".to_owned(),
-            slots => format!("a GC frame of {slots} slots"),
-        };
-        text += &format!("{}: {allocated}, {slots}\n", frame.function());
-        text.extend(allocations.iter().map(|remark| format!("  {}\n", remark.message())));
+    let frame = match function.frame_slots() {
+        0 => "no GC frame".to_owned(),
+        slots => format!("a GC frame of {}", counted(slots as usize, "slot")),
+    };
+    let mut text = format!("{}: {verdict}, {frame}\n", function.symbol());
+    for finding in findings {
+        text.extend(finding.to_string().lines().map(|line| format!("  {line}\n")));
     }
     text
 }
 
-/// Fails if a function of one module allocates although `denied` matches its name.
-pub(crate) fn deny(denied: &regex_lite::Regex, input: &str, report: &Report) -> Result<(), Error> {
-    let accounts = accounts(report);
-    let offends = |account: &&Account<'_>| !account.allocations.is_empty() && denied.is_match(account.frame.function());
-    match describe(accounts.iter().filter(offends)).trim_end() {
-        "" => Ok(()),
-        offenders => Err(Error::Failed(format!("{input}: --deny-allocations={denied} is violated\n{offenders}"))),
-    }
+pub(crate) fn no_function(flag: &str) -> Error {
+    Error::Failed(format!("{flag} fits no function; --explain lists them"))
 }
 
-/// Prints what was asked about all the inputs. A name or pattern that fits no function is an error,
-/// since a misspelt check would otherwise always pass.
-pub(crate) fn finish(arguments: &Arguments, total: &Report, streams: &mut Streams<'_>) -> Result<(), Error> {
-    let accounts = accounts(total);
+/// Prints what was asked about all the inputs.
+pub(crate) fn answer(
+    arguments: &Arguments,
+    total: &Report,
+    analysis: &AllocationAnalysis<'_>,
+    streams: &mut Streams<'_>,
+) -> Result<(), Error> {
     if arguments.explain {
-        streams.print(describe(accounts.iter()))?;
+        let descriptions = analysis.functions().map(|function| describe(function, function.findings()));
+        streams.print(descriptions.collect::<String>())?;
     }
-    let no_function = |flag: String| Error::Failed(format!("{flag} fits no function; --explain lists them"));
     if let Some(function) = &arguments.dot_roots {
         let graphs = total.kept_remarks().iter().filter(|remark| remark.topic() == GRAPHS).map(RemarkReport::message);
         match graphs.collect::<String>() {
-            graphs if graphs.is_empty() => return Err(no_function(format!("--dot-roots={function}"))),
+            graphs if graphs.is_empty() => return Err(no_function(&format!("--dot-roots={function}"))),
             graphs => streams.print(graphs)?,
         }
     }
-    match &arguments.deny_allocations {
-        Some(denied) if !accounts.iter().any(|account| denied.is_match(account.frame.function())) => {
-            Err(no_function(format!("--deny-allocations={denied}")))
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }

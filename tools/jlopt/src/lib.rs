@@ -14,10 +14,12 @@ mod arguments;
 mod batch;
 mod command_line;
 mod explain;
+mod gate;
 mod listing;
 mod optimizer;
 mod output;
 mod parallel;
+mod places;
 mod print_type;
 mod probe;
 mod report;
@@ -33,6 +35,7 @@ use juliair_pipeline::Names;
 
 use crate::command_line::CommandLine;
 use crate::optimizer::Optimizer;
+use crate::places::Places;
 
 /// Why jlopt failed.
 #[derive(Debug, thiserror::Error)]
@@ -153,10 +156,15 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
     if arguments.list_passes {
         return streams.print(listing::passes(&juliair_pipeline::registry()));
     }
+    let destination = arguments.output.as_deref().unwrap_or(output::STANDARD_STREAM.as_ref());
     if arguments.print_export_script {
-        return streams.print(juliair_types::Types::EXPORT_SCRIPT);
+        Places::read_by(&arguments).write("-o", destination, None)?;
+        return output::write(destination, juliair_types::Types::EXPORT_SCRIPT, streams);
     }
     if let Some(julia) = &arguments.probe_julia {
+        let mut places = Places::read_by(&arguments);
+        places.read("the program", julia);
+        places.write("-o", destination, arguments.runtime.as_deref())?;
         return probe::run(julia, arguments.output.as_deref(), streams);
     }
     let runtime = setup::runtime(&arguments)?;
@@ -168,7 +176,8 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
     }
     if arguments.print_runtime {
         let known = runtime.resolved(arguments.mtriple.as_deref().unwrap_or_default());
-        return streams.print(known.to_json(&runtime.dialect().version().to_string()));
+        Places::read_by(&arguments).write("-o", destination, arguments.runtime.as_deref())?;
+        return output::write(destination, known.to_json(&runtime.dialect().version().to_string()), streams);
     }
     if arguments.print_pipeline {
         let names = if arguments.no_ports { Names::Cpp } else { Names::Ports };

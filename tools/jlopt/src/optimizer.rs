@@ -2,15 +2,19 @@
 
 use juliair_core::inkwell::context::Context;
 use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice};
+use juliair_gc::AllocationSummary;
 
 use crate::arguments::Arguments;
 use crate::{Error, explain, setup};
 
 /// A module or archive after the pipeline.
+#[derive(Default)]
 pub(crate) struct Optimized {
     /// Empty if no output is wanted.
     pub contents: Vec<u8>,
     pub report: Report,
+    /// If allocations are asked about, each module's, with what messages call the module.
+    pub summaries: Vec<(String, AllocationSummary)>,
 }
 
 pub(crate) struct Optimizer {
@@ -18,7 +22,7 @@ pub(crate) struct Optimizer {
     target: TargetChoice,
     verifies_result: bool,
     format: Option<Format>,
-    denied: Option<regex_lite::Regex>,
+    summarises: bool,
 }
 
 impl Optimizer {
@@ -58,7 +62,7 @@ impl Optimizer {
             target,
             verifies_result: !arguments.disable_verify,
             format,
-            denied: arguments.deny_allocations.clone(),
+            summarises: arguments.asks_about_allocations(),
         })
     }
 
@@ -72,12 +76,10 @@ impl Optimizer {
 
     /// Owned `contents` are freed once they are parsed.
     pub(crate) fn module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, Error> {
-        let optimized = self.try_module(name, contents).map_err(|cause| match cause.kind() {
+        self.try_module(name, contents).map_err(|cause| match cause.kind() {
             ErrorKind::Pipeline | ErrorKind::Option if cause.function().is_none() => pipeline_mistake(cause),
             _ => Error::Input { input: name.to_owned(), cause },
-        })?;
-        self.denied.iter().try_for_each(|denied| explain::deny(denied, name, &optimized.report))?;
-        Ok(optimized)
+        })
     }
 
     fn try_module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, juliair_core::Error> {
@@ -94,7 +96,11 @@ impl Optimizer {
             })?;
         }
         let contents = self.format.map(|format| juliair_core::write_module(&module, format)).unwrap_or_default();
-        Ok(Optimized { contents, report })
+        let mut summaries = Vec::new();
+        if self.summarises {
+            summaries.push((name.to_owned(), AllocationSummary::of(&module, &report, self.manager.runtime())));
+        }
+        Ok(Optimized { contents, report, summaries })
     }
 }
 

@@ -1,6 +1,6 @@
 //! `--check-roots`: checking lowered modules against what they were before.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use juliair_core::Runtime;
@@ -9,6 +9,8 @@ use juliair_gc::RootReport;
 use serde_json::json;
 
 use crate::arguments::Arguments;
+use crate::output::{self, STANDARD_STREAM};
+use crate::places::Places;
 use crate::{Error, Streams, batch, parallel};
 
 struct Checked {
@@ -23,17 +25,35 @@ pub(crate) fn run(
     runtime: &Runtime,
     streams: &mut Streams<'_>,
 ) -> Result<(), Error> {
-    let mut checked = Vec::new();
-    match arguments.inputs.as_slice() {
-        [after] => checked.push(check(before, after, runtime, streams)?),
-        _ if !before.is_dir() => {
-            return Err(Error::usage("with several inputs, --check-roots names the directory of their earlier forms"));
-        }
-        inputs => {
-            let work = |after: &_| Streams::detached(|none| check(before, Path::new(after), runtime, none));
-            let keep = |outcome: Result<_, _>, _: &mut Streams<'_>| outcome.map(|module| checked.push(module));
-            parallel::in_order(inputs, arguments.jobs.get(), streams, work, keep)?;
-        }
+    let inputs = &arguments.inputs;
+    if inputs.len() > 1 && !before.is_dir() {
+        return Err(Error::usage("with several inputs, --check-roots names the directory of their earlier forms"));
+    }
+    let reads_stdin = inputs.iter().any(|input| input.as_os_str() == STANDARD_STREAM);
+    if reads_stdin && (before.is_dir() || before.as_os_str() == STANDARD_STREAM) {
+        return Err(Error::usage("to check standard input, --check-roots names the file of its earlier form"));
+    }
+    let mut places = Places::read_by(arguments);
+    inputs.iter().for_each(|after| places.read("the earlier form", &earlier_form(before, after)));
+    places.write_reports(arguments)?;
+
+    let (mut checked, mut unread) = (Vec::new(), Vec::new());
+    if let [after] = inputs.as_slice() {
+        checked.push(check(before, after, runtime, streams)?);
+    } else {
+        let work = |after: &PathBuf| {
+            Streams::detached(|none| check(before, after, runtime, none)).map_err(|error| (after.clone(), error))
+        };
+        parallel::in_order(inputs, arguments.jobs.get(), streams, work, |outcome, streams| {
+            match outcome {
+                Ok(module) => checked.push(module),
+                Err((input, error)) => {
+                    streams.tell(format_args!("jlopt: {error}\n"));
+                    unread.push(json!({ "input": input.display().to_string(), "message": error.to_string() }));
+                }
+            }
+            Ok(())
+        })?;
     }
 
     let errors = || checked.iter().flat_map(|module| module.report.errors().iter().map(|error| (&module.input, error)));
@@ -45,20 +65,30 @@ pub(crate) fn run(
             json!({ "input": input, "function": error.function(), "kind": kind, "message": error.message() })
         });
         let seconds = checked.iter().map(|module| module.time).sum::<Duration>().as_secs_f64();
-        let report = json!({ "functions": functions, "rejected": rejected.collect::<Vec<_>>(), "seconds": seconds });
-        crate::output::write(path, format!("{report:#}\n"), streams)?;
+        let rejected: Vec<_> = rejected.collect();
+        let report = json!({ "functions": functions, "rejected": rejected, "unread": unread, "seconds": seconds });
+        output::write(path, format!("{report:#}\n"), streams)?;
     }
-    match errors().count() {
-        0 => streams.print(format!("the root checker accepts {functions} of {functions} functions\n")),
-        count => Err(Error::Failed(format!("the root checker rejects {count} of {functions} functions"))),
+    let rejections = format!("the root checker rejects {} of {functions} functions", errors().count());
+    if !unread.is_empty() {
+        return Err(Error::Failed(format!(
+            "{} of {} inputs cannot be read, and {rejections}",
+            unread.len(),
+            inputs.len()
+        )));
     }
+    if errors().next().is_some() {
+        return Err(Error::Failed(rejections));
+    }
+    streams.print(format!("the root checker accepts {functions} of {functions} functions\n"))
+}
+
+fn earlier_form(before: &Path, after: &Path) -> PathBuf {
+    after.file_name().filter(|_| before.is_dir()).map_or_else(|| before.to_owned(), |name| before.join(name))
 }
 
 fn check(before: &Path, after: &Path, runtime: &Runtime, streams: &mut Streams<'_>) -> Result<Checked, Error> {
-    let before = match after.file_name() {
-        Some(name) if before.is_dir() => &before.join(name),
-        _ => before,
-    };
+    let before = &earlier_form(before, after);
     // In one context, the second module's struct types would be renamed, and messages would show that.
     let contexts = [Context::create(), Context::create()];
     let mut load = |path, context| {

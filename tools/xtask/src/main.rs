@@ -7,6 +7,7 @@ mod corpus;
 mod demo;
 mod differential;
 mod embed;
+mod gate;
 mod gpu;
 mod image;
 mod opt;
@@ -64,6 +65,8 @@ enum Task {
     Pipelines(pipelines::Options),
     /// Check that Julia runs package images that jlopt optimised
     Image(image::Options),
+    /// Check --deny-allocations against @allocated in each installable Julia
+    Gate(gate::Options),
     /// Check that Julia can optimise and run code in its own process through the C API
     Embed,
     /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
@@ -104,6 +107,7 @@ fn run(task: Task) -> Result<()> {
         Task::Pipelines(options) => pipelines::run(workspace, &options),
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
+        Task::Gate(options) => gate::run(workspace, &options),
         Task::Gpu => gpu::run(workspace),
         Task::Pebble(options) => pebble::run(workspace, &options),
         Task::Consumers => consumers::run(workspace),

@@ -3,7 +3,12 @@
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{Call, Kind};
 
-use super::names::{callee_name, type_name};
+use super::names::{callee_name, is_type_of_core, runtime_name, type_name};
+
+pub(super) const MADE_BY_RUNTIME: &str = "the runtime makes it";
+pub(super) const MADE_BY_ADDRESS: &str = "a C function that is called by its address returns it, and may make it";
+/// The type of the objects that hold captured variables.
+const CAPTURE_BOX: &str = "Box";
 
 /// The runtime's functions that take a plain value and return it as an object, by their last word.
 const BOXES: &[(&str, &str)] = &[
@@ -47,12 +52,11 @@ const RUNTIME: &[(&str, &str)] = &[
     ("new_struct", ""),
     ("new_bits", ""),
     ("new_opaque_closure", ""),
-    // In code that has been lowered already.
-    ("gc_alloc_typed", ""),
-    ("gc_small_alloc", ""),
-    ("gc_pool_alloc", ""),
-    ("gc_big_alloc", ""),
+    ("gc_new_weakref", "WeakRef"),
 ];
+
+/// The same for those that the code generator's own allocations are lowered to.
+const LOWERED: &[&str] = &["gc_alloc_typed", "gc_small_alloc", "gc_pool_alloc", "gc_big_alloc"];
 
 /// Whole names, where others start alike and allocate nothing.
 const RUNTIME_EXACTLY: &[(&str, &str)] =
@@ -82,7 +86,9 @@ impl Allocator {
         match call.intrinsic() {
             Some(Intrinsic::GcAllocObj | Intrinsic::GcAllocMemory | Intrinsic::GcAllocBytes) => {
                 let bytes = argument(1).and_then(|bytes| bytes.as_u64());
-                return Some(Self::Inline { ty: argument(2).and_then(type_name), bytes });
+                let ty = argument(2).and_then(type_name);
+                let ty = ty.or_else(|| is_in_box_constructor(call).then(|| CAPTURE_BOX.to_owned()));
+                return Some(Self::Inline { ty, bytes });
             }
             _ if call.llvm_intrinsic().is_some() => return None,
             _ if call.target().kind() == Kind::ConstantExpr && call.target().operator() == Kind::IntToPtr => {
@@ -91,7 +97,10 @@ impl Allocator {
             _ => {}
         }
         let symbol = callee_name(call)?;
-        let name = symbol.strip_prefix("ijl_").or_else(|| symbol.strip_prefix("jl_"))?;
+        let name = runtime_name(&symbol)?;
+        if is_lowered(name) {
+            return Some(Self::Runtime { ty: "", symbol });
+        }
         if let Some(word) = name.strip_prefix("box_") {
             return BOXES.iter().find(|(its, _)| *its == word).map(|&(_, ty)| Self::Box { ty });
         }
@@ -111,7 +120,46 @@ impl Allocator {
         }
     }
 
+    /// Whether the callee surely is an allocator.
+    pub(super) fn is_known(&self) -> bool {
+        !matches!(self, Self::Nameless)
+    }
+
+    /// Whether this is `julia.gc_alloc_obj` or its like, before or after lowering.
+    pub(super) fn is_of_code_generator(&self) -> bool {
+        match self {
+            Self::Runtime { symbol, .. } => runtime_name(symbol).is_some_and(is_lowered),
+            _ => matches!(self, Self::Inline { .. }),
+        }
+    }
+
+    /// Whether this makes a `Core.Box`. A user's own type of that name has a constructor elsewhere.
+    pub(super) fn holds_captured_variable(&self, call: Call<'_>) -> bool {
+        let is_named_so = matches!(self, Self::Inline { ty: Some(ty), .. } if ty == CAPTURE_BOX);
+        is_named_so && (is_in_box_constructor(call) || call.arguments().nth(2).is_some_and(is_type_of_core))
+    }
+
+    /// What can be said without looking at the object's uses.
+    pub(super) fn plain_reason(&self) -> String {
+        match self {
+            Self::Runtime { symbol, .. } => format!("{MADE_BY_RUNTIME}, in `{symbol}`"),
+            Self::Nameless => MADE_BY_ADDRESS.to_owned(),
+            Self::Box { .. } | Self::Inline { .. } => "it is used as an object".to_owned(),
+        }
+    }
+
     pub(super) fn bytes(&self) -> Option<u64> {
         if let Self::Inline { bytes, .. } = self { *bytes } else { None }
     }
+}
+
+fn is_lowered(name: &str) -> bool {
+    LOWERED.iter().any(|start| name.starts_with(start))
+}
+
+/// Julia 1.10's `code_llvm` gives types as addresses, but still says what was inlined.
+fn is_in_box_constructor(call: Call<'_>) -> bool {
+    call.location().is_some_and(|location| {
+        location.function_name().trim_end_matches(';') == CAPTURE_BOX && location.file().ends_with("boot.jl")
+    })
 }

@@ -25,25 +25,84 @@ pub(crate) fn own_line(inst: Inst<'_>) -> Option<String> {
     own_location(inst).map(|location| format!("{}:{}", location.file(), location.line()))
 }
 
-/// The symbol that a call goes to: through `julia.call`, and through the stub by which an image
-/// finds a C function.
-pub(crate) fn callee_name(call: Call<'_>) -> Option<String> {
+/// What a call runs, also through `julia.call`.
+pub(super) fn call_target(call: Call<'_>) -> Value<'_> {
     let is_generic = matches!(call.intrinsic(), Some(Intrinsic::Call | Intrinsic::Call2 | Intrinsic::Call3));
-    let name = global_behind(if is_generic { call.arguments().next()? } else { call.target() })?;
-    let stub = name.strip_prefix("jlplt_").and_then(|stub| without_number(stub.split_once("_got")?.0));
-    Some(stub.unwrap_or(&name).to_owned())
+    call.arguments().next().filter(|_| is_generic).unwrap_or_else(|| call.target())
+}
+
+/// The symbol that a call goes to, also through the stub by which an image finds a C function.
+pub(crate) fn callee_name(call: Call<'_>) -> Option<String> {
+    let target = call_target(call);
+    // The cache of a `ccall` comes first in the phi that joins it with the lookup.
+    let target = if target.kind() == Kind::Phi { target.try_operand(0)? } else { target };
+    let name = global_behind(target)?;
+    match c_function_of_stub(&name) {
+        Some(function) => Some(function.to_owned()),
+        None => (target == call_target(call)).then_some(name),
+    }
+}
+
+/// The C function whose address `jlplt_NAME_12_got` or `ccall_NAME_12` holds.
+pub(super) fn c_function_of_stub(symbol: &str) -> Option<&str> {
+    let plt = symbol.strip_prefix("jlplt_").and_then(|stub| Some(stub.rsplit_once("_got")?.0));
+    without_number(plt.or_else(|| symbol.strip_prefix("ccall_"))?)
+}
+
+/// The Julia name of the method in another image whose address `pjlsys_NAME_12` holds.
+pub(super) fn method_of_slot(symbol: &str) -> Option<String> {
+    symbol.strip_prefix("pjlsys_").and_then(without_number).map(with_punctuation)
+}
+
+/// The name of one of the runtime's functions, without `jl_` or `ijl_`.
+pub(super) fn runtime_name(symbol: &str) -> Option<&str> {
+    symbol.strip_prefix("ijl_").or_else(|| symbol.strip_prefix("jl_"))
+}
+
+/// `f` for its clone `f.2`.
+pub(super) fn original_of_clone(symbol: &str) -> Option<&str> {
+    symbol.rsplit_once('.').filter(|(_, target)| target.parse::<u32>().is_ok()).map(|(original, _)| original)
 }
 
 /// The Julia function that a symbol such as `julia_sum_123` is a method of; else the symbol.
 pub(crate) fn source_name(symbol: &str) -> String {
-    let method =
-        ["julia_", "j_", "japi1_", "japi3_", "j1_", "j3_"].iter().find_map(|prefix| symbol.strip_prefix(prefix));
-    method.and_then(without_number).map_or_else(|| symbol.to_owned(), with_punctuation)
+    let symbol = symbol.strip_suffix(".reloc_slot").unwrap_or(symbol);
+    method_name(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
+fn method_name(symbol: &str) -> Option<String> {
+    const PREFIXES: [&str; 7] = ["julia_", "j_", "japi1_", "japi3_", "j1_", "j3_", "pjlsys_"];
+    PREFIXES.iter().find_map(|prefix| symbol.strip_prefix(prefix)).and_then(without_number).map(with_punctuation)
+}
+
+/// See [`FunctionAllocations::aliases`](crate::FunctionAllocations::aliases).
+pub(super) fn aliases(symbol: &str) -> Vec<String> {
+    let mut aliases = vec![symbol.to_owned()];
+    if let Some(name) = method_name(symbol) {
+        let number = symbol.rsplit('_').next().unwrap_or_default();
+        aliases.push(format!("julia_{name}_{number}"));
+        aliases.extend(keyword_function(&name).map(str::to_owned));
+        aliases.push(name);
+    }
+    aliases.dedup();
+    aliases
+}
+
+/// `f` for `#f#3`, which is the body of a method of `f` that takes keywords.
+fn keyword_function(name: &str) -> Option<&str> {
+    let (function, number) = name.strip_prefix('#')?.split_once('#')?;
+    let is_number = |text: &str| text.parse::<u32>().is_ok();
+    (!function.is_empty() && !is_number(function) && is_number(number)).then_some(function)
 }
 
 /// The type that a tag stands for, if it is a global such as `+Main.Base.RefValue#12.jit`.
 pub(super) fn type_name(tag: Value<'_>) -> Option<String> {
     plain_type_name(&global_behind(tag)?)
+}
+
+/// Whether a tag stands for one of the types of Julia's module `Core`.
+pub(super) fn is_type_of_core(tag: Value<'_>) -> bool {
+    global_behind(tag).is_some_and(|symbol| with_punctuation(&symbol).starts_with("+Core."))
 }
 
 fn plain_type_name(symbol: &str) -> Option<String> {
@@ -92,6 +151,14 @@ mod tests {
     fn methods_lose_their_prefix_and_number() {
         let symbols = ["julia_my_sum_12", "j_pushNOT._7.2", "japi1_f_3", "jfptr_f_4", "j_plain", "ijl_box_int64"];
         assert_eq!(symbols.map(source_name), ["my_sum", "push!", "f", "jfptr_f_4", "j_plain", "ijl_box_int64"]);
+    }
+
+    #[test]
+    fn a_method_is_known_by_its_name_whatever_its_convention() {
+        assert_eq!(aliases("japi3_stepNOT._7.1"), ["japi3_stepNOT._7.1", "julia_step!_7.1", "step!"]);
+        assert_eq!(aliases("julia_#step#3_7"), ["julia_#step#3_7", "step", "#step#3"]);
+        assert_eq!(aliases("julia_#step##0_7"), ["julia_#step##0_7", "#step##0"]);
+        assert_eq!(aliases("jfptr_step_8"), ["jfptr_step_8"]);
     }
 
     #[test]

@@ -1,5 +1,8 @@
 //! The `jlopt` command, as a user runs it.
 
+#[cfg(unix)]
+mod files;
+
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -1,10 +1,13 @@
 //! `--explain`, `--deny-allocations` and `--dot-roots`.
 
+mod gate;
+
 use std::fs;
 
 const DECLARATIONS: &str = r#"
     target triple = "x86_64-unknown-linux-gnu"
     @"+Main.Point#1" = external global ptr addrspace(10)
+    @"+Core.Box#2" = external global ptr addrspace(10)
     @jlplt_ijl_alloc_string_5_got = external global ptr
     declare ptr addrspace(10) @julia.gc_alloc_obj(ptr, i64, ptr addrspace(10))
     declare ptr addrspace(10) @julia.call(ptr, ptr addrspace(10), ...)
@@ -14,7 +17,7 @@ const DECLARATIONS: &str = r#"
     declare ptr addrspace(10) @ijl_box_int8(i8)
     declare void @ijl_throw(ptr addrspace(10))
     declare void @j_pushNOT._2(ptr addrspace(10))
-    declare void @jl_genericmemory_copyto()
+    declare void @j_collect_3(ptr)
     !llvm.module.flags = !{!0}
     !llvm.dbg.cu = !{!1}
     !0 = !{i32 2, !"Debug Info Version", i32 3}
@@ -23,6 +26,8 @@ const DECLARATIONS: &str = r#"
     !3 = distinct !DISubprogram(name: "f", file: !2, type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition, unit: !1)
     !4 = distinct !DISubprogram(name: "g", file: !DIFile(filename: "base.jl", directory: "."), type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition, unit: !1)
     !7 = !DILocation(line: 99, scope: !4, inlinedAt: !DILocation(line: 7, scope: !3))
+    !5 = distinct !DISubprogram(name: "Box;", file: !DIFile(filename: "boot.jl", directory: "."), type: !DISubroutineType(types: !{}), spFlags: DISPFlagDefinition, unit: !1)
+    !6 = !DILocation(line: 390, scope: !5, inlinedAt: !DILocation(line: 7, scope: !3))
     !8 = !DILocation(line: 8, scope: !3)
     define void @julia_idle_9() { ret void }
 "#;
@@ -53,8 +58,9 @@ const UNUSED: &str = "%p = NEW  ret ptr addrspace(10) null";
 #[test]
 fn each_function_is_listed_with_its_own_lines_and_its_frame() {
     let expected = "julia_idle_9: no allocations, no GC frame\n\
-                    julia_f_1: 1 allocation, a GC frame of 1 slot\n  \
-                    a.jl:7: `Point` of 16 bytes: it is passed to `push!`, which was not inlined (a.jl:8)\n";
+                    julia_f_1: 1 allocation and 1 call that may allocate, a GC frame of 1 slot\n  \
+                    a.jl:7: `Point` of 16 bytes: it is passed to `push!`, which was not inlined (a.jl:8)\n  \
+                    a.jl:8: call of `push!`: it is only declared, so it may allocate\n";
     assert_eq!(jlopt(&["--explain"], PASSED).unwrap(), expected);
 }
 
@@ -105,9 +111,30 @@ fn each_cause_has_its_words() {
             "it holds references",
         ),
         ("%p = call ptr addrspace(10) inttoptr (i64 64 to ptr)()  ret ptr addrspace(10) %p", "called by its address"),
+        (
+            "%p = NEW  %union = insertvalue { ptr addrspace(10), i8 } { ptr addrspace(10) null, i8 -128 }, ptr addrspace(10) %p, 0
+             %q = extractvalue { ptr addrspace(10), i8 } %union, 0  ret ptr addrspace(10) %q",
+            "16 bytes: it is returned",
+        ),
+        (
+            "%s = alloca ptr addrspace(10)  %p = NEW  store ptr addrspace(10) %p, ptr %s  call void @j_collect_3(ptr %s)
+             ret ptr addrspace(10) null",
+            "it is in a struct that is passed to `collect`",
+        ),
+        (
+            r#"%s = alloca ptr addrspace(10)  %box = load ptr addrspace(10), ptr @"+Core.Box#2"
+             %p = call ptr addrspace(10) @julia.gc_alloc_obj(ptr %task, i64 8, ptr addrspace(10) %box)
+             store ptr addrspace(10) %p, ptr %s  call void @j_collect_3(ptr %s)  ret ptr addrspace(10) null"#,
+            "a closure captures and that may be assigned afterwards, and the closure is passed to `collect`",
+        ),
+        (
+            "%p = call ptr addrspace(10) @julia.gc_alloc_obj(ptr %task, i64 8, ptr addrspace(10) %other), !dbg !6
+             ret ptr addrspace(10) %p",
+            "a.jl:7: `Box` of 8 bytes: it holds a variable that a closure captures",
+        ),
         (UNUSED, "`jl-alloc-opt` has not run"),
         (
-            "%p = call ptr addrspace(10) @ijl_box_int8(i8 1)  call void @jl_genericmemory_copyto()  ret ptr addrspace(10) %p
+            "%p = call ptr addrspace(10) @ijl_box_int8(i8 1)  ret ptr addrspace(10) %p
              dead: %q = NEW  ret ptr addrspace(10) %q",
             "julia_f_1: no allocations",
         ),

@@ -1,0 +1,338 @@
+//! Following calls through the summaries of several modules.
+//!
+//! Each function is asked two things: whether it may allocate on any path, and whether on one that does not throw out
+//! of it. A call under a handler asks the first of its callee, whatever is asked of the caller. Both answers spread from
+//! the allocations to their callers, breadth first, which ends on recursion and leaves a shortest chain for each.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::callees::Callee;
+use super::finding::{AllocationFinding, AllocationStep, describe};
+use super::harmless::{self, Allocates};
+use super::names;
+use super::summary::{AllocationSummary, Body, Effect, Site};
+
+/// Which functions may allocate from the collector's heap, with all that they call.
+///
+/// Only what is proved counts as clean: dynamic dispatch, calls through pointers, callees that no module defines and
+/// most of Julia's runtime may allocate. Time and memory are linear in the summaries.
+///
+/// ```
+/// use juliair_gc::inkwell::context::Context;
+/// use juliair_gc::{AllocationAnalysis, AllocationSummary, LateLowerGcFrame, PassManager, Runtime};
+///
+/// let context = Context::create();
+/// let module = juliair_core::parse_module(&context, "
+///     declare ptr addrspace(10) @ijl_box_int64(i64)
+///     define ptr addrspace(10) @julia_boxed_1(i64 %x) {
+///       %box = call ptr addrspace(10) @ijl_box_int64(i64 %x)
+///       ret ptr addrspace(10) %box
+///     }
+///     define void @julia_step_2() {
+///       call ptr addrspace(10) @julia_boxed_1(i64 1000)
+///       ret void
+///     }", "example")?;
+/// let runtime = Runtime::julia("1.12")?;
+/// let manager = PassManager::new(&runtime).add(LateLowerGcFrame::default());
+/// let report = manager.keeping_remarks(AllocationSummary::REMARKS).run(&module)?;
+/// let summaries = [AllocationSummary::of(&module, &report, &runtime)];
+///
+/// let analysis = AllocationAnalysis::new(&summaries);
+/// let step = analysis.functions().find(|function| function.name() == "step").unwrap();
+/// assert!(step.may_allocate());
+/// assert_eq!(
+///     step.findings()[0].to_string(),
+///     "call of `boxed`: it may allocate\n  in `boxed`, boxed `Int64`: it is returned"
+/// );
+/// # Ok::<(), juliair_gc::Error>(())
+/// ```
+pub struct AllocationAnalysis<'a> {
+    functions: Vec<Function<'a>>,
+}
+
+struct Function<'a> {
+    module: usize,
+    body: &'a Body,
+    /// For each site, the definitions that it may call.
+    targets: Vec<Targets>,
+    /// For each error block, whether it may lead into a callee that runs for ever.
+    may_hang: Vec<bool>,
+    catches: bool,
+    /// For each of [`Paths`], how it allocates, if it may.
+    witnesses: [Option<Witness>; 2],
+}
+
+type Targets = SmallVec<[usize; 1]>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Paths {
+    All,
+    /// Those that do not end in a throw out of the function.
+    Normal,
+}
+
+/// The first step of a chain of calls that ends in an allocation.
+#[derive(Clone, Copy)]
+struct Witness {
+    site: usize,
+    /// The callee, and the question that it answers yes to.
+    next: Option<(usize, Paths)>,
+    calls: usize,
+    /// The function and the site at the chain's end.
+    end: (usize, usize),
+}
+
+impl<'a> AllocationAnalysis<'a> {
+    /// Joins modules as a linker would. A symbol that several of them define may be any of those.
+    pub fn new(summaries: impl IntoIterator<Item = &'a AllocationSummary>) -> Self {
+        let mut analysis = Self { functions: link(summaries) };
+        analysis.find_endless_callees();
+        analysis.spread_allocations();
+        analysis
+    }
+
+    /// Every function that is defined, in the order of the modules.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionAllocations<'_>> {
+        (0..self.functions.len()).map(|index| FunctionAllocations { analysis: self, index })
+    }
+
+    /// A callee that never returns need not throw. If it may loop instead, the way to it is no error path.
+    fn find_endless_callees(&mut self) {
+        let (mut callers, mut pending) = (vec![Vec::new(); self.functions.len()], Vec::new());
+        for (index, function) in self.functions.iter().enumerate() {
+            for (site, targets) in function.body.sites.iter().zip(&function.targets) {
+                let Some(block) = site.error_block else { continue };
+                for &callee in targets.iter().filter(|&&callee| !self.functions[callee].body.returns) {
+                    let waiting =
+                        if self.functions[callee].only_throws() { &mut callers[callee] } else { &mut pending };
+                    waiting.push((index, block));
+                }
+            }
+        }
+        while let Some((index, block)) = pending.pop() {
+            let function = &mut self.functions[index];
+            if std::mem::replace(&mut function.may_hang[block], true) {
+                continue;
+            }
+            let block = &function.body.error_blocks[block];
+            function.catches |= block.is_catch_block;
+            pending.extend(block.predecessors.iter().map(|&predecessor| (index, predecessor)));
+            if block.is_entry {
+                pending.append(&mut callers[index]);
+            }
+        }
+    }
+
+    fn spread_allocations(&mut self) {
+        let (mut callers, mut pending) = (vec![[Vec::new(), Vec::new()]; self.functions.len()], VecDeque::new());
+        for (index, function) in self.functions.iter().enumerate() {
+            for paths in [Paths::All, Paths::Normal] {
+                for site in 0..function.targets.len() {
+                    let Some(asked) = function.asks(site, paths) else { continue };
+                    if function.allocates_at(site, asked) {
+                        pending.push_back((index, paths, Witness { site, next: None, calls: 0, end: (index, site) }));
+                    }
+                    for &callee in &function.targets[site] {
+                        callers[callee][asked as usize].push((index, paths, site));
+                    }
+                }
+            }
+        }
+        while let Some((index, asked, witness)) = pending.pop_front() {
+            let known = &mut self.functions[index].witnesses[asked as usize];
+            if known.is_some() {
+                continue;
+            }
+            *known = Some(witness);
+            for &(caller, paths, site) in &callers[index][asked as usize] {
+                let next = Some((index, asked));
+                pending.push_back((caller, paths, Witness { site, next, calls: witness.calls + 1, end: witness.end }));
+            }
+        }
+    }
+
+    /// How one site of a function allocates, if it may.
+    fn witness(&self, index: usize, site: usize, paths: Paths) -> Option<Witness> {
+        let function = &self.functions[index];
+        let asked = function.asks(site, paths)?;
+        if function.allocates_at(site, asked) {
+            return Some(Witness { site, next: None, calls: 0, end: (index, site) });
+        }
+        function.targets[site].iter().find_map(|&callee| {
+            let Witness { calls, end, .. } = self.functions[callee].witnesses[asked as usize]?;
+            Some(Witness { site, next: Some((callee, asked)), calls: calls + 1, end })
+        })
+    }
+
+    fn finding(&self, index: usize, first: Witness, is_on_error_path: bool) -> AllocationFinding {
+        // Each function of a long chain may be asked about.
+        const MOST_CALLS: usize = 16;
+        let (mut steps, mut index, mut witness) = (Vec::new(), index, first);
+        while let Some((callee, asked)) = witness.next.filter(|_| steps.len() < MOST_CALLS) {
+            steps.push(self.step(index, witness.site, Some(callee)));
+            witness = self.functions[callee].witnesses[asked as usize].expect("a witness leads to another");
+            index = callee;
+        }
+        steps.push(self.step(first.end.0, first.end.1, None));
+        let end = &self.functions[first.end.0].body.sites[first.end.1].effect;
+        let lacks_code = match end {
+            Effect::Calls(Callee::Declared(symbol) | Callee::Multiversioned(symbol)) => {
+                names::runtime_name(symbol).is_none()
+            }
+            _ => matches!(end, Effect::Calls(Callee::Address)),
+        };
+        AllocationFinding {
+            is_own_allocation: first.next.is_none() && matches!(end, Effect::Allocates { .. }),
+            lacks_code,
+            is_on_error_path,
+            omitted_calls: witness.calls,
+            steps,
+        }
+    }
+
+    fn step(&self, index: usize, site: usize, callee: Option<usize>) -> AllocationStep {
+        let function = &self.functions[index];
+        let site = &function.body.sites[site];
+        let (subject, reason) =
+            describe(&site.effect, callee.map(|callee| self.functions[callee].body.symbol.as_str()));
+        AllocationStep {
+            function: names::source_name(&function.body.symbol),
+            line: site.line.clone(),
+            is_caught: function.is_caught(site),
+            subject,
+            reason,
+        }
+    }
+}
+
+/// Numbers the functions, and finds the definitions that each call may run.
+fn link<'a>(summaries: impl IntoIterator<Item = &'a AllocationSummary>) -> Vec<Function<'a>> {
+    let mut bodies = Vec::new();
+    for (module, summary) in summaries.into_iter().enumerate() {
+        let first = bodies.len();
+        bodies.extend(summary.bodies.iter().map(|body| (module, first, body)));
+    }
+    let [mut exported, mut versions] = [(); 2].map(|()| FxHashMap::<&str, Targets>::default());
+    for (index, (.., body)) in bodies.iter().enumerate() {
+        if body.is_exported {
+            exported.entry(&body.symbol).or_default().push(index);
+        }
+        versions.entry(&body.symbol).or_default().push(index);
+        if let Some(original) = names::original_of_clone(&body.symbol) {
+            versions.entry(original).or_default().push(index);
+        }
+    }
+    let targets = |site: &Site, first: usize| match &site.effect {
+        Effect::Calls(Callee::Local(index)) => Targets::from_slice(&[first + index]),
+        Effect::Calls(Callee::Declared(symbol)) => exported.get(symbol.as_str()).cloned().unwrap_or_default(),
+        Effect::Calls(Callee::Multiversioned(symbol)) => versions.get(symbol.as_str()).cloned().unwrap_or_default(),
+        _ => Targets::new(),
+    };
+    let function = |&(module, first, body): &(usize, usize, &'a Body)| Function {
+        module,
+        body,
+        targets: body.sites.iter().map(|site| targets(site, first)).collect(),
+        may_hang: vec![false; body.error_blocks.len()],
+        catches: body.catches,
+        witnesses: [None; 2],
+    };
+    bodies.iter().map(function).collect()
+}
+
+impl Function<'_> {
+    fn only_throws(&self) -> bool {
+        self.body.error_blocks.first().is_some_and(|block| block.is_entry) && !self.may_hang[0]
+    }
+
+    fn is_caught(&self, site: &Site) -> bool {
+        self.catches && site.is_under_handler
+    }
+
+    /// Which paths of a site's callee lie on these paths of this function.
+    fn asks(&self, site: usize, paths: Paths) -> Option<Paths> {
+        let site = &self.body.sites[site];
+        if paths == Paths::All || self.is_caught(site) {
+            return Some(Paths::All);
+        }
+        site.error_block.is_none_or(|block| self.may_hang[block]).then_some(Paths::Normal)
+    }
+
+    /// Whether a site may allocate by other means than the definitions that it calls.
+    fn allocates_at(&self, site: usize, paths: Paths) -> bool {
+        let allocates = match &self.body.sites[site].effect {
+            _ if !self.targets[site].is_empty() => Allocates::Never,
+            Effect::Calls(Callee::Declared(symbol) | Callee::Foreign(symbol)) => harmless::symbol(symbol),
+            _ => Allocates::Perhaps,
+        };
+        allocates == Allocates::Perhaps || allocates == Allocates::OnlyToThrow && paths == Paths::All
+    }
+}
+
+/// What an [`AllocationAnalysis`] says of one function.
+#[derive(Clone, Copy)]
+pub struct FunctionAllocations<'a> {
+    analysis: &'a AllocationAnalysis<'a>,
+    index: usize,
+}
+
+impl<'a> FunctionAllocations<'a> {
+    /// The position of its module's summary.
+    pub fn module(self) -> usize {
+        self.function().module
+    }
+
+    /// Its symbol, such as `julia_stepNOT._12`.
+    pub fn symbol(self) -> &'a str {
+        &self.function().body.symbol
+    }
+
+    /// The Julia function that it is a method of, such as `step!`; else its symbol.
+    pub fn name(self) -> String {
+        names::source_name(self.symbol())
+    }
+
+    /// All that a user may call it: its symbol, its Julia name, the function that it is the body of if that takes
+    /// keywords, and its symbol as `code_llvm` spells it for the usual calling convention.
+    pub fn aliases(self) -> Vec<String> {
+        names::aliases(self.symbol())
+    }
+
+    /// The number of slots in its GC frame.
+    pub fn frame_slots(self) -> u32 {
+        self.function().body.frame_slots
+    }
+
+    /// Whether it may allocate on a path that does not end in a throw out of it.
+    pub fn may_allocate(self) -> bool {
+        self.function().witnesses[self.normal_paths() as usize].is_some()
+    }
+
+    /// Whether it may allocate on any path.
+    pub fn may_allocate_or_throw(self) -> bool {
+        self.function().witnesses[Paths::All as usize].is_some()
+    }
+
+    /// Each of its allocations, and each of its calls that may allocate, in the order of their lines.
+    pub fn findings(self) -> Vec<AllocationFinding> {
+        let Self { analysis, index } = self;
+        let finding = |site| match analysis.witness(index, site, self.normal_paths()) {
+            Some(witness) => Some(analysis.finding(index, witness, false)),
+            None => Some(analysis.finding(index, analysis.witness(index, site, Paths::All)?, true)),
+        };
+        (0..self.function().targets.len()).filter_map(finding).collect()
+    }
+
+    /// A function that never returns may be a program's main loop, whose callee is not at hand. To take that for a
+    /// throw would leave nothing to check.
+    fn normal_paths(self) -> Paths {
+        let function = self.function();
+        if function.only_throws() && !function.body.throws_by_runtime { Paths::All } else { Paths::Normal }
+    }
+
+    fn function(self) -> &'a Function<'a> {
+        &self.analysis.functions[self.index]
+    }
+}

@@ -1,0 +1,145 @@
+//! One way in which a function may allocate, in words.
+
+use std::fmt;
+
+use super::callees::Callee;
+use super::harmless::{self, Allocates};
+use super::names::{runtime_name, source_name};
+use super::summary::Effect;
+
+pub(super) const ON_ERROR_PATH: &str = "only on the way to an error";
+
+/// An allocation of a function, or one of its calls that may allocate. It prints as a line for each step.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AllocationFinding {
+    pub(super) steps: Vec<AllocationStep>,
+    pub(super) omitted_calls: usize,
+    pub(super) is_own_allocation: bool,
+    pub(super) is_on_error_path: bool,
+    pub(super) lacks_code: bool,
+}
+
+/// A call in an [`AllocationFinding`], or the allocation at its end.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AllocationStep {
+    pub(super) function: String,
+    pub(super) line: Option<String>,
+    pub(super) is_caught: bool,
+    pub(super) subject: String,
+    pub(super) reason: String,
+}
+
+impl AllocationFinding {
+    /// A shortest chain of calls from the function, and last what allocates or cannot be followed.
+    pub fn steps(&self) -> &[AllocationStep] {
+        &self.steps
+    }
+
+    /// How many calls of a long chain are left out before the last step.
+    pub fn omitted_calls(&self) -> usize {
+        self.omitted_calls
+    }
+
+    /// Whether the function itself calls an allocator here.
+    pub fn is_own_allocation(&self) -> bool {
+        self.is_own_allocation
+    }
+
+    /// Whether it ends at a callee that more modules, or ones with names for addresses, might show to be clean.
+    pub fn lacks_code(&self) -> bool {
+        self.lacks_code
+    }
+
+    /// Whether it allocates only on paths that end in a throw out of the function.
+    pub fn is_on_error_path(&self) -> bool {
+        self.is_on_error_path
+    }
+}
+
+impl AllocationStep {
+    /// The Julia name, or else the symbol, of the function that it is in.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// `file:line` in that function's own source, whatever was inlined there.
+    pub fn line(&self) -> Option<&str> {
+        self.line.as_deref()
+    }
+
+    /// Whether that function may catch an error that is thrown here.
+    pub fn is_caught(&self) -> bool {
+        self.is_caught
+    }
+
+    /// What is allocated or called, such as "`Point` of 16 bytes" or "dynamic dispatch".
+    pub fn subject(&self) -> &str {
+        &self.subject
+    }
+
+    /// Why that allocates, or may.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+}
+
+impl fmt::Display for AllocationFinding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, step) in self.steps.iter().enumerate() {
+            let is_last = index + 1 == self.steps.len();
+            if is_last && self.omitted_calls > 0 {
+                write!(f, "\n  ({} more in between)", self.omitted_calls)?;
+            }
+            if index > 0 {
+                write!(f, "\n  in `{}`, ", step.function)?;
+            }
+            if let Some(line) = &step.line {
+                write!(f, "{line}: ")?;
+            }
+            f.write_str(&step.subject)?;
+            if index == 0 && self.is_on_error_path {
+                write!(f, ", {ON_ERROR_PATH}")?;
+            } else if step.is_caught {
+                f.write_str(", inside a `try`")?;
+            }
+            if index == 0 || is_last {
+                write!(f, ": {}", step.reason)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The subject and the reason of a step. `followed` is the symbol of the definition that the chain goes on in.
+pub(super) fn describe(effect: &Effect, followed: Option<&str>) -> (String, String) {
+    let call_of = |name: &str| format!("call of `{name}`");
+    let callee = match effect {
+        Effect::Allocates { object, reason } => return (object.clone(), reason.clone()),
+        Effect::Calls(callee) => callee,
+    };
+    let (subject, reason) = match callee {
+        _ if followed.is_some() => (call_of(&source_name(followed.unwrap_or_default())), "it may allocate"),
+        Callee::Declared(symbol) | Callee::Multiversioned(symbol) | Callee::Foreign(symbol) => {
+            match runtime_name(symbol) {
+                Some("apply_generic") => ("dynamic dispatch".to_owned(), "the method is chosen at run time"),
+                Some("invoke") => (call_of(symbol), "the runtime calls a method that takes its arguments boxed"),
+                _ if harmless::always_throws(symbol) => (call_of(symbol), "throwing allocates"),
+                _ if harmless::symbol(symbol) == Allocates::OnlyToThrow => {
+                    (call_of(symbol), "it allocates if it throws")
+                }
+                Some(name) => match name.strip_prefix("f_") {
+                    Some(builtin) => (format!("call of the builtin `{builtin}`"), "the runtime may allocate for it"),
+                    None => (call_of(symbol), "this function of the runtime may allocate"),
+                },
+                None if matches!(callee, Callee::Foreign(_)) => (call_of(symbol), "a C function may call Julia"),
+                None => (call_of(&source_name(symbol)), "it is only declared, so it may allocate"),
+            }
+        }
+        Callee::InOtherImage(name) => (call_of(name), "its code is in another image, so it may allocate"),
+        Callee::Replaceable(symbol) => (call_of(&source_name(symbol)), "the linker may replace its code"),
+        Callee::Address => ("call of a C function".to_owned(), "it is called by its address, so it may be any"),
+        Callee::Assembly => ("inline assembly".to_owned(), "it may call anything"),
+        Callee::Local(_) | Callee::Unknown => ("indirect call".to_owned(), "the callee is chosen at run time"),
+    };
+    (subject, reason.to_owned())
+}
