@@ -3,6 +3,7 @@
 use std::fmt;
 
 use juliair_core::dialect::address_space;
+use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetData;
 use juliair_core::inkwell::types::BasicTypeEnum;
 use juliair_core::{Runtime, inspect_trusted};
@@ -98,8 +99,30 @@ impl<'ctx> Lowering<'_, 'ctx> {
         {
             fail!(Target, "`{data_layout}` is not a valid data layout");
         }
+        self.divergences(ty, TargetData::create(data_layout))
+    }
+
+    /// Fails if `module` has a data layout, and that diverges for `ty` in one of `properties`.
+    pub(super) fn require_layout(
+        &self,
+        module: &Module<'ctx>,
+        ty: Type<'_>,
+        properties: &[LayoutProperty],
+    ) -> Result<()> {
+        let layout = module.get_data_layout().as_str().to_string_lossy().into_owned();
+        if layout.is_empty() {
+            return Ok(());
+        }
+        let found = self.divergences(ty, TargetData::create(&layout))?;
+        if let Some(divergence) = found.iter().find(|divergence| properties.contains(&divergence.property)) {
+            fail!(Target, "{divergence}: give the module the data layout of this Julia's own modules");
+        }
+        Ok(())
+    }
+
+    fn divergences(&self, ty: Type<'_>, data: TargetData) -> Result<Vec<LayoutDivergence>> {
         let (id, path, is_boxed, is_ghost) = (self.types.own(ty), ty.to_string(), ty.is_boxed(), ty.is_ghost()?);
-        let mut check = Check { lowering: self, data: TargetData::create(data_layout), found: Vec::new() };
+        let mut check = Check { lowering: self, data, found: Vec::new() };
         let mut store = self.types.store();
         if is_boxed {
             check.reference(&store, &path);

@@ -19,7 +19,7 @@ use crate::error::Result;
 #[derive(Clone, Copy, Debug)]
 pub struct Emitter<'a, 't, 'ctx> {
     pub(super) lowering: &'a Lowering<'t, 'ctx>,
-    module: &'a Module<'ctx>,
+    pub(super) module: &'a Module<'ctx>,
     pub(super) builder: &'a Builder<'ctx>,
 }
 

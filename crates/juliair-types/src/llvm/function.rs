@@ -5,6 +5,7 @@ use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::types::BasicTypeEnum;
 use juliair_core::inkwell::values::{BasicValue, BasicValueEnum, FunctionValue, PointerValue};
 
+use super::LayoutProperty;
 use super::emitter::{check_value, element_types};
 use super::{Access, Boxed, Convention, Emitter, Lowering, Passing, Pointer, Returning, Signature};
 use crate::Type;
@@ -46,7 +47,8 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
     /// The module needs a data layout for which [`Lowering::check_layout`] finds nothing.
     ///
     /// # Errors
-    /// As [`Lowering::signature`] and [`Signature::declare`].
+    /// As [`Lowering::signature`] and [`Signature::declare`], and if the layout misplaces a field of
+    /// an argument or of the result.
     pub fn define<'a>(
         &'a self,
         module: &'a Module<'ctx>,
@@ -56,6 +58,9 @@ impl<'t, 'ctx> Lowering<'t, 'ctx> {
         convention: Convention,
     ) -> Result<FunctionBuilder<'a, 't, 'ctx>> {
         let signature = self.signature(arguments, result, convention)?;
+        for &ty in arguments.iter().chain([&result]) {
+            self.require_layout(module, ty, &[LayoutProperty::Offset])?;
+        }
         let function = signature.declare(module, name)?;
         signature.annotate_definition(function);
         let builder = self.context.create_builder();

@@ -4,6 +4,7 @@ use juliair_core::inkwell::IntPredicate;
 use juliair_core::inkwell::types::{BasicTypeEnum, IntType, PointerType};
 use juliair_core::inkwell::values::{BasicValue, BasicValueEnum, InstructionValue, IntValue, PointerValue};
 
+use super::LayoutProperty;
 use super::{Boxed, Emitter};
 use crate::error::Result;
 use crate::model::Role;
@@ -91,6 +92,7 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
     ) -> Result<Option<BasicValueEnum<'ctx>>> {
         access.check()?;
         let Some(ty) = self.lowering.julia_type(pointer.element(), Boxed::Refuse)? else { return Ok(None) };
+        self.check_elements(pointer)?;
         let value = self.builder.build_load(ty, self.element_address(ty, pointer.value, index)?, "")?;
         access.apply(value.as_instruction_value())?;
         Ok(Some(value))
@@ -108,6 +110,7 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
         access.check()?;
         self.lowering.julia_type(pointer.element(), Boxed::Refuse)?;
         self.check(pointer.element(), Some(value))?;
+        self.check_elements(pointer)?;
         let address = self.element_address(value.get_type(), pointer.value, index)?;
         access.apply(Some(self.builder.build_store(address, value)?))
     }
@@ -160,6 +163,11 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
             Some(BasicTypeEnum::PointerType(pointer)) if role == Role::LlvmPtr && ty.is_concrete() => Ok(pointer),
             _ => fail!(Emission, "`{ty}` is not a concrete `Core.LLVMPtr`"),
         }
+    }
+
+    fn check_elements(self, pointer: Pointer<'t, 'ctx>) -> Result<()> {
+        let misplacing = [LayoutProperty::Offset, LayoutProperty::AllocationSize];
+        self.lowering.require_layout(self.module, pointer.element(), &misplacing)
     }
 
     pub(super) fn element_address(

@@ -160,3 +160,22 @@ fn a_call_gets_the_convention_of_its_callee() -> Result<(), Error> {
     assert_in_order(&output, &["call swiftcc i8 @f(ptr nonnull swiftself %0, i8 signext %1)"]);
     Ok(())
 }
+
+#[test]
+fn a_data_layout_that_misplaces_fields_or_elements_is_refused() {
+    // The tests' layout aligns `i128` as Julia 1.10 does.
+    let pass = |julia, ty| emit(julia, Convention::Specialized, [ty, ty], |_, f| f.ret(f.argument(0)));
+    assert!(pass("1.10", "Tuple{Int8,Int128}").is_ok() && pass("1.12", "Int128").is_ok());
+    let error = pass("1.12", "Tuple{Int8,Int128}").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Target);
+    assert!(error.to_string().contains("the offset is 16 in Julia and 8 in LLVM"), "{error}");
+
+    let index = |julia| {
+        emit(julia, Convention::Llvmcall, ["Core.LLVMPtr{Tuple{Int128,Int8},1} Int", "Nothing"], |_, f| {
+            f.emitter().load(f.pointer(0)?, f.argument(1).unwrap().into_int_value(), Access::aligned(8))?;
+            f.ret(None)
+        })
+    };
+    assert!(index("1.10").is_ok());
+    assert_eq!(index("1.12").unwrap_err().kind(), ErrorKind::Target);
+}
