@@ -19,6 +19,7 @@ mod roots;
 mod scaling;
 mod statepoints;
 mod suite;
+mod symbols;
 mod sysimage;
 mod system;
 mod tools;
@@ -63,6 +64,8 @@ enum Task {
     Conformance(conformance::Options),
     /// Check our pipelines and built-in runtime facts against those of each installable Julia
     Pipelines(pipelines::Options),
+    /// Check that Julia's libraries export each symbol that lowering refers to
+    Symbols(symbols::Options),
     /// Check that Julia runs package images that jlopt optimised
     Image(image::Options),
     /// Check --deny-allocations against @allocated in each installable Julia
@@ -105,6 +108,7 @@ fn run(task: Task) -> Result<()> {
         Task::Differential(options) => differential::run(workspace, &options),
         Task::Conformance(options) => conformance::run(workspace, &options),
         Task::Pipelines(options) => pipelines::run(workspace, &options),
+        Task::Symbols(options) => symbols::run(workspace, &options),
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
         Task::Gate(options) => gate::run(workspace, &options),

@@ -9,7 +9,7 @@ use crate::opt::Subject;
 use crate::system::Run;
 use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM};
 use crate::workspace::{Workspace, cargo};
-use crate::{conformance, differential, embed, gate, gpu, image, pebble, pipelines, types};
+use crate::{conformance, differential, embed, gate, gpu, image, pebble, pipelines, symbols, types};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -63,6 +63,7 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
     }
     steps.extend([
         step("pipelines and runtime facts", || pipelines::run(workspace, &pipelines::Options::default())),
+        step("the runtime's symbols", || symbols::run(workspace, &symbols::Options::default())),
         step("the C API inside Julia", || embed::run(workspace)),
         step("the allocation gate", || gate::run(workspace, &gate::Options::default())),
         step("the GPU route", || gpu::run(workspace)),
