@@ -73,11 +73,15 @@ end
 
 safepoint()::Facts = [:tls_safepoint => safepoint_step(r"getelementptr (?:\w+ )*(\S+), \S+ %ptls_load\d*, i\d+ (\d+)")]
 
-const BUFFER = r"(%\S+) = alloca \[(\d+) x i8\], align (\d+)"
+"The name, size and alignment of the one array of integers on the stack. Julia 1.13 counts it in `i128`, not in bytes."
+function stack_buffer(ir::String)::Tuple{String,Int,Int}
+    name, count, bits, alignment = capture(r"(%\S+) = alloca \[(\d+) x i(\d+)\], align (\d+)", ir)
+    return (name, parse(Int, count) * parse(Int, bits) ÷ 8, parse(Int, alignment))
+end
 
 function handlers()::Facts
     ir = code(f -> (try f() catch end; nothing), Any)
-    _, size, alignment = capture(BUFFER, ir)
+    _, size, alignment = stack_buffer(ir)
     return [:handler_size => size, :handler_align => alignment, :setjmp => only(capture(r"@(\w*setjmp\w*)\(", ir))]
 end
 
@@ -109,7 +113,7 @@ function reset_context(ir::String, gcstack::Int, handler::Int)::Facts
     end
     loads = Dict(m[1] => place(m[2]) for m in eachmatch(r"(%\S+) = load (?:\w+ )*ptr, ptr (%[^\s,]+)", ir))
     stores = [(m[1], place(m[2])) for m in eachmatch(r"store (?:\w+ )*ptr (%[^\s,]+), ptr (%[^\s,]+)", ir)]
-    buffer, size, alignment = capture(BUFFER, ir)
+    buffer, size, alignment = stack_buffer(ir)
     stack, published = only(unique(to for (value, to) in stores if value == buffer && to[1] != buffer))
     saved(offset::Int)::Int =
         only(unique(to[2] for (value, to) in stores if to[1] == buffer && get(loads, value, nothing) == (stack, offset)))
@@ -191,4 +195,5 @@ end
 
 end
 
-Probe.main()
+# A test includes this file for its functions.
+isempty(ARGS) && Probe.main()

@@ -1,5 +1,7 @@
 //! Checks what we record about each installable Julia against that Julia: its pipelines and runtime facts.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
 
 use crate::opt::{Opt, Profile, Subject};
@@ -48,6 +50,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             .collect();
         system::parallel(&elements, |element| compare(element, &ours, &theirs, llvm.major == julia.llvm))?;
         println!("Julia {}: {} pipelines have the same passes in the same order", julia.release, elements.len());
+        check_probe_of_newer_buffers(workspace, &julia)?;
         let facts = check_profile(workspace, &julia, &ours)?;
         println!("Julia {}: its {facts} facts and its pools are the built-in ones", julia.release);
     }
@@ -110,6 +113,17 @@ fn check_profile(workspace: &Workspace, julia: &Julia, ours: &Opt) -> Result<usi
         ensure!(probed == built_in, "the {part} differ:\n  probed:   {probed}\n  built in: {built_in}");
     }
     Ok(probed["facts"].as_object().map_or(0, serde_json::Map::len))
+}
+
+/// No installable Julia counts a handler's buffer in wider units than bytes.
+fn check_probe_of_newer_buffers(workspace: &Workspace, julia: &Julia) -> Result<()> {
+    const CODE: &str = "include(ARGS[1]); print(Probe.stack_buffer(ARGS[2]))";
+    const IR: &str = "%gcframe = alloca [3 x ptr], align 16\n%handler = alloca [17 x i128], align 16";
+    let mut probe = Command::new(julia.executable());
+    probe.args(["--startup-file=no", "-e", CODE]).arg(workspace.root.join("tools/jlopt/src/probe.jl")).arg(IR);
+    let read = probe.read()?;
+    ensure!(read == r#"("%handler", 272, 16)"#, "the probe reads a buffer of 272 bytes as {read}");
+    Ok(())
 }
 
 #[cfg(test)]
