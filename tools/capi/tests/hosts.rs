@@ -95,6 +95,15 @@ fn default_pipelines_start_with_the_passes_of_the_environment() {
 }
 
 #[test]
+fn module_passes_in_opt_see_to_the_data_layout() {
+    let wide = "target datalayout = \"e-i64:64\"  @wide = global { i8, i128 } zeroinitializer";
+    assert_has(&run(&mut opt("jl-remove-ni"), wide).unwrap(), &["<{ i8, [7 x i8], i128 }>"]);
+    let narrow = format!("target datalayout = \"e-p10:8:8\" {NEEDS_FRAME}");
+    assert_has(&run(&mut opt("julia<level=0>"), &narrow).unwrap(), &["i8 0, i64 24,"]);
+    assert_has(&run(&mut opt("function(LateLowerGCFrame)"), &narrow).unwrap_err(), &["unlike pointers", "p10:8:8"]);
+}
+
+#[test]
 fn opt_fails_when_a_pass_does() {
     let complaint = run(&mut opt("jl-gc-invariant-verifier"), BREAKS_INVARIANT).unwrap_err();
     assert_has(&complaint, &["error: jl-gc-invariant-verifier: in function `leak`", "%raw = addrspacecast"]);

@@ -15,6 +15,7 @@ use super::session::{Failure, PassDescription, execute};
 use super::{Changed, Level, PassContext, PassInfo, Registry};
 use crate::ffi::Slice;
 use crate::ir::Module;
+use crate::transform::layout;
 use crate::{Error, ErrorKind};
 
 /// `HostCallbacks` in `bridge/manager.cpp`. LLVM calls them one at a time.
@@ -74,10 +75,36 @@ impl State {
         let Self { registry, runtime, instances, .. } = self;
         let runtime = runtime.as_ref().map_err(Error::clone);
         match runtime.and_then(|runtime| Resolver { registry, runtime, instances }.text_in(text, level)) {
+            Ok(resolved) if level == Level::Module && !resolved.is_empty() => {
+                self.resolved = self.with_layout_passes(&resolved);
+            }
             Ok(resolved) => self.resolved = resolved,
             Err(error) => self.resolved = self.failing_pass(error, level),
         }
         Slice::new(self.resolved.as_bytes())
+    }
+
+    /// Surrounds module passes with what a [`PassManager`](super::PassManager) does to the data layout.
+    fn with_layout_passes(&mut self, passes: &str) -> String {
+        let runtime = self.runtime.clone().expect("the passes were resolved for it");
+        let adopt = Body::Module(Arc::new(|module, cx| {
+            let old = module.data_layout();
+            layout::adopt(module, cx.dialect());
+            Ok(if module.data_layout() == old { Changed::Nothing } else { Changed::ControlFlow })
+        }));
+        let pin = Body::Module(Arc::new(|module, cx| {
+            Ok(if layout::pin(module, cx.dialect())? { Changed::ControlFlow } else { Changed::Nothing })
+        }));
+        let adopt = self.add(PassInfo::new("jl-adopt-layout", "Take the layout that the code is for"), &runtime, adopt);
+        let pin = self.add(PassInfo::new("jl-pin-layout", "Spell out what a back end would move"), &runtime, pin);
+        format!("module({adopt},{passes},{pin})")
+    }
+
+    /// Adds a required pass, and returns its placeholder.
+    fn add(&mut self, info: PassInfo, runtime: &Runtime, body: Body) -> String {
+        let (info, runtime) = (info.required(), runtime.clone());
+        self.instances.push(Instance { info, spelling: info.name().to_owned(), runtime, body });
+        format!("rust-pass-{}", self.instances.len() - 1)
     }
 
     /// Adds a pass that fails with `error`, and returns its placeholder.
@@ -87,10 +114,8 @@ impl State {
             Level::Function => Body::Function(Arc::new(move |_, _| Err(error.clone()))),
             Level::Loop => Body::Loop(Arc::new(move |_, _| Err(error.clone()))),
         };
-        let info = PassInfo::new("juliair", "Report a mistake in the pipeline").required();
         let any_runtime = Runtime::new(Dialect::new(Version::NEWEST));
-        self.instances.push(Instance { info, spelling: info.name().to_owned(), runtime: any_runtime, body });
-        format!("rust-pass-{}", self.instances.len() - 1)
+        self.add(PassInfo::new("juliair", "Report a mistake in the pipeline"), &any_runtime, body)
     }
 }
 
@@ -132,7 +157,15 @@ extern "C" fn run<'ir>(
         return Changed::Nothing;
     }
     let instance = &state.instances[index];
-    execute(instance, &PassContext::new(scope, module, &instance.runtime), unit).unwrap_or_else(|failure| {
+    let outcome = if instance.body.level() != Level::Module && module.has_odd_references() {
+        // Only a module pass may change the layout.
+        let error = Error::new(ErrorKind::UnsupportedInput, "the data layout makes references unlike pointers")
+            .with_remedy("remove its entries for address spaces 10 to 13, such as `p10:8:8`");
+        Err(Failure::Error(error.in_pass(instance.info.name())))
+    } else {
+        execute(instance, &PassContext::new(scope, module, &instance.runtime), unit)
+    };
+    outcome.unwrap_or_else(|failure| {
         state.has_failed = true;
         module.emit_error(&match failure {
             Failure::Error(error) => error.to_string(),

@@ -19,6 +19,7 @@ use super::{Changed, Level, PassContext, PassManager, Report};
 use crate::analysis::{Loop, Machine};
 use crate::ffi::Slice;
 use crate::ir::{Function, Global, Module, Value};
+use crate::transform::layout;
 use crate::{Error, ErrorKind};
 
 #[repr(C)]
@@ -108,14 +109,28 @@ pub(super) unsafe fn run(
     target: LLVMTargetMachineRef,
 ) -> Result<Report, Error> {
     let state = State::new(manager, target);
+    // SAFETY: the caller vouches for the module.
+    let handle = Module(unsafe { NonNull::new_unchecked(module.cast()) }, PhantomData);
+    let (dialect, mut upgraded) = (manager.runtime().dialect(), None);
     let run = |session: Session<'_>| {
+        // LLVM's passes alone take any module, in which address space 10 may mean something else.
+        if !manager.instances.is_empty() {
+            upgraded = layout::adopt(handle, dialect);
+        }
         session.run();
         session.remarks()
     };
     // SAFETY: the caller's promise.
     let remarks = unsafe { with_session(manager, &state, module, run) }?;
     match state.failure.take() {
-        None => Ok(state.recorder.borrow_mut().finish(remarks, state.keeper.take())),
+        None => {
+            let report = state.recorder.borrow_mut().finish(remarks, state.keeper.take());
+            layout::pin(handle, dialect)?;
+            if let Some(upgraded) = upgraded {
+                layout::restate(handle, &upgraded);
+            }
+            Ok(report)
+        }
         Some(Failure::Error(error)) => Err(error),
         Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
     }

@@ -10,4 +10,5 @@ pub use cloning::*;
 pub use globals::*;
 pub use inlining::*;
 pub use memory::*;
+pub(crate) use retyping::layout;
 pub use retyping::*;

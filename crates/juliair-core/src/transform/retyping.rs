@@ -6,6 +6,7 @@
 //! so a mapping may swap two address spaces.
 
 mod constants;
+pub(crate) mod layout;
 mod plan;
 mod types;
 

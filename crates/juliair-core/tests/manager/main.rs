@@ -3,6 +3,7 @@
 mod dialects;
 mod files;
 mod fuzzing;
+mod layouts;
 mod library;
 mod options;
 mod passes;

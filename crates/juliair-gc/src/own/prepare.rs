@@ -53,8 +53,10 @@ pub(super) fn is_intrinsic(function: Function<'_>) -> bool {
     function.is_declaration() && (function.name_starts_with("julia.") || function.name_starts_with("llvm.julia."))
 }
 
-/// Forbids LLVM to turn GC pointers into integers, which root placement could not follow.
+/// Makes GC pointers as large as others, and forbids LLVM to turn them into integers, which root
+/// placement could not follow.
 pub(super) fn make_non_integral(module: Module<'_>) {
+    module.size_references();
     let layout = module.data_layout();
     let listed: Vec<&str> =
         layout.split('-').filter_map(|entry| entry.strip_prefix("ni:")).flat_map(|list| list.split(':')).collect();

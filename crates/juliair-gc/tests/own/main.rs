@@ -3,5 +3,6 @@
 mod errors;
 mod front_end;
 mod heap;
+mod layouts;
 mod running;
 mod shapes;

@@ -66,6 +66,26 @@ fn a_frame_has_the_words_of_its_target() {
 }
 
 #[test]
+fn a_frame_has_whole_words_where_the_layout_makes_references_narrow() {
+    let source = "
+        target datalayout = \"e-m:e-p:32:32-p10:8:8-p20:8:8-i64:64-i128:128-n32:64-S128-ni:1:10:20\"
+        target triple = \"wasm32-unknown-unknown\"
+        declare ptr addrspace(10) @make()
+        declare void @fill(ptr)
+        define ptr addrspace(10) @f(ptr \"gcstack\" %chain) {
+          %roots = alloca [2 x ptr addrspace(10)]
+          %kept = call ptr addrspace(10) @make()
+          %second = getelementptr ptr addrspace(10), ptr %roots, i32 1
+          store ptr addrspace(10) %kept, ptr %second
+          call void @fill(ptr %roots)
+          ret ptr addrspace(10) %kept
+        }";
+    let passes = "jl-remove-ni,function(jl-late-lower-gc-frame<check>,jl-final-lower-gc),jl-remove-addrspaces";
+    let expected = ["alloca ptr, i32 5", "i8 0, i64 20,", "store i32 12, ptr %frame.nroots, align 4"];
+    assert_in_order(&run("1.15", passes, source).unwrap(), &expected);
+}
+
+#[test]
 fn a_frame_that_is_made_in_a_loop_does_not_grow_the_stack() {
     let source = "define void @f() {
         entry:

@@ -5,7 +5,7 @@ use crate::ir::{HandleMap, HandleSet, Kind, List, Type, Value};
 use crate::pass::Scope;
 
 bridged! { impl Value {
-    fn rebuild(self, ty: Type<'ir>, inner: Option<Type<'ir>>, operands: &[Value<'ir>]) -> Value<'ir> = jlir_constant_rebuild;
+    pub(super) fn rebuild(self, ty: Type<'ir>, inner: Option<Type<'ir>>, operands: &[Value<'ir>]) -> Value<'ir> = jlir_constant_rebuild;
 }}
 
 bridged! { impl Scope {
@@ -111,7 +111,7 @@ impl<'ir> ConstantMap<'ir> {
 }
 
 /// The constants that one is made of. A global's initialiser and an address's block are not.
-fn parts(constant: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+pub(super) fn parts(constant: Value<'_>) -> impl Iterator<Item = Value<'_>> {
     let count = if constant.kind().is_global() { 0 } else { usize::MAX };
     constant.operands().take(count).filter(|part| part.kind() != Kind::Block)
 }

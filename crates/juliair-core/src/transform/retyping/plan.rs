@@ -7,11 +7,11 @@ use crate::ir::{Attributes, Function, HandleMap, HandleSet, Inst, Kind, List, Mo
 use crate::{Changed, Error, ErrorKind, PassContext};
 
 bridged! { impl Value {
-    fn set_inner_type(self, ty: Type<'ir>) = jlir_value_set_inner_type;
-    fn next_built_operand(self, index: &mut u32) -> Option<Value<'ir>> = jlir_value_next_built_operand;
-    fn replace_operand(self, index: u32, operand: Value<'ir>) = jlir_value_set_operand;
-    fn attribute_types(self) => List<Type<'ir>> = jlir_value_attribute_types;
-    fn attributes_with_types(self, types: &[Type<'ir>]) -> Attributes<'ir> = jlir_value_attributes_with_types;
+    pub(super) fn set_inner_type(self, ty: Type<'ir>) = jlir_value_set_inner_type;
+    pub(super) fn next_built_operand(self, index: &mut u32) -> Option<Value<'ir>> = jlir_value_next_built_operand;
+    pub(super) fn replace_operand(self, index: u32, operand: Value<'ir>) = jlir_value_set_operand;
+    pub(super) fn attribute_types(self) => List<Type<'ir>> = jlir_value_attribute_types;
+    pub(super) fn attributes_with_types(self, types: &[Type<'ir>]) -> Attributes<'ir> = jlir_value_attributes_with_types;
 }}
 
 bridged! { impl Function {

@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind};
 const LAST_ADDRESS_SPACE: u32 = (1 << 24) - 1;
 
 bridged! { impl Type {
-    fn parts(self) => List<Type<'ir>> = jlir_type_parts;
+    pub(super) fn parts(self) => List<Type<'ir>> = jlir_type_parts;
     fn with_parts(self, parts: &[Type<'ir>]) -> Type<'ir> = jlir_type_with_parts;
     fn take_struct_name(self, old: Type<'ir>) = jlir_type_take_name;
 }}

@@ -190,9 +190,40 @@ end
     return watcher.value === parent.held
 end
 
+"Julia 1.10 aligns `b` to 8 bytes, where the LLVMs that compile this package would align it to 16."
+struct Wide
+    a::Int8
+    b::Int128
+    c::Int8
+end
+struct WideAndRooted
+    a::Int8
+    b::Int128
+    node::Node
+end
+@noinline middle(values::Vector{Wide}, i::Int)::Int128 = values[i].b
+@noinline wide_and_rooted(n::Int)::WideAndRooted = WideAndRooted(1, Int128(n) << 64, leaf(n))
+@noinline function wide_fields(n::Int)::Bool
+    values, rooted = [Wide(1, 2, 3), Wide(4, n, 6)], wide_and_rooted(n)
+    churn()
+    # The runtime reads these fields, at its own offsets.
+    boxed = Base.inferencebarrier(rooted)
+    return middle(values, 2) == n && getfield(Base.inferencebarrier(values[2]), 2) === Int128(n) &&
+           getfield(boxed, 2) === Int128(n) << 64 && (getfield(boxed, 3)::Node).value == n
+end
+
+"Its `Int128` starts in the last register, and is not passed as a newer LLVM would."
+@noinline takes_wide(a::Int, b::Int, c::Int, d::Int, e::Int, wide::Int128)::Int = a + b + c + d + e + (wide >> 64) % Int
+@noinline function wide_arguments(n::Int)::Bool
+    # Julia's own LLVM compiles this caller.
+    caller = Core.eval(Main, Expr(:->, :n, Expr(:call, takes_wide, 1, 1, 1, 1, :n, Int128(3) << 64)))
+    return Base.invokelatest(caller, n) === n + 7
+end
+
 const CHECKS = Function[
     straight_line, phis, derived_pointer, returned_roots, preserved, write_barrier, recursion, containers,
     stack_allocation, exceptions, simd, float16, fused, callback, threads, foreign_thread, barrier_in_loop,
+    wide_fields, wide_arguments,
 ]
 
 "Runs every check and returns the number of wrong answers."
@@ -209,6 +240,7 @@ end
 
 precompile(main, ())
 foreach(check -> precompile(check, (Int,)), CHECKS)
+precompile(takes_wide, (Int, Int, Int, Int, Int, Int128))
 precompile(on_foreign_thread, (Int,))
 # The bodies of tasks have no name to precompile them by.
 threads(1)
