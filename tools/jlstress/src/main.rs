@@ -3,6 +3,7 @@
 mod campaign;
 mod dice;
 mod emit;
+mod feature;
 mod fuzz;
 mod isolate;
 mod mutants;
@@ -33,6 +34,7 @@ enum Command {
 
 fn main() -> ExitCode {
     Target::initialize_x86(&InitializationConfig::default());
+    Target::initialize_aarch64(&InitializationConfig::default());
     let outcome = match Command::parse() {
         Command::Programs(options) => programs::run(&options),
         Command::Mutants(options) => mutants::run(&options),

@@ -11,10 +11,11 @@ use proptest::strategy::ValueTree;
 use crate::campaign::{Campaign, Common};
 use crate::dice::Dice;
 use crate::emit::Form;
+use crate::feature::Selection;
 use crate::isolate::{self, announce};
-use crate::program::{self, Feature};
+use crate::program;
 use crate::subject::Subject;
-use crate::trial::{self, Trial};
+use crate::trial::{self, COLLECTORS, Trial};
 
 /// How many mutants of each kind one program gives, at most.
 const PER_PROGRAM: usize = 4;
@@ -26,9 +27,8 @@ pub struct Options {
     /// How many programs to make mutants of
     #[arg(long, value_name = "N", default_value_t = 500)]
     count: u64,
-    /// Constructs to leave out
-    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
-    without: Vec<Feature>,
+    #[command(flatten)]
+    selection: Selection,
     /// Mutate the lowering of this `opt` instead of ours
     #[arg(long, value_name = "PATH")]
     opt: Option<PathBuf>,
@@ -49,12 +49,12 @@ pub fn run(options: &Options) -> Result<()> {
     let mut tallies = [Tally::default(); 2];
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
-        let program = program::generate(seed, subject.dialect(), &options.without).current();
+        let program = program::generate(seed, subject.dialect(), &options.selection).current();
         let mut dice = Dice::new(seed);
         let route = dice.pick(subject.routes());
         let context = &Context::create();
         let input = subject.build(context, &program, Form::Julia)?;
-        let trial = Trial { subject, routes: &[route], seed, executes: true };
+        let trial = Trial { subject, routes: &[route], seed, collectors: &COLLECTORS, checks: true };
         // The mutants prove something only if the original is right. It is then safe to repeat the steps here.
         if let Err(failure) = isolate::run(|| trial.run(&program).map(|()| String::new()))? {
             campaign.report(seed, &failure, &input.to_string())?;

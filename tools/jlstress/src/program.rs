@@ -3,8 +3,7 @@
 //! Statements read and assign a few variables of each sort: objects, derived pointers, vectors, aggregates. LLVM's
 //! `mem2reg` later turns those into phis.
 
-use clap::ValueEnum;
-use juliair_core::dialect::{Behaviour, Dialect, Version};
+use juliair_core::dialect::Dialect;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -12,82 +11,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use crate::dice::Dice;
-
-/// A construct that programs may be generated without.
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Feature {
-    /// Edges between any two blocks of a graph, not only back to its first
-    Irreducible,
-    /// Blocks that nothing jumps to
-    Unreachable,
-    /// Pointers into objects
-    Derived,
-    /// Pointers from julia.gc_loaded
-    Loaded,
-    /// Vectors of objects
-    Vectors,
-    /// Vectors of derived pointers, and gathers through them
-    DerivedVectors,
-    /// Lanes chosen at run time
-    VariableLanes,
-    /// Structs and arrays that hold objects
-    Aggregates,
-    /// Objects in allocas
-    StackRoots,
-    /// Allocas of objects that are aligned above 16 bytes
-    OverAligned,
-    /// Selects and phis of allocas that hold objects
-    AllocaChoices,
-    /// Results through sret and returned roots
-    Sret,
-    /// Preserve regions
-    Preserve,
-    /// Preserve regions that do not end on every path, or that use an address taken before them
-    LoosePreserve,
-    /// Stores to fields, with their write barriers
-    Barriers,
-    /// Immutable fields and constant globals
-    Immutables,
-    /// Atomic and volatile accesses
-    Atomics,
-    /// Allocations with fields that hold objects
-    Nodes,
-    /// Allocations of plain bits
-    Cells,
-    /// Fields that stay null across a safepoint before they are set
-    LateFields,
-    /// Exception handlers
-    Setjmp,
-    /// invoke, landingpad and resume
-    Invoke,
-    /// musttail calls
-    Musttail,
-    /// Safepoint polls, GC transitions, julia.call, julia.typeof and callee-rooted arguments
-    Intrinsics,
-    /// julia.atomicmodify, from Julia 1.13
-    AtomicModify,
-    /// Bundles that zero a new object, from Julia 1.13
-    Zeroing,
-    /// The GC stack as a parameter, from Julia 1.13
-    GcStackParameter,
-    /// julia.gc_alloc_memory, from Julia 1.14
-    Memory,
-    /// Cancellation points, from Julia 1.14
-    Cancellation,
-}
-
-impl Feature {
-    pub fn exists_in(self, dialect: Dialect) -> bool {
-        match self {
-            Self::AtomicModify => dialect.has(Behaviour::HAS_ATOMIC_MODIFY),
-            Self::Zeroing => dialect.version() >= Version::V1_13,
-            Self::GcStackParameter => dialect.has(Behaviour::GCSTACK_ATTRIBUTE),
-            Self::Memory => dialect.has(Behaviour::OPTIMISES_MEMORY_ALLOCATIONS),
-            Self::Cancellation => dialect.has(Behaviour::HAS_RESET_REGIONS),
-            _ => true,
-        }
-    }
-}
+use crate::feature::{Feature, Selection};
 
 /// A statement without statements inside it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,6 +42,19 @@ pub enum Op {
     Throw,
     Modify,
     Cancel,
+    ThrowObject,
+    ReadPlace,
+    WritePlace,
+    CopyMemory,
+    MaskedAccess,
+    Exchange,
+    CalleeWrite,
+    Gather,
+    LaneIntrinsic,
+    Scalable,
+    ScalableObjects,
+    BareAddress,
+    Padding,
 }
 
 /// A statement around other statements.
@@ -134,6 +71,21 @@ pub enum Scope {
     /// Its body is the landing pad.
     Invoke,
     Unreachable,
+    Loop,
+    /// Its body has a new stack struct.
+    StackStruct,
+    /// Its body has new stack memory of no type.
+    UntypedStack,
+    /// Its body has a new record.
+    Record,
+    /// Its body runs between the zeroing of a record and its filling.
+    LateRecord,
+    /// Its body is in a loop that may fill a stack struct.
+    UnfilledStack,
+    /// Its body is that of a new function, at the bottom of a recursion.
+    Recursion,
+    /// Its body runs while objects are preserved, whose addresses are then compared.
+    Identity,
 }
 
 #[derive(Clone, Debug)]
@@ -166,7 +118,7 @@ pub struct Program {
 }
 
 /// Each operation with its weight and the feature that it needs.
-const OPS: [(Op, usize, Option<Feature>); 26] = [
+const OPS: [(Op, usize, Option<Feature>); 39] = [
     (Op::Safepoint, 3, None),
     (Op::Make, 5, None),
     (Op::Observe, 2, None),
@@ -193,9 +145,22 @@ const OPS: [(Op, usize, Option<Feature>); 26] = [
     (Op::Throw, 1, Some(Feature::Setjmp)),
     (Op::Modify, 2, Some(Feature::AtomicModify)),
     (Op::Cancel, 2, Some(Feature::Cancellation)),
+    (Op::ThrowObject, 2, Some(Feature::ThrownObjects)),
+    (Op::ReadPlace, 3, None),
+    (Op::WritePlace, 3, None),
+    (Op::CopyMemory, 4, Some(Feature::Copies)),
+    (Op::MaskedAccess, 3, Some(Feature::MaskedAccesses)),
+    (Op::Exchange, 3, Some(Feature::Exchanges)),
+    (Op::CalleeWrite, 2, Some(Feature::CalleeWrites)),
+    (Op::Gather, 2, Some(Feature::Gathers)),
+    (Op::LaneIntrinsic, 2, Some(Feature::LaneIntrinsics)),
+    (Op::Scalable, 3, Some(Feature::Scalable)),
+    (Op::ScalableObjects, 3, Some(Feature::ScalableObjects)),
+    (Op::BareAddress, 2, Some(Feature::BareAddresses)),
+    (Op::Padding, 3, Some(Feature::Padding)),
 ];
 
-const SCOPES: [(Scope, usize, Option<Feature>); 7] = [
+const SCOPES: [(Scope, usize, Option<Feature>); 15] = [
     (Scope::Node, 3, Some(Feature::Nodes)),
     (Scope::Cell, 4, Some(Feature::Cells)),
     (Scope::Memory, 2, Some(Feature::Memory)),
@@ -203,21 +168,47 @@ const SCOPES: [(Scope, usize, Option<Feature>); 7] = [
     (Scope::Try, 2, Some(Feature::Setjmp)),
     (Scope::Invoke, 2, Some(Feature::Invoke)),
     (Scope::Unreachable, 1, Some(Feature::Unreachable)),
+    (Scope::Loop, 5, Some(Feature::CountedLoops)),
+    (Scope::StackStruct, 4, Some(Feature::StackStructs)),
+    (Scope::UntypedStack, 2, Some(Feature::UntypedStack)),
+    (Scope::Record, 4, Some(Feature::Records)),
+    (Scope::LateRecord, 2, Some(Feature::DirtyCells)),
+    (Scope::UnfilledStack, 2, Some(Feature::DirtyStacks)),
+    (Scope::Recursion, 1, Some(Feature::Recursion)),
+    (Scope::Identity, 1, Some(Feature::Identity)),
 ];
 
 /// How deep statements nest.
 const DEPTH: u32 = 3;
+/// How many times more frequent a campaign makes the statements that it aims at.
+const FAVOUR: usize = 3;
+
+/// Whether a program of these features may have `choice`.
+fn allows<T: PartialEq>(table: &[(T, usize, Option<Feature>)], choice: T, features: &[Feature]) -> bool {
+    table.iter().any(|(its, _, feature)| *its == choice && feature.is_none_or(|feature| features.contains(&feature)))
+}
+
+impl Op {
+    pub fn is_allowed_by(self, features: &[Feature]) -> bool {
+        allows(&OPS, self, features)
+    }
+}
+
+impl Scope {
+    pub fn is_allowed_by(self, features: &[Feature]) -> bool {
+        allows(&SCOPES, self, features)
+    }
+}
 
 /// The program of this seed, and the ways to shrink it.
-pub fn generate(seed: u64, dialect: Dialect, without: &[Feature]) -> impl ValueTree<Value = Program> + use<> {
+pub fn generate(seed: u64, dialect: Dialect, selection: &Selection) -> impl ValueTree<Value = Program> + use<> {
     let key = [seed.to_le_bytes(); 4].concat();
     let mut runner = TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &key));
-    // With only some of the features, each is frequent enough to meet itself and the others.
-    let mut features = Feature::value_variants().to_vec();
-    features
-        .retain(|feature| runner.rng().random_bool(0.55) && feature.exists_in(dialect) && !without.contains(feature));
+    let features = selection.choose(Dice::new(runner.rng().random()), dialect);
+    let (ops, scopes) = (weighted(&OPS, &features, selection), weighted(&SCOPES, &features, selection));
 
-    let function = (dice(), vec(statement(&features, DEPTH), 0..12)).prop_map(|(dice, body)| Function { dice, body });
+    let body = vec(statement(&ops, &scopes, DEPTH), 0..12);
+    let function = (dice(), body).prop_map(|(dice, body)| Function { dice, body });
     let program = vec(function, 1..4).prop_map(move |functions| Program { features: features.clone(), functions });
     program.new_tree(&mut runner).expect("no strategy here rejects a value")
 }
@@ -226,21 +217,28 @@ fn dice() -> impl Strategy<Value = Dice> {
     any::<u32>().prop_map(|seed| Dice::new(seed.into())).no_shrink()
 }
 
-fn weighted<T: Copy>(table: &[(T, usize, Option<Feature>)], features: &[Feature]) -> Vec<T> {
-    let allowed = table.iter().filter(|(.., feature)| feature.is_none_or(|feature| features.contains(&feature)));
-    allowed.flat_map(|&(choice, weight, _)| std::iter::repeat_n(choice, weight)).collect()
+fn weighted<T: Copy>(table: &[(T, usize, Option<Feature>)], features: &[Feature], selection: &Selection) -> Vec<T> {
+    let mut choices = Vec::new();
+    for &(choice, weight, feature) in table {
+        let weight = match feature {
+            Some(feature) if !features.contains(&feature) => 0,
+            Some(feature) if selection.favours(feature) => FAVOUR * weight,
+            _ => weight,
+        };
+        choices.extend(std::iter::repeat_n(choice, weight));
+    }
+    choices
 }
 
-fn statement(features: &[Feature], depth: u32) -> BoxedStrategy<Statement> {
-    let op = (select(weighted(&OPS, features)), dice()).prop_map(|(op, dice)| Statement::Op(op, dice)).boxed();
-    let Some(inner) = depth.checked_sub(1).map(|depth| statement(features, depth)) else { return op };
+fn statement(ops: &[Op], scopes: &[Scope], depth: u32) -> BoxedStrategy<Statement> {
+    let op = (select(ops.to_vec()), dice()).prop_map(|(op, dice)| Statement::Op(op, dice)).boxed();
+    let Some(inner) = depth.checked_sub(1).map(|depth| statement(ops, scopes, depth)) else { return op };
     let block = (vec(inner.clone(), 0..4), vec(0..12u8, 0..3)).prop_map(|(body, jumps)| Block { body, jumps });
     let graph = vec(block, 1..5).prop_map(Statement::Graph);
-    let scopes = weighted(&SCOPES, features);
     if scopes.is_empty() {
         return prop_oneof![10 => op, 2 => graph].boxed();
     }
-    let scope =
-        (select(scopes), dice(), vec(inner, 0..7)).prop_map(|(scope, dice, body)| Statement::Scope(scope, dice, body));
-    prop_oneof![10 => op, 2 => graph, 2 => scope].boxed()
+    let scope = (select(scopes.to_vec()), dice(), vec(inner, 0..6))
+        .prop_map(|(scope, dice, body)| Statement::Scope(scope, dice, body));
+    prop_oneof![20 => op, 3 => graph, 6 => scope].boxed()
 }

@@ -3,17 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use juliair_core::inkwell::context::Context;
 use proptest::strategy::ValueTree;
 
 use crate::campaign::{Campaign, Common};
 use crate::dice::Dice;
-use crate::emit::Form;
+use crate::emit::{self, Form};
+use crate::feature::Selection;
 use crate::isolate::{self, Failure};
-use crate::program::{self, Feature, Program};
-use crate::runtime::{self, Events};
+use crate::program::{self, Program};
+use crate::runtime::{self, Collector, Events};
 use crate::subject::Subject;
-use crate::trial::{Route, Trial};
+use crate::trial::{COLLECTORS, Route, Trial, Verdict};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,9 +31,14 @@ pub struct Options {
     /// The passes to take them through [default: every route]
     #[arg(long = "route", value_delimiter = ',')]
     routes: Vec<Route>,
-    /// Constructs to leave out
-    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
-    without: Vec<Feature>,
+    /// The collectors to run them on
+    #[arg(long = "collector", value_delimiter = ',', value_enum, default_values_t = COLLECTORS)]
+    collectors: Vec<Collector>,
+    /// Leave the root checker out, so that only what a program does counts
+    #[arg(long)]
+    no_check: bool,
+    #[command(flatten)]
+    selection: Selection,
     /// Run the passes of this `opt` instead of ours
     #[arg(long, value_name = "PATH")]
     opt: Option<PathBuf>,
@@ -44,7 +51,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut campaign = Campaign::new(&options.common, "program");
-    let (mut executed, mut events) = (0, Events::default());
+    let (mut executed, mut events, mut verdicts) = (0, Events::default(), Vec::new());
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
         let routes = if options.routes.is_empty() { subject.routes() } else { &options.routes[..] };
@@ -52,19 +59,19 @@ pub fn run(options: &Options) -> Result<()> {
         // A program that is only checked takes one route, as more programs find more than more routes do.
         let turn = Dice::new(!seed).below(routes.len());
         let routes = if executes && !options.one_route { routes } else { &routes[turn..=turn] };
-        let trial = Trial { subject, routes, seed, executes };
-        let attempt = |program: &Program| isolate::run(|| trial.run(program).map(|()| runtime::events().encode()));
-        let mut tree = program::generate(seed, subject.dialect(), &options.without);
-        match attempt(&tree.current())? {
+        let collectors = if executes { &options.collectors[..] } else { &[] };
+        let trial = Trial { subject, routes, seed, collectors, checks: !options.no_check };
+        let mut tree = program::generate(seed, subject.dialect(), &options.selection);
+        match attempt(trial, &tree.current())? {
             Ok(met) => {
-                executed += u64::from(trial.executes);
+                executed += u64::from(executes);
                 events.add_encoded(&met)?;
             }
             Err(failure) => {
-                let attempt = |program: &Program| attempt(program).map(Result::err);
-                let (program, failure) = shrink(&mut tree, failure, options.shrink, attempt)?;
-                let text = subject.build(&Context::create(), &program, Form::Julia)?.to_string();
-                campaign.report(seed, &failure, &text)?;
+                let mut case = Case { trial, program: tree.current(), failure };
+                case.shrink(&mut tree, options.shrink)?;
+                verdicts.push(Verdict::of(&case.failure));
+                case.report(&mut campaign)?;
             }
         }
         if !campaign.goes_on(number, options.count) {
@@ -72,37 +79,73 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     print!("{events}");
+    for &verdict in Verdict::value_variants().iter().filter(|verdict| verdicts.contains(verdict)) {
+        let count = verdicts.iter().filter(|other| **other == verdict).count();
+        println!("{count:>12} failed by a {}", verdict.description());
+    }
     campaign.finish(&format!("{executed} of them were also run"))
 }
 
-/// The smallest program found that fails at the same stage.
-fn shrink(
-    tree: &mut impl ValueTree<Value = Program>,
+/// Returns the events that the program met.
+fn attempt(trial: Trial<'_>, program: &Program) -> Result<Result<String, Failure>> {
+    isolate::run(|| trial.run(program).map(|()| runtime::events().encode()))
+}
+
+/// The smallest program and trial found so far that fail at one stage.
+struct Case<'a> {
+    trial: Trial<'a>,
+    program: Program,
     failure: Failure,
-    attempts: u32,
-    attempt: impl Fn(&Program) -> Result<Option<Failure>>,
-) -> Result<(Program, Failure)> {
-    let mut smallest = (tree.current(), failure);
-    let mut has_next = tree.simplify();
-    for _ in 0..attempts {
-        if !has_next {
-            break;
-        }
-        has_next = match attempt(&tree.current())? {
-            Some(failure) if failure.stage == smallest.1.stage => {
-                smallest = (tree.current(), failure);
-                tree.simplify()
+}
+
+impl<'a> Case<'a> {
+    /// Takes these in place of its own, if they still fail.
+    fn try_instead(&mut self, trial: Trial<'a>, program: Program) -> Result<bool> {
+        match attempt(trial, &program)? {
+            Err(failure) if failure.stage == self.failure.stage => {
+                *self = Self { trial, program, failure };
+                Ok(true)
             }
-            _ => tree.complicate(),
-        };
-    }
-    // Each feature brings variables that every function sets up, whether or not a statement is left to use them.
-    for feature in smallest.0.features.clone().into_iter().take(attempts as usize) {
-        let mut program = smallest.0.clone();
-        program.features.retain(|other| *other != feature);
-        if let Some(failure) = attempt(&program)?.filter(|failure| failure.stage == smallest.1.stage) {
-            smallest = (program, failure);
+            _ => Ok(false),
         }
     }
-    Ok(smallest)
+
+    fn shrink(&mut self, tree: &mut impl ValueTree<Value = Program>, attempts: u32) -> Result<()> {
+        if attempts == 0 {
+            return Ok(());
+        }
+        for routes in self.trial.routes.chunks(1) {
+            if self.try_instead(Trial { routes, ..self.trial }, self.program.clone())? {
+                break;
+            }
+        }
+        let mut has_next = tree.simplify();
+        for _ in 0..attempts {
+            if !has_next {
+                break;
+            }
+            has_next = if self.try_instead(self.trial, tree.current())? { tree.simplify() } else { tree.complicate() };
+        }
+        // Each feature brings variables that every function sets up, whether or not a statement is left to use them.
+        for feature in self.program.features.clone() {
+            let mut program = self.program.clone();
+            program.features.retain(|other| *other != feature);
+            self.try_instead(self.trial, program)?;
+        }
+        Ok(())
+    }
+
+    fn report(self, campaign: &mut Campaign<'_>) -> Result<()> {
+        let Self { trial, program, mut failure } = self;
+        let routes: Vec<_> = trial.routes.iter().map(|route| route.name()).collect();
+        let features: Vec<_> = program.features.iter().map(|feature| feature.name()).collect();
+        let verdict = Verdict::of(&failure).description();
+        let summary = format!("a {verdict}; route {}; constructs {}", routes.join(","), features.join(","));
+        failure.message = format!("{summary}\n{}", failure.message);
+        // Text, since a bad program may not parse.
+        let (subject, context) = (trial.subject, Context::create());
+        let module = subject.build(&context, &program, Form::Julia).map(|module| module.to_string());
+        let text = module.unwrap_or_else(|_| emit::module(&program, subject.dialect(), Form::Julia));
+        campaign.report(trial.seed, &failure, &text)
+    }
 }

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::ValueEnum;
 use juliair_core::dialect::{Dialect, Version};
 use juliair_core::inkwell::OptimizationLevel;
+use juliair_core::inkwell::attributes::{Attribute, AttributeLoc};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
@@ -20,6 +21,10 @@ use crate::trial::Route;
 pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 /// A CPU with vectors of objects and gathers, so that LLVM's vectorisers make them.
 const CPU: &str = "skylake";
+
+/// The same with scalable vectors. It only guides LLVM's optimisers, whose output is not specific to it.
+const SCALABLE_TRIPLE: &str = "aarch64-unknown-linux-gnu";
+const SCALABLE_CPU: &str = "neoverse-v1";
 
 /// What the registry's passes with their default options do not cover.
 const VARIANTS: [(&str, Level); 6] = [
@@ -40,19 +45,30 @@ pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     Ok(passes)
 }
 
+fn target_machine(triple: &str, cpu: &str) -> Result<TargetMachine> {
+    let triple = TargetTriple::create(triple);
+    let target = Target::from_triple(&triple).map_err(|why| anyhow!("{why}"))?;
+    let level = OptimizationLevel::Default;
+    target.create_target_machine(&triple, cpu, "", level, RelocMode::PIC, CodeModel::Default).context("no such CPU")
+}
+
+/// Whether the program may have scalable vectors.
+pub fn is_scalable(module: &Module<'_>) -> bool {
+    let kind = Attribute::get_named_enum_kind_id("vscale_range");
+    module.get_functions().any(|function| function.get_enum_attribute(AttributeLoc::Function, kind).is_some())
+}
+
 pub struct Subject {
     runtime: Runtime,
     target: TargetMachine,
+    scalable_target: TargetMachine,
     opt: Option<PathBuf>,
 }
 
 impl Subject {
     pub fn new(version: Version, opt: Option<PathBuf>) -> Result<Self> {
-        let triple = TargetTriple::create(TRIPLE);
-        let target = Target::from_triple(&triple).map_err(|why| anyhow!("{why}"))?;
-        let level = OptimizationLevel::Default;
-        let target = target.create_target_machine(&triple, CPU, "", level, RelocMode::PIC, CodeModel::Default);
-        Ok(Self { runtime: task::describe(Dialect::new(version))?, target: target.context("no such CPU")?, opt })
+        let (target, scalable_target) = (target_machine(TRIPLE, CPU)?, target_machine(SCALABLE_TRIPLE, SCALABLE_CPU)?);
+        Ok(Self { runtime: task::describe(Dialect::new(version))?, target, scalable_target, opt })
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -62,7 +78,7 @@ impl Subject {
     /// The routes that it has the passes for.
     pub fn routes(&self) -> &'static [Route] {
         if self.opt.is_some() {
-            &[Route::Lowering, Route::Optimisers, Route::Pipeline]
+            &[Route::Lowering, Route::Copies, Route::Optimisers, Route::Pipeline]
         } else {
             Route::value_variants()
         }
@@ -95,7 +111,8 @@ impl Subject {
     ) -> Result<Module<'ctx>> {
         let Some(opt) = &self.opt else {
             let module = input.clone();
-            self.passes(pipeline).without_input_verification().run_for(&module, &self.target)?;
+            let target = if is_scalable(input) { &self.scalable_target } else { &self.target };
+            self.passes(pipeline).without_input_verification().run_for(&module, target)?;
             verify_module(&module)?;
             return Ok(module);
         };

@@ -5,16 +5,18 @@ use clap::ValueEnum;
 use juliair_core::dialect::Dialect;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
+use juliair_core::parse_module;
 
 use crate::emit::Form;
-use crate::isolate::announce;
-use crate::program::{Feature, Program};
-use crate::runtime::{Collector, Executable};
-use crate::subject::Subject;
+use crate::feature::Feature;
+use crate::isolate::{Failure, announce};
+use crate::program::Program;
+use crate::runtime::{Collector, Executable, VSCALE};
+use crate::subject::{self, Subject};
 
 /// How many tapes each program runs on.
 const INPUTS: u64 = 6;
-const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational, Collector::Aging];
+pub const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational, Collector::Aging];
 
 /// Only an image's code needs no address of a process.
 const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
@@ -24,6 +26,8 @@ const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJ
 pub enum Route {
     /// No optimisation
     Lowering,
+    /// LLVM's `memcpyopt`, which turns loads and stores of aggregates into copies of bytes
+    Copies,
     /// Julia's optimising passes, without LLVM's
     Optimisers,
     /// The whole pipeline, at a level that depends on the program
@@ -35,9 +39,14 @@ pub enum Route {
 }
 
 impl Route {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
     pub fn passes(self, seed: u64, dialect: Dialect) -> String {
         let optimisers = match self {
             Self::Lowering => "function(GCInvariantVerifier)".to_owned(),
+            Self::Copies => "function(memcpyopt)".to_owned(),
             Self::Optimisers => "function(PropagateJuliaAddrspaces,AllocOpt,loop-mssa(JuliaLICM),AllocOpt)".to_owned(),
             Self::Sinking => {
                 "function(PropagateJuliaAddrspaces,jl-sink-allocs,AllocOpt<exact-fields>,jl-sink-allocs)".to_owned()
@@ -67,11 +76,43 @@ fn level(seed: u64) -> u64 {
     [2, 3, 2, 1, 2, 3, 2, 0][seed as usize % 8]
 }
 
+/// Whose fault a failure is.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Verdict {
+    /// The lowered program misbehaves
+    WrongResult,
+    /// A pass refuses the program, crashes or gives invalid IR
+    PassFailure,
+    /// The root checker rejects a lowering, which ran right if it was run
+    CheckerRejection,
+    /// The program itself is invalid
+    BadProgram,
+}
+
+impl Verdict {
+    /// By the stage that [`Trial::run`] announced last.
+    pub fn of(failure: &Failure) -> Self {
+        match failure.stage.split(' ').next() {
+            Some("running") => Self::WrongResult,
+            Some("applying") => Self::PassFailure,
+            Some("checking") => Self::CheckerRejection,
+            _ => Self::BadProgram,
+        }
+    }
+
+    pub fn description(self) -> &'static str {
+        ["wrong result", "failure of a pass", "rejection by the checker", "bad program"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Trial<'a> {
     pub subject: &'a Subject,
     pub routes: &'a [Route],
     pub seed: u64,
-    pub executes: bool,
+    /// With none, the program is not run.
+    pub collectors: &'a [Collector],
+    pub checks: bool,
 }
 
 impl Trial<'_> {
@@ -80,18 +121,24 @@ impl Trial<'_> {
         let (subject, context) = (self.subject, &Context::create());
         announce("generating");
         let input = subject.build(context, program, Form::Julia)?;
-        announce("running the plain form");
-        let expected = self.executes.then(|| expected_digests(subject, context, program)).transpose()?;
+        announce("trying the plain form");
+        let executes = !self.collectors.is_empty();
+        let expected = executes.then(|| expected_digests(subject, context, program)).transpose()?;
+        let run = |module, passes: &str, expected| {
+            announce(&format!("running the result of {passes}"));
+            compare(subject, context, &module, expected, self.collectors)
+        };
         let mut lowerings = Vec::new();
         for route in self.routes {
-            let passes = route.passes(self.seed, subject.dialect());
+            let (passes, roots) = (route.passes(self.seed, subject.dialect()), route.place_roots());
             announce(&format!("applying {passes}"));
             let before = subject.transform(context, &input, &passes)?;
-            announce(&format!("placing roots after {passes}"));
-            let after = subject.transform(context, &before, route.place_roots())?;
+            announce(&format!("applying {passes},{roots}"));
+            let after = subject.transform(context, &before, roots)?;
             if let Some(expected) = &expected {
-                announce(&format!("running the result of {passes},{},{AFTER_ROOTS}", route.place_roots()));
-                finish_and_compare(subject, context, &after, expected)?;
+                let all = format!("{passes},{roots},{AFTER_ROOTS}");
+                announce(&format!("applying {all}"));
+                run(subject.transform(context, &after, AFTER_ROOTS)?, &all, expected)?;
             }
             lowerings.push((passes, before, after));
         }
@@ -99,13 +146,13 @@ impl Trial<'_> {
         for route in self.routes.iter().filter(|route| matches!(route, Route::Pipeline | Route::Tuned)) {
             let Some(expected) = &expected else { break };
             let pipeline = route.pipeline(self.seed, "dump_native");
-            announce(&format!("running the result of {pipeline}"));
-            compare(subject, &subject.transform(context, &input, &pipeline)?, expected)?;
+            announce(&format!("applying {pipeline}"));
+            run(subject.transform(context, &input, &pipeline)?, &pipeline, expected)?;
         }
         // Last, so that a rejection is known to be of a program that ran right, and may be the checker's mistake.
-        for (passes, before, after) in lowerings {
+        for (passes, before, after) in lowerings.iter().filter(|_| self.checks) {
             announce(&format!("checking the roots placed after {passes}"));
-            subject.check_roots(&before, &after)?;
+            subject.check_roots(before, after)?;
         }
         Ok(())
     }
@@ -113,7 +160,7 @@ impl Trial<'_> {
 
 /// What the program does on each input, where nothing is ever freed and none of our passes has run.
 pub fn expected_digests(subject: &Subject, context: &Context, program: &Program) -> Result<Vec<u64>> {
-    let module = subject.build(context, program, Form::Plain)?;
+    let module = with_fixed_vectors(context, &subject.build(context, program, Form::Plain)?)?;
     let plain = Executable::compile(&module, subject.dialect())?;
     Ok((0..INPUTS).map(|input| plain.run(input, Collector::Off)).collect())
 }
@@ -125,14 +172,36 @@ pub fn finish_and_compare<'ctx>(
     rooted: &Module<'ctx>,
     expected: &[u64],
 ) -> Result<()> {
-    compare(subject, &subject.transform(context, rooted, AFTER_ROOTS)?, expected)
+    compare(subject, context, &subject.transform(context, rooted, AFTER_ROOTS)?, expected, &COLLECTORS)
+}
+
+/// The module as it behaves on a CPU whose `vscale` is [`VSCALE`], in vectors that x86-64 can run.
+fn with_fixed_vectors<'ctx>(context: &'ctx Context, module: &Module<'ctx>) -> Result<Module<'ctx>> {
+    if !subject::is_scalable(module) {
+        return Ok(module.clone());
+    }
+    // LLVM's parser gives the other intrinsics the names that their new types call for.
+    let text = module.to_string().replace("@llvm.vscale.", "@vscale.");
+    let mut pieces = text.split("<vscale x ");
+    let mut fixed = pieces.next().unwrap_or_default().to_owned();
+    for (lanes, rest) in pieces.filter_map(|piece| piece.split_once(' ')) {
+        fixed += &format!("<{} {rest}", VSCALE * lanes.parse::<usize>()?);
+    }
+    Ok(parse_module(context, fixed, "fixed")?)
 }
 
 /// Runs a lowered module on each input and collector.
-fn compare(subject: &Subject, module: &Module<'_>, expected: &[u64]) -> Result<()> {
-    let executable = Executable::compile(module, subject.dialect())?;
+fn compare<'ctx>(
+    subject: &Subject,
+    context: &'ctx Context,
+    module: &Module<'ctx>,
+    expected: &[u64],
+    collectors: &[Collector],
+) -> Result<()> {
+    let module = with_fixed_vectors(context, module)?;
+    let executable = Executable::compile(&module, subject.dialect())?;
     for (input, &expected) in (0..).zip(expected) {
-        for collector in COLLECTORS {
+        for &collector in collectors {
             if executable.run(input, collector) != expected {
                 let is_right_otherwise = executable.run(input, Collector::Off) == expected;
                 ensure!(is_right_otherwise, "on input {input} it reads other values, even if nothing is collected");

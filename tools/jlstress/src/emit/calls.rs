@@ -3,9 +3,11 @@
 use juliair_core::dialect::Behaviour;
 
 use super::composites::{AGGREGATE, VECTOR};
+use super::parameters::MemoryParameter;
 use super::variables::Sort;
 use super::{Emitter, OBJECT};
-use crate::program::{Feature, Statement};
+use crate::feature::Feature;
+use crate::program::Statement;
 
 const ROOTS: &str = "[2 x ptr addrspace(10)]";
 const MIXED: &str = "{ ptr addrspace(10), i64, ptr addrspace(10) }";
@@ -20,6 +22,10 @@ pub enum Convention {
     Sret,
     /// Through an `sret` struct, with copies of its objects in an array of roots.
     ReturnedRoots,
+    /// It returns an object, and takes stack memory too.
+    WithMemory(MemoryParameter),
+    /// It returns an object, and takes a depth too. Only the statement that made it calls it.
+    Recursive,
 }
 
 #[derive(Clone)]
@@ -31,7 +37,7 @@ pub struct Callee {
 }
 
 impl Emitter<'_> {
-    pub(super) fn function(&mut self, number: usize, body: &[Statement]) -> (String, Callee) {
+    pub(super) fn function(&mut self, is_entry: bool, body: &[Statement]) -> Callee {
         let conventions = [
             (Convention::Vector, Feature::Vectors),
             (Convention::Aggregate, Feature::Aggregates),
@@ -39,28 +45,52 @@ impl Emitter<'_> {
             (Convention::ReturnedRoots, Feature::Sret),
         ];
         let (convention, feature) = self.dice.pick(&conventions);
-        if !self.is_entry && self.has(feature) && !self.dice.one_in(4) {
-            self.convention = convention;
-        }
-        self.takes_gc_stack = self.sometimes(Feature::GcStackParameter, 2) && !self.is_entry;
+        let parameter = self.choose_memory_parameter();
+        self.convention = match parameter {
+            _ if is_entry || self.dice.one_in(5) => Convention::Object,
+            _ if self.has(feature) && (parameter.is_none() || self.dice.one_in(2)) => convention,
+            Some(parameter) => Convention::WithMemory(parameter),
+            None => Convention::Object,
+        };
+        self.takes_gc_stack = self.sometimes(Feature::GcStackParameter, 2) && !is_entry;
+        self.may_resume = !is_entry;
         self.find_task();
-        self.declare_variables(&["%first".to_owned(), "%second".to_owned()]);
-        if self.has(Feature::StackRoots) {
-            self.declare_stack_roots();
-        }
+        self.declare_locals();
         self.nested(body);
         if self.dice.one_in(2) {
             self.call();
         }
         self.finish();
 
-        let name = format!("@function{number}");
-        let (convention, takes_gc_stack) = (self.convention, self.takes_gc_stack);
+        let (name, convention, takes_gc_stack) = (self.name.clone(), self.convention, self.takes_gc_stack);
         let callee = Callee { name, convention, takes_gc_stack, may_unwind: self.resumes };
-        let signature = self.signature(&callee, ["%result", "%roots"], ["%first", "%second"]);
+        let result = if matches!(convention, Convention::WithMemory(_)) { "%memory" } else { "%result" };
+        self.define(&self.signature(&callee, [result, "%roots"], ["%first", "%second"]));
+        callee
+    }
+
+    /// Sets up all that statements use anywhere in the function.
+    pub(super) fn declare_locals(&mut self) {
+        self.declare_variables(&["%first".to_owned(), "%second".to_owned()]);
+        if self.has(Feature::StackRoots) {
+            self.declare_stack_roots();
+        }
+        if self.sometimes(Feature::StackStructs, 2) {
+            let layout = self.layout_with_references();
+            let place = self.new_stack_struct(layout);
+            self.context.places.push(place);
+        }
+        if let Convention::WithMemory(parameter) = self.convention {
+            self.adopt(parameter);
+        }
+    }
+
+    pub(super) fn define(&mut self, signature: &str) {
+        let is_scalable = self.has(Feature::Scalable) || self.has(Feature::ScalableObjects);
+        let range = if is_scalable { " vscale_range(1, 16)" } else { "" };
         let personality = if self.has(Feature::Invoke) { " uwtable personality ptr @__gcc_personality_v0" } else { "" };
-        let definition = format!("define {signature} {personality} {{\ntop:\n{}{}}}\n\n", self.allocas, self.body);
-        (definition, callee)
+        self.definitions +=
+            &format!("define {signature}{range}{personality} {{\ntop:\n{}{}}}\n\n", self.allocas, self.body);
     }
 
     /// The result type, name and arguments, as a definition or a call spells them.
@@ -68,10 +98,15 @@ impl Emitter<'_> {
         let (name, [result, roots], [first, second]) = (&callee.name, outputs, objects);
         let gc_stack = if callee.takes_gc_stack { "ptr \"gcstack\" %pgcstack, " } else { "" };
         let objects = format!("{gc_stack}{OBJECT} {first}, {OBJECT} {second}");
-        let mark =
-            if self.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) { "\"julia.return_roots\"=\"2\" " } else { "" };
+        let mark = if self.program.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) {
+            "\"julia.return_roots\"=\"2\" "
+        } else {
+            ""
+        };
         match callee.convention {
             Convention::Object => format!("{OBJECT} {name}({objects})"),
+            Convention::WithMemory(parameter) => format!("{OBJECT} {name}({objects}, {})", parameter.spelled(result)),
+            Convention::Recursive => format!("{OBJECT} {name}({objects}, i64 {result})"),
             Convention::Vector => format!("{VECTOR} {name}({objects})"),
             Convention::Aggregate => format!("{AGGREGATE} {name}({objects})"),
             Convention::Sret => format!("void {name}(ptr sret({ROOTS}) {mark}{result}, {objects})"),
@@ -91,13 +126,17 @@ impl Emitter<'_> {
             let object = self.read_stack_root();
             self.note_number_of(&object);
         }
+        if let Some(place) = self.dice.pick_if_any(&self.context.places) {
+            self.drain(&place);
+        }
         let is_tail_call = self.sometimes(Feature::Musttail, 2) && !self.takes_gc_stack;
         let (ty, result) = match self.convention {
             // The frame is gone by then, so the arguments are ones that the caller roots.
             Convention::Object if is_tail_call => {
                 (OBJECT, value!(self, "musttail call {OBJECT} @pick({OBJECT} %second, {OBJECT} %first)"))
             }
-            Convention::Object => (OBJECT, self.object()),
+            Convention::Object | Convention::Recursive => (OBJECT, self.object()),
+            Convention::WithMemory(parameter) => return self.return_with(parameter),
             Convention::Vector => (VECTOR, self.read(Sort::Vector)),
             Convention::Aggregate => (AGGREGATE, self.read(Sort::Aggregate)),
             Convention::Sret | Convention::ReturnedRoots => return self.store_results(),
@@ -127,16 +166,7 @@ impl Emitter<'_> {
             return first;
         }
         self.alloca(&second, &format!("{ty}, align 8"));
-        let condition = self.condition();
-        if self.dice.one_in(2) {
-            return value!(self, "select i1 {condition}, ptr {first}, ptr {second}");
-        }
-        let (before, other, join) = (self.block.clone(), self.fresh("other"), self.fresh("chosen"));
-        emit!(self, "br i1 {condition}, label %{other}, label %{join}");
-        self.start_block(&other);
-        self.safepoint();
-        self.continue_in(&join);
-        value!(self, "phi ptr [ {first}, %{before} ], [ {second}, %{other} ]")
+        self.either("ptr", &first, &second)
     }
 
     pub(super) fn call(&mut self) {
@@ -146,22 +176,36 @@ impl Emitter<'_> {
             takes_gc_stack: false,
             may_unwind: false,
         };
-        let callee = self.dice.pick_if_any(self.callees).unwrap_or(pick);
+        let callee = self.dice.pick_if_any(self.program.callees).unwrap_or(pick);
         let (first, second) = (self.object_or_new(), self.object());
-        let (result, roots) = match callee.convention {
+        let mut memory = None;
+        let (output, roots) = match callee.convention {
             Convention::Sret => (self.output(ROOTS), String::new()),
             Convention::ReturnedRoots => (self.output(MIXED), self.output(ROOTS)),
-            _ => (self.fresh("%v"), String::new()),
+            Convention::WithMemory(parameter) => {
+                let (_, place) = memory.insert((parameter, self.memory_argument(parameter)));
+                (self.start_of(place).value, String::new())
+            }
+            _ => Default::default(),
         };
-        let call = self.signature(&callee, [&result, &roots], [&first, &second]);
-        let name = if call.starts_with("void ") { "" } else { &result };
-        if callee.may_unwind {
-            let pad = self.invoke(name, &call);
-            self.receive(callee.convention, &result);
-            return self.landing_pad(&pad, &[]);
+        if self.has(Feature::DirtyStacks) {
+            emit!(self, "call void @soil_stack()");
         }
-        emit!(self, "{name}{}call {call}", if name.is_empty() { "" } else { " = " });
-        self.receive(callee.convention, &result);
+        let call = self.signature(&callee, [&output, &roots], [&first, &second]);
+        let name = if call.starts_with("void ") { String::new() } else { self.fresh("%v") };
+        let mut pad = None;
+        if callee.may_unwind {
+            pad = Some(self.invoke(&name, &call));
+        } else {
+            emit!(self, "{name}{}call {call}", if name.is_empty() { "" } else { " = " });
+        }
+        if let Some((parameter, place)) = memory {
+            self.receive_memory(parameter, &place);
+        }
+        self.receive(callee.convention, if name.is_empty() { &output } else { &name });
+        if let Some(pad) = pad {
+            self.landing_pad(&pad, &[]);
+        }
     }
 
     fn receive(&mut self, convention: Convention, result: &str) {
@@ -169,7 +213,7 @@ impl Emitter<'_> {
             self.safepoint();
         }
         let object = match convention {
-            Convention::Object => result.to_owned(),
+            Convention::Object | Convention::WithMemory(_) | Convention::Recursive => result.to_owned(),
             Convention::Vector => return self.take_lane(result),
             Convention::Aggregate => self.member_of(result),
             Convention::Sret | Convention::ReturnedRoots => {

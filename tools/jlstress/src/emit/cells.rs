@@ -2,7 +2,8 @@
 
 use super::intrinsics::Zeroed;
 use super::{DERIVED, Emitter, OBJECT};
-use crate::program::{Feature, Statement};
+use crate::feature::Feature;
+use crate::program::Statement;
 use crate::runtime::node::NUMBERS;
 
 /// Every object is aligned so.
@@ -10,8 +11,8 @@ const ALIGNMENT: usize = 16;
 
 #[derive(Clone)]
 pub struct Cell {
-    object: String,
-    words: usize,
+    pub object: String,
+    pub words: usize,
     /// Its untracked address, if that was taken when it was made.
     raw_address: Option<String>,
 }
@@ -26,12 +27,22 @@ impl Emitter<'_> {
             self.filled_cell(words)
         };
         let raw_address = self.sometimes(Feature::LoosePreserve, 3).then(|| self.raw_address(&object));
-        self.context.cells.push(Cell { object, words, raw_address });
+        self.context.cells.push(Cell { object: object.clone(), words, raw_address });
         self.nested(body);
-        self.use_cell();
+        if self.sometimes(Feature::Padding, 2) {
+            self.padded_access();
+        }
+        if !self.dice.one_in(3) {
+            return self.use_cell();
+        }
+        // An object that escapes last of all, and on one path only, can be built there.
+        let condition = self.condition();
+        self.when(&condition, |emitter| {
+            emit!(emitter, "call void @observe_words({OBJECT} {object}, i64 {})", words.min(8));
+        });
     }
 
-    fn filled_cell(&mut self, words: usize) -> String {
+    pub(super) fn filled_cell(&mut self, words: usize) -> String {
         let object = self.allocate(8 * words, "@type.cell");
         if words > 4 || self.dice.one_in(4) {
             let (start, byte) = (self.field(&object, 0), self.dice.below(3));
@@ -163,7 +174,7 @@ impl Emitter<'_> {
     }
 
     fn use_raw(&mut self, address: &str) {
-        if self.dice.one_in(2) && !self.context.is_in_try {
+        if self.dice.one_in(2) && self.may_write() {
             emit!(self, "call void @touch(ptr {address}, i64 1)");
         } else {
             self.note_at("ptr", address);

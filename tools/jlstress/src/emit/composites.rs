@@ -2,7 +2,7 @@
 
 use super::variables::Sort;
 use super::{DERIVED, Emitter, OBJECT};
-use crate::program::Feature;
+use crate::feature::Feature;
 use crate::runtime::node::{MUTABLE_FIELDS, NUMBERS};
 
 pub const VECTOR: &str = "<2 x ptr addrspace(10)>";
@@ -68,7 +68,7 @@ impl Emitter<'_> {
                     value!(self, "call {VECTOR} @llvm.masked.load.v2p10.p11({arguments})")
                 }
             }
-            4 if self.has(Feature::Barriers) && !self.context.is_in_try => return self.store_vector(),
+            4 if self.has(Feature::Barriers) && self.may_write() => return self.store_vector(),
             _ => {
                 let vector = self.read(Sort::Vector);
                 return self.take_lane(&vector);

@@ -4,7 +4,8 @@
 
 use super::variables::Sort;
 use super::{DERIVED, Emitter, OBJECT};
-use crate::program::{Block, Feature, Statement};
+use crate::feature::Feature;
+use crate::program::{Block, Statement};
 use crate::runtime::TAPE_LENGTH;
 
 impl Emitter<'_> {
@@ -27,6 +28,46 @@ impl Emitter<'_> {
     fn is_last_of(&mut self, count: usize) -> String {
         let input = self.input_below(count);
         value!(self, "icmp eq i64 {input}, {}", count - 1)
+    }
+
+    /// Runs `work` if the `i1` is true.
+    pub(super) fn when(&mut self, condition: &str, work: impl FnOnce(&mut Self)) {
+        let (then, join) = (self.fresh("then"), self.fresh("done"));
+        emit!(self, "br i1 {condition}, label %{then}, label %{join}");
+        self.start_block(&then);
+        work(self);
+        self.continue_in(&join);
+    }
+
+    /// One of two values, by a select, or by a phi after a safepoint.
+    pub(super) fn either(&mut self, ty: &str, first: &str, second: &str) -> String {
+        let condition = self.condition();
+        if self.dice.one_in(2) {
+            return value!(self, "select i1 {condition}, {ty} {first}, {ty} {second}");
+        }
+        let (before, other, join) = (self.block.clone(), self.fresh("other"), self.fresh("chosen"));
+        emit!(self, "br i1 {condition}, label %{other}, label %{join}");
+        self.start_block(&other);
+        self.safepoint();
+        self.continue_in(&join);
+        value!(self, "phi {ty} [ {first}, %{before} ], [ {second}, %{other} ]")
+    }
+
+    /// Runs `work` once, and up to three times more.
+    pub(super) fn repeat(&mut self, work: impl FnOnce(&mut Self)) {
+        let last = if self.dice.one_in(5) { "1".to_owned() } else { self.input_below(4) };
+        let [head, latch, after, next] = ["loop", "latch", "looped", "%turn"].map(|stem| self.fresh(stem));
+        let before = self.block.clone();
+        self.continue_in(&head);
+        let turn = value!(self, "phi i64 [ 0, %{before} ], [ {next}, %{latch} ]");
+        self.context.exits.push(after.clone());
+        work(self);
+        self.context.exits.pop();
+        self.continue_in(&latch);
+        emit!(self, "{next} = add i64 {turn}, 1");
+        let goes_on = value!(self, "icmp ult i64 {turn}, {last}");
+        emit!(self, "br i1 {goes_on}, label %{head}, label %{after}");
+        self.start_block(&after);
     }
 
     pub(super) fn graph(&mut self, blocks: &[Block]) {
@@ -71,33 +112,6 @@ impl Emitter<'_> {
         self.start_block(&onward);
     }
 
-    pub(super) fn throw(&mut self) {
-        if self.context.is_in_try { emit!(self, "call void @may_throw()") } else { self.safepoint() }
-    }
-
-    /// The handler sees the variables as they were before the try block.
-    pub(super) fn trying(&mut self, body: &[Statement]) {
-        let [attempt, handler, join] = ["try", "catch", "caught"].map(|stem| self.fresh(stem));
-        let only_for_handler = self.object_or_new();
-        let status = self.enter_handler();
-        let is_first_return = value!(self, "icmp eq i32 {status}, 0");
-        emit!(self, "br i1 {is_first_return}, label %{attempt}, label %{handler}");
-
-        self.start_block(&attempt);
-        self.context.is_in_try = true;
-        self.context.cells.clear();
-        self.context.exits.clear();
-        self.nested(body);
-        self.throw();
-        self.pop_handler();
-        emit!(self, "br label %{join}");
-
-        self.start_block(&handler);
-        self.pop_handler();
-        self.take(&only_for_handler);
-        self.continue_in(&join);
-    }
-
     /// Invokes `call`, which has the result `name` unless that is empty, and goes on where it returns.
     /// Returns the label of the landing pad, for [`Self::landing_pad`].
     pub(super) fn invoke(&mut self, name: &str, call: &str) -> String {
@@ -115,7 +129,7 @@ impl Emitter<'_> {
         self.start_block(pad);
         let exception = value!(self, "landingpad {{ ptr, i32 }} cleanup");
         // Unwinding again inside the pad reuses the exception object, so only an empty one resumes.
-        if self.dice.one_in(3) && body.is_empty() && !self.is_entry && !self.context.is_in_try {
+        if self.dice.one_in(3) && body.is_empty() && self.may_resume && !self.context.is_in_try {
             self.read_number();
             self.resumes = true;
             emit!(self, "resume {{ ptr, i32 }} {exception}");

@@ -3,7 +3,7 @@
 use juliair_core::dialect::{Behaviour, Dialect, Version};
 
 use super::{DERIVED, Emitter, Form, OBJECT};
-use crate::program::Feature;
+use crate::feature::Feature;
 use crate::runtime::node::OWN_ADDRESS;
 use crate::runtime::task::{GCSTACK, HANDLER_BYTES, PTLS, SAFEPOINT};
 
@@ -125,8 +125,12 @@ impl Emitter<'_> {
             }
             return object;
         }
-        let promises = format!("noalias nonnull align {} dereferenceable({bytes})", if bytes > 8 { 16 } else { 8 });
-        value!(self, "call {promises} {OBJECT} @julia.gc_alloc_obj(ptr %task, {arguments}) {bundle}")
+        let extent = if bytes > 0 { format!("dereferenceable({bytes})") } else { String::new() };
+        let promises = format!("noalias nonnull align {} {extent}", if bytes > 8 { 16 } else { 8 });
+        // Julia's own calls say this, so that LLVM takes what is not yet written for undefined.
+        let is_dirty = self.has(Feature::Allocators) && zeroed == Zeroed::Nothing;
+        let kind = if is_dirty { "allockind(\"alloc,uninitialized\") " } else { "" };
+        value!(self, "call {promises} {OBJECT} @julia.gc_alloc_obj(ptr %task, {arguments}) {kind}{bundle}")
     }
 
     /// Announces stores into `parent`, each a field and its new child.
@@ -136,7 +140,7 @@ impl Emitter<'_> {
             return;
         }
         let children: String = stores.iter().map(|(_, child)| format!(", {OBJECT} {child}")).collect();
-        if !self.dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY) {
+        if !self.program.dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY) {
             emit!(self, "call void ({OBJECT}, ...) @julia.write_barrier({OBJECT} {parent}{children})");
         } else if names_fields {
             let pairs: String =
@@ -158,7 +162,7 @@ impl Emitter<'_> {
 
     /// Some node's own address, as a loaded pointer.
     pub(super) fn loaded_pointer(&mut self) -> String {
-        if self.dialect.version() == Version::V1_10 {
+        if self.program.dialect.version() == Version::V1_10 {
             let object = value!(self, "call {OBJECT} @make()");
             let field = self.field(&object, OWN_ADDRESS);
             return value!(self, "load ptr addrspace(13), {DERIVED} {field}, align 8");
@@ -186,7 +190,7 @@ impl Emitter<'_> {
 
     /// Returns the `i32` that is 0 the first time, and 1 after a throw.
     pub(super) fn enter_handler(&mut self) -> String {
-        match Handlers::of(self.dialect, self.form) {
+        match Handlers::of(self.program.dialect, self.program.form) {
             Handlers::WithoutTask => value!(self, "call i32 @julia.except_enter() returns_twice"),
             Handlers::WithTask => value!(self, "call i32 @julia.except_enter(ptr %task) returns_twice"),
             Handlers::ReturningBuffer => {
@@ -203,7 +207,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn pop_handler(&mut self) {
-        let task = if Handlers::of(self.dialect, self.form) == Handlers::WithoutTask { "" } else { "ptr %task, " };
+        let task = if Handlers::of(self.program.dialect, self.program.form) == Handlers::WithoutTask {
+            ""
+        } else {
+            "ptr %task, "
+        };
         emit!(self, "call void @ijl_pop_handler({task}i32 1)");
     }
 
@@ -251,9 +259,9 @@ impl Emitter<'_> {
 
     /// A call during which the thread must be in the GC-safe state.
     fn blocking_call(&mut self) {
-        if self.is_plain() || self.dialect.version() < Version::V1_12 {
+        if self.is_plain() || self.program.dialect.version() < Version::V1_12 {
             self.safepoint();
-        } else if self.dialect.version() == Version::V1_12 {
+        } else if self.program.dialect.version() == Version::V1_12 {
             emit!(self, "call void @block() [ \"gc-transition\"() ]");
         } else {
             let state = self.thread_state();

@@ -1,7 +1,7 @@
 //! A `Memory` of numbers, whose data is reached through a loaded pointer.
 
 use super::intrinsics::type_constant;
-use super::{DERIVED, Emitter, OBJECT};
+use super::{DERIVED, Emitter, LOADED, OBJECT};
 use crate::program::Statement;
 use crate::runtime::node::{MEMORY_DATA, MEMORY_HEADER};
 
@@ -9,7 +9,6 @@ pub const DECLARATION: &str = r#"
 declare noalias nonnull ptr addrspace(10) @julia.gc_alloc_memory(ptr, i64, ptr addrspace(10), i64, i1)
   nounwind willreturn allockind("alloc") memory(argmem: read, inaccessiblemem: readwrite)
 "#;
-const LOADED: &str = "ptr addrspace(13)";
 
 impl Emitter<'_> {
     pub(super) fn with_memory(&mut self, body: &[Statement]) {

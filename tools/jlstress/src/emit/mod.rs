@@ -19,27 +19,45 @@ macro_rules! value {
     }};
 }
 
+mod addresses;
 mod calls;
 mod cancellation;
 mod cells;
 mod composites;
+mod conditional;
 mod control;
+mod copies;
+mod handlers;
 mod intrinsics;
+mod lanes;
 mod memory;
 mod modify;
 mod objects;
+mod padding;
+mod parameters;
+mod place_scopes;
+mod places;
+mod recursion;
+mod scalable;
 mod stack;
 mod variables;
+
+use std::collections::BTreeSet;
 
 use juliair_core::dialect::Dialect;
 
 use self::calls::{Callee, Convention};
 use self::cells::Cell;
+use self::places::{Home, Place};
 use crate::dice::Dice;
-use crate::program::{Feature, Op, Program, Scope, Statement};
+use crate::feature::Feature;
+use crate::program::{Op, Program, Scope, Statement};
+use crate::runtime::layout::RECORDS;
 
+const RUNTIME: &str = include_str!("runtime.ll");
 const OBJECT: &str = "ptr addrspace(10)";
 const DERIVED: &str = "ptr addrspace(11)";
+const LOADED: &str = "ptr addrspace(13)";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -53,7 +71,8 @@ pub fn prelude(dialect: Dialect, form: Form, has_operations: bool) -> String {
     let mut text = format!(
         "target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128{spaces}\"\n"
     );
-    text += include_str!("runtime.ll");
+    text += RUNTIME;
+    text.extend(RECORDS.iter().map(|layout| format!("@{} = external global i8, align 16\n", layout.tag)));
     text += &intrinsics::declarations(dialect, form);
     if has_operations {
         text += modify::OPERATIONS;
@@ -64,29 +83,30 @@ pub fn prelude(dialect: Dialect, form: Form, has_operations: bool) -> String {
 /// The program's module, whose variables are still allocas.
 pub fn module(program: &Program, dialect: Dialect, form: Form) -> String {
     let mut text = prelude(dialect, form, program.features.contains(&Feature::AtomicModify));
-    let mut callees = Vec::new();
+    let (mut callees, mut declarations) = (Vec::new(), BTreeSet::new());
     for (number, function) in program.functions.iter().enumerate().rev() {
-        let mut emitter = Emitter {
-            dialect,
-            form,
-            features: &program.features,
-            callees: &callees,
-            dice: function.dice,
-            allocas: String::new(),
-            body: String::new(),
-            names: 0,
-            block: "top".to_owned(),
-            convention: Convention::Object,
-            takes_gc_stack: false,
-            is_entry: number == 0,
-            resumes: false,
-            context: Context::default(),
-        };
-        let (definition, callee) = emitter.function(number, &function.body);
-        text += &definition;
+        let surroundings = Surroundings { dialect, form, features: &program.features, callees: &callees };
+        let mut emitter = Emitter::new(surroundings, function.dice, format!("@function{number}"));
+        let callee = emitter.function(number == 0, &function.body);
+        text += &emitter.definitions;
+        declarations.append(&mut emitter.declarations);
         callees.push(callee);
     }
+    text.extend(declarations);
     text
+}
+
+/// The type with which an argument starts.
+fn type_of(argument: &str) -> &str {
+    let end = if argument.starts_with('<') { argument.find('>').map(|at| at + 1) } else { argument.rfind(' ') };
+    &argument[..end.expect("an argument has a type and a value")]
+}
+
+/// A pointer, an `i64` or a vector of those, as it stands in the name of an intrinsic.
+fn mangled(ty: &str) -> String {
+    let words =
+        [("<vscale x ", "nxv"), ("<", "v"), (" x ", ""), (">", ""), ("ptr addrspace(", "p"), (")", ""), ("ptr", "p0")];
+    words.iter().fold(ty.to_owned(), |text, (word, short)| text.replace(word, short))
 }
 
 /// What the statements around the current one provide.
@@ -98,19 +118,29 @@ struct Context {
     raw_addresses: Vec<String>,
     /// The blocks after the enclosing graphs.
     exits: Vec<String>,
-    /// LLVM assumes that nothing happens between setjmp's two returns, so a try block must not write to memory
-    /// that its handler can see.
+    places: Vec<Place>,
     is_in_try: bool,
     /// `mem2reg` leaves the accesses of unreachable code behind, so that has no variables.
     is_unreachable: bool,
 }
 
-/// Prints one function.
-struct Emitter<'a> {
+/// What a function knows of its program.
+#[derive(Clone, Copy)]
+struct Surroundings<'a> {
     dialect: Dialect,
     form: Form,
     features: &'a [Feature],
     callees: &'a [Callee],
+}
+
+/// Prints one function.
+struct Emitter<'a> {
+    program: Surroundings<'a>,
+    name: String,
+    /// Its own, once it is done, and those of the functions that its statements needed.
+    definitions: String,
+    /// The intrinsics that these call.
+    declarations: BTreeSet<String>,
     /// The current statement's.
     dice: Dice,
     allocas: String,
@@ -119,18 +149,38 @@ struct Emitter<'a> {
     block: String,
     convention: Convention,
     takes_gc_stack: bool,
-    is_entry: bool,
+    /// Whether its callers catch an exception that unwinds.
+    may_resume: bool,
     resumes: bool,
     context: Context,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn new(program: Surroundings<'a>, dice: Dice, name: String) -> Self {
+        Self {
+            program,
+            name,
+            definitions: String::new(),
+            declarations: BTreeSet::new(),
+            dice,
+            allocas: String::new(),
+            body: String::new(),
+            names: 0,
+            block: "top".to_owned(),
+            convention: Convention::Object,
+            takes_gc_stack: false,
+            may_resume: false,
+            resumes: false,
+            context: Context::default(),
+        }
+    }
+
     fn is_plain(&self) -> bool {
-        self.form == Form::Plain
+        self.program.form == Form::Plain
     }
 
     fn has(&self, feature: Feature) -> bool {
-        self.features.contains(&feature)
+        self.program.features.contains(&feature)
     }
 
     /// Whether to use `feature` this time.
@@ -151,6 +201,30 @@ impl Emitter<'_> {
         let name = self.fresh("%v");
         emit!(self, "{name} = {text}");
         name
+    }
+
+    /// Adds metadata to the last instruction.
+    fn attach(&mut self, metadata: &str) {
+        self.body.pop();
+        self.body.extend([", ", metadata, "\n"]);
+    }
+
+    fn declare(&mut self, result: &str, name: &str, parameters: &[&str]) {
+        if !RUNTIME.contains(&format!("{name}(")) {
+            self.declarations.insert(format!("declare {result} {name}({})\n", parameters.join(", ")));
+        }
+    }
+
+    /// Calls one of LLVM's intrinsics. Each argument is a type and a value. Returns the result's name, if there is one.
+    fn call_intrinsic(&mut self, result: &str, name: &str, arguments: &[String]) -> String {
+        let name = format!("@llvm.{name}");
+        self.declare(result, &name, &arguments.iter().map(|argument| type_of(argument)).collect::<Vec<_>>());
+        let call = format!("call {result} {name}({})", arguments.join(", "));
+        if result != "void" {
+            return self.named_instruction(&call);
+        }
+        self.instruction(&call);
+        String::new()
     }
 
     fn alloca(&mut self, name: &str, what: &str) {
@@ -188,9 +262,19 @@ impl Emitter<'_> {
     fn statements(&mut self, statements: &[Statement]) {
         for statement in statements {
             match statement {
+                // Shrinking takes features away.
+                Statement::Op(op, _) if !op.is_allowed_by(self.program.features) => {}
+                Statement::Scope(scope, _, body) if !scope.is_allowed_by(self.program.features) => {
+                    self.statements(body)
+                }
                 Statement::Op(op, dice) => {
                     self.dice = *dice;
-                    self.op(*op);
+                    // One instruction that runs again meets what its last turn left.
+                    if self.sometimes(Feature::CountedLoops, 6) {
+                        self.repeat(|emitter| emitter.op(*op));
+                    } else {
+                        self.op(*op);
+                    }
                 }
                 Statement::Scope(scope, dice, body) => {
                     self.dice = *dice;
@@ -211,11 +295,12 @@ impl Emitter<'_> {
     }
 
     fn op(&mut self, op: Op) {
-        let writes = matches!(
-            op,
-            Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::StackRoot | Op::Modify | Op::Cancel
-        );
-        if writes && self.context.is_in_try {
+        let is_allowed = match op {
+            Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::Modify => self.may_write(),
+            Op::StackRoot | Op::Cancel => !self.context.is_in_try,
+            _ => true,
+        };
+        if !is_allowed {
             return self.throw();
         }
         match op {
@@ -245,6 +330,19 @@ impl Emitter<'_> {
             Op::Throw => self.throw(),
             Op::Modify => self.modify(),
             Op::Cancel => self.cancellation_point(),
+            Op::ThrowObject => self.throw_object(),
+            Op::ReadPlace => self.read_place(),
+            Op::WritePlace => self.write_place(),
+            Op::CopyMemory => self.copy_memory(),
+            Op::MaskedAccess => self.masked_access(),
+            Op::Exchange => self.exchange(),
+            Op::CalleeWrite => self.callee_write(),
+            Op::Gather => self.gather(),
+            Op::LaneIntrinsic => self.lane_intrinsic(),
+            Op::Scalable => self.scalable(),
+            Op::ScalableObjects => self.scalable_objects(),
+            Op::BareAddress => self.bare_address(),
+            Op::Padding => self.padded_access(),
         }
     }
 
@@ -257,6 +355,15 @@ impl Emitter<'_> {
             Scope::Try => self.trying(body),
             Scope::Invoke => self.invoking(body),
             Scope::Unreachable => self.unreachable(body),
+            Scope::Loop => self.repeat(|emitter| emitter.nested(body)),
+            Scope::StackStruct => self.with_stack_place(Home::TypedStack, body),
+            Scope::UntypedStack => self.with_stack_place(Home::UntypedStack, body),
+            Scope::Record => self.with_record(body),
+            Scope::LateRecord => self.with_late_record(body),
+            Scope::UnfilledStack => self.with_unfilled_stack(body),
+            Scope::Recursion if self.may_write() => self.recursing(body),
+            Scope::Recursion => self.nested(body),
+            Scope::Identity => self.comparing_identities(body),
         }
     }
 }

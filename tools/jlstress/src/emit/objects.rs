@@ -3,11 +3,13 @@
 use super::intrinsics::Zeroed;
 use super::variables::Sort;
 use super::{DERIVED, Emitter, OBJECT};
-use crate::program::{Feature, Statement};
+use crate::feature::Feature;
+use crate::program::Statement;
+use crate::runtime::layout::NODE;
 use crate::runtime::node::{BYTES, IMMUTABLE_FIELD, MUTABLE_FIELDS, NUMBERS};
 
 pub const MUTABLE: &str = "align 8, !tbaa !5";
-const IMMUTABLE: &str = "align 8, !tbaa !7, !alias.scope !12";
+pub const IMMUTABLE_TAGS: &str = "!tbaa !7, !alias.scope !12";
 
 impl Emitter<'_> {
     /// An object to access: often one of the enclosing scopes', which may then never escape.
@@ -28,7 +30,11 @@ impl Emitter<'_> {
 
     /// Like [`Self::object`], but often new, so that its keeper is all that keeps it alive.
     pub(super) fn object_or_new(&mut self) -> String {
-        if self.dice.one_in(2) { value!(self, "call {OBJECT} @make()") } else { self.object() }
+        match self.dice.one_in(2) {
+            true if self.sometimes(Feature::Allocators, 2) => self.boxed(&NODE).start,
+            true => value!(self, "call {OBJECT} @make()"),
+            false => self.object(),
+        }
     }
 
     pub(super) fn field(&mut self, object: &str, offset: usize) -> String {
@@ -87,7 +93,7 @@ impl Emitter<'_> {
         self.store_with_barrier(&parent, &field, &child);
     }
 
-    fn store_with_barrier(&mut self, parent: &str, field: &str, child: &str) {
+    pub(super) fn store_with_barrier(&mut self, parent: &str, field: &str, child: &str) {
         let ordering = self.dice.pick(&["unordered", "release"]);
         emit!(self, "store atomic {OBJECT} {child}, {DERIVED} {field} {ordering}, {MUTABLE}");
         self.barrier(parent, &[(field, child)]);
@@ -128,12 +134,15 @@ impl Emitter<'_> {
         } else {
             let parent = self.owner();
             let field = self.field(&parent, IMMUTABLE_FIELD);
-            value!(self, "load atomic {OBJECT}, {DERIVED} {field} unordered, {IMMUTABLE}")
+            value!(self, "load atomic {OBJECT}, {DERIVED} {field} unordered, align 8, {IMMUTABLE_TAGS}")
         };
         self.assign(Sort::Object, &child);
     }
 
-    fn new_node(&mut self) -> String {
+    pub(super) fn new_node(&mut self) -> String {
+        if self.sometimes(Feature::Copies, 4) {
+            return self.new_record(&NODE).start;
+        }
         let [first, second, constant] = [(); 3].map(|()| self.object_or_new());
         let is_late = self.sometimes(Feature::LateFields, 3);
         let zeroed = if self.sometimes(Feature::Zeroing, 2) {
@@ -149,7 +158,7 @@ impl Emitter<'_> {
             let child = if is_late { "null" } else { &second };
             emit!(self, "store {OBJECT} {child}, {DERIVED} {second_field}, {MUTABLE}");
         }
-        emit!(self, "store {OBJECT} {constant}, {DERIVED} {constant_field}, {IMMUTABLE}");
+        emit!(self, "store {OBJECT} {constant}, {DERIVED} {constant_field}, align 8, {IMMUTABLE_TAGS}");
         for offset in NUMBERS {
             let (address, number) = (self.field(&node, offset), self.dice.below(1000));
             emit!(self, "store i64 {number}, {DERIVED} {address}, align 8");
@@ -194,7 +203,7 @@ impl Emitter<'_> {
                 let pointer = self.new_interior_pointer(sort);
                 self.assign(sort, &pointer);
             }
-            2 if !self.context.is_in_try => {
+            2 if self.may_write() => {
                 let (address, number) = (self.read(sort), self.dice.below(1000));
                 emit!(self, "store i64 {number}, {} {address}, align 8", sort.ty());
             }
@@ -206,7 +215,8 @@ impl Emitter<'_> {
             4 if sort == Sort::Derived => {
                 let (number, back) = (self.read(sort), NUMBERS[0] - IMMUTABLE_FIELD);
                 let field = value!(self, "getelementptr inbounds i8, {DERIVED} {number}, i64 -{back}");
-                let child = value!(self, "load atomic {OBJECT}, {DERIVED} {field} unordered, {IMMUTABLE}");
+                let child =
+                    value!(self, "load atomic {OBJECT}, {DERIVED} {field} unordered, align 8, {IMMUTABLE_TAGS}");
                 self.take(&child);
             }
             _ => self.read_interior(sort),

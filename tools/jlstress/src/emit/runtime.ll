@@ -8,6 +8,7 @@ target triple = "x86_64-unknown-linux-gnu"
 @type.node = external global i8, align 16
 @type.cell = external global i8, align 16
 @permanent = external global ptr
+@scratch = external global ptr
 
 declare nonnull ptr addrspace(10) @make()
 declare void @idle()
@@ -21,11 +22,33 @@ declare ptr addrspace(10) @pick(ptr addrspace(10), ptr addrspace(10))
 declare ptr addrspace(10) @apply(ptr addrspace(10), ptr, i32)
 declare ptr addrspace(10) @may_unwind(ptr addrspace(10))
 declare void @may_throw()
+declare void @may_throw_to_caller()
+declare void @throw() noreturn
+declare void @throw_object(ptr addrspace(10)) noreturn
+declare nonnull ptr addrspace(10) @last_thrown_node()
 declare void @may_cancel(ptr addrspace(10))
+declare void @fill(ptr, ptr)
+declare void @fill_at_once(ptr, ptr)
+declare void @inspect(ptr nocapture readonly, ptr)
+declare void @observe_words(ptr addrspace(10), i64)
+declare void @read_first(ptr, ptr addrspace(10))
+declare ptr @launder(ptr)
+declare i64 @differ(ptr, ptr)
+declare i64 @recursion_depth(i64)
+declare void @soil_stack()
+
+; One allocator of records, with the attributes that Julia gives to those of boxes and of memory.
+declare nonnull ptr addrspace(10) @box(ptr, i64)
+declare nonnull ptr addrspace(10) @box_quietly(ptr, i64) nounwind willreturn memory(inaccessiblemem: readwrite)
+declare nonnull ptr addrspace(10) @box_reading(ptr, i64) nounwind willreturn memory(read, inaccessiblemem: readwrite)
+declare noalias nonnull ptr addrspace(10) @box_like_malloc(ptr, i64)
+  nounwind willreturn allockind("alloc") memory(argmem: read, inaccessiblemem: readwrite)
 
 declare i32 @__gcc_personality_v0(...)
 declare i32 @__sigsetjmp(ptr, i32) returns_twice
 declare i64 @llvm.umin.i64(i64, i64)
+declare void @llvm.lifetime.start.p0(i64, ptr)
+declare void @llvm.lifetime.end.p0(i64, ptr)
 declare void @llvm.memset.p11.i64(ptr addrspace(11), i8, i64, i1)
 declare void @llvm.memcpy.p0.p11.i64(ptr, ptr addrspace(11), i64, i1)
 declare void @llvm.memmove.p11.p11.i64(ptr addrspace(11), ptr addrspace(11), i64, i1)
@@ -48,4 +71,7 @@ declare <2 x ptr addrspace(10)> @llvm.masked.load.v2p10.p11(ptr addrspace(11), i
 !10 = !{!"jnoalias"}
 !11 = !{!"jnoalias_immutdata", !10}
 !12 = !{!11}
+
+; Asks for a loop to get scalable vectors.
+!13 = distinct !{!13, !{!"llvm.loop.vectorize.width", i32 2}, !{!"llvm.loop.vectorize.scalable.enable", i1 true}}
 

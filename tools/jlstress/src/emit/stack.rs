@@ -1,7 +1,7 @@
 //! Statements on objects that lie in allocas: two arrays of roots, and a struct that holds a number too.
 
 use super::{Emitter, OBJECT};
-use crate::program::Feature;
+use crate::feature::Feature;
 
 const ARRAYS: [&str; 2] = ["%array0", "%array1"];
 const LENGTH: usize = 2;

@@ -1,8 +1,9 @@
 //! A function's variables. Each always holds a valid value of its sort.
 
 use super::composites::{AGGREGATE, DERIVED_VECTOR, VECTOR};
-use super::{DERIVED, Emitter, OBJECT};
-use crate::program::Feature;
+use super::scalable::{SCALABLE_OBJECTS, SCALABLE_POINTERS};
+use super::{DERIVED, Emitter, LOADED, OBJECT};
+use crate::feature::Feature;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sort {
@@ -14,6 +15,8 @@ pub enum Sort {
     Vector,
     DerivedVector,
     Aggregate,
+    ScalablePointers,
+    ScalableObjects,
 }
 
 impl Sort {
@@ -21,10 +24,12 @@ impl Sort {
         match self {
             Self::Object => OBJECT,
             Self::Derived => DERIVED,
-            Self::Loaded => "ptr addrspace(13)",
+            Self::Loaded => LOADED,
             Self::Vector => VECTOR,
             Self::DerivedVector => DERIVED_VECTOR,
             Self::Aggregate => AGGREGATE,
+            Self::ScalablePointers => SCALABLE_POINTERS,
+            Self::ScalableObjects => SCALABLE_OBJECTS,
         }
     }
 
@@ -33,7 +38,8 @@ impl Sort {
     }
 
     fn variable(self, index: usize) -> String {
-        let stem = ["object", "derived", "loaded", "vector", "pointers", "aggregate"][self as usize];
+        let stem =
+            ["object", "derived", "loaded", "vector", "pointers", "aggregate", "addresses", "objects"][self as usize];
         format!("%{stem}{index}")
     }
 }
@@ -46,6 +52,8 @@ impl Emitter<'_> {
             (Sort::Vector, Feature::Vectors),
             (Sort::DerivedVector, Feature::DerivedVectors),
             (Sort::Aggregate, Feature::Aggregates),
+            (Sort::ScalablePointers, Feature::Scalable),
+            (Sort::ScalableObjects, Feature::ScalableObjects),
         ];
         let chosen = optional.into_iter().filter(|(_, feature)| self.has(*feature)).map(|(sort, _)| sort);
         [Sort::Object].into_iter().chain(chosen).collect()
@@ -62,6 +70,8 @@ impl Emitter<'_> {
                     Sort::Vector => self.new_vector(),
                     Sort::DerivedVector => self.new_derived_vector(),
                     Sort::Aggregate => self.new_aggregate(),
+                    Sort::ScalablePointers => self.new_scalable_pointers(),
+                    Sort::ScalableObjects => self.new_scalable_objects(),
                 };
                 self.alloca(&sort.variable(index), sort.ty());
                 emit!(self, "store {} {first}, ptr {}", sort.ty(), sort.variable(index));
@@ -79,6 +89,7 @@ impl Emitter<'_> {
                     Sort::Vector => self.read_lane(),
                     Sort::DerivedVector => self.read_derived_lane(),
                     Sort::Aggregate => self.read_member(),
+                    Sort::ScalablePointers | Sort::ScalableObjects => self.read_scalable(sort),
                 }
             }
         }

@@ -17,6 +17,7 @@ use proptest::strategy::ValueTree;
 use crate::campaign::{Campaign, Common};
 use crate::dice::Dice;
 use crate::emit::Form;
+use crate::feature::Selection;
 use crate::isolate::{self, announce};
 use crate::program;
 use crate::subject::{self, Subject};
@@ -43,6 +44,8 @@ pub struct Options {
     #[arg(long, value_name = "NAME", default_value = "")]
     pass: String,
     #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -57,7 +60,7 @@ pub fn run(options: &Options) -> Result<()> {
         let subject = &Subject::new(options.common.version(seed), None)?;
         let outcome = isolate::run(|| {
             let context = &Context::create();
-            let module = damaged_module(subject, context, &files, seed, saved.path())?;
+            let module = damaged_module(subject, context, &files, &options.selection, seed, saved.path())?;
             let refused =
                 passes.iter().map(|&(name, level)| is_refused(subject, &module, name, level).map(usize::from));
             Ok(refused.sum::<Result<usize>>()?.to_string())
@@ -93,6 +96,7 @@ fn damaged_module<'ctx>(
     subject: &Subject,
     context: &'ctx Context,
     files: &[PathBuf],
+    selection: &Selection,
     seed: u64,
     saved: &Path,
 ) -> Result<Module<'ctx>> {
@@ -107,7 +111,9 @@ fn damaged_module<'ctx>(
     let module = match real.map(|text| parse(&text)).transpose()?.flatten() {
         Some(module) => module,
         None if dice.one_in(3) => parse_module(context, llvm_stress(seed, &mut dice)?, "llvm-stress")?,
-        None => subject.build(context, &program::generate(seed, subject.dialect(), &[]).current(), Form::Julia)?,
+        None => {
+            subject.build(context, &program::generate(seed, subject.dialect(), selection).current(), Form::Julia)?
+        }
     };
     let stages = if dice.one_in(2) { 0 } else { 1 + dice.below(STAGES.len()) };
     if stages > 0 {

@@ -1,15 +1,17 @@
 //! The symbols that compiled programs link to: those of `runtime.ll`, and those that lowering calls in Julia.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr;
 
 use juliair_core::dialect::{Dialect, Version};
 use juliair_core::inkwell::llvm_sys::support::LLVMAddSymbol;
 
 use super::heap::{Address, Fault};
+use super::layout::RECORDS;
+use super::memory;
 use super::node::MEMORY_HEADER;
 use super::task::{SAVED_CHAIN, SAVED_REGISTERS};
-use super::{Event, Machine, with};
+use super::{Event, Machine, VSCALE, with};
 
 type Stop = extern "C" fn() -> c_int;
 
@@ -31,6 +33,13 @@ pub fn export(dialect: Dialect) {
         c"touch" => touch, c"check_aligned" => check_aligned, c"block" => block, c"pick" => pick, c"apply" => apply,
         c"may_unwind" => may_unwind, c"may_throw" => may_throw, c"allocate" => allocate_with_tag,
         c"enter_handler" => enter_handler, c"may_cancel" => may_cancel,
+        c"may_throw_to_caller" => may_throw_to_caller, c"throw" => throw, c"throw_object" => throw_object,
+        c"last_thrown_node" => last_thrown_node, c"recursion_depth" => recursion_depth,
+        c"vscale.i32" => vscale, c"vscale.i64" => vscale,
+        c"box" => memory::make_record, c"box_quietly" => memory::make_record, c"box_reading" => memory::make_record,
+        c"box_like_malloc" => memory::make_record, c"fill" => memory::fill, c"fill_at_once" => memory::fill_at_once,
+        c"inspect" => memory::inspect, c"observe_words" => memory::observe_words, c"launder" => memory::launder,
+        c"read_first" => memory::read_first, c"differ" => memory::differ, c"soil_stack" => memory::soil_stack,
         c"ijl_gc_small_alloc_reset_safe" => allocate_in_pool_in_region,
         c"ijl_gc_big_alloc_reset_safe" => allocate_in_region, c"ijl_gc_queue_root_reset_safe" => queue_root_in_region,
         c"jl_alloc_genericmemory_unchecked" => allocate_memory,
@@ -50,6 +59,7 @@ pub fn export(dialect: Dialect) {
             (c"cursor", address(&machine.globals.cursor)),
             (c"tape", address(&machine.globals.tape)),
             (c"permanent", address(&machine.globals.permanent)),
+            (c"scratch", address(&machine.globals.scratch)),
             (c"type.node", machine.heap.node_type),
             (c"type.cell", machine.heap.cell_type),
             (c"jl_pgcstack_func_slot", address(&GETTER)),
@@ -63,13 +73,16 @@ pub fn export(dialect: Dialect) {
         unsafe { LLVMAddSymbol(name.as_ptr(), ptr::with_exposed_provenance_mut(address as usize)) }
     };
     functions.into_iter().chain(variables).for_each(add);
+    for (layout, ty) in RECORDS.iter().zip(with(|machine| Ok(machine.heap.record_types))) {
+        add((&CString::new(layout.tag).expect("a name has no NUL"), ty));
+    }
     if dialect.version() == Version::V1_10 {
         without_task.into_iter().for_each(add);
     }
 }
 
 /// Collects, and then does `work`.
-fn after_safepoint<R>(work: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R {
+pub fn after_safepoint<R>(work: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R {
     with(|machine| {
         if machine.task.is_gc_safe() {
             return Err("the thread is still GC-safe after a GC transition".to_owned());
@@ -106,7 +119,7 @@ extern "C" fn idle() {
     after_safepoint(|_| Ok(()));
 }
 
-extern "C" fn observe(object: Address) {
+pub extern "C" fn observe(object: Address) {
     after_safepoint(|machine| machine.note_object(object));
 }
 
@@ -174,18 +187,61 @@ extern "C-unwind" fn may_unwind(object: Address) -> Address {
 }
 
 extern "C-unwind" fn may_throw() {
-    let buffer = after_safepoint(|machine| {
-        let &(buffer, chain) = machine.handlers.last().ok_or("a try block has no handler")?;
-        let throws = machine.input() % 2 == 1;
-        if throws {
-            machine.task.chain().set(chain);
-        }
-        Ok(throws.then_some(buffer))
-    });
-    if let Some(buffer) = buffer {
-        // SAFETY: the caller gave the buffer to setjmp, and this frame has nothing to drop.
-        unsafe { siglongjmp(buffer, 1) }
+    if after_safepoint(|machine| Ok(machine.input() % 2 == 1)) {
+        jump_to_handler();
     }
+}
+
+/// The same, but it does nothing where there is no handler.
+extern "C-unwind" fn may_throw_to_caller() {
+    if after_safepoint(|machine| Ok(!machine.handlers.is_empty())) {
+        may_throw();
+    }
+}
+
+extern "C-unwind" fn throw() -> ! {
+    idle();
+    jump_to_handler()
+}
+
+extern "C-unwind" fn throw_object(object: Address) -> ! {
+    after_safepoint(|machine| {
+        machine.events.count(Event::ObjectThrown);
+        machine.thrown.push(object);
+        machine.heap.expect_live(object, "what is thrown")
+    });
+    jump_to_handler()
+}
+
+fn jump_to_handler() -> ! {
+    let buffer = with(|machine| {
+        let &(buffer, chain) = machine.handlers.last().ok_or("a try block has no handler")?;
+        machine.task.chain().set(chain);
+        Ok(buffer)
+    });
+    // SAFETY: a caller gave the buffer to setjmp, and no frame in between has anything to drop.
+    unsafe { siglongjmp(buffer, 1) }
+}
+
+extern "C" fn last_thrown_node() -> Address {
+    after_safepoint(|Machine { heap, thrown, .. }| {
+        Ok(thrown.iter().copied().rfind(|&object| heap.tag(object) == heap.node_type).unwrap_or(heap.permanent))
+    })
+}
+
+/// Only a run's first recursion is as deep as it asks, so that nested ones do not multiply.
+extern "C" fn recursion_depth(wanted: u64) -> u64 {
+    after_safepoint(|machine| {
+        if std::mem::replace(&mut machine.has_recursed, true) {
+            return Ok(0);
+        }
+        machine.events.count(Event::DeepRecursion);
+        Ok(wanted)
+    })
+}
+
+extern "C" fn vscale() -> usize {
+    VSCALE
 }
 
 /// Collects, and then often delivers a cancellation if a region is open. Programs behave the same either way.

@@ -11,14 +11,18 @@ pub enum Event {
     ImageObjectQueued,
     CancellationDelivered,
     CancellationDeferred,
+    ObjectThrown,
+    DeepRecursion,
 }
 
-const DESCRIPTIONS: [&str; 5] = [
+const DESCRIPTIONS: [&str; 7] = [
     "safepoints",
     "old objects queued by barriers",
     "image objects queued by barriers",
     "cancellations delivered inside a region",
     "cancellations deferred outside one",
+    "objects thrown and kept",
+    "deep recursions",
 ];
 
 #[derive(Clone, Copy, Default)]

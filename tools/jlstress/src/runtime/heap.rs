@@ -5,13 +5,16 @@ use std::cell::Cell;
 use juliair_core::dialect::{Behaviour, Dialect};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::layout::{Layout, NODE, RECORDS, Word};
 use super::node;
 use crate::dice::Dice;
 
 const WORD: usize = 8;
-const ARENA_WORDS: usize = 1 << 21;
+const ARENA_WORDS: usize = 1 << 27;
+/// Of a larger object only so much is soiled and poisoned, since programs hardly touch the rest.
+const WATCHED_WORDS: usize = 512;
 const POISON: u64 = 0xdddd_dddd_dddd_dddd;
-/// What an object holds until it is initialised.
+/// What an object holds until it is initialised, if not the address of a freed one.
 const JUNK: u64 = 0xcccc_cccc_cccc_cccc;
 
 // The collector's bits in a tag word, as Julia's write barriers read them.
@@ -39,8 +42,9 @@ impl ImageBits {
 }
 
 /// What happens at each safepoint.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Collector {
+    /// Frees nothing.
     Off,
     /// Traces the whole heap.
     Full,
@@ -74,6 +78,10 @@ pub struct Heap {
     image: Option<ImageBits>,
     pub node_type: Address,
     pub cell_type: Address,
+    /// In the order of [`RECORDS`].
+    pub record_types: [Address; RECORDS.len()],
+    /// An object that is dead from the start.
+    pub stale: Address,
     /// A node that is old from the start, and always a root. It lies in an image, if the dialect has them.
     pub permanent: Address,
 }
@@ -93,6 +101,8 @@ impl Heap {
             image: None,
             node_type: 0,
             cell_type: 0,
+            record_types: [0; RECORDS.len()],
+            stale: 0,
             permanent: 0,
         };
         heap.reset(Collector::Off, None, Dice::new(0));
@@ -108,10 +118,12 @@ impl Heap {
         [self.node_type, self.cell_type, self.permanent] =
             [0, 0, node::BYTES].map(|bytes| self.allocate(bytes).expect("the arena is empty"));
         self.initialise_node(self.permanent, [self.permanent; 3], 1);
-        for ty in [self.node_type, self.cell_type] {
-            self.set_tag(ty, self.cell_type);
+        self.record_types = RECORDS.each_ref().map(|_| self.allocate(0).expect("the arena is empty"));
+        for ty in [self.node_type, self.cell_type].into_iter().chain(self.record_types) {
+            self.set_tag(ty, self.cell_type | OLD);
         }
-        [self.node_type, self.cell_type, self.permanent].into_iter().for_each(|object| self.set_age(object, OLD));
+        self.stale = self.allocate(node::BYTES).expect("the arena is empty");
+        self.free(vec![self.stale]);
         self.set_tag(self.permanent, self.node_type | OLD | image.map_or(0, |bits| bits.unscanned));
     }
 
@@ -127,13 +139,16 @@ impl Heap {
         self.word(object - WORD as Address, 0)
     }
 
-    /// A new object, aligned to 16 bytes, whose tag and contents are junk.
+    /// A new object, aligned to 16 bytes, whose tag and contents are dirt.
     pub fn allocate(&mut self, bytes: usize) -> Result<Address, Fault> {
         let object = (self.base() + ((self.used + 1) * WORD) as Address).next_multiple_of(16);
         let (start, words) = ((object - self.base()) as usize / WORD, bytes.div_ceil(WORD));
         self.used = start.saturating_add(words);
-        let memory = self.arena.get(start - 1..self.used).ok_or("the heap is exhausted")?;
-        memory.iter().for_each(|word| word.set(JUNK & !GC_BITS));
+        if self.used > self.arena.len() {
+            return Err("the heap is exhausted".to_owned());
+        }
+        let dirt = if self.freed.is_empty() || self.dice.one_in(2) { JUNK & !GC_BITS } else { self.stale };
+        self.extent(object, words).for_each(|word| word.set(dirt));
         self.live.insert(object, words);
         Ok(object)
     }
@@ -149,12 +164,28 @@ impl Heap {
         self.word(object, node::OWN_ADDRESS).set(object);
     }
 
+    /// Fills a record, taking its references from `children`.
+    pub fn initialise_record(&self, object: Address, ty: Address, children: &[Address], number: u64) {
+        self.set_tag(object, ty);
+        let Some(layout) = self.layout(ty) else { return };
+        (0..layout.words.len()).for_each(|index| self.word(object, WORD * index).set(number * 64 + index as u64));
+        layout.references().zip(children).for_each(|(index, &child)| self.word(object, WORD * index).set(child));
+    }
+
+    /// None for cells, which hold no references.
+    pub fn layout(&self, ty: Address) -> Option<&'static Layout> {
+        if ty == self.node_type {
+            return Some(&NODE);
+        }
+        self.record_types.iter().position(|&other| other == ty).map(|index| &RECORDS[index])
+    }
+
     pub fn initialise_memory(&self, memory: Address, ty: Address) {
         self.set_tag(memory, ty);
         self.word(memory, node::MEMORY_DATA).set(memory + node::MEMORY_HEADER as Address);
     }
 
-    fn tag(&self, object: Address) -> Address {
+    pub fn tag(&self, object: Address) -> Address {
         self.header(object).get() & !GC_BITS
     }
 
@@ -186,12 +217,12 @@ impl Heap {
 
     /// What the fields of `object` hold, other than null.
     fn children(&self, object: Address) -> impl Iterator<Item = Address> {
-        let fields = if self.tag(object) == self.node_type { &node::FIELDS[..] } else { &[] };
-        fields.iter().map(move |&field| self.word(object, field).get()).filter(|&child| child != 0)
+        let fields = self.layout(self.tag(object)).into_iter().flat_map(Layout::references);
+        fields.map(move |index| self.word(object, WORD * index).get()).filter(|&child| child != 0)
     }
 
     fn check_contents(&self, object: Address) -> Result<(), Fault> {
-        if ![self.node_type, self.cell_type].contains(&self.tag(object)) {
+        if self.tag(object) != self.cell_type && self.layout(self.tag(object)).is_none() {
             return Err("a reachable object has no type tag".to_owned());
         }
         self.children(object).try_for_each(|child| self.expect_live(child, "a field of a reachable object"))
@@ -201,11 +232,10 @@ impl Heap {
     pub fn numbers(&self, object: Address) -> Result<Vec<u64>, Fault> {
         self.expect_live(object, "an argument")?;
         self.check_contents(object)?;
-        if self.tag(object) == self.cell_type {
-            return Ok(vec![self.word(object, 0).get()]);
-        }
-        let nodes = [object].into_iter().chain(self.children(object));
-        Ok(nodes.flat_map(|node| node::NUMBERS.map(|offset| self.word(node, offset).get())).collect())
+        let Some(layout) = self.layout(self.tag(object)) else { return Ok(vec![self.word(object, 0).get()]) };
+        let own = layout.indices(Word::Number).into_iter().map(|index| self.word(object, WORD * index).get());
+        let theirs = self.children(object).flat_map(|node| node::NUMBERS.map(|offset| self.word(node, offset).get()));
+        Ok(own.chain(theirs).collect())
     }
 
     /// The slow path of a write barrier.
@@ -240,7 +270,7 @@ impl Heap {
         if self.is_unscanned(self.permanent) && self.children(self.permanent).any(|child| child != self.permanent) {
             return Err("an object of the image refers to the heap, and no barrier queued it".to_owned());
         }
-        roots.extend([self.node_type, self.cell_type, self.permanent]);
+        roots.push(self.permanent);
         let reachable = self.trace(roots.clone(), |_| true)?;
         if self.collector != Collector::Full {
             roots.extend(self.remembered.iter().filter(|parent| reachable.set.contains(parent)));
@@ -250,10 +280,18 @@ impl Heap {
             }
             self.promote(kept.order);
         }
-        let dead: Vec<_> = self.live.extract_if(|object, _| !reachable.set.contains(object)).collect();
-        dead.iter().flat_map(|&(object, words)| self.extent(object, words)).for_each(|word| word.set(POISON));
-        self.freed.extend(dead);
+        // The types and the permanent node come before the stale object.
+        let is_dead = |object: &Address| *object > self.stale && !reachable.set.contains(object);
+        self.free(self.live.keys().copied().filter(is_dead).collect());
         Ok(())
+    }
+
+    fn free(&mut self, objects: Vec<Address>) {
+        for object in objects {
+            let words = self.live.remove(&object).expect("only a live object is freed");
+            self.extent(object, words).for_each(|word| word.set(POISON));
+            self.freed.insert(object, words);
+        }
     }
 
     /// Ages the objects that a young collection traced. Old ones with young children stay remembered.
@@ -269,7 +307,7 @@ impl Heap {
     }
 
     fn extent(&self, object: Address, words: usize) -> impl Iterator<Item = &Cell<u64>> {
-        (0..=words).map(move |index| self.word(object - WORD as Address, index * WORD))
+        (0..=words.min(WATCHED_WORDS)).map(move |index| self.word(object - WORD as Address, index * WORD))
     }
 
     /// Fails if a freed object was written to.
@@ -337,10 +375,17 @@ mod tests {
     }
 
     #[test]
-    fn a_field_that_was_never_initialised_shows() {
+    fn a_field_that_was_never_initialised_shows_as_junk_or_as_a_freed_object() {
         let mut heap = heap(Collector::Full);
+        let faults: Vec<_> = (0..16).map(|_| scan_new_node(&mut heap)).collect();
+        for dirt in ["never initialised", "an object that was freed"] {
+            assert!(faults.iter().any(|fault| fault.contains(dirt)), "{faults:?}");
+        }
+    }
+
+    fn scan_new_node(heap: &mut Heap) -> Fault {
         let object = heap.allocate(node::BYTES).unwrap();
         heap.set_tag(object, heap.node_type);
-        assert!(heap.collect(vec![object]).unwrap_err().contains("never initialised"));
+        heap.collect(vec![object]).unwrap_err()
     }
 }

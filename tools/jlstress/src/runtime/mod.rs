@@ -5,6 +5,8 @@
 mod entries;
 mod events;
 mod heap;
+pub mod layout;
+mod memory;
 pub mod node;
 mod poll;
 pub mod task;
@@ -28,6 +30,8 @@ use crate::dice::Dice;
 use crate::isolate;
 
 pub const TAPE_LENGTH: usize = 256;
+/// How many times its least length a scalable vector has.
+pub const VSCALE: usize = 2;
 
 /// What `runtime.ll` declares as global variables.
 struct Globals {
@@ -35,6 +39,8 @@ struct Globals {
     cursor: Cell<u64>,
     tape: Cell<[u8; TAPE_LENGTH]>,
     permanent: Cell<Address>,
+    /// For the program's own use.
+    scratch: Cell<Address>,
 }
 
 struct Machine {
@@ -44,6 +50,9 @@ struct Machine {
     globals: Box<Globals>,
     /// Each exception handler's buffer, and the innermost frame when it was entered.
     handlers: Vec<(*mut c_void, Address)>,
+    /// Every object that was thrown. Their contents are read last.
+    thrown: Vec<Address>,
+    has_recursed: bool,
     stack_base: Address,
     nodes_made: u64,
     /// Decides what a program's behaviour must not depend on.
@@ -73,6 +82,7 @@ impl Machine {
             cursor: Cell::new(0),
             tape: Cell::new([0; TAPE_LENGTH]),
             permanent: Cell::new(heap.permanent),
+            scratch: Cell::new(0),
         };
         let (task, globals) = (Task::new(page.address()), Box::new(globals));
         Self {
@@ -81,6 +91,8 @@ impl Machine {
             page,
             globals,
             handlers: Vec::new(),
+            thrown: Vec::new(),
+            has_recursed: false,
             stack_base: 0,
             nodes_made: 0,
             dice: Dice::new(0),
@@ -93,7 +105,7 @@ impl Machine {
         self.page.arm();
         self.events.count(Event::Safepoint);
         let mut roots = self.task.roots(self.stack_base)?;
-        roots.extend(extra_roots);
+        roots.extend(extra_roots.iter().chain(&self.thrown));
         self.heap.collect(roots)
     }
 
@@ -122,6 +134,13 @@ impl Machine {
         };
         let children = [node(None)?, node(None)?, node(None)?];
         node(Some(children))
+    }
+
+    /// A node that is its own child, and depends on `number` alone.
+    fn leaf(&mut self, number: u64) -> Result<Address, Fault> {
+        let object = self.heap.allocate(node::BYTES)?;
+        self.heap.initialise_node(object, [object; 3], number);
+        Ok(object)
     }
 }
 
@@ -164,6 +183,8 @@ impl<'ctx> Executable<'ctx> {
             machine.heap.reset(collector, self.image, dice);
             machine.dice = dice;
             machine.nodes_made = 0;
+            machine.thrown.clear();
+            machine.has_recursed = false;
             machine.stack_base = ptr::from_ref(&frame).wrapping_add(1).addr() as Address;
             let arguments = [machine.make()?, machine.make()?];
             frame.iter().zip([2 << 2, 0, arguments[0], arguments[1]]).for_each(|(word, value)| word.set(value));
@@ -171,6 +192,7 @@ impl<'ctx> Executable<'ctx> {
             machine.page.arm();
             Ok(arguments)
         });
+        memory::soil_stack();
         // SAFETY: none can be promised for code that passes under test have changed. The process is a child that
         // does nothing else, and a crash is one of the results that its parent expects.
         let result = unsafe { (self.entry)(first, second) };
@@ -183,6 +205,7 @@ impl<'ctx> Executable<'ctx> {
             }
             machine.safepoint(&[result])?;
             [result, first, second].into_iter().try_for_each(|object| machine.note_object(object))?;
+            machine.thrown.iter().try_for_each(|&object| machine.note_object(object))?;
             machine.heap.check_poison()?;
             Ok(machine.globals.digest.get())
         })

@@ -22,6 +22,10 @@ const GC_STATE: usize = 25;
 const GC_STATE_SAFE: u8 = 2;
 /// No generated function has more roots, so a larger count is not a frame's.
 const MOST_ROOTS: u64 = 10_000;
+/// The low bits of that count in a frame whose slots hold the addresses of roots.
+const INDIRECT: u64 = 1;
+/// What a task of Julia 1.10 has.
+const STACK_BYTES: u64 = 4 << 20;
 
 /// This runtime, as the passes need to know it.
 pub fn describe(dialect: Dialect) -> Result<Runtime, DialectError> {
@@ -87,23 +91,32 @@ impl Task {
     /// What the frames hold, given that they all lie on this thread's stack below `stack_base`.
     pub fn roots(&self, stack_base: Address) -> Result<Vec<Address>, Fault> {
         let mut roots = Vec::new();
-        let mut lowest = ptr::from_ref(&roots).addr() as Address;
-        let mut frame = self.chain().get();
+        let top = ptr::from_ref(&roots).addr() as Address;
+        if stack_base.saturating_sub(top) > STACK_BYTES {
+            return Err(format!("it needs more than {} MiB of stack", STACK_BYTES >> 20));
+        }
+        let read_stack = |address: Address, lowest: Address| {
+            if !(lowest..stack_base).contains(&address) || !address.is_multiple_of(8) {
+                return Err("the chain holds a frame that is not on the stack any more".to_owned());
+            }
+            // SAFETY: it is an aligned word of this thread's stack, in a frame of a caller.
+            Ok(unsafe { ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+        };
+        let (mut lowest, mut frame) = (top, self.chain().get());
         while frame != 0 {
-            let read = |index: u64| {
-                let address = frame.saturating_add(8 * index);
-                if !(lowest..stack_base).contains(&address) || !address.is_multiple_of(8) {
-                    return Err("the chain holds a frame that is not on the stack any more".to_owned());
-                }
-                // SAFETY: it is an aligned word of this thread's stack, in a frame of a caller.
-                Ok(unsafe { ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
-            };
+            let read = |index: u64| read_stack(frame.saturating_add(8 * index), lowest);
             let (encoded_count, previous) = (read(0)?, read(1)?);
-            if encoded_count % 4 != 0 || encoded_count / 4 > MOST_ROOTS {
+            if encoded_count % 4 > INDIRECT || encoded_count / 4 > MOST_ROOTS {
                 return Err("a frame's count of roots is corrupt".to_owned());
             }
             for slot in 0..encoded_count / 4 {
-                roots.extend(Some(read(2 + slot)?).filter(|&root| root != 0));
+                let mut root = read(2 + slot)?;
+                if encoded_count % 4 == INDIRECT && root != 0 {
+                    root = read_stack(root, top)?;
+                }
+                if root != 0 {
+                    roots.push(root);
+                }
             }
             (lowest, frame) = (frame + 16, previous);
         }

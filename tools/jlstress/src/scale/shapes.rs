@@ -5,7 +5,7 @@ use juliair_core::dialect::{Behaviour, Dialect, Version};
 
 use super::{chains, crowds};
 use crate::emit;
-use crate::program::Feature;
+use crate::feature::Feature;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Shape {
