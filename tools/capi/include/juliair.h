@@ -1,7 +1,7 @@
 /* Julia's LLVM passes and pipeline, for a module of the calling process.
  *
  * Strings are UTF-8 and end with a null byte. A function that can fail returns NULL when it succeeds, and otherwise an
- * error that the caller frees. Threads may share a runtime, except while one sets a fact or frees it. */
+ * error that the caller frees. Threads may share a runtime, except while one changes or frees it. */
 #ifndef JULIAIR_H
 #define JULIAIR_H
 
@@ -27,13 +27,17 @@ JuliairError *juliair_runtime_from_profile(const char *json, JuliairRuntime **ou
 /* Gives one fact, such as "tls_offset" and "-8", ahead of any profile. */
 JuliairError *juliair_runtime_set_fact(JuliairRuntime *runtime, const char *name, const char *value);
 
+/* Lets IR through that looks like another version's, as that of a development build may. */
+JuliairError *juliair_runtime_disable_dialect_check(JuliairRuntime *runtime);
+
 /* Accepts NULL. */
 void juliair_runtime_free(JuliairRuntime *runtime);
 
 /* Runs passes, written as for `jlopt -passes`. The machine may be NULL.
  *
- * The module is verified first. Afterwards, references to its values may be invalid: look them up again by name. A pass
- * that fails leaves its function or module unchanged, and what ran before it stays. */
+ * The module is verified first, and refused if it visibly is another Julia version's. Afterwards, references to its
+ * values may be invalid: look them up again by name. A pass that fails leaves its function or module unchanged, and
+ * what ran before it stays. */
 JuliairError *juliair_run(const JuliairRuntime *runtime, const char *passes, LLVMModuleRef module,
                           LLVMTargetMachineRef machine);
 

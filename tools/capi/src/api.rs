@@ -13,7 +13,13 @@ use juliair_pipeline::JuliaPipeline;
 
 use crate::error::{Failure, Status, attempt};
 
-type NewRuntime<'a> = Option<&'a mut MaybeUninit<Option<Box<Runtime>>>>;
+/// The header's `JuliairRuntime`.
+struct Settings {
+    runtime: Runtime,
+    checks_dialect: bool,
+}
+
+type NewRuntime<'a> = Option<&'a mut MaybeUninit<Option<Box<Settings>>>>;
 
 /// A `const char *` argument, which is null or a string that outlives the call.
 #[repr(transparent)]
@@ -65,15 +71,15 @@ fn new_runtime(
     attempt(|| {
         let out = required(out, "out")?.write(None);
         check_llvm()?;
-        *out = Some(Box::new(parse(text?)?));
+        *out = Some(Box::new(Settings { runtime: parse(text?)?, checks_dialect: true }));
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn juliair_runtime_set_fact(runtime: Option<&mut Runtime>, name: Text, value: Text) -> Status {
+extern "C" fn juliair_runtime_set_fact(runtime: Option<&mut Settings>, name: Text, value: Text) -> Status {
     attempt(|| {
-        let (runtime, name) = (required(runtime, "runtime")?, name.get("name")?);
+        let (runtime, name) = (&mut required(runtime, "runtime")?.runtime, name.get("name")?);
         let fact = *Fact::ALL.iter().find(|fact| fact.name() == name || fact.option() == name).ok_or_else(|| {
             let names: Vec<_> = Fact::ALL.iter().map(|fact| fact.name()).collect();
             Error::new(ErrorKind::Option, format!("there is no fact `{name}`"))
@@ -85,21 +91,30 @@ extern "C" fn juliair_runtime_set_fact(runtime: Option<&mut Runtime>, name: Text
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn juliair_runtime_free(_: Option<Box<Runtime>>) {}
+extern "C" fn juliair_runtime_disable_dialect_check(runtime: Option<&mut Settings>) -> Status {
+    attempt(|| {
+        required(runtime, "runtime")?.checks_dialect = false;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_runtime_free(_: Option<Box<Settings>>) {}
 
 /// # Safety
 /// As [`PassManager::run_raw`], except that `module` may be null.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn juliair_run(
-    runtime: Option<&Runtime>,
+    runtime: Option<&Settings>,
     passes: Text,
     module: LLVMModuleRef,
     machine: LLVMTargetMachineRef,
 ) -> Status {
     attempt(|| {
-        let manager = PassManager::new(required(runtime, "runtime")?).with_registry(juliair_pipeline::registry());
+        let settings = required(runtime, "runtime")?;
+        let manager = PassManager::new(&settings.runtime).with_registry(juliair_pipeline::registry());
         // SAFETY: the caller's promise.
-        unsafe { run(&manager.add_text(passes.get("passes")?), module, machine) }
+        unsafe { run(manager.add_text(passes.get("passes")?), settings, module, machine) }
     })
 }
 
@@ -107,22 +122,29 @@ unsafe extern "C" fn juliair_run(
 /// As [`juliair_run`].
 #[unsafe(no_mangle)]
 unsafe extern "C" fn juliair_optimize(
-    runtime: Option<&Runtime>,
+    runtime: Option<&Settings>,
     options: Text,
     module: LLVMModuleRef,
     machine: LLVMTargetMachineRef,
 ) -> Status {
     attempt(|| {
-        let manager = JuliaPipeline::parse(options.get("options")?)?.manager(required(runtime, "runtime")?)?;
+        let settings = required(runtime, "runtime")?;
+        let manager = JuliaPipeline::parse(options.get("options")?)?.manager(&settings.runtime)?;
         // SAFETY: the caller's promise.
-        unsafe { run(&manager, module, machine) }
+        unsafe { run(manager, settings, module, machine) }
     })
 }
 
 /// # Safety
 /// As [`juliair_run`].
-unsafe fn run(manager: &PassManager, module: LLVMModuleRef, machine: LLVMTargetMachineRef) -> Result<(), Failure> {
+unsafe fn run(
+    manager: PassManager,
+    settings: &Settings,
+    module: LLVMModuleRef,
+    machine: LLVMTargetMachineRef,
+) -> Result<(), Failure> {
     let module = required((!module.is_null()).then_some(module), "module")?;
+    let manager = if settings.checks_dialect { manager.checking_dialect() } else { manager };
     // SAFETY: the caller's promise.
     unsafe { manager.run_raw(module, machine) }?;
     Ok(())

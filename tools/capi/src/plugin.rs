@@ -11,6 +11,7 @@ use crate::api::check_llvm;
 const JULIA: &str = "JLOPT_JULIA";
 const PROFILE: &str = "JULIAIR_RUNTIME";
 const PASSES: &str = "JULIAIR_PASSES";
+const UNCHECKED: &str = "JULIAIR_DISABLE_DIALECT_CHECK";
 
 /// `llvm::PassPluginLibraryInfo`.
 #[repr(C)]
@@ -51,6 +52,7 @@ unsafe extern "C" fn register(builder: NonNull<c_void>) {
             juliair_pipeline::registry(),
             runtime(),
             &at_start.to_string_lossy(),
+            env::var_os(UNCHECKED).is_none_or(|value| value != "1"),
         );
     }
 }

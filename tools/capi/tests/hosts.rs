@@ -38,6 +38,15 @@ const BREAKS_INVARIANT: &str = "
       ret ptr %raw
     }";
 
+/// Julia 1.10 has no `julia.gc_loaded`.
+const OF_LATER_JULIA: &str = "
+    declare ptr addrspace(13) @julia.gc_loaded(ptr addrspace(10), ptr)
+    define i8 @first(ptr addrspace(10) %memory, ptr %data) {
+      %loaded = call ptr addrspace(13) @julia.gc_loaded(ptr addrspace(10) %memory, ptr %data)
+      %byte = load i8, ptr addrspace(13) %loaded
+      ret i8 %byte
+    }";
+
 /// Cargo puts the library beside the tests.
 fn library() -> PathBuf {
     env::current_exe().unwrap().with_file_name("libjuliair.so")
@@ -126,6 +135,22 @@ fn opt_takes_the_dialect_from_a_profile() {
     let mut demote = opt("jl-demote-float16");
     assert_has(&run(demote.env("JULIAIR_RUNTIME", profile.path()), adding).unwrap_err(), &["JLOPT_JULIA says 1.12"]);
     assert_has(&run(demote.env_remove("JLOPT_JULIA"), adding).unwrap(), &["fadd float"]);
+}
+
+#[test]
+fn opt_refuses_another_version_s_ir_unless_told_not_to() {
+    let mut command = opt("jl-alloc-opt");
+    run(command.env_remove("JULIAIR_DISABLE_DIALECT_CHECK"), OF_LATER_JULIA).unwrap();
+    let complaint = run(command.env("JLOPT_JULIA", "1.10"), OF_LATER_JULIA).unwrap_err();
+    assert_has(&complaint, &["not of the dialect of Julia 1.10"]);
+    run(command.env("JULIAIR_DISABLE_DIALECT_CHECK", "1"), OF_LATER_JULIA).unwrap();
+}
+
+#[test]
+fn the_c_api_refuses_another_version_s_ir_unless_told_not_to() {
+    let dir = tempfile::tempdir().unwrap();
+    let printed = run(&mut Command::new(compile("tests/dialect.c", dir.path())), OF_LATER_JULIA).unwrap();
+    assert_eq!(printed, "WrongDialect\nWrongDialect\naccepted\n");
 }
 
 /// Compiles a C program against the header, and links it to the library.

@@ -4,6 +4,7 @@ use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use juliair_core::Runtime;
 use juliair_core::dialect::{Fact, PoolClass, Profile, Version};
 
 use crate::output::{self, STANDARD_STREAM};
@@ -31,8 +32,29 @@ pub(crate) fn run(julia: &Path, output: Option<&Path>, streams: &mut Streams<'_>
     for warning in text.lines().filter_map(|line| line.strip_prefix("unknown ")) {
         streams.tell(format_args!("jlopt: warning: the profile lacks {warning}\n"));
     }
-    let json = profile(&text).map_err(failed)?.to_json(version);
-    output::write(output.unwrap_or(STANDARD_STREAM.as_ref()), json, streams)
+    let profile = profile(&text).map_err(failed)?;
+    output::write(output.unwrap_or(STANDARD_STREAM.as_ref()), profile.to_json(version), streams)?;
+    let built_in = Runtime::julia(version).map_err(|cause| failed(cause.to_string()))?.resolved("");
+    match guessed(&profile, &built_in).join(", ").as_str() {
+        "" => Ok(()),
+        names => Err(Error::Failed(format!(
+            "this Julia is laid out unlike the built-in profile, which would fill in {names}; add them to its profile"
+        ))),
+    }
+}
+
+/// What passes would take from the built-in profile, although that is of another build.
+fn guessed(probed: &Profile, built_in: &Profile) -> Vec<&'static str> {
+    let differs = |&fact: &Fact| probed.fact(fact).zip(built_in.fact(fact)).is_some_and(|(own, its)| own != its);
+    if !Fact::ALL.iter().any(differs) {
+        return Vec::new();
+    }
+    let is_filled_in = |&&fact: &&Fact| probed.fact(fact).is_none() && built_in.fact(fact).is_some();
+    let mut names: Vec<_> = Fact::ALL.iter().filter(is_filled_in).map(|fact| fact.name()).collect();
+    if probed.pools().is_empty() && !built_in.pools().is_empty() {
+        names.push("pools");
+    }
+    names
 }
 
 fn profile(answer: &str) -> Result<Profile, String> {

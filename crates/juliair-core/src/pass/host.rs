@@ -15,6 +15,7 @@ use super::session::{Failure, PassDescription, execute};
 use super::{Changed, Level, PassContext, PassInfo, Registry};
 use crate::ffi::Slice;
 use crate::ir::Module;
+use crate::julia::check_dialect;
 use crate::transform::layout;
 use crate::{Error, ErrorKind};
 
@@ -37,6 +38,9 @@ struct State {
     /// What LLVM is to parse next.
     resolved: String,
     has_failed: bool,
+    checks_dialect: bool,
+    /// The address of the module that was checked last.
+    checked: usize,
 }
 
 bridged! { impl Module {
@@ -48,7 +52,8 @@ bridged! { impl Module {
 ///
 /// A pass that fails reports an error through LLVM's diagnostics, so the program fails too. So does
 /// a mistake in a pass's options, and an `Err` for `runtime` once a pass needs it. What this
-/// allocates is never freed.
+/// allocates is never freed. With `checks_dialect`, the first Rust pass to meet a module refuses it as
+/// [`PassManager::checking_dialect`](super::PassManager::checking_dialect) does.
 ///
 /// # Safety
 /// `builder` must point to a live `llvm::PassBuilder` of the LLVM that this crate was built for.
@@ -58,6 +63,7 @@ pub unsafe fn extend_pass_builder(
     registry: Registry,
     runtime: Result<Runtime, Error>,
     at_start: &str,
+    checks_dialect: bool,
 ) {
     // C++ only hands the state back.
     #[allow(improper_ctypes)]
@@ -65,7 +71,16 @@ pub unsafe fn extend_pass_builder(
         fn jlir_host_new(builder: NonNull<c_void>, callbacks: Callbacks);
     }
     let (at_start, instances, resolved) = (at_start.to_owned(), Vec::new(), String::new());
-    let state = Box::leak(Box::new(State { registry, runtime, at_start, instances, resolved, has_failed: false }));
+    let state = Box::leak(Box::new(State {
+        registry,
+        runtime,
+        at_start,
+        instances,
+        resolved,
+        has_failed: false,
+        checks_dialect,
+        checked: 0,
+    }));
     // SAFETY: the caller vouches for the builder, and the state lives for ever.
     unsafe { jlir_host_new(builder, Callbacks { state, run, resolve, resolve_start, refuse, describe }) }
 }
@@ -105,6 +120,15 @@ impl State {
         let (info, runtime) = (info.required(), runtime.clone());
         self.instances.push(Instance { info, spelling: info.name().to_owned(), runtime, body });
         format!("rust-pass-{}", self.instances.len() - 1)
+    }
+
+    fn check_dialect(&mut self, module: Module<'_>) -> Result<(), Error> {
+        let address = module.0.addr().get();
+        let is_new = std::mem::replace(&mut self.checked, address) != address;
+        match &self.runtime {
+            Ok(runtime) if self.checks_dialect && is_new => check_dialect(module, runtime),
+            _ => Ok(()),
+        }
     }
 
     /// Adds a pass that fails with `error`, and returns its placeholder.
@@ -154,6 +178,11 @@ extern "C" fn run<'ir>(
 ) -> Changed {
     // A compiler goes on after an error.
     if state.has_failed {
+        return Changed::Nothing;
+    }
+    if let Err(error) = state.check_dialect(module) {
+        state.has_failed = true;
+        module.emit_error(&error.to_string());
         return Changed::Nothing;
     }
     let instance = &state.instances[index];

@@ -180,3 +180,16 @@ fn empty_and_thin_archives_become_archives_that_ar_reads() {
     assert_eq!(place.shell("ar p out.a").text().matches(FOLDED).count(), 2);
     place.shell("rm 'lib/a b.ll'; fold lib/thin.a").assert_fails(1, &["thin archive", "lib/a b.ll"]);
 }
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+fn a_probe_fails_if_another_build_s_facts_would_complete_it() {
+    let place = Place::new();
+    let probe = |offset: u32| {
+        place.write("julia", format!("#!/bin/sh\necho 'julia 1.12.5'; echo 'fact task_ptls {offset}'"));
+        place.shell("chmod +x julia; jlopt --probe-julia=./julia -o profile.json")
+    };
+    probe(168).text();
+    probe(200).assert_fails(1, &["task_eh", "pools"]);
+    assert!(place.read("profile.json").contains("\"task_ptls\": 200"));
+}
