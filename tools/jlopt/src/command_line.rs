@@ -112,7 +112,8 @@ fn expand_lists(inputs: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
             continue;
         };
         let text = fs::read_to_string(list).map_err(|cause| Error::file("read the list", list, &cause))?;
-        let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty());
+        let lines =
+            text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
         paths.extend(lines.map(PathBuf::from));
     }
     if paths.is_empty() { Err(Error::usage("the list of inputs is empty")) } else { Ok(paths) }

@@ -78,6 +78,9 @@ pub(crate) fn answer(
     streams: &mut Streams<'_>,
 ) -> Result<(), Error> {
     if arguments.explain {
+        if analysis.functions().next().is_none() {
+            return Err(Error::Failed("--explain has nothing to say, as no input defines a function".to_owned()));
+        }
         let descriptions = analysis.functions().map(|function| describe(function, function.findings()));
         streams.print(descriptions.collect::<String>())?;
     }

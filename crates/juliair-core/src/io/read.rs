@@ -129,6 +129,8 @@ fn syntax_error(problem: &str, contents: &[u8]) -> Error {
         error
     } else if has("\x1b[") {
         error.with_remedy("the text holds a terminal's colour codes; write it to a file, or with `--color=no`")
+    } else if problem.contains('\u{a0}') {
+        error.with_remedy("the line has no-break spaces, as text from a web page may; replace them with plain ones")
     } else if has("julia> ") {
         error.with_remedy(format!("the text holds the REPL's prompt; save only the IR, with {WHOLE_MODULE}"))
     } else if !has("target datalayout")

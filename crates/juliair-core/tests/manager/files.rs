@@ -81,6 +81,7 @@ fn other_files_get_a_message_that_names_the_cause() {
         (b"\x7fELF\x02", "machine code"),
         (b"!<arch>\n", "archive"),
         (b"\x1b[95mdefine\x1b[39m void @f()", "colour codes"),
+        (b"define\xc2\xa0void @f()", "no-break spaces"),
         (b"julia> @code_llvm f(1)\ndefine", "REPL"),
         (fragment, "dump_module=true"),
         (b"\n  bogus", "test:2:3"),

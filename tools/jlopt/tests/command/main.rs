@@ -156,7 +156,7 @@ fn bad_input_exits_with_1_and_leaves_the_output_alone() {
 fn a_batch_goes_on_after_a_failure_and_reports_the_rest() {
     let place = Place::new();
     place.write("with space.ll", FOLDABLE);
-    place.write("list", "bad.ll\r\n\r\nwith space.ll\r\n");
+    place.write("list", "bad.ll \r\n\r\n\twith space.ll\r");
     let outcome =
         place.run("-passes=GCInvariantVerifier,instcombine -S good.ll @list --out-dir=out -j 3 --report=r.json");
     outcome.assert_fails(1, &["bad.ll", "1 of 3 inputs failed"]);

@@ -134,6 +134,7 @@ fn no_pattern_is_dropped() {
     let inputs = [DIRTY_HELPER, "define void @julia_top_1() { ret void }"];
     assert!(passes(&[&clean], &inputs) && !passes(&[&dirty, &clean], &inputs));
     assert!(run(&[&absent, &clean], &inputs).unwrap_err().contains("fits no function"));
+    assert!(run(&["--explain"], &[""]).unwrap_err().contains("no input defines a function"));
     for task in ["--print-pipeline", "--check-roots=.", "--print-runtime", "--list-passes"] {
         assert!(run(&[&dirty, task], &inputs).unwrap_err().contains("cannot be used with"), "{task}");
     }
