@@ -238,8 +238,21 @@ impl Check<'_> {
         Ok(tally)
     }
 
+    /// The text of a module of the C++, with the offsets of wide integers spelled out as every run of ours does.
+    fn pinned(&self, module: &Path) -> Result<String> {
+        let text = system::read(module)?;
+        if text.contains("-i128:128") || !text.contains(" i128") {
+            return Ok(text);
+        }
+        let dir = tempfile::tempdir_in(self.dir)?;
+        let output = dir.path().join(system::file_name(module));
+        cases::run(self.ours.passes("verify"), &[module.to_owned()], dir.path())?;
+        self.judge.admit(std::slice::from_ref(&output), dir.path())?;
+        system::read(&output)
+    }
+
     fn compare(&self, case: &Case, output: &Path, tally: &mut Tally) -> Result<()> {
-        let texts = [system::read(&case.unchanged)?, system::read(&case.expected)?, system::read(output)?];
+        let texts = [self.pinned(&case.unchanged)?, self.pinned(&case.expected)?, system::read(output)?];
         // The first line names the file that the module was read from.
         let [input, expected, actual] = texts.each_ref().map(|text| text.split_once('\n').unwrap_or_default().1);
         tally.theirs.add(Totals::of(expected));

@@ -74,7 +74,8 @@ struct Plan<'ir> {
     types: PinnedTypes<'ir>,
     constants: PinnedConstants<'ir>,
     arguments: Option<SplitArguments<'ir>>,
-    attribute_lists: HandleMap<Attributes<'ir>, Attributes<'ir>>,
+    /// By the old list, and whether it is a call's.
+    attribute_lists: HandleMap<(Attributes<'ir>, bool), Attributes<'ir>>,
     /// An instruction's operands are replaced before it is split.
     edits: Vec<Edit<'ir>>,
 }
@@ -200,8 +201,8 @@ impl<'ir> Plan<'ir> {
 
     /// `old` with pinned types in `byval`, `sret` and the like, and the alignments that those implied.
     fn new_attributes(&mut self, owner: Value<'ir>, old: Attributes<'ir>, parameters: u32) -> Option<Attributes<'ir>> {
-        let (module, types) = (self.module, &mut self.types);
-        let new = *self.attribute_lists.entry(old).or_insert_with(|| {
+        let (module, types, is_call) = (self.module, &mut self.types, owner.kind().is_call());
+        let new = *self.attribute_lists.entry((old, is_call)).or_insert_with(|| {
             let mut held = owner.attribute_types();
             if !held.iter().any(|&ty| types.needs_alignment(ty)) {
                 return old;
@@ -209,8 +210,11 @@ impl<'ir> Plan<'ir> {
             held.iter_mut().for_each(|ty| *ty = types.changed(*ty).unwrap_or(*ty));
             let mut new = owner.attributes_with_types(&held);
             for place in (0..parameters).map(Place::Parameter).filter(|&place| old.get(place, Attr::Align).is_none()) {
-                let in_memory = [Attr::ByVal, Attr::ByRef, Attr::StructRet, Attr::InAlloca, Attr::Preallocated];
-                let pointee = in_memory.into_iter().find_map(|attr| old.get(place, attr)?.ty());
+                // Only a function's body relies on the alignment of its result.
+                let result = (!is_call).then_some(Attr::StructRet);
+                let mut in_memory =
+                    [Attr::ByVal, Attr::ByRef, Attr::InAlloca, Attr::Preallocated].into_iter().chain(result);
+                let pointee = in_memory.find_map(|attr| old.get(place, attr)?.ty());
                 if let Some(pointee) = pointee.filter(|&ty| types.needs_alignment(ty)) {
                     new =
                         new.with(module, place, &[module.number_attribute(Attr::Align, module.alignment_of(pointee))]);
