@@ -174,16 +174,19 @@ impl<'ir> Inspection<'ir> {
     }
 
     /// Whether `value` is or holds a pointer of a space that `is_meant` accepts.
-    #[inline]
+    #[inline(always)]
     fn holds(&mut self, value: Value<'ir>, is_meant: impl Fn(u32) -> bool) -> bool {
         let ty = value.ty();
         match ty.kind() {
-            TypeKind::Integer | TypeKind::Double | TypeKind::Float => false,
-            TypeKind::Struct | TypeKind::Array => {
-                self.spaces_in.entry(ty).or_insert_with(|| gc_spaces_in(ty)).iter().copied().any(is_meant)
-            }
-            _ => ty.address_space().is_some_and(is_meant),
+            TypeKind::Pointer | TypeKind::Vector | TypeKind::ScalableVector => ty.address_space().is_some_and(is_meant),
+            TypeKind::Struct | TypeKind::Array => self.spaces_in(ty).iter().copied().any(is_meant),
+            _ => false,
         }
+    }
+
+    #[cold]
+    fn spaces_in(&mut self, aggregate: Type<'ir>) -> &[u32] {
+        self.spaces_in.entry(aggregate).or_insert_with(|| gc_spaces_in(aggregate))
     }
 
     #[inline]
@@ -213,6 +216,7 @@ impl<'ir> Inspection<'ir> {
     }
 
     /// Root placement cannot follow a GC pointer through an instruction that it does not know.
+    #[cold]
     fn unknown(&mut self, inst: Inst<'ir>) {
         let has_gc_pointer = inst.operands().chain([inst.value()]).any(|value| self.holds(value, is_special));
         // `ptrtoaddr` is the one such instruction so far.
@@ -228,7 +232,7 @@ impl<'ir> Inspection<'ir> {
         self.forbid(inst, Violation::CastFromDecayed, is_decayed(from));
     }
 
-    #[inline]
+    #[inline(always)]
     fn access(
         &mut self,
         inst: Inst<'ir>,
