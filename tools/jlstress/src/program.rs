@@ -78,7 +78,7 @@ pub enum Scope {
     UntypedStack,
     /// Its body has a new record.
     Record,
-    /// Its body runs between the zeroing of a record and its filling.
+    /// It zeroes a record and later fills it. Its body runs in between, or has the record.
     LateRecord,
     /// Its body is in a loop that may fill a stack struct.
     UnfilledStack,
@@ -172,7 +172,7 @@ const SCOPES: [(Scope, usize, Option<Feature>); 15] = [
     (Scope::StackStruct, 4, Some(Feature::StackStructs)),
     (Scope::UntypedStack, 2, Some(Feature::UntypedStack)),
     (Scope::Record, 4, Some(Feature::Records)),
-    (Scope::LateRecord, 2, Some(Feature::DirtyCells)),
+    (Scope::LateRecord, 3, Some(Feature::DirtyCells)),
     (Scope::UnfilledStack, 2, Some(Feature::DirtyStacks)),
     (Scope::Recursion, 1, Some(Feature::Recursion)),
     (Scope::Identity, 1, Some(Feature::Identity)),

@@ -186,14 +186,19 @@ impl Emitter<'_> {
                 emit!(self, "store {OBJECT} null, {address}, align 8");
             }
         }
-        self.nested(body);
-        if self.dice.one_in(2) {
+        // Most calls keep LLVM from deleting the zeros, so often only the making of the contents lies in between.
+        let (between, after) = if self.dice.one_in(3) { (body, &[][..]) } else { (&[][..], body) };
+        self.nested(between);
+        if !self.has(Feature::Allocators) {
             self.safepoint();
         }
         let contents = self.contents(&Home::Heap, layout);
         self.fill_with(&record, &contents);
         self.announce_words(&record, layout.references());
-        if self.dice.one_in(2) { self.have_inspected(&record) } else { self.drain(&record) }
+        if self.dice.one_in(2) {
+            self.have_inspected(&record);
+        }
+        self.using(&record, after);
     }
 
     /// The program reads the references only if it wrote them, but LLVM may load them before the loop.
