@@ -303,6 +303,18 @@ void jlir_inst_set_metadata(Instruction *I, uint32_t Kind, Metadata *Node) {
   I->setMetadata(Kind, dyn_cast_or_null<MDNode>(Node));
 }
 void jlir_inst_copy_metadata(Instruction *I, Instruction *From) { I->copyMetadata(*From); }
+void jlir_inst_copy_custom_metadata(Instruction *I, Instruction *From) {
+  constexpr unsigned FixedKinds = 0
+#define LLVM_FIXED_MD_KIND(Enumerator, Name, Value) +1
+#include "llvm/IR/FixedMetadataKinds.def"
+#undef LLVM_FIXED_MD_KIND
+      ;
+  SmallVector<std::pair<unsigned, MDNode *>> All;
+  From->getAllMetadataOtherThanDebugLoc(All);
+  for (auto [Kind, Node] : All)
+    if (Kind >= FixedKinds)
+      I->setMetadata(Kind, Node);
+}
 DILocation *jlir_inst_debug_location(Instruction *I) { return I->getDebugLoc().get(); }
 void jlir_inst_set_debug_location(Instruction *I, DILocation *Location) { I->setDebugLoc(Location); }
 

@@ -117,6 +117,11 @@ impl Intrinsic {
         matches!(self, Self::WriteBarrier | Self::ObjectWriteBarrier) || self.is_field_barrier()
     }
 
+    /// Whether this calls a function in Julia's generic convention.
+    pub const fn is_generic_call(self) -> bool {
+        matches!(self, Self::Call | Self::Call2 | Self::Call3)
+    }
+
     /// Whether this is a barrier whose arguments after the parent are pairs of slot and child.
     pub const fn is_field_barrier(self) -> bool {
         matches!(self, Self::FieldWriteBarrier | Self::LoadedFieldWriteBarrier)

@@ -28,6 +28,7 @@ pub mod guide {}
 mod addrspaces;
 mod barrier;
 mod check;
+mod contract;
 mod explain;
 mod late;
 mod optimize;

@@ -57,6 +57,7 @@ attrs! {
     Dereferenceable = "dereferenceable",
     DereferenceableOrNull = "dereferenceable_or_null",
     InAlloca = "inalloca",
+    InReg = "inreg",
     Memory = "memory",
     MinSize = "minsize",
     Naked = "naked",

@@ -74,6 +74,8 @@ bridged! { impl Inst {
     pub fn set_metadata(self, kind: MetadataKind, node: Option<Metadata<'ir>>) = jlir_inst_set_metadata;
     /// Attaches all the metadata of `other`, with its source location.
     pub fn copy_metadata(self, other: Inst<'ir>) = jlir_inst_copy_metadata;
+    /// Attaches the metadata of `other` whose kinds LLVM does not define, and which so fits any instruction.
+    pub fn copy_custom_metadata(self, other: Inst<'ir>) = jlir_inst_copy_custom_metadata;
     /// The source location.
     pub fn location(self) -> Option<Location<'ir>> = jlir_inst_debug_location;
     /// Sets the source location.

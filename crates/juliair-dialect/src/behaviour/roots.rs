@@ -22,6 +22,8 @@ impl Behaviour {
     pub const CLEARS_DEAD_SLOTS: Self = Self::since(V1_12);
     /// An object loaded from an argument array counts as rooted by the caller.
     pub const ARGUMENT_ARRAYS_ARE_ROOTED: Self = Self::up_to(V1_12);
+    /// A struct's references travel apart from its data, in which their places hold anything.
+    pub const SPLITS_REFERENCES_FROM_DATA: Self = Self::since(V1_12);
     /// No frame is built for a function without a safepoint.
     pub const FRAME_NEEDS_SAFEPOINT: Self = Self::since(V1_13);
     /// The parameter that carries the GC stack has the `"gcstack"` attribute.

@@ -64,13 +64,17 @@ impl FunctionPass for GcInvariantVerifier {
         if inspection.violations.is_empty() {
             return Ok(Changed::Nothing);
         }
+        let words = |rule: Violation| {
+            let for_builder = cx.runtime().collector().and_then(|_| rule.in_builders_words());
+            for_builder.unwrap_or((rule.message(), rule.remedy()))
+        };
         let mut remedies: Vec<&str> = Vec::new();
-        for (_, rule) in &inspection.violations {
-            if !remedies.contains(&rule.remedy()) {
-                remedies.push(rule.remedy());
+        for &(_, rule) in &inspection.violations {
+            if !remedies.contains(&words(rule).1) {
+                remedies.push(words(rule).1);
             }
         }
-        let findings = inspection.violations.iter().map(|(inst, rule)| (inst.value(), rule.message().to_owned()));
+        let findings = inspection.violations.iter().map(|&(inst, rule)| (inst.value(), words(rule).0.to_owned()));
         Err(Error::new(ErrorKind::GcInvariant, "GC invariants are violated")
             .with_findings(findings)
             .with_remedy(remedies.join("; ")))
@@ -128,6 +132,22 @@ impl Violation {
         }
     }
 
+    /// The message and remedy for a front end that uses [`GcBuilder`](crate::GcBuilder), if it can make this mistake.
+    fn in_builders_words(self) -> Option<(&'static str, &'static str)> {
+        let keep_object = "keep the object and the offset, and call `GcBuilder::field_address` where the field is used";
+        let take_address = "call `GcBuilder::raw_address` on the object, between `preserve` and `release`";
+        Some(match self {
+            Self::StoresDecayed => ("a pointer into an object is stored", keep_object),
+            Self::LoadsDecayed => ("a pointer into an object is loaded from memory", keep_object),
+            Self::ReturnsUntracked => ("a pointer into an object is returned", keep_object),
+            Self::CastFromTracked => ("an object is cast to a plain pointer", take_address),
+            Self::CastFromDecayed => ("a pointer into an object is cast to another kind of pointer", take_address),
+            Self::ToInteger | Self::Unknown => ("an object is converted to a number", "use `GcBuilder::bits_of`"),
+            Self::FromInteger => ("a number is converted to a reference", "use `GcBuilder::immediate`"),
+            _ => return None,
+        })
+    }
+
     fn remedy(self) -> &'static str {
         match self {
             Self::CastOfLoaded => {
@@ -142,7 +162,10 @@ impl Violation {
             }
             Self::StoresToCalleeRooted | Self::LoadsFromCalleeRooted => "use address space 12 only for arguments",
             Self::GepOfTracked => "cast the object to address space 11 before the GEP",
-            Self::FromInteger => "convert the integer to a pointer of address space 0, and cast that",
+            Self::FromInteger => {
+                "keep the object in address space 10, or get it from a call that returns it there: optimised code \
+                 may not root one that is cast from an integer or a plain pointer"
+            }
             Self::ObjectBarrier
             | Self::BarrierName
             | Self::BarrierArity

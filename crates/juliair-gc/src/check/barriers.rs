@@ -1,5 +1,7 @@
 //! Showing that each write barrier was kept, expanded rightly, or not needed.
 
+use std::cell::LazyCell;
+
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Call, HandleMap, HandleSet, IntPredicate, Kind, List, Module, Value};
@@ -59,6 +61,8 @@ impl<'ir> Barriers<'ir> {
 
     pub(super) fn check(&self, program: &mut Program<'ir>, cx: &PassContext<'ir>) -> Result<(), Error> {
         let is_snapshot = cx.dialect().gc_barrier().is_snapshot();
+        // Barriers keep their order, so the search for one starts where that for the one before it ended.
+        let mut cursors: HandleMap<(usize, Operand<'ir>), usize> = HandleMap::default();
         for barrier in &self.required {
             let mut object =
                 |operand: Operand<'ir>| operand.and_then(|value| program.objects.of(value).first().copied());
@@ -70,19 +74,21 @@ impl<'ir> Barriers<'ir> {
             };
             let children: List<_> = barrier.children.iter().copied().filter(matters).collect();
             let found = self.found.get(&(barrier.stretch, barrier.parent)).map_or(&[][..], |found| found);
-            let is_remembered = |child| {
-                found.iter().any(|&(call, block)| match call.intrinsic() {
-                    Some(kept) if kept != Intrinsic::QueueGcRoot => {
+            let is_young = LazyCell::new(|| is_young(program, parent, barrier.point));
+            let cursor = cursors.entry((barrier.stretch, barrier.parent)).or_default();
+            let mut is_remembered = |child| {
+                let remembers = |&index: &usize| match (found[index].0, found[index].0.intrinsic()) {
+                    (call, Some(kept)) if kept != Intrinsic::QueueGcRoot => {
                         barrier_children(call, kept).any(|named| variable(named) == child)
                     }
-                    _ => {
-                        Tags::all(cx.module(), barrier.parent, child).all(|tags| self.is_reached(block, program, tags))
-                    }
-                })
+                    _ => Tags::all(cx.module(), barrier.parent, child)
+                        .all(|tags| self.is_reached(found[index].1, program, tags)),
+                };
+                let next = (*cursor..found.len()).take(2).find(remembers);
+                let index = next.or_else(|| if *is_young { Some(*cursor) } else { (0..found.len()).find(remembers) });
+                index.map(|index| *cursor = index).is_some()
             };
-            if let Some(child) = children.into_iter().find(|&child| !is_remembered(child))
-                && !is_young(program, parent, barrier.point)
-            {
+            if let Some(child) = children.into_iter().find(|&child| !is_remembered(child)) {
                 let findings =
                     [(barrier.parent, "the parent is"), (child, "the child is"), (Some(barrier.near), "before")];
                 return Err(Error::new(ErrorKind::Rooting, "a write barrier is lost, or misses a young child")
@@ -113,7 +119,7 @@ fn is_young(program: &Program<'_>, object: Object, point: Point) -> bool {
     let node = &program.objects.nodes[object.index()];
     let mut seen = HandleSet::default();
     let mut pending = vec![point];
-    while let (Definition::Allocation, Some(point)) = (&node.definition, pending.pop()) {
+    while let (Definition::Allocation { .. }, Some(point)) = (&node.definition, pending.pop()) {
         match program.steps[point.index()] {
             _ if point == node.point => {}
             Step::Safepoint { .. } => return false,
@@ -123,7 +129,7 @@ fn is_young(program: &Program<'_>, object: Object, point: Point) -> bool {
             _ => pending.push(point.previous()),
         }
     }
-    matches!(node.definition, Definition::Allocation)
+    matches!(node.definition, Definition::Allocation { .. })
 }
 
 /// A heap in which the parent is old, one child is young, and no other needs remembering.

@@ -25,7 +25,7 @@ pub(super) fn leaders(objects: &Objects<'_>, cfg: &Cfg<'_>) -> Result<Vec<Object
         for (itself, node) in (0..).map(Object).zip(&objects.nodes) {
             let leader = match &node.definition {
                 Definition::Field(owner) if !leaders[owner.index()].is_mortal() => leaders[owner.index()],
-                Definition::Opaque | Definition::Allocation | Definition::Field(_) => itself,
+                Definition::Opaque | Definition::Allocation { .. } | Definition::Field(_) => itself,
                 Definition::Choice(selector, inputs) => {
                     // A back edge always carries a guess. Were one phi to learn its input a round before its
                     // twin, they would part, and a loop would keep them apart.

@@ -144,7 +144,7 @@ fn stand_ins(program: &Program<'_>, frames: &Frames<'_, '_>) -> Vec<Object> {
 /// The objects that `object` is one of, or a field of.
 fn sources<'a>(program: &'a Program<'_>, object: Object) -> &'a [Object] {
     match &program.objects.nodes[object.index()].definition {
-        Definition::Opaque | Definition::Allocation => &[],
+        Definition::Opaque | Definition::Allocation { .. } => &[],
         Definition::Field(owner) => std::slice::from_ref(owner),
         Definition::Choice(_, inputs) => &program.objects.inputs[inputs.clone()],
     }

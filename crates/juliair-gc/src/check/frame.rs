@@ -70,8 +70,8 @@ pub(super) struct Frames<'a, 'ir> {
     states: Vec<State>,
     /// Each object with each slot that it is ever spilled to, sorted.
     homes: Vec<(Object, u32)>,
-    /// Each slot that is ever spilled to, sorted.
-    used_slots: Vec<u32>,
+    /// The slots that may hold something else after a second return than at the first, sorted.
+    unstable_slots: Vec<u32>,
     /// What is written to each slot after a call that returns twice, if that is one mortal object.
     late_spills: HandleMap<u32, Option<Object>>,
 }
@@ -87,14 +87,16 @@ impl<'a, 'ir> Frames<'a, 'ir> {
         let homes = sorted_set(spills.collect());
         let leftovers = if program.starts_unzeroed { Leftovers::Garbage } else { Leftovers::Zeros };
         let start = State { linked: Linked::No, leftovers, is_unwound: false, slots: Slots::ZEROS };
+        let late_spills = late_spills(program);
+        let is_unstable = |home: &&(Object, u32)| late_spills.get(&home.1).is_some_and(|&late| late != Some(home.0));
         let mut this = Self {
             program,
             has_safepoints: program.steps.iter().any(|step| matches!(step, Step::Safepoint { .. })),
             forest: Forest::new(program.slot_count),
             states: vec![start; program.steps.len()],
-            used_slots: sorted_set(homes.iter().map(|&(_, slot)| slot).collect()),
+            unstable_slots: sorted_set(homes.iter().filter(is_unstable).map(|&(_, slot)| slot).collect()),
             homes,
-            late_spills: late_spills(program),
+            late_spills,
         };
 
         let cfg = &program.cfg;
@@ -165,7 +167,7 @@ impl<'a, 'ir> Frames<'a, 'ir> {
 
     /// Any later call may jump back, so only what nothing later overwrites can be relied on.
     fn at_second_return(&mut self, mut slots: Slots) -> Slots {
-        for &slot in &self.used_slots {
+        for &slot in &self.unstable_slots {
             let object = decode(self.program, self.forest.get(slots, slot)).object;
             if self.late_spills.get(&slot).is_some_and(|&late| late != Some(object)) {
                 slots = self.forest.set(slots, slot, UNKNOWN);

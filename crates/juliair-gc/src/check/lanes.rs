@@ -1,11 +1,8 @@
 //! The GC pointers in a type, numbered in the order of its fields and elements.
 
-use juliair_core::dialect::address_space;
 use juliair_core::ir::{HandleMap, Type, TypeKind};
 
-pub(super) fn is_gc_pointer(ty: Type<'_>) -> bool {
-    ty.address_space().is_some_and(address_space::is_special)
-}
+use crate::contract::references::is_gc_pointer;
 
 #[derive(Default)]
 pub(super) struct Lanes<'ir> {

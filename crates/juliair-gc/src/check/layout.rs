@@ -52,6 +52,10 @@ impl<'ir> Layout<'ir> {
         Ok(Self { module, frame: None, arrays, array_addresses, spill_addresses: HandleMap::default() })
     }
 
+    pub(super) fn has_frame(&self) -> bool {
+        self.frame.is_some()
+    }
+
     pub(super) fn slot_count(&self) -> u32 {
         self.frame.map_or(0, |(_, count)| count)
     }
@@ -63,6 +67,18 @@ impl<'ir> Layout<'ir> {
         if intrinsic == Intrinsic::NewGcFrame && self.frame.is_none() {
             let count = constant_argument(call, 0)?;
             self.frame = Some((value, count as u32));
+            let keeps_frame = |user: Value<'ir>| {
+                let intrinsic = user.as_call().and_then(Call::intrinsic);
+                matches!(intrinsic, Some(Intrinsic::PushGcFrame | Intrinsic::PopGcFrame | Intrinsic::GetGcFrameSlot))
+            };
+            if let Some(user) = value.users().find(|&user| !keeps_frame(user)) {
+                return Err(Error::new(
+                    ErrorKind::UnsupportedInput,
+                    "the root checker cannot follow the frame's address",
+                )
+                .at(user)
+                .with_remedy("only push and pop the frame, and reach its slots with `julia.get_gc_frame_slot`"));
+            }
             let beyond = self.arrays.last().filter(|(slots, _)| slots.end > count);
             return beyond.map_or(Ok(()), |(_, array)| Err(fault("an array ends beyond the frame", *array)));
         }

@@ -3,9 +3,11 @@
 use juliair_core::PassContext;
 use juliair_core::analysis::Cfg;
 use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
-use juliair_core::ir::{Call, HandleMap, Inst, Kind, Metadata, MetadataKind, TypeKind, Value};
+use juliair_core::ir::{Call, HandleMap, Inst, Kind, TypeKind, Value};
 
-use super::lanes::is_gc_pointer;
+use crate::contract::immutability::Immutability;
+use crate::contract::parameters::is_read_only;
+use crate::contract::references::is_gc_pointer;
 
 /// How long an object lives if the function does not root it. For an untracked pointer, how long
 /// the objects live that constant memory behind it refers to.
@@ -19,39 +21,21 @@ pub(super) enum Lifespan {
     Permanent,
 }
 
-const IMMUTABLE_TBAA: [&str; 6] =
-    ["jtbaa_immut", "jtbaa_const", "jtbaa_datatype", "jtbaa_memoryptr", "jtbaa_memorylen", "jtbaa_memoryown"];
-const IMMUTABLE_SCOPES: [&str; 2] = ["jnoalias_immutdata", "jnoalias_mutconstdata"];
-/// The verifier does not look for cycles in every TBAA tree.
-const DEEPEST_TBAA: usize = 64;
-
-/// Whether `load` reads a field that never changes, so that its owner keeps the result alive.
-pub(super) fn is_immutable_load(load: Inst<'_>, cx: &PassContext<'_>) -> bool {
-    let classes = std::iter::successors(load.metadata(MetadataKind::TBAA), |node| node.operand(1));
-    let mut names = classes.take(DEEPEST_TBAA).filter_map(|class| class.operand(0)?.as_string());
-    load.metadata(MetadataKind::INVARIANT_LOAD).is_some()
-        || names.any(|name| IMMUTABLE_TBAA.contains(&name))
-        || cx.has(Behaviour::IMMUTABILITY_BY_ALIAS_SCOPE) && has_immutable_scope(load)
-}
-
-fn has_immutable_scope(load: Inst<'_>) -> bool {
-    fn name(node: Metadata<'_>) -> Option<&str> {
-        node.operands().flatten().find_map(Metadata::as_string)
-    }
-    let scopes = load.metadata(MetadataKind::ALIAS_SCOPE).into_iter().flat_map(Metadata::operands).flatten();
-    let mut regions = scopes.filter(|scope| scope.operand(1).and_then(name) == Some("jnoalias")).peekable();
-    regions.peek().is_some() && regions.all(|scope| name(scope).is_some_and(|name| IMMUTABLE_SCOPES.contains(&name)))
-}
-
 pub(super) struct Lifespans<'ir> {
     /// Mortal instructions are left out, or have become so.
     of_instructions: HandleMap<Value<'ir>, Lifespan>,
+    pub(super) immutability: Immutability<'ir>,
+    is_read_only: HandleMap<Value<'ir>, bool>,
 }
 
 impl<'ir> Lifespans<'ir> {
     /// The greatest solution, so that a loop over permanent objects stays permanent.
     pub(super) fn new(cfg: &Cfg<'ir>, cx: &PassContext<'ir>) -> Self {
-        let mut this = Self { of_instructions: HandleMap::default() };
+        let mut this = Self {
+            of_instructions: HandleMap::default(),
+            immutability: Immutability::new(cx),
+            is_read_only: HandleMap::default(),
+        };
         let mut merges = Vec::new();
         for inst in cfg.ids().flat_map(|id| cfg.block(id).instructions()) {
             let ty = inst.ty();
@@ -100,7 +84,7 @@ impl<'ir> Lifespans<'ir> {
         values.map(|value| self.of(value)).min().unwrap_or(Lifespan::Permanent)
     }
 
-    fn evaluate(&self, inst: Inst<'ir>, cx: &PassContext<'ir>) -> Lifespan {
+    fn evaluate(&mut self, inst: Inst<'ir>, cx: &PassContext<'ir>) -> Lifespan {
         match inst.kind() {
             Kind::Load => self.of_load(inst, cx),
             // A caller vouches for what a raw argument points to, but not for the argument itself.
@@ -124,21 +108,20 @@ impl<'ir> Lifespans<'ir> {
         }
     }
 
-    fn of_load(&self, load: Inst<'ir>, cx: &PassContext<'ir>) -> Lifespan {
+    fn of_load(&mut self, load: Inst<'ir>, cx: &PassContext<'ir>) -> Lifespan {
         let address = load.operand(0);
         let memory = self.of(address);
-        if memory == Lifespan::Mortal || is_immutable_load(load, cx) {
+        if memory == Lifespan::Mortal || self.immutability.is_immutable(load) {
             return memory;
         }
         let base = address.strip_inbounds_offsets();
-        let is_constant_global = base.as_global().is_some_and(|global| {
-            global.is_constant_variable() || global.metadata(cx.module().metadata_kind("julia.constgv")).is_some()
-        });
+        let is_constant_global = self.immutability.is_constant_global(base);
         let is_argument_array = base.kind() == Kind::Argument
             && cx.has(Behaviour::ARGUMENT_ARRAYS_ARE_ROOTED)
             && is_gc_pointer(load.ty())
             && !is_gc_pointer(address.ty())
-            && !is_gc_pointer(base.ty());
+            && !is_gc_pointer(base.ty())
+            && *self.is_read_only.entry(base).or_insert_with(|| is_read_only(base, load.function()));
         match (is_constant_global, is_argument_array) {
             (true, _) => Lifespan::Permanent,
             (_, true) => Lifespan::Caller,

@@ -4,7 +4,8 @@
 //! barriers. Then the lowered function is reduced to steps (`scan`), its GC pointers to objects
 //! (`objects`, `congruence`), and its frame to what each slot holds at each step (`frame`). From
 //! these, `cover` says whether an object survives a safepoint, and `uses`, `stored` and `barriers`
-//! ask wherever one must.
+//! ask wherever one must. `unset` shows that the collector reads nothing undefined, and `writes`
+//! that nothing else touches the frame.
 
 mod barriers;
 mod calls;
@@ -12,6 +13,7 @@ mod congruence;
 mod cover;
 mod dominance;
 mod frame;
+pub(crate) mod hooks;
 mod lanes;
 mod layout;
 mod lifespan;
@@ -24,7 +26,9 @@ mod slots;
 mod source;
 mod stack;
 mod stored;
+mod unset;
 mod uses;
+mod writes;
 
 use juliair_core::ir::{Function, HandleMap, Inst, Value};
 use juliair_core::{Error, PassContext};
@@ -60,12 +64,17 @@ impl<'old> Source<'old> {
         lowered: Function<'ir>,
         cx: &PassContext<'ir>,
     ) -> Result<(), Error> {
+        if self.has_no_collector {
+            return Ok(());
+        }
         let (mut program, barriers) = scan::scan(self, counterpart, lowered, cx)?;
         program.rename(&congruence::leaders(&program.objects, &program.cfg)?);
         let mut coverage = cover::Coverage::new(&program, frame::Frames::interpret(&program)?);
         uses::check_uses(&mut coverage)?;
         uses::check_preserve_regions(&mut coverage)?;
         stored::check_stored(&mut coverage)?;
+        unset::check_loaded_roots(&program)?;
+        unset::check_new_objects(&program)?;
         barriers.check(&mut program, cx)
     }
 }

@@ -11,10 +11,12 @@ use juliair_core::dialect::address_space;
 use juliair_core::ir::{Call, HandleMap, Inst, IntPredicate, Kind, List, LlvmIntrinsic, Phi, Value};
 use juliair_core::{Error, ErrorKind};
 
-use super::lanes::{Lanes, is_gc_pointer};
+use super::lanes::Lanes;
 use super::lifespan::Lifespan;
 use super::program::Point;
 use super::source::Origin;
+use crate::contract::lanes::{LaneMove, is_scalable};
+use crate::contract::references::{holds_reference, is_gc_pointer, is_reference};
 
 const MOST_LANES: usize = 1 << 16;
 
@@ -51,8 +53,8 @@ pub(super) enum Selector<'ir> {
 pub(super) enum Definition<'ir> {
     /// Nothing is known about it.
     Opaque,
-    /// It has just been allocated.
-    Allocation,
+    /// It has just been allocated, by a call that does or does not say what to zero.
+    Allocation { is_described: bool },
     /// An immutable field of another object.
     Field(Object),
     /// One of several objects; the range is part of [`Objects::inputs`].
@@ -190,7 +192,7 @@ impl<'ir> Objects<'ir> {
             Origin::Outlives(Lifespan::Permanent) => repeat_n(Object::PERMANENT, count).collect(),
             Origin::Outlives(_) => repeat_n(Object::CALLERS, count).collect(),
             Origin::OwnedBy(owner) => self.knows(owner).then(|| self.broadcast(owner, count))?,
-            Origin::Allocation => self.fresh(Definition::Allocation, count),
+            Origin::Allocation { is_described } => self.fresh(Definition::Allocation { is_described }, count),
             Origin::ImmutableField if inst.kind() != Kind::Load || is_loaded_space(inst) => {
                 self.by_opcode(inst, count)?
             }
@@ -218,6 +220,9 @@ impl<'ir> Objects<'ir> {
                 self.phis.push(inst.as_phi()?);
                 return None;
             }
+            Kind::Select if is_scalable(first.ty()) => self.any_of(inst, count),
+            Kind::InsertElement | Kind::ShuffleVector if is_scalable(first.ty()) => self.any_of(inst, count),
+            Kind::ExtractElement if is_scalable(first.ty()) && !is_reference(inst.ty()) => self.of(first),
             Kind::Select => {
                 let (yes, no) = (self.of(inst.operand(1)), self.of(inst.operand(2)));
                 (0..count).map(|lane| self.choice(condition(first, lane), [yes[lane], no[lane]])).collect()
@@ -279,23 +284,50 @@ impl<'ir> Objects<'ir> {
     }
 
     fn by_llvm_intrinsic(&mut self, call: Call<'ir>, count: usize) -> Option<List<Object>> {
-        let (first, last) = (call.arguments().next()?, call.arguments().last()?);
-        let is = |prefix: &str| call.target().name_starts_with(prefix);
-        let index = || usize::try_from(last.as_u64()?).ok();
-        match call.llvm_intrinsic()? {
-            LlvmIntrinsic::MaskedLoad | LlvmIntrinsic::MaskedGather if is_loaded_space(call.inst()) => {
-                let (owners, others) = (self.broadcast(first, count), self.of(last));
-                if others.iter().all(|other| !other.is_mortal()) {
-                    return Some(owners);
-                }
-                let mask = call.operand(call.argument_count() - 2);
-                Some((0..count).map(|lane| self.choice(condition(mask, lane), [owners[lane], others[lane]])).collect())
+        if let Some(moved) = LaneMove::of(call) {
+            if call.operands().chain([call.value()]).any(|part| is_scalable(part.ty())) {
+                return Some(self.any_of(call.inst(), count));
             }
-            LlvmIntrinsic::Ptrmask => Some(self.of(first)),
-            _ if is("llvm.launder.invariant.group") || is("llvm.strip.invariant.group") => Some(self.of(first)),
-            _ if is("llvm.vector.extract") => self.of(first).get(index()?..)?.get(..count).map(List::from_slice),
-            _ if is("llvm.vector.insert") => self.overwrite(first, index()?, call.operand(1)),
-            _ => None,
+            let arguments: List<List<Object>> = call.arguments().map(|argument| self.of(argument)).collect();
+            let sources = (0..count as u64).map(|lane| moved.source(call, lane));
+            return sources
+                .map(|(argument, lane)| arguments.get(argument as usize)?.get(lane as usize).copied())
+                .collect();
+        }
+        let is_masked = matches!(call.llvm_intrinsic()?, LlvmIntrinsic::MaskedLoad | LlvmIntrinsic::MaskedGather)
+            || call.target().name_starts_with("llvm.masked.expandload.");
+        let (first, last) = (call.arguments().next()?, call.arguments().last()?);
+        if !is_masked || !is_loaded_space(call.inst()) {
+            return None;
+        }
+        let (owners, others) = (self.broadcast(first, count), self.of(last));
+        if last.kind().is_constant() {
+            return Some(owners);
+        }
+        if is_scalable(call.ty()) {
+            return Some(self.any_of(call.inst(), count));
+        }
+        let mask = call.operand(call.argument_count() - 2);
+        Some((0..count).map(|lane| self.choice(condition(mask, lane), [owners[lane], others[lane]])).collect())
+    }
+
+    /// For an instruction whose lanes come from its operands in a way that is known only at run time. A scalable
+    /// vector is safe if all that its lanes may point into is; a reference that is taken out of one is a new object.
+    fn any_of(&mut self, inst: Inst<'ir>, count: usize) -> List<Object> {
+        let mut inputs: List<Object> = inst.operands().flat_map(|operand| self.of(operand)).collect();
+        inputs.retain(|input| input.is_mortal());
+        inputs.sort_unstable();
+        inputs.dedup();
+        let is_opaque = |input: &Object| is_scalable(self.nodes[input.index()].value.ty());
+        match inputs[..] {
+            _ if !is_scalable(inst.ty()) && holds_reference(inst.ty()) && inputs.iter().any(is_opaque) => {
+                self.fresh(Definition::Opaque, count)
+            }
+            [] => repeat_n(Object::CALLERS, count).collect(),
+            [only] => repeat_n(only, count).collect(),
+            _ => (0..count as u64)
+                .map(|lane| self.choice(Selector::IndexIs(inst.value(), lane), inputs.clone()))
+                .collect(),
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::ir::{Call, Inst, List, Value};
+use juliair_core::ir::{Call, HandleMap, Inst, List, Value};
 
 use super::objects::{Object, Objects};
 use super::stack::Access;
+use super::unset::FieldWrite;
 
 /// The moment just after a step. Blocks are in reverse postorder, so of two points that both
 /// dominate a third, the greater is the nearer.
@@ -74,6 +75,9 @@ pub(super) struct Program<'ir> {
     pub(super) starts: Vec<Point>,
     pub(super) objects: Objects<'ir>,
     pub(super) needs: Vec<Need<'ir>>,
+    /// By address of stack memory outside the frame: the bytes of each reference in its type.
+    pub(super) stack_lanes: HandleMap<Value<'ir>, Vec<Range<i64>>>,
+    pub(super) field_writes: Vec<FieldWrite<'ir>>,
     pub(super) slot_count: u32,
     /// Whether the frame is created with whatever the stack holds.
     pub(super) starts_unzeroed: bool,
@@ -103,6 +107,21 @@ impl Program<'_> {
     /// The ends of the blocks that may come to `block`.
     pub(super) fn ends_before(&self, block: BlockId) -> impl Iterator<Item = Point> {
         self.cfg.predecessors(block).iter().map(|&from| self.end(from))
+    }
+
+    /// By point: whether one that `is_wanted` may come after it.
+    pub(super) fn may_reach(&self, is_wanted: impl Fn(Point) -> bool) -> Vec<bool> {
+        let mut reaches = vec![false; self.steps.len()];
+        let wanted = (1..self.steps.len() as u32).map(Point).filter(|&point| is_wanted(point));
+        let mut pending: Vec<Point> = wanted.collect();
+        while let Some(point) = pending.pop() {
+            let earlier: List<Point> = match self.steps[point.index()] {
+                Step::Enter(block) => self.ends_before(block).collect(),
+                _ => List::from_slice(&[point.previous()]),
+            };
+            pending.extend(earlier.into_iter().filter(|point| !std::mem::replace(&mut reaches[point.index()], true)));
+        }
+        reaches
     }
 
     /// Replaces every mention of an object by one of its leader.

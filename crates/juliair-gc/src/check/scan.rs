@@ -8,17 +8,20 @@ use std::ops::Range;
 
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, Place, TailKind, Value};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, Place, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::barriers::Barriers;
 use super::calls;
-use super::lanes::is_gc_pointer;
 use super::layout::Layout;
-use super::objects::{Object, Objects};
+use super::objects::{Definition, Object, Objects};
 use super::program::{Need, Point, Program, Step};
 use super::source::{Event, Origin, Source};
-use super::stack::{self, Access, Effect};
+use super::stack::{ALL_BYTES, Access, Accesses, Area, Effect};
+use super::unset::FieldWrite;
+use crate::contract::calls::{is_leaf, is_required_tail_call, is_safepoint, returns_twice};
+use crate::contract::pointers::{PointerUse, split_offset};
+use crate::contract::references::{holds_reference, is_gc_pointer, is_reference};
 use crate::runtime_calls::ZEROED_WHEN_PUSHED;
 
 /// What a value of the unlowered function has become, if anything.
@@ -35,14 +38,14 @@ pub(super) fn scan<'old, 'ir>(
             Origin::Outlives(lifespan) => Origin::Outlives(lifespan),
             Origin::ImmutableField => Origin::ImmutableField,
             Origin::OwnedBy(owner) => Origin::OwnedBy(counterpart(owner)?),
-            Origin::Allocation => Origin::Allocation,
+            Origin::Allocation { is_described } => Origin::Allocation { is_described },
         };
         Some((counterpart(value)?, origin))
     });
-    let mut objects = Objects::new(function.value(), origins.collect());
-    let allocas = source.allocas.iter().filter_map(|&(alloca, size)| Some((counterpart(alloca)?, size)));
-    let allocas: Vec<_> = allocas.collect();
-    let with_references = source.allocas_with_references.iter().filter_map(|&alloca| counterpart(alloca)).collect();
+    let objects = Objects::new(function.value(), origins.collect());
+    let allocas: Vec<_> =
+        source.allocas.iter().filter_map(|(alloca, memory)| Some((counterpart(*alloca)?, memory))).collect();
+    let sizes: Vec<_> = allocas.iter().map(|&(address, memory)| (address, memory.bytes)).collect();
 
     let cfg = Cfg::new(function);
     let mut own_events = vec![None; cfg.len()];
@@ -55,11 +58,15 @@ pub(super) fn scan<'old, 'ir>(
         return Err(mismatch("the entry block is new", function.value()));
     }
 
+    let layout = Layout::new(cx.module(), &sizes)?;
+    let Accesses { by_instruction, lanes, unseen_write } = Accesses::new(function, &allocas, cx)?;
     let mut scanner = Scanner {
         events: &source.events,
         counterpart,
-        layout: Layout::new(cx.module(), &allocas)?,
-        accesses: stack::accesses(&allocas, &with_references, &mut objects.lanes, cx),
+        has_gc_stack: source.has_gc_stack,
+        layout,
+        accesses: by_instruction,
+        last_load: None,
         barriers: Barriers::new(own_events.iter().map(Option::is_none).collect()),
         program: Program {
             cfg,
@@ -67,6 +74,8 @@ pub(super) fn scan<'old, 'ir>(
             starts: Vec::new(),
             objects,
             needs: Vec::new(),
+            stack_lanes: lanes,
+            field_writes: Vec::new(),
             slot_count: 0,
             starts_unzeroed: false,
         },
@@ -88,6 +97,19 @@ pub(super) fn scan<'old, 'ir>(
         left_over.push(scanner.ahead.clone());
     }
     let Scanner { mut program, barriers, layout, .. } = scanner;
+    source.writes.check(function, &allocas.iter().map(|&(address, _)| address).collect(), cx)?;
+    let first_safepoint = program.steps.iter().find_map(|step| match *step {
+        Step::Safepoint { call, returns_twice: false, .. } => Some(call),
+        _ => None,
+    });
+    if let Some(call) = first_safepoint.filter(|_| is_leaf(function)) {
+        return Err(
+            Error::new(ErrorKind::Rooting, "callers root nothing for this leaf, which may collect").at(call.value())
+        );
+    }
+    if let Some(error) = unseen_write.filter(|_| first_safepoint.is_some()) {
+        return Err(error);
+    }
     program.objects.connect_phis(&program.cfg);
     program.slot_count = layout.slot_count();
     Ok((program, barriers))
@@ -102,8 +124,11 @@ fn mismatch(how: &str, culprit: Value<'_>) -> Error {
 struct Scanner<'a, 'old, 'ir> {
     events: &'a [Event<'old>],
     counterpart: Counterpart<'a, 'old, 'ir>,
+    has_gc_stack: bool,
     layout: Layout<'ir>,
     accesses: HandleMap<Inst<'ir>, Vec<Access<'ir>>>,
+    /// The latest load of a reference from a known place on the stack, if no write or call has followed it.
+    last_load: Option<(Value<'ir>, Area<'ir>, Range<i64>)>,
     barriers: Barriers<'ir>,
     program: Program<'ir>,
     /// The events that the unlowered block has yet to go through. Its start identifies the stretch
@@ -119,7 +144,7 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
 
     /// `skipped` are the events that only some of the paths to the block have gone through.
     fn block(&mut self, id: BlockId, skipped: Range<usize>, goes_on: bool) -> Result<(), Error> {
-        self.block = id;
+        (self.block, self.last_load) = (id, None);
         self.program.steps.push(Step::Enter(id));
         self.program.starts.push(self.point());
         let block = self.program.cfg.block(id);
@@ -150,12 +175,16 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
                 self.need_operands(inst);
                 self.access_stack(inst);
             }
-            Kind::LandingPad => self.program.steps.push(Step::Unwind),
+            Kind::LandingPad if self.has_gc_stack || self.layout.has_frame() => self.program.steps.push(Step::Unwind),
             Kind::Ret | Kind::Resume => {
                 self.need_operands(inst);
                 self.program.steps.push(Step::Exit(inst));
             }
             _ => {}
+        }
+        if inst.may_write_memory() && inst.as_call().and_then(Call::intrinsic) != Some(Intrinsic::GetGcFrameSlot) {
+            self.last_load = None;
+            self.note_field_write(inst);
         }
         let point = self.point();
         self.program.objects.define(inst.value(), self.block, point)
@@ -183,21 +212,53 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
                 && value.ty().address_space() == Some(address_space::TRACKED)
                 && !(uncast.kind() == Kind::Gep && is_gc_pointer(uncast.ty()));
             let object = if is_root { self.program.objects.of(value)[0] } else { Object::PERMANENT };
+            if inst.kind() == Kind::Store && !holds_reference(value.ty()) && !value.is_null() {
+                return Err(Error::new(ErrorKind::Rooting, "a slot is given what is no reference").at(inst.value()));
+            }
             self.program.steps.push(Step::Spill { slot, object });
+            if let Some((_, area, bytes)) = self.last_load.take().filter(|load| load.0 == value) {
+                let effect = Effect::Mirror { slot };
+                self.program.steps.push(Step::Stack(Box::new(Access { inst, area, bytes, effect })));
+            }
         }
         Ok(())
+    }
+
+    fn note_field_write(&mut self, inst: Inst<'ir>) {
+        let index = u32::from(inst.kind() == Kind::Store);
+        let Some(address) = inst.try_operand(index).filter(|address| address.ty().is_pointer()) else { return };
+        let Some(&object) = self.program.objects.of(address).first() else { return };
+        let (node, module) = (&self.program.objects.nodes[object.index()], inst.function().module());
+        if !matches!(node.definition, Definition::Allocation { is_described: false }) {
+            return;
+        }
+        let ((base, offset), used) = (split_offset(address, module), PointerUse::of(inst, index, module));
+        let may_be_reference = match used {
+            PointerUse::Writes { value, .. } => holds_reference(inst.operand(value).ty()),
+            _ => matches!(used, PointerUse::CopiesTo),
+        };
+        // Lowering zeroes an object of a size that varies for a length that varies too.
+        let is_whole = matches!(used, PointerUse::Fills) && offset == 0;
+        let bytes = used.bytes(inst, Some(offset), module).or(is_whole.then_some(0..i64::MAX));
+        if let Some(bytes) = bytes.filter(|bytes| base == node.value && bytes.start >= 0) {
+            let may_be_reference = may_be_reference && bytes.end - bytes.start >= module.pointer_size(0).into();
+            self.program.field_writes.push(FieldWrite { inst, object, point: self.point(), bytes, may_be_reference });
+        }
     }
 
     fn access_stack(&mut self, inst: Inst<'ir>) {
         let mut accesses = self.accesses.remove(&inst).unwrap_or_default();
         accesses.sort_by_key(|access| match access.effect {
-            Effect::Read => 0,
-            Effect::Overwrite => 1,
-            Effect::Put { .. } => 2,
+            Effect::Read { .. } => 0,
+            Effect::Overwrite | Effect::Undefine => 1,
+            _ => 2,
         });
         for mut access in accesses {
-            if let Effect::Put { value: Some(value), objects, .. } = &mut access.effect {
+            if let Effect::Put { value, objects } = &mut access.effect {
                 *objects = self.program.objects.of(*value);
+            }
+            if inst.kind() == Kind::Load && is_reference(inst.ty()) && access.bytes != ALL_BYTES {
+                self.last_load = Some((inst.value(), access.area, access.bytes.clone()));
             }
             self.program.steps.push(Step::Stack(Box::new(access)));
         }
@@ -206,7 +267,7 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
     fn call(&mut self, call: Call<'ir>) -> Result<(), Error> {
         use LlvmIntrinsic::*;
         let inst = call.inst();
-        if call.tail_kind() == TailKind::MustTail {
+        if is_required_tail_call(inst) {
             self.replay(inst.value())?;
             self.program.steps.push(Step::Exit(inst));
         }
@@ -258,20 +319,23 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
         self.replay(value)?;
         let (collects, operands) = match self.ahead.next().map(|index| &events[index]) {
             Some(Event::Poll) if call.intrinsic() == Some(Intrinsic::Safepoint) => (true, &[][..]),
-            Some(Event::Anchor { target, collects, operands })
+            Some(Event::Anchor { target, collects, is_required_tail_call: was_required, operands })
                 if target.is_none_or(|target| (self.counterpart)(target) == Some(call.target())) =>
             {
+                if *was_required && !is_required_tail_call(call.inst()) {
+                    return Err(Error::new(ErrorKind::Rooting, "a required tail call has become a plain one").at(value));
+                }
                 (*collects, &operands[..])
             }
             _ => return Err(mismatch("this call is new, or one before it is missing", value)),
         };
         let objects = self.objects_of(operands, value)?;
         // Assembly is judged by the call that it came from, which may be `julia.blackbox`.
-        if collects || call.target().kind() != Kind::InlineAsm && calls::may_collect(call) {
+        if collects || call.target().kind() != Kind::InlineAsm && is_safepoint(call.inst()) {
             let by_callee = |argument: &Value<'_>| argument.ty().address_space() == Some(address_space::CALLEE_ROOTED);
             let arguments = call.arguments().filter(by_callee);
             let callee_rooted = arguments.flat_map(|argument| self.program.objects.of(argument)).collect();
-            self.program.steps.push(Step::Safepoint { call, returns_twice: calls::returns_twice(call), callee_rooted });
+            self.program.steps.push(Step::Safepoint { call, returns_twice: returns_twice(call), callee_rooted });
         }
         self.need(&objects, Some(value));
         Ok(())

@@ -4,12 +4,36 @@ use std::ops::Range;
 
 use juliair_core::analysis::Cfg;
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Attr, Block, Call, Function, HandleMap, Inst, Kind, List, Place, Value};
+use juliair_core::ir::{Attr, Block, Call, Function, HandleMap, Inst, Kind, List, Module, Place, Type, Value};
 use juliair_core::{Error, PassContext};
 
 use super::calls;
-use super::lanes::{Lanes, is_gc_pointer};
-use super::lifespan::{Lifespan, Lifespans, is_immutable_load};
+use super::lanes::Lanes;
+use super::lifespan::{Lifespan, Lifespans};
+use super::writes::PlainWrites;
+use crate::contract::calls::{has_gc_transition, has_no_collector, is_required_tail_call, is_safepoint};
+use crate::contract::references::{is_gc_pointer, reference_offsets};
+
+/// The references in the type of one `alloca` that are told apart.
+const MOST_STACK_LANES: usize = 1 << 12;
+
+/// An `alloca` or a `byval` parameter.
+pub(super) struct StackMemory {
+    /// Its size, if that is constant.
+    pub(super) bytes: Option<u64>,
+    /// Where its type has references, unless there are too many to list.
+    pub(super) references: Option<Vec<i64>>,
+}
+
+impl StackMemory {
+    fn new<'ir>(ty: Type<'ir>, count: Option<u64>, module: Module<'ir>) -> Self {
+        let references = reference_offsets(ty, count.unwrap_or(1), module, MOST_STACK_LANES);
+        Self {
+            bytes: module.alloc_size(ty).and_then(|size| size.checked_mul(count?)),
+            references: references.filter(|offsets| count.is_some() || offsets.is_empty()),
+        }
+    }
+}
 
 /// What keeps an instruction's result alive, other than a root.
 #[derive(Clone, Copy)]
@@ -19,8 +43,10 @@ pub(super) enum Origin<V> {
     ImmutableField,
     /// It points to memory that this object owns.
     OwnedBy(V),
-    /// Nothing, but it is young until the next safepoint.
-    Allocation,
+    /// Nothing, but it is young until the next safepoint. Unless the call says what to zero, lowering must find that.
+    Allocation {
+        is_described: bool,
+    },
 }
 
 /// Something that a block does. Values that outlive the function are left out of the lists.
@@ -30,6 +56,7 @@ pub(super) enum Event<'ir> {
     Anchor {
         target: Option<Value<'ir>>,
         collects: bool,
+        is_required_tail_call: bool,
         operands: List<Value<'ir>>,
     },
     /// One of the polls that lowering puts on each side of a call that leaves the GC-unsafe state.
@@ -59,10 +86,11 @@ pub(crate) struct Source<'ir> {
     pub(super) blocks: Vec<(Block<'ir>, Range<usize>)>,
     pub(super) events: Vec<Event<'ir>>,
     pub(super) origins: Vec<(Value<'ir>, Origin<Value<'ir>>)>,
-    /// Each `alloca` and `byval` parameter, with its size in bytes if that is constant.
-    pub(super) allocas: Vec<(Value<'ir>, Option<u64>)>,
-    /// Those in which any callee may put an object. Julia's return theirs in marked memory alone.
-    pub(super) allocas_with_references: Vec<Value<'ir>>,
+    pub(super) allocas: Vec<(Value<'ir>, StackMemory)>,
+    pub(super) writes: PlainWrites,
+    pub(super) has_gc_stack: bool,
+    /// Whether it is code for a device, where nothing needs a root.
+    pub(super) has_no_collector: bool,
 }
 
 impl<'ir> Source<'ir> {
@@ -80,18 +108,21 @@ impl<'ir> Source<'ir> {
                 events: Vec::new(),
                 origins: Vec::new(),
                 allocas: Vec::new(),
-                allocas_with_references: Vec::new(),
+                writes: PlainWrites::before_lowering(function, cx),
+                has_gc_stack: function.gc_stack_parameter(cx).is_some(),
+                has_no_collector: false,
             },
         };
         for (index, parameter) in (0..).zip(function.parameters()) {
             let copied = function.attributes().get(Place::Parameter(index), Attr::ByVal).and_then(|byval| byval.ty());
-            reader.source.allocas.extend(copied.map(|ty| (parameter, cx.module().alloc_size(ty))));
+            reader.source.allocas.extend(copied.map(|ty| (parameter, StackMemory::new(ty, Some(1), cx.module()))));
         }
         for block in cfg.ids().map(|id| cfg.block(id)) {
             let start = reader.source.events.len();
             block.instructions().try_for_each(|inst| reader.instruction(inst))?;
             reader.source.blocks.push((block, start..reader.source.events.len()));
         }
+        reader.source.has_no_collector = !reader.source.has_gc_stack && has_no_collector(cx);
         Ok(reader.source)
     }
 }
@@ -110,17 +141,13 @@ impl<'ir> Reader<'_, 'ir> {
         let value = inst.value();
         match inst.kind() {
             Kind::Alloca => {
-                let size = inst.allocated_type().and_then(|ty| self.cx.module().alloc_size(ty));
-                let size = size.and_then(|size| size.checked_mul(inst.operand(0).as_u64()?));
-                self.source.allocas.push((value, size));
-                if self.cx.runtime().collector().is_some()
-                    && inst.allocated_type().is_some_and(|ty| self.lanes.count(ty) > 0)
-                {
-                    self.source.allocas_with_references.push(value);
-                }
+                let ty = inst.allocated_type().expect("it is an `alloca`");
+                self.source.allocas.push((value, StackMemory::new(ty, inst.operand(0).as_u64(), self.cx.module())));
             }
             Kind::Load if self.lanes.count(inst.ty()) > 0 => match self.lifespans.of(value) {
-                Lifespan::Mortal if is_gc_pointer(inst.operand(0).ty()) && is_immutable_load(inst, self.cx) => {
+                Lifespan::Mortal
+                    if is_gc_pointer(inst.operand(0).ty()) && self.lifespans.immutability.is_immutable(inst) =>
+                {
                     self.source.origins.push((value, Origin::ImmutableField));
                 }
                 _ => self.note_lifespan(value),
@@ -155,10 +182,11 @@ impl<'ir> Reader<'_, 'ir> {
         }
         if calls::is_anchor(call) {
             let operands = self.mortal_operands(call);
-            let (target, collects) = (calls::lowered_target(call), calls::may_collect(call));
-            let poll = || call.bundles().any(|bundle| bundle.tag() == "gc-transition").then_some(Event::Poll);
+            let (target, collects) = (calls::lowered_target(call), is_safepoint(call.inst()));
+            let is_required_tail_call = is_required_tail_call(call.inst());
+            let poll = || has_gc_transition(call).then_some(Event::Poll);
             self.source.events.extend(poll());
-            self.source.events.push(Event::Anchor { target, collects, operands });
+            self.source.events.push(Event::Anchor { target, collects, is_required_tail_call, operands });
             self.source.events.extend(poll());
         }
         Ok(())
@@ -169,7 +197,11 @@ impl<'ir> Reader<'_, 'ir> {
         let check = || call.check_intrinsic(intrinsic);
         match intrinsic {
             Intrinsic::Typeof => self.note_lifespan(value),
-            Intrinsic::GcAllocObj | Intrinsic::GcAllocMemory => self.source.origins.push((value, Origin::Allocation)),
+            Intrinsic::GetPgcstack | Intrinsic::GetPgcstackOrNew => self.source.has_gc_stack = true,
+            Intrinsic::GcAllocObj | Intrinsic::GcAllocMemory => {
+                let is_described = intrinsic == Intrinsic::GcAllocMemory || call.bundle_count() > 0;
+                self.source.origins.push((value, Origin::Allocation { is_described }));
+            }
             Intrinsic::GcLoaded => {
                 check()?;
                 let origin = match self.lifespans.of(value) {

@@ -1,9 +1,12 @@
 //! Showing that what is put in stack memory stays alive for as long as it may be read from there.
 //!
 //! The memory holds the object only on the paths through the store, and may hold it after its
-//! definition has run again. So each store is followed forward on its own, path by path.
+//! definition has run again. So each store is followed forward on its own, path by path. From any
+//! call, a path may also jump back to one that returns twice.
 
-use juliair_core::ir::{Call, HandleSet, Inst};
+use std::ops::Range;
+
+use juliair_core::ir::{Call, HandleMap, HandleSet, Inst, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::cover::{Cover, Coverage};
@@ -13,37 +16,100 @@ use super::stack::{Access, Effect};
 
 pub(super) fn check_stored(coverage: &mut Coverage<'_, '_>) -> Result<(), Error> {
     let program = coverage.program;
-    let points = || (0..).map(Point).zip(&program.steps);
-    let is_always_linked = points().all(|(point, step)| match *step {
-        Step::Safepoint { .. } => coverage.frames.is_linked(point),
-        Step::Push { zeroes, .. } => !zeroes,
-        _ => true,
-    });
-    for (point, step) in points() {
-        let Step::Stack(access) = step else { continue };
-        let Effect::Put { value, objects, is_scanned } = &access.effect else { continue };
-        let mut follow = |object, holder| Walk { coverage, put: access, object, holder }.run(point);
-        if *is_scanned {
-            if !is_always_linked && (value.is_none() || objects.iter().any(|object| object.is_mortal())) {
-                follow(None, Holder::Frame)?;
+    if !program.steps.iter().any(|step| matches!(step, Step::Stack(_))) {
+        return Ok(());
+    }
+    let outlook = Outlook::new(coverage);
+    for (point, step) in (0..).map(Point).zip(&program.steps) {
+        let Step::Stack(put) = step else { continue };
+        let mut follow =
+            |object, holder, bytes| Walk { coverage, outlook: &outlook, put, bytes, object, holder }.run(point);
+        match put.effect {
+            Effect::PutUnknown { is_scanned: true, .. } => follow(None, Holder::Frame, put.bytes.clone())?,
+            Effect::PutUnknown { .. } => follow(None, Holder::Mirror, put.bytes.clone())?,
+            Effect::Put { ref objects, .. } if !objects.iter().any(|object| object.is_mortal()) => {}
+            Effect::Put { .. } if put.area.is_in_frame => follow(None, Holder::Frame, put.bytes.clone())?,
+            Effect::Put { ref objects, .. } => {
+                let is_shadowed = objects.iter().filter(|object| object.is_mortal()).try_for_each(|&object| {
+                    let [earlier, later] = nearest_slots(program, point, object);
+                    let mut follow = |holder| follow(Some(object), holder, put.bytes.clone());
+                    follow(earlier).or_else(|_| follow(later))
+                });
+                if let Err(error) = is_shadowed {
+                    let lanes = put.area.address.and_then(|address| program.stack_lanes.get(&address));
+                    let mut places: Vec<_> = lanes.into_iter().flatten().filter(|it| overlap(it, &put.bytes)).collect();
+                    if places.is_empty() {
+                        places.push(&put.bytes);
+                    }
+                    places.into_iter().try_for_each(|it| follow(None, Holder::Mirror, it.clone())).or(Err(error))?;
+                }
             }
-        } else if value.is_none() {
-            follow(None, Holder::Nothing)?;
-        } else {
-            for &object in objects.iter().filter(|object| object.is_mortal()) {
-                let [earlier, later] = nearest_slots(program, point, object);
-                follow(Some(object), earlier).or_else(|_| follow(Some(object), later))?;
-            }
+            _ => {}
         }
     }
     Ok(())
+}
+
+fn overlap(left: &Range<i64>, right: &Range<i64>) -> bool {
+    left.start < right.end && right.start < left.end
+}
+
+/// What the rest of the function may do, which lets most walks end at once.
+struct Outlook<'ir> {
+    /// By point: whether the frame may later lose what it holds, and stack memory be read after that.
+    may_lose_frame: Vec<bool>,
+    /// By slot: how often it is written, and how often of those as the mirror of which place.
+    spills: HandleMap<u32, usize>,
+    mirrors: HandleMap<(u32, Option<Value<'ir>>, i64), usize>,
+    second_returns: Vec<Point>,
+}
+
+impl<'ir> Outlook<'ir> {
+    fn new(coverage: &Coverage<'_, 'ir>) -> Self {
+        let program = coverage.program;
+        let (mut spills, mut mirrors, mut second_returns) = (HandleMap::default(), HandleMap::default(), Vec::new());
+        let mut any_escapes = false;
+        for (point, step) in (0..).map(Point).zip(&program.steps) {
+            match step {
+                Step::Spill { slot, .. } => *spills.entry(*slot).or_default() += 1,
+                Step::Safepoint { returns_twice: true, .. } => second_returns.push(point),
+                Step::Stack(access) => {
+                    any_escapes |= access.area.escapes;
+                    if let Effect::Mirror { slot } = access.effect {
+                        *mirrors.entry((slot, access.area.address, access.bytes.start)).or_default() += 1;
+                    }
+                }
+                _ => {}
+            }
+        }
+        let may_be_read = program.may_reach(|point| match &program.steps[point.index()] {
+            Step::Stack(access) => matches!(access.effect, Effect::Read { .. }),
+            _ => false,
+        });
+        let jumps_back = !second_returns.is_empty();
+        let mut may_lose_frame = program.may_reach(|point| {
+            let loses = match program.steps[point.index()] {
+                Step::Safepoint { .. } => !coverage.frames.is_linked(point),
+                Step::Push { zeroes, .. } => zeroes,
+                _ => false,
+            };
+            loses && (any_escapes || jumps_back || may_be_read[point.index()])
+        });
+        if second_returns.iter().any(|point| may_lose_frame[point.index()]) {
+            may_lose_frame.fill(true);
+        }
+        Self { may_lose_frame, spills, mirrors, second_returns }
+    }
 }
 
 /// What may show the stored object to the collector.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Holder {
     Nothing,
+    /// A slot that is given the same value.
     Slot(u32),
+    /// A slot that is given what the memory holds afterwards.
+    Mirror,
     /// The memory itself, which is in the frame.
     Frame,
 }
@@ -64,8 +130,8 @@ fn nearest_slots(program: &Program<'_>, point: Point, object: Object) -> [Holder
 
 #[derive(Clone, Copy)]
 struct Path<'ir> {
-    /// Whether the holder has the stored object.
-    is_held: bool,
+    /// The slot that has the stored object; any, if the memory is in the frame.
+    held_in: Option<u32>,
     /// Whether the object's definition has not run again.
     is_current: bool,
     freed_by: Option<Call<'ir>>,
@@ -73,7 +139,10 @@ struct Path<'ir> {
 
 struct Walk<'c, 'a, 'ir> {
     coverage: &'c mut Coverage<'a, 'ir>,
+    outlook: &'c Outlook<'ir>,
     put: &'a Access<'ir>,
+    /// The part of what it wrote that is followed.
+    bytes: Range<i64>,
     object: Option<Object>,
     holder: Holder,
 }
@@ -81,25 +150,38 @@ struct Walk<'c, 'a, 'ir> {
 impl<'ir> Walk<'_, '_, 'ir> {
     fn run(&mut self, start: Point) -> Result<(), Error> {
         let program = self.coverage.program;
-        let is_held = match self.holder {
-            Holder::Slot(slot) => Some(self.coverage.frames.content(start, slot).object) == self.object,
-            holder => holder == Holder::Frame,
+        let held_in = match self.holder {
+            Holder::Slot(slot) => {
+                (Some(self.coverage.frames.content(start, slot).object) == self.object).then_some(slot)
+            }
+            holder => (holder == Holder::Frame).then_some(0),
         };
         let definition = self.object.map(|object| program.objects.nodes[object.index()].point);
-        let mut seen = HandleSet::default();
-        let mut pending = vec![(start, Path { is_held, is_current: true, freed_by: None })];
+        let (mut seen, mut jumps) = (HandleSet::default(), HandleSet::default());
+        let mut pending = vec![(start, Path { held_in, is_current: true, freed_by: None })];
         'paths: while let Some((start, mut path)) = pending.pop() {
             let (points, block) = program.points_after(start);
             for point in points {
-                if !self.step(point, &mut path)? {
+                if self.is_safe_for_good(point.previous(), path, start) || !self.step(point, &mut path)? {
                     continue 'paths;
                 }
                 path.is_current &= definition != Some(point);
+                // A call that never collects may jump too, so the end of a block counts as well.
+                let may_jump =
+                    matches!(program.steps[point.index()], Step::Safepoint { .. }) || point == program.end(block);
+                if may_jump && jumps.insert((path.held_in, path.freed_by.is_some())) {
+                    let path = Path { is_current: false, ..path };
+                    pending.extend(self.outlook.second_returns.iter().map(|&point| (point, path)));
+                }
+            }
+            if start == program.end(block) && jumps.insert((path.held_in, path.freed_by.is_some())) {
+                let path = Path { is_current: false, ..path };
+                pending.extend(self.outlook.second_returns.iter().map(|&point| (point, path)));
             }
             for next in program.cfg.successors(block) {
                 let enter = program.starts[next.index()];
                 let path = Path { is_current: path.is_current && definition != Some(enter), ..path };
-                if seen.insert((*next, path.is_held, path.is_current, path.freed_by.is_some())) {
+                if seen.insert((*next, path.held_in, path.is_current, path.freed_by.is_some())) {
                     pending.push((enter, path));
                 }
             }
@@ -107,15 +189,40 @@ impl<'ir> Walk<'_, '_, 'ir> {
         Ok(())
     }
 
+    /// Whether nothing after `point` can take the object from its holder while the memory has it.
+    fn is_safe_for_good(&self, point: Point, path: Path<'ir>, start: Point) -> bool {
+        let Some(slot) = path.held_in else { return false };
+        if path.freed_by.is_some() || self.outlook.may_lose_frame[point.index()] {
+            return false;
+        }
+        let spills = self.outlook.spills.get(&slot);
+        match self.holder {
+            Holder::Frame => true,
+            Holder::Mirror => spills == self.outlook.mirrors.get(&(slot, self.put.area.address, self.bytes.start)),
+            // The slot is written again only just before the memory is.
+            _ => point == start && spills == Some(&1) && self.follows_own_overwrite(point),
+        }
+    }
+
+    fn follows_own_overwrite(&self, point: Point) -> bool {
+        let steps = &self.coverage.program.steps;
+        let is_own = |step: &Step<'ir>, is_wanted: fn(&Effect<'ir>) -> bool| matches!(step, Step::Stack(access) if access.inst == self.put.inst && is_wanted(&access.effect));
+        is_own(&steps[point.index()], |effect| matches!(effect, Effect::Put { .. }))
+            && is_own(&steps[point.previous().index()], |effect| matches!(effect, Effect::Overwrite))
+    }
+
     /// Returns whether the memory may still hold the object.
     fn step(&mut self, point: Point, path: &mut Path<'ir>) -> Result<bool, Error> {
         let (program, put) = (self.coverage.program, self.put);
         match &program.steps[point.index()] {
             &Step::Spill { slot, object } if self.holder == Holder::Slot(slot) => {
-                path.is_held = path.is_current && Some(object) == self.object;
+                path.held_in = (path.is_current && Some(object) == self.object).then_some(slot);
+            }
+            &Step::Spill { slot, .. } if self.holder == Holder::Mirror && path.held_in == Some(slot) => {
+                path.held_in = None;
             }
             &Step::Push { call, zeroes: true } => {
-                path.is_held = false;
+                path.held_in = None;
                 if self.holder == Holder::Frame {
                     path.freed_by.get_or_insert(call);
                 }
@@ -123,21 +230,24 @@ impl<'ir> Walk<'_, '_, 'ir> {
             Step::Exit(_) => return Ok(false),
             &Step::Safepoint { call, .. } => {
                 let current = self.object.filter(|_| path.is_current);
-                let is_safe = path.is_held && self.coverage.frames.is_linked(point)
+                let is_safe = path.held_in.is_some() && self.coverage.frames.is_linked(point)
                     || current.is_some_and(|object| self.coverage.cover(object, point) != Cover::None);
                 if !is_safe {
                     path.freed_by.get_or_insert(call);
-                    if put.area.escapes {
+                    if put.area.escapes && !self.needs_load() {
                         return Err(self.error(call, call.inst()));
                     }
                 }
             }
-            Step::Stack(access) if access.area.address == put.area.address => match (&access.effect, path.freed_by) {
-                (Effect::Overwrite, _) => {
-                    return Ok(put.bytes.start < access.bytes.start || access.bytes.end < put.bytes.end);
+            Step::Stack(access) if access.area.may_be(put.area) => match (&access.effect, path.freed_by) {
+                (Effect::Overwrite | Effect::Undefine, _) if access.area.address == put.area.address => {
+                    return Ok(self.bytes.start < access.bytes.start || access.bytes.end < self.bytes.end);
                 }
-                (Effect::Read, Some(call))
-                    if access.bytes.start < put.bytes.end && put.bytes.start < access.bytes.end =>
+                (&Effect::Mirror { slot }, _) if self.holder == Holder::Mirror && access.bytes == self.bytes => {
+                    path.held_in = Some(slot);
+                }
+                (&Effect::Read { is_load }, Some(call))
+                    if overlap(&access.bytes, &self.bytes) && (is_load || !self.needs_load()) =>
                 {
                     return Err(self.error(call, access.inst));
                 }
@@ -146,6 +256,10 @@ impl<'ir> Walk<'_, '_, 'ir> {
             _ => {}
         }
         Ok(true)
+    }
+
+    fn needs_load(&self) -> bool {
+        matches!(self.put.effect, Effect::PutUnknown { needs_load: true, .. })
     }
 
     fn error(&self, safepoint: Call<'ir>, reader: Inst<'ir>) -> Error {

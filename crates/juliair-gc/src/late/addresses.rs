@@ -71,8 +71,9 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
             if picked == then || picked == otherwise { picked } else { picked.named("gclift") }
         };
         match merge.kind() {
-            Kind::Select => {
-                let mut condition = merge.operand(0);
+            Kind::Select | Kind::Call => {
+                // A masked load picks by its mask, which is its last argument but one.
+                let mut condition = merge.operand(merge.as_call().map_or(0, |load| load.argument_count() - 2));
                 if condition.ty().is_vector() {
                     condition = at.extract_element(condition, at.module().int(32, lane.into()));
                 }

@@ -13,7 +13,7 @@ use super::preserve::OpenRegions;
 use super::scan::Scan;
 use super::sets::{Set, Sets};
 use super::slots::Slots;
-use super::stack_roots::StackRoots;
+use super::stack::StackRoots;
 use crate::explain::{callee_name, own_line, source_name};
 
 /// No picture shows more at one safepoint, and listing all of them everywhere is quadratic.

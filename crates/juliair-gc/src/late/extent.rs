@@ -8,10 +8,13 @@ use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::ir::{Builder, Inst, Kind};
 use juliair_core::{Error, ErrorKind};
 
-use super::calls::is_must_tail;
 use super::paths::{Direction, between, cycle_heads, reached};
 use super::scan::Scan;
 use super::sets::Set;
+use crate::contract::calls::is_required_tail_call;
+
+/// Splitting an edge takes time in the size of its switch and of its target's phis, and each push is code.
+const MOST_EDGES: usize = 64;
 
 /// An edge between a block with the frame and one without.
 #[derive(Clone, Copy)]
@@ -89,7 +92,8 @@ impl<'ir> Extent<'ir> {
         for block in cfg.ids().skip(1).filter(|block| is_exit[block.index()]) {
             has_frame[block.index()] |= cfg.predecessors(block).iter().all(|from| has_frame[from.index()]);
         }
-        Ok(Self::of(scan, has_frame))
+        let extent = Self::of(scan, has_frame);
+        if extent.edges.len() > MOST_EDGES { Self::whole_function(scan) } else { Ok(extent) }
     }
 
     /// Whether some path returns without the frame.
@@ -144,13 +148,8 @@ fn spread_over_cycles(cfg: &Cfg<'_>, is_needed: &mut [bool]) {
     on_cycles().for_each(|(block, head)| is_needed[block] = is_needed[head]);
 }
 
-/// The last place before `exit` where code may go: the return must follow a `musttail` call or a deoptimisation.
+/// The last place before `exit` where code may go: the return must follow a required tail call.
 fn last_chance(exit: Inst<'_>) -> Inst<'_> {
     let earlier = std::iter::successors(exit.previous(), |inst| inst.previous());
-    let deoptimises = |inst: Inst<'_>| {
-        inst.as_call()
-            .and_then(|call| call.callee())
-            .is_some_and(|it| it.name_starts_with("llvm.experimental.deoptimize"))
-    };
-    earlier.take(2).find(|&inst| is_must_tail(inst) || deoptimises(inst)).unwrap_or(exit)
+    earlier.take(2).find(|&inst| is_required_tail_call(inst)).unwrap_or(exit)
 }

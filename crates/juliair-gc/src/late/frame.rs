@@ -1,5 +1,7 @@
 //! Emitting the intrinsics that make and keep a frame.
 
+use std::ops::Range;
+
 use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Attr, Builder, Call, Function, Place, Type, Value};
 use juliair_core::julia::Declaration;
@@ -89,6 +91,13 @@ impl<'a, 'ir> Frame<'a, 'ir> {
         at.with_location(None)
             .call(self.intrinsics.slot.get(), &[self.creation.value(), self.size.ty().constant(slot.into())])
             .value()
+    }
+
+    pub(super) fn clear(&self, at: Builder<'ir>, slots: Range<u32>) {
+        let (at, module) = (at.with_location(None), at.module());
+        let word = module.pointer_size(0);
+        let bytes = module.size_type().constant(slots.len() as i64 * i64::from(word));
+        at.memset(self.slot(at, slots.start), module.int(8, 0), bytes, word.into());
     }
 
     pub(super) fn store(&self, at: Builder<'ir>, slot: u32, object: impl FnOnce() -> Value<'ir>) {

@@ -5,23 +5,23 @@ use juliair_core::analysis::Dominators;
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{Kind, List};
 
-use super::immutability::Immutability;
+use super::lifetimes::Lifetimes;
 use super::lists::Lists;
 use super::objects::{Address, Lifetime, ObjectId, Objects};
 use super::scan::Scan;
-use super::shapes::is_special;
+use crate::contract::references::is_gc_pointer;
 
 /// How many objects the search for one phi's holders visits. Giving up costs only a root.
 const SEARCH_BUDGET: usize = 32;
 
 /// Settles each object's lifetime, and whether its address must be lifted.
 pub(super) fn refine<'ir>(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) {
-    let Scan { objects, cfg, .. } = scan;
-    let mut immutability = Immutability::new(cx, cfg);
+    let Scan { objects, cfg, function, .. } = scan;
+    let mut lifetimes = Lifetimes::new(*function, cx, cfg);
     for id in objects.defined() {
         // Whatever has inputs starts as permanent, and falls to the least of them.
         objects[id].lifetime =
-            if objects[id].is_merge { Lifetime::Permanent } else { own_lifetime(objects, id, &mut immutability) };
+            if objects[id].is_merge { Lifetime::Permanent } else { own_lifetime(objects, id, &mut lifetimes) };
     }
     let edges = objects.defined().flat_map(|id| objects.inputs(id).iter().map(move |input| (input.object.0, id)));
     let dependents = Lists::new(objects.len(), edges.collect());
@@ -48,24 +48,24 @@ pub(super) fn refine<'ir>(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) {
 }
 
 /// The lifetime of an object that is no merge. An immutable field gets its holder as an input.
-fn own_lifetime<'ir>(objects: &mut Objects<'ir>, id: ObjectId, immutability: &mut Immutability<'_, 'ir>) -> Lifetime {
+fn own_lifetime<'ir>(objects: &mut Objects<'ir>, id: ObjectId, lifetimes: &mut Lifetimes<'_, 'ir>) -> Lifetime {
     let inst = objects[id].value.as_inst().expect("an instruction yields it");
     match inst.kind() {
         Kind::Load => {
             let address = inst.operand(0);
-            let is_field = is_special(address.ty());
-            if is_field && immutability.is_immutable(inst) {
+            let is_field = is_gc_pointer(address.ty());
+            if is_field && lifetimes.is_immutable(inst) {
                 objects.set_inputs(id, [objects.base(address, 0)]);
                 Lifetime::Permanent
-            } else if !is_field && inst.ty().is_pointer() && immutability.reads_argument_array(inst) {
+            } else if !is_field && inst.ty().is_pointer() && lifetimes.reads_argument_array(inst) {
                 Lifetime::Call
             } else {
-                immutability.lifetime_by_source(inst)
+                lifetimes.lifetime_by_source(inst)
             }
         }
         Kind::AddrSpaceCast if inst.ty().address_space() == Some(address_space::TRACKED) => {
             let load = inst.operand(0).strip_pointer_casts().as_inst().filter(|source| source.kind() == Kind::Load);
-            load.map_or(Lifetime::Local, |load| immutability.lifetime_by_source(load))
+            load.map_or(Lifetime::Local, |load| lifetimes.lifetime_by_source(load))
         }
         _ if inst.as_call().and_then(|call| call.intrinsic()) == Some(Intrinsic::Typeof) => Lifetime::Permanent,
         _ => Lifetime::Local,

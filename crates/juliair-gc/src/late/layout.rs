@@ -1,10 +1,10 @@
-//! The layout of a frame: root arrays, then the shadows of other stack memory, then the slots of values.
+//! The layout of a frame: root arrays, then the shadows and mirrors of other stack memory, then the slots of values.
 
 use juliair_core::dialect::address_space;
 use juliair_core::ir::Function;
 use juliair_core::{Error, ErrorKind};
 
-use super::stack_roots::StackRoots;
+use super::stack::StackRoots;
 
 /// The root count and the link to the previous frame.
 const HEADER_WORDS: u64 = 2;
@@ -34,7 +34,7 @@ impl Layout {
             arrays.push(start as u32);
             end = start.saturating_add(array.words).min(MOST_SLOTS + 1);
         }
-        let first_value = end + roots.shadows.iter().map(|shadow| shadow.lanes.len() as u64).sum::<u64>();
+        let first_value = end + roots.repeated_slots();
         let size = first_value + u64::from(value_slots);
         if size > MOST_SLOTS {
             let error =

@@ -4,13 +4,13 @@ use juliair_core::dialect::Fact;
 use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
-use super::calls::is_thunk;
 use super::drawing::draw;
 use super::holders::refine;
 use super::placement::Placement;
 use super::rewrite::Rewrites;
 use super::scan::Scan;
 use crate::check::Source;
+use crate::contract::calls::is_thunk;
 use crate::explain;
 
 /// Keeps each object that is live at a safepoint in a GC frame, and lowers allocations, write

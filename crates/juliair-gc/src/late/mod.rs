@@ -7,7 +7,6 @@
 mod addresses;
 mod analyses;
 mod anticipation;
-mod calls;
 mod demand;
 mod device;
 mod drawing;
@@ -15,8 +14,8 @@ mod extent;
 mod frame;
 mod gc_stack;
 mod holders;
-mod immutability;
 mod layout;
+mod lifetimes;
 mod lists;
 mod liveness;
 mod lowering;
@@ -25,16 +24,14 @@ mod origins;
 mod paths;
 mod placement;
 mod preserve;
+mod refusals;
 mod rewrite;
-mod root_arrays;
 mod scan;
 mod sets;
 mod shapes;
 mod slots;
-mod stack_roots;
+mod stack;
 mod updates;
-
-pub(crate) use calls::is_safepoint;
 
 pub(crate) mod exports {
     pub use super::analyses::{BasePointers, GcObject, Liveness};

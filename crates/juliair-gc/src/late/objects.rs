@@ -7,12 +7,14 @@
 use std::ops::{Index, IndexMut, Range};
 
 use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::dialect::address_space;
-use juliair_core::ir::{HandleMap, Inst, Kind, List, Value};
+use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::ir::{Call, HandleMap, Inst, Kind, List, LlvmIntrinsic, Value};
 use juliair_core::{Error, ErrorKind};
 
-use super::calls::Role;
-use super::shapes::{Shapes, is_in, is_special};
+use super::shapes::{Shapes, is_in};
+use crate::contract::calls::Callee;
+use crate::contract::lanes::{LaneMove, is_scalable};
+use crate::contract::references::is_gc_pointer;
 
 /// The lanes of all values of one function; it bounds memory where huge aggregates are rebuilt.
 const LANE_LIMIT: usize = 1 << 24;
@@ -177,7 +179,13 @@ impl<'ir> Objects<'ir> {
     ///
     /// # Errors
     /// If it has too many lanes.
-    pub(super) fn define(&mut self, inst: Inst<'ir>, kind: Kind, role: Role, at: BlockId) -> Result<Range<u32>, Error> {
+    pub(super) fn define(
+        &mut self,
+        inst: Inst<'ir>,
+        kind: Kind,
+        callee: Callee,
+        at: BlockId,
+    ) -> Result<Range<u32>, Error> {
         let first = self.len() as u32;
         let (value, ty) = (inst.value(), inst.ty());
         let shape = self.shapes.of(ty);
@@ -190,15 +198,22 @@ impl<'ir> Objects<'ir> {
         let named_lane = constant_lane(inst, kind);
         match kind {
             Kind::BitCast | Kind::Freeze => self.forward(inst.operand(0), 0..lanes),
-            Kind::AddrSpaceCast if is_special(inst.operand(0).ty()) => self.forward(inst.operand(0), 0..lanes),
+            Kind::AddrSpaceCast if is_gc_pointer(inst.operand(0).ty()) => self.forward(inst.operand(0), 0..lanes),
             Kind::AddrSpaceCast | Kind::IntToPtr | Kind::Alloca if shape.tracked == 0 || kind == Kind::Alloca => {
                 self.bases.extend((0..lanes).map(|_| Base::of(ObjectId::CALLERS, false)));
             }
             Kind::Gep => self.point_into(inst.operand(0), lanes),
-            Kind::Call if role.points_into_first_argument() => self.point_into(inst.operand(0), lanes),
-            Kind::Load | Kind::Call if (kind == Kind::Load || role.is_load()) && is_in(ty, address_space::LOADED) => {
-                self.point_into(inst.operand(0), lanes);
+            Kind::Call if points_into_first_argument(callee) => self.point_into(inst.operand(0), lanes),
+            Kind::Load if is_in(ty, address_space::LOADED) => self.point_into(inst.operand(0), lanes),
+            Kind::Call if matches!(callee, Callee::Llvm(_)) => {
+                self.define_by_intrinsic(inst.as_call().expect("a call"), callee, lanes, at);
             }
+            Kind::InsertElement | Kind::ShuffleVector if is_scalable(ty) => self.join(value, 0..2, lanes, at),
+            Kind::Select if is_scalable(inst.operand(0).ty()) => self.join(value, 1..3, lanes, at),
+            Kind::ExtractElement if is_scalable(inst.operand(0).ty()) => match shape.tracked {
+                0 => self.point_into(inst.operand(0), 1),
+                _ => self.create(value, Kind::Load, 1, at),
+            },
             Kind::ExtractValue => {
                 let lane = self.first_lane(inst)?;
                 self.forward(inst.operand(0), lane..lane + lanes);
@@ -236,15 +251,70 @@ impl<'ir> Objects<'ir> {
         Ok(first..self.len() as u32)
     }
 
+    fn define_by_intrinsic(&mut self, call: Call<'ir>, callee: Callee, lanes: u32, block: BlockId) {
+        let (value, moved) = (call.value(), LaneMove::of(call));
+        if moved.is_some() && call.operands().chain([value]).any(|part| is_scalable(part.ty())) {
+            self.join(value, 0..call.argument_count(), lanes, block);
+        } else if let Some(moved) = moved {
+            for lane in 0..lanes {
+                let (argument, source) = moved.source(call, lane.into());
+                self.bases.push(self.base(call.operand(argument), source as u32));
+            }
+        } else if let Some(others) = passthrough(call, callee).filter(|_| is_in(call.ty(), address_space::LOADED)) {
+            self.define_masked_owners(call, others, lanes, block);
+        } else {
+            self.create(value, Kind::Call, lanes, block);
+        }
+    }
+
+    /// Each lane of a masked load of loaded pointers belongs to the owner of its address, or to that of `others`.
+    fn define_masked_owners(&mut self, load: Call<'ir>, others: Value<'ir>, lanes: u32, block: BlockId) {
+        let (value, first) = (load.value(), self.bases.len());
+        if others.kind().is_constant() {
+            return self.point_into(load.operand(0), lanes);
+        }
+        if is_scalable(value.ty()) {
+            return self.join(value, 0..load.argument_count(), lanes, block);
+        }
+        self.point_into(load.operand(0), lanes);
+        for (lane, owner) in (0..).zip(self.bases.split_off(first)) {
+            let id = ObjectId(self.len() as u32);
+            let (address, lifetime) = (Address::Lifted, Lifetime::Local);
+            self.objects.push(Object { value, lane, block, address, lifetime, is_merge: true, inputs: 0..0 });
+            self.set_inputs(id, [owner, self.base(others, lane)]);
+            self.bases.push(Base::of(id, true));
+        }
+    }
+
+    /// Defines a value whose lanes come from `operands` in a way that is known only at run time. It has an object if
+    /// they have just one between them.
+    fn join(&mut self, value: Value<'ir>, operands: Range<u32>, lanes: u32, block: BlockId) {
+        let mut sources: List<Base<'ir>> = List::new();
+        for operand in operands.map(|index| value.operand(index)).filter(|operand| is_gc_pointer(operand.ty())) {
+            let count = operand.ty().element_count().max(1) as u32;
+            sources.extend((0..count).map(|lane| Base { is_exact: false, ..self.base(operand, lane) }));
+        }
+        let Some(&latest) = sources.iter().max_by_key(|base| base.object) else {
+            return self.create(value, Kind::Call, lanes, block);
+        };
+        // References that are taken out of a scalable vector can be stored, and so are objects of their own.
+        let is_storable = !is_scalable(value.ty()) && self.shapes.of(value.ty()).tracked > 0;
+        let is_lost = is_storable && is_scalable(self[latest.object].value.ty());
+        if !is_lost && sources.iter().all(|base| base.object == latest.object || !base.object.is_defined()) {
+            let scalar = latest.scalar.filter(|_| latest.object.is_defined());
+            self.bases.extend((0..lanes).map(|_| Base { scalar, ..latest }));
+        } else {
+            self.create(value, Kind::Call, lanes, block);
+        }
+    }
+
     /// Checks that `value` may have `lanes` lanes.
     pub(super) fn reserve(&self, value: Value<'ir>, lanes: u32) -> Result<(), Error> {
         if self.bases.len() + self.inputs.len() + lanes as usize <= LANE_LIMIT {
             return Ok(());
         }
-        let message = format!("GC pointers are in a scalable vector, or the function has over {LANE_LIMIT} of them");
-        Err(Error::new(ErrorKind::UnsupportedInput, message)
-            .at(value)
-            .with_remedy("use vectors of a fixed length, and keep large aggregates in memory"))
+        let message = format!("the function has over {LANE_LIMIT} GC pointers");
+        Err(Error::new(ErrorKind::UnsupportedInput, message).at(value).with_remedy("keep large aggregates in memory"))
     }
 
     fn first_lane(&mut self, inst: Inst<'ir>) -> Result<u32, Error> {
@@ -293,10 +363,10 @@ impl<'ir> Objects<'ir> {
     fn create(&mut self, value: Value<'ir>, kind: Kind, lanes: u32, block: BlockId) {
         let ty = value.ty();
         let is_merge = matches!(kind, Kind::Phi | Kind::Select | Kind::ExtractElement | Kind::InsertElement);
-        let is_all_tracked = self.shapes.of(ty).tracked == lanes;
+        let (is_all_tracked, is_scalable) = (self.shapes.of(ty).tracked == lanes, is_scalable(ty));
         for lane in 0..lanes {
             let id = ObjectId(self.len() as u32);
-            let address = match is_all_tracked || self.shapes.path(ty, lane).is_tracked {
+            let address = match !is_scalable && (is_all_tracked || self.shapes.path(ty, lane).is_tracked) {
                 true => Address::Lane,
                 false if is_merge => Address::Lifted,
                 false => Address::Unknown,
@@ -331,6 +401,18 @@ impl<'ir> Objects<'ir> {
         }
         Ok(())
     }
+}
+
+/// Whether a call's result points into the object of its first argument, which it does not otherwise use.
+pub(super) fn points_into_first_argument(callee: Callee) -> bool {
+    matches!(callee, Callee::Julia(Intrinsic::GcLoaded) | Callee::Llvm(LlvmIntrinsic::Ptrmask))
+}
+
+/// What a masked load yields in the lanes that it does not load.
+pub(super) fn passthrough(call: Call<'_>, callee: Callee) -> Option<Value<'_>> {
+    let is_masked = matches!(callee, Callee::Llvm(LlvmIntrinsic::MaskedLoad | LlvmIntrinsic::MaskedGather))
+        || call.target().name_starts_with("llvm.masked.expandload.");
+    is_masked.then(|| call.arguments().last())?
 }
 
 /// The lane that a vector instruction names; none unless it is a constant within the vector.

@@ -1,14 +1,12 @@
 //! Root placement as a whole: planned without a change to the function, then applied.
 
 use juliair_core::analysis::Cfg;
-use juliair_core::dialect::address_space::CALLEE_ROOTED;
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Builder, HandleSet, Inst, Kind, TailKind, Value};
-use juliair_core::{Changed, Error, ErrorKind, PassContext};
+use juliair_core::{Changed, Error, PassContext};
 
 use super::addresses::{Addresses, merges_to_lift};
 use super::anticipation::Anticipation;
-use super::calls::is_must_tail;
 use super::demand::Demand;
 use super::extent::Extent;
 use super::frame::{Frame, FrameIntrinsics};
@@ -16,14 +14,16 @@ use super::gc_stack::GcStack;
 use super::layout::Layout;
 use super::objects::{Address, ObjectId};
 use super::paths::doomed_blocks;
-use super::root_arrays::{final_users, initial_zeroing, is_lifetime_marker, move_into_frame};
+use super::refusals::{check_demands, check_function, check_tail_calls, unknown_object};
 use super::scan::Scan;
 use super::slots::Slots;
-use super::stack_roots::StackRoots;
-use super::updates::{Site, Update, plan_updates};
+use super::stack::{StackRoots, initial_zeroing, move_into_frame};
+use super::updates::{Contents, Site, Update, plan_updates};
+use crate::contract::calls::{has_no_collector, is_required_tail_call};
 
 pub(super) struct Placement<'ir> {
     to_lift: Vec<ObjectId>,
+    stack_roots: StackRoots<'ir>,
     frame: Option<FramePlan<'ir>>,
 }
 
@@ -31,22 +31,28 @@ impl<'ir> Placement<'ir> {
     /// # Errors
     /// If the function needs a root that cannot be given.
     pub(super) fn new(scan: &mut Scan<'ir>, cx: &PassContext<'ir>, is_tuned: bool) -> Result<Self, Error> {
-        check_parameters(scan)?;
-        let frame = FramePlan::new(scan, cx, is_tuned)?;
-        let objects = &scan.objects;
-        let stored = frame.iter().flat_map(|frame| &frame.updates).filter_map(|update| update.object);
-        if let Some(unknown) = stored.clone().find(|&id| objects[id].address == Address::Unknown) {
-            let message = "a derived pointer is live at a safepoint, and its object is unknown";
-            return Err(Error::new(ErrorKind::GcInvariant, message)
-                .at(objects[unknown].value)
-                .with_remedy("load or return a tracked pointer, and derive this one from it"));
+        check_function(scan)?;
+        let has_gc_stack = GcStack::is_mentioned(scan, cx);
+        let never_collects = match scan.safepoints.is_empty() {
+            true => is_tuned || !has_gc_stack || cx.has(Behaviour::FRAME_NEEDS_SAFEPOINT),
+            false => !has_gc_stack && has_no_collector(cx),
+        };
+        let (mut stack_roots, mut frame) = (StackRoots::default(), None);
+        if !never_collects {
+            stack_roots = StackRoots::new(scan, cx)?;
+            frame = FramePlan::new(scan, &stack_roots, has_gc_stack, cx, is_tuned)?;
         }
-        let shadows = frame.iter().flat_map(|frame| &frame.stack_roots.shadows);
-        let shadowed = shadows.flat_map(|shadow| objects.known_bases(shadow.value)).map(|base| base.object);
+        let objects = &scan.objects;
+        let stored = frame.iter().flat_map(|frame| &frame.updates).filter_map(|update| update.contents.object());
+        if let Some(unknown) = stored.clone().find(|&id| objects[id].address == Address::Unknown) {
+            return Err(unknown_object(objects[unknown].value));
+        }
+        let shadowed = stack_roots.shadows.iter().flat_map(|shadow| objects.known_bases(shadow.value));
+        let shadowed = shadowed.map(|base| base.object);
         // Julia's pass lifts every merge of derived pointers, stored or not.
         let unasked =
             objects.defined().filter(|&id| !is_tuned && objects[id].is_merge && is_derived(objects[id].value));
-        Ok(Self { to_lift: merges_to_lift(objects, stored.chain(shadowed).chain(unasked))?, frame })
+        Ok(Self { to_lift: merges_to_lift(objects, stored.chain(shadowed).chain(unasked))?, stack_roots, frame })
     }
 
     /// The slots of the frame; 0 without one.
@@ -63,9 +69,10 @@ impl<'ir> Placement<'ir> {
         replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
     ) -> (Changed, Option<GcStack<'ir>>) {
         let passed_through = scan.sites.masked_loads.iter().map(|load| (load.inst(), load.argument_count() - 1));
-        let stored = self.frame.iter().flat_map(|frame| frame.stack_roots.undefined.iter().copied());
-        let mut has_changed = !self.to_lift.is_empty();
-        for (user, index) in stored.chain(passed_through) {
+        let stack_roots = &self.stack_roots;
+        let mut has_changed = !self.to_lift.is_empty() || !stack_roots.clearings.is_empty();
+        stack_roots.clearings.iter().for_each(|clearing| clearing.emit(cx));
+        for (user, index) in stack_roots.undefined.iter().copied().chain(passed_through) {
             if matches!(user.operand(index).kind(), Kind::Undef | Kind::Poison) {
                 user.set_operand(index, user.operand(index).ty().null());
                 has_changed = true;
@@ -80,15 +87,17 @@ impl<'ir> Placement<'ir> {
         let frame = Frame::create(&plan.intrinsics, scan.function, &plan.layout, cx);
         let edges: Vec<Builder<'ir>> = plan.extent.edges.iter().map(|edge| edge.open(&scan.cfg)).collect();
         plan.link(&scan.cfg, &frame, getter, &edges);
+        plan.repeat_stack_memory(stack_roots, &frame, &mut addresses);
         plan.store_roots(&frame, &mut addresses, &edges, cx);
-        for (array, &slot) in std::iter::zip(&plan.stack_roots.arrays, &plan.layout.arrays) {
+        for (array, &slot) in std::iter::zip(&stack_roots.arrays, &plan.layout.arrays) {
             let at = Builder::after(frame.creation.inst());
-            replaced.push((array.alloca.value(), move_into_frame(array.alloca, at, frame.slot(at, slot), cx)));
+            replaced.push((array.alloca.value(), move_into_frame(array, at, frame.slot(at, slot), cx)));
         }
         // `tail` promises that the callee reads no alloca of ours, but the collector reads the frame.
         for safepoint in scan.safepoints.iter().filter(|safepoint| plan.extent.has_frame[safepoint.block.index()]) {
-            if safepoint.call.kind() == Kind::Call && safepoint.call.tail_kind() == TailKind::Tail {
-                safepoint.call.set_tail_kind(TailKind::None);
+            let call = safepoint.call;
+            if call.kind() == Kind::Call && call.tail_kind() == TailKind::Tail && !is_required_tail_call(call.inst()) {
+                call.set_tail_kind(TailKind::None);
             }
         }
         plan.count(scan, cx);
@@ -103,7 +112,6 @@ fn is_derived(value: Value<'_>) -> bool {
 struct FramePlan<'ir> {
     intrinsics: FrameIntrinsics<'ir>,
     gc_stack: GcStack<'ir>,
-    stack_roots: StackRoots<'ir>,
     /// Writes that the zeroing of the frame makes needless.
     zeroing: Vec<Inst<'ir>>,
     layout: Layout,
@@ -113,23 +121,22 @@ struct FramePlan<'ir> {
 
 impl<'ir> FramePlan<'ir> {
     /// `None` if the function needs no frame.
-    fn new(scan: &mut Scan<'ir>, cx: &PassContext<'ir>, is_tuned: bool) -> Result<Option<Self>, Error> {
-        let has_gc_stack = GcStack::is_mentioned(scan, cx);
-        if scan.safepoints.is_empty() && (is_tuned || !has_gc_stack || cx.has(Behaviour::FRAME_NEEDS_SAFEPOINT)) {
-            return Ok(None);
-        }
-        let stack_roots = StackRoots::new(scan, cx)?;
+    fn new(
+        scan: &Scan<'ir>,
+        stack_roots: &StackRoots<'ir>,
+        has_gc_stack: bool,
+        cx: &PassContext<'ir>,
+        is_tuned: bool,
+    ) -> Result<Option<Self>, Error> {
         let mut demand = Demand::new(scan, cx, is_tuned);
-        // A frame without roots still lets a landing pad unlink the frames that were unwound.
-        if demand.at_safepoint.iter().all(|set| set.is_empty())
-            && stack_roots.arrays.is_empty()
-            && stack_roots.shadows.is_empty()
-            && scan.sites.pads.is_empty()
-        {
+        // A frame without roots still lets a landing pad unlink the frames that were unwound. A function without a GC
+        // stack is foreign code, which may run on a thread that has none.
+        let relinks = has_gc_stack && scan.sites.pads.iter().any(|pad| pad.kind() == Kind::LandingPad);
+        if demand.at_safepoint.iter().all(|set| set.is_empty()) && !stack_roots.needs_frame() && !relinks {
             return Ok(None);
         }
         let slots = Slots::new(scan, &demand);
-        let layout = Layout::new(scan.function, &stack_roots, slots.count)?;
+        let layout = Layout::new(scan.function, stack_roots, slots.count)?;
         let gc_stack = GcStack::new(scan, cx)?;
         check_demands(scan, &demand, &gc_stack)?;
         let keeps_zeroing = !is_tuned && cx.has(Behaviour::KEEPS_ROOT_ARRAY_ZEROING);
@@ -138,7 +145,7 @@ impl<'ir> FramePlan<'ir> {
         let (extent, updates);
         if is_tuned {
             let is_doomed = doomed_blocks(&scan.cfg);
-            let uses_memory = blocks_using(&stack_roots, &zeroing, scan);
+            let uses_memory = blocks_using(stack_roots, &zeroing, scan);
             extent = Extent::narrowest(scan, &demand.at_safepoint, &uses_memory, &is_doomed)?;
             let anticipated = Anticipation::new(scan, &mut demand, &is_doomed);
             let may_return_after_throw = scan.catches();
@@ -149,15 +156,8 @@ impl<'ir> FramePlan<'ir> {
             extent = Extent::whole_function(scan)?;
             updates = plan_updates(scan, &mut demand, &slots, &extent, None, |_| clears);
         }
-        Ok(Some(Self {
-            intrinsics: FrameIntrinsics::new(cx)?,
-            gc_stack,
-            stack_roots,
-            zeroing,
-            layout,
-            extent,
-            updates,
-        }))
+        check_tail_calls(scan, &extent)?;
+        Ok(Some(Self { intrinsics: FrameIntrinsics::new(cx)?, gc_stack, zeroing, layout, extent, updates }))
     }
 
     /// Emits the pushes and pops. `edges` are the places of the extent's edges.
@@ -180,6 +180,21 @@ impl<'ir> FramePlan<'ir> {
         }
     }
 
+    fn repeat_stack_memory(&self, roots: &StackRoots<'ir>, frame: &Frame<'_, 'ir>, addresses: &mut Addresses<'_, 'ir>) {
+        let mut slot = self.layout.first_shadow;
+        for shadow in &roots.shadows {
+            let at = Builder::before(shadow.write);
+            for &lane in &shadow.lanes {
+                frame.store(at, slot, || addresses.of_lane(at, shadow.value, lane));
+                slot += 1;
+            }
+        }
+        for mirror in &roots.mirrors {
+            mirror.emit(frame, slot);
+            slot += mirror.offsets.len() as u32;
+        }
+    }
+
     fn store_roots(
         &self,
         frame: &Frame<'_, 'ir>,
@@ -187,25 +202,23 @@ impl<'ir> FramePlan<'ir> {
         edges: &[Builder<'ir>],
         cx: &PassContext<'ir>,
     ) {
-        let shadows = self.stack_roots.shadows.iter();
-        let lanes = shadows.flat_map(|shadow| shadow.lanes.iter().map(move |&lane| (shadow, lane)));
-        for ((shadow, lane), slot) in lanes.zip(self.layout.first_shadow..) {
-            let at = Builder::before(shadow.write);
-            frame.store(at, slot, || addresses.of_lane(at, shadow.value, lane));
-        }
         let null = cx.module().pointer_type(address_space::TRACKED).null();
         for update in &self.updates {
             let at = match update.site {
                 Site::Before(inst) => Builder::before(inst),
                 Site::Edge(index) => edges[index],
             };
-            let object = || update.object.map_or(null, |object| addresses.of_object(at, object));
-            frame.store(at, self.layout.first_value + update.slot, object);
+            let slot = self.layout.first_value + update.slot;
+            match update.contents {
+                Contents::Object(object) => frame.store(at, slot, || addresses.of_object(at, object)),
+                Contents::Null => frame.store(at, slot, || null),
+                Contents::NullToEnd => frame.clear(at, slot..self.layout.size),
+            }
         }
     }
 
     fn count(&self, scan: &Scan<'ir>, cx: &PassContext<'ir>) {
-        let clears = self.updates.iter().filter(|update| update.object.is_none()).count();
+        let clears = self.updates.iter().filter(|update| update.contents.object().is_none()).count();
         let shadows = (self.layout.first_value - self.layout.first_shadow) as usize;
         cx.count("frames", 1);
         cx.count("frame slots", self.layout.size as usize);
@@ -218,47 +231,12 @@ impl<'ir> FramePlan<'ir> {
 /// For each block, whether it uses stack memory that has moved into the frame or is shadowed there.
 fn blocks_using<'ir>(roots: &StackRoots<'ir>, zeroing: &[Inst<'ir>], scan: &Scan<'ir>) -> Vec<bool> {
     let erased: HandleSet<Inst<'ir>> = zeroing.iter().copied().collect();
-    let users = roots.arrays.iter().flat_map(|array| final_users(array.alloca));
-    let users = users.filter(|user| !erased.contains(user) && !is_lifetime_marker(user.value()));
+    let users = roots.array_users.iter().copied().filter(|user| !erased.contains(user));
+    let shadowed = roots.shadows.iter().map(|shadow| shadow.write);
+    let mirrored = roots.mirrors.iter().flat_map(|mirror| &mirror.refreshes).map(|refresh| refresh.0);
     let mut uses_memory = vec![false; scan.cfg.len()];
-    for block in
-        users.chain(roots.shadows.iter().map(|shadow| shadow.write)).filter_map(|user| scan.cfg.id(user.block()))
-    {
+    for block in users.chain(shadowed).chain(mirrored).filter_map(|user| scan.cfg.id(user.block())) {
         uses_memory[block.index()] = true;
     }
     uses_memory
-}
-
-/// Checks that the caller roots every parameter that may have to outlive a safepoint.
-fn check_parameters(scan: &Scan<'_>) -> Result<(), Error> {
-    let is_unrooted =
-        |parameter: &Value<'_>| parameter.ty().address_space() == Some(CALLEE_ROOTED) && parameter.is_used();
-    for parameter in scan.function.parameters().filter(is_unrooted) {
-        let mut calls = scan.safepoints.iter().map(|safepoint| safepoint.call);
-        if let Some(call) = calls.find(|call| call.arguments().all(|argument| argument != parameter)) {
-            return Err(Error::new(
-                ErrorKind::UnsupportedInput,
-                "a callee-rooted parameter may be freed at a safepoint",
-            )
-            .at(call.value())
-            .with_remedy("take the parameter in address space 10, which the caller roots"));
-        }
-    }
-    Ok(())
-}
-
-/// Checks that the frame can be on the chain wherever it must hold a value.
-fn check_demands<'ir>(scan: &Scan<'ir>, demand: &Demand, gc_stack: &GcStack<'ir>) -> Result<(), Error> {
-    for (safepoint, _) in std::iter::zip(&scan.safepoints, &demand.at_safepoint).filter(|pair| !pair.1.is_empty()) {
-        if safepoint.block.index() == 0 {
-            gc_stack.check_precedes(safepoint.call)?;
-        }
-        if is_must_tail(safepoint.call.inst()) {
-            let message = "a `musttail` call needs a root, and the frame is gone by then";
-            return Err(Error::new(ErrorKind::UnsupportedInput, message)
-                .at(safepoint.call.value())
-                .with_remedy("pass new objects in address space 12, which the callee roots, or use a plain call"));
-        }
-    }
-    Ok(())
 }

@@ -6,10 +6,10 @@
 use juliair_core::PassContext;
 use juliair_core::analysis::BlockId;
 
-use super::calls::is_must_tail;
 use super::objects::ObjectId;
 use super::scan::{Event, Scan};
 use super::sets::{Set, Sets};
+use crate::contract::calls::is_required_tail_call;
 
 pub(super) struct OpenRegions {
     pub(super) sets: Sets,
@@ -53,7 +53,7 @@ impl OpenRegions {
                     Event::BeginPreserve(region) => open = sets.with(open, region, true),
                     Event::EndPreserve(region) => open = sets.with(open, region, false),
                     // The function has returned by then, and so ended every region.
-                    Event::Safepoint(index) if is_must_tail(scan.safepoints[index as usize].call.inst()) => {}
+                    Event::Safepoint(index) if is_required_tail_call(scan.safepoints[index as usize].call.inst()) => {}
                     Event::Safepoint(index) => self.at_safepoint[index as usize] = sets.keep(open),
                     _ => {}
                 }

@@ -5,11 +5,13 @@ use std::ops::Range;
 use juliair_core::Error;
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, LlvmIntrinsic, Value};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, Value};
 
-use super::calls::{Role, Roles, has_gc_transition};
-use super::objects::{ObjectId, Objects};
-use super::shapes::is_special;
+use super::objects::{ObjectId, Objects, passthrough, points_into_first_argument};
+use crate::contract::calls::{Callee, Callees, Collects};
+use crate::contract::coroutines::is_suspension;
+use crate::contract::lanes::is_scalable;
+use crate::contract::references::is_gc_pointer;
 
 /// What an instruction does that matters to root placement.
 #[derive(Clone, Copy, Debug)]
@@ -45,14 +47,14 @@ pub(super) struct Sites<'ir> {
     pub(super) accesses: Vec<Inst<'ir>>,
     /// The rest are reachable.
     pub(super) allocas: Vec<Inst<'ir>>,
-    /// Instructions that write tracked pointers through a pointer that is not the collector's.
-    pub(super) tracked_writes: Vec<Inst<'ir>>,
-    pub(super) ordinary_calls: Vec<Call<'ir>>,
+    /// The stores of references through a plain pointer, each with its block and the index of the next safepoint.
+    pub(super) reference_stores: Vec<(Inst<'ir>, BlockId, u32)>,
     pub(super) masked_loads: Vec<Call<'ir>>,
     /// Each `insertvalue` into `undef` or `poison`.
     pub(super) partial_aggregates: Vec<Inst<'ir>>,
     pub(super) exits: Vec<Inst<'ir>>,
     pub(super) pads: Vec<Inst<'ir>>,
+    pub(super) suspension: Option<Call<'ir>>,
 }
 
 /// A function as root placement sees it. Unreachable blocks have sites, but no events.
@@ -63,6 +65,8 @@ pub(super) struct Scan<'ir> {
     /// In reverse postorder.
     pub(super) safepoints: Vec<Safepoint<'ir>>,
     pub(super) sites: Sites<'ir>,
+    /// The first block that has a call that returns twice.
+    pub(super) first_returning_twice: Option<BlockId>,
     /// In `listed`: the objects of each preserve region.
     regions: Vec<Range<u32>>,
     listed: Vec<ObjectId>,
@@ -88,16 +92,16 @@ impl<'ir> Scan<'ir> {
             sites: Sites {
                 accesses: Vec::with_capacity(expected),
                 intrinsics: Vec::with_capacity(expected / 2),
-                ordinary_calls: Vec::with_capacity(expected / 2),
                 ..Sites::default()
             },
+            first_returning_twice: None,
             regions: Vec::new(),
             listed: Vec::new(),
             events: Vec::with_capacity(2 * expected),
             starts: Vec::with_capacity(cfg.len() + 1),
             cfg,
         };
-        let mut walk = Walk { scan, roles: Roles::default(), region_of: HandleMap::default() };
+        let mut walk = Walk { scan, callees: Callees::default(), region_of: HandleMap::default() };
         for id in walk.scan.cfg.ids() {
             walk.mark_block_start();
             for inst in walk.scan.cfg.block(id).instructions() {
@@ -130,7 +134,7 @@ impl<'ir> Scan<'ir> {
 
     /// Whether the function handles exceptions, in either way.
     pub(super) fn catches(&self) -> bool {
-        !self.sites.pads.is_empty() || self.safepoints.iter().any(|safepoint| safepoint.returns_twice)
+        !self.sites.pads.is_empty() || self.first_returning_twice.is_some()
     }
 
     pub(super) fn region_count(&self) -> usize {
@@ -148,7 +152,7 @@ impl<'ir> Scan<'ir> {
 
 struct Walk<'ir> {
     scan: Scan<'ir>,
-    roles: Roles<'ir>,
+    callees: Callees<'ir>,
     region_of: HandleMap<Value<'ir>, u32>,
 }
 
@@ -159,35 +163,33 @@ impl<'ir> Walk<'ir> {
 
     /// Notes `inst` if it is rewritten whether or not it is reachable.
     #[inline]
-    fn note_site(&mut self, inst: Inst<'ir>, kind: Kind) -> Result<Role, Error> {
+    fn note_site(&mut self, inst: Inst<'ir>, kind: Kind) -> Result<Callee, Error> {
         let sites = &mut self.scan.sites;
         if matches!(kind, Kind::Load | Kind::Store) && inst.has_metadata() {
             sites.accesses.push(inst);
         }
-        let Some(call) = kind.is_call().then(|| inst.as_call()).flatten() else { return Ok(Role::Ordinary) };
-        let role = self.roles.of(call);
-        if let Role::Julia(intrinsic) = role {
+        let Some(call) = kind.is_call().then(|| inst.as_call()).flatten() else { return Ok(Callee::Unknown) };
+        let callee = self.callees.of(call);
+        if let Callee::Julia(intrinsic) = callee {
             call.check_intrinsic(intrinsic)?;
             sites.intrinsics.push((call, intrinsic));
         }
         if call.bundle_count() > 0 {
             sites.bundled.push(call);
         }
-        Ok(role)
+        Ok(callee)
     }
 
     fn visit(&mut self, inst: Inst<'ir>, block: BlockId) -> Result<(), Error> {
         let kind = inst.kind();
-        let role = self.note_site(inst, kind)?;
+        let callee = self.note_site(inst, kind)?;
         match kind {
             Kind::Load | Kind::VaArg => self.use_value(inst.operand(0)),
-            Kind::Store => self.visit_write(inst, inst.operand(1), inst.operand(0)),
-            Kind::AtomicRmw => self.visit_write(inst, inst.operand(0), inst.operand(1)),
-            Kind::CmpXchg => {
-                self.use_value(inst.operand(1));
-                self.visit_write(inst, inst.operand(0), inst.operand(2));
-            }
-            Kind::Call | Kind::Invoke | Kind::CallBr => self.visit_call(inst.as_call().expect("a call"), role, block),
+            Kind::Store => self.visit_store(inst, block),
+            Kind::AtomicRmw | Kind::CmpXchg => inst.operands().for_each(|operand| self.use_value(operand)),
+            // Its lanes have no objects of their own, so the one that is taken out is a new object.
+            Kind::ExtractElement if is_scalable(inst.operand(0).ty()) => self.use_value(inst.operand(0)),
+            Kind::Call | Kind::Invoke | Kind::CallBr => self.visit_call(inst.as_call().expect("a call"), callee, block),
             Kind::ICmp => self.visit_comparison(inst),
             Kind::InsertValue if matches!(inst.operand(0).kind(), Kind::Undef | Kind::Poison) => {
                 self.scan.sites.partial_aggregates.push(inst);
@@ -201,7 +203,7 @@ impl<'ir> Walk<'ir> {
             _ => {}
         }
         let Scan { objects, events, .. } = &mut self.scan;
-        let created = objects.define(inst, kind, role, block)?.map(ObjectId);
+        let created = objects.define(inst, kind, callee, block)?.map(ObjectId);
         let inputs = created.clone().flat_map(|id| objects.inputs(id));
         events.extend(inputs.filter(|input| input.object.is_defined()).map(|input| Event::Use(input.object)));
         events.extend(created.map(Event::Define));
@@ -215,11 +217,12 @@ impl<'ir> Walk<'ir> {
         events.extend(used.filter(|object| object.is_defined()).map(Event::Use));
     }
 
-    fn visit_write(&mut self, inst: Inst<'ir>, address: Value<'ir>, value: Value<'ir>) {
+    fn visit_store(&mut self, store: Inst<'ir>, block: BlockId) {
+        let (value, address) = (store.operand(0), store.operand(1));
         self.use_value(address);
         self.use_value(value);
-        if self.scan.objects.shapes.of(value.ty()).tracked > 0 && !is_special(address.ty()) {
-            self.scan.sites.tracked_writes.push(inst);
+        if self.scan.objects.shapes.of(value.ty()).tracked > 0 && !is_gc_pointer(address.ty()) {
+            self.scan.sites.reference_stores.push((store, block, self.scan.safepoints.len() as u32));
         }
     }
 
@@ -233,13 +236,14 @@ impl<'ir> Walk<'ir> {
         }
     }
 
-    fn visit_call(&mut self, call: Call<'ir>, role: Role, block: BlockId) {
-        let is_transition = self.scan.sites.bundled.last() == Some(&call) && has_gc_transition(call);
-        let is_safepoint = is_transition || role.may_collect(call);
-        let returns_twice = is_safepoint && role.returns_twice(call);
+    fn visit_call(&mut self, call: Call<'ir>, callee: Callee, block: BlockId) {
+        let is_safepoint = callee.collects(call) != Collects::Never;
+        let returns_twice = is_safepoint && callee.returns_twice(call);
         let first_listed = self.scan.listed.len() as u32;
         if is_safepoint {
-            if !returns_twice {
+            if returns_twice {
+                self.scan.first_returning_twice.get_or_insert(block);
+            } else {
                 self.list_callee_rooted(call);
             }
             let callee_rooted = first_listed..self.scan.listed.len() as u32;
@@ -247,22 +251,21 @@ impl<'ir> Walk<'ir> {
             self.scan.safepoints.push(Safepoint { call, block, returns_twice, callee_rooted });
         }
         // After the safepoint, since arguments must outlast the call.
-        if role.uses_arguments() {
+        if !callee.is_annotation() && !points_into_first_argument(callee) {
             call.operands().for_each(|operand| self.use_value(operand));
         }
-        match role {
-            Role::Julia(Intrinsic::GcPreserveBegin) => self.begin_region(call),
-            Role::Julia(Intrinsic::GcPreserveEnd) => {
+        match callee {
+            Callee::Julia(Intrinsic::GcPreserveBegin) => self.begin_region(call),
+            Callee::Julia(Intrinsic::GcPreserveEnd) => {
                 self.scan.events.extend(self.region_of.get(&call.operand(0)).copied().map(Event::EndPreserve));
             }
-            Role::Julia(intrinsic) if intrinsic.is_write_barrier() => {
+            Callee::Julia(intrinsic) if intrinsic.is_write_barrier() => {
                 self.scan.events.push(Event::Barrier(self.scan.sites.intrinsics.len() as u32 - 1));
             }
-            Role::Ordinary | Role::Leaf => self.scan.sites.ordinary_calls.push(call),
-            Role::Llvm(LlvmIntrinsic::MaskedStore | LlvmIntrinsic::MaskedScatter) => {
-                self.visit_write(call.inst(), call.operand(1), call.operand(0));
+            Callee::Unknown if is_suspension(call) => self.scan.sites.suspension = Some(call),
+            Callee::Llvm(_) if is_gc_pointer(call.ty()) && passthrough(call, callee).is_some() => {
+                self.scan.sites.masked_loads.push(call);
             }
-            _ if role.is_load() && is_special(call.ty()) => self.scan.sites.masked_loads.push(call),
             _ => {}
         }
     }

@@ -113,6 +113,19 @@ impl Sets {
         self.visit_difference(set.0, other.0, self.height, 0, &mut visit);
     }
 
+    /// The number of members of `set` that `other` lacks, found in time that `most` bounds; `None` if it is over that.
+    pub(super) fn count_not_in(&self, set: Set, other: Set, most: usize) -> Option<usize> {
+        self.count_difference(set.0, other.0, self.height, most)
+    }
+
+    fn count_difference(&self, node: u64, other: u64, level: u32, most: usize) -> Option<usize> {
+        if level == 0 || node == other || node == 0 {
+            return Some((node & !other).count_ones() as usize).filter(|&count| count <= most);
+        }
+        std::iter::zip(self.nodes[node as usize], self.nodes[other as usize])
+            .try_fold(0, |sum, (child, other)| Some(sum + self.count_difference(child, other, level - 1, most - sum)?))
+    }
+
     fn visit_difference(&self, node: u64, other: u64, level: u32, first: u32, visit: &mut impl FnMut(u32)) {
         if level == 0 {
             let mut word = node & !other;
@@ -176,6 +189,10 @@ mod tests {
                 let mut difference = Vec::new();
                 sets.each_not_in(pair[1].0, pair[0].0, |member| difference.push(member));
                 assert_eq!(difference, Vec::from_iter(&pair[1].1 - &pair[0].1));
+                assert_eq!(
+                    sets.count_not_in(pair[1].0, pair[0].0, 5),
+                    Some(difference.len()).filter(|&count| count <= 5)
+                );
                 assert_eq!(sets.are_equal(pair[0].0, pair[1].0), pair[0].1 == pair[1].1);
                 assert_eq!(pair[1].0.is_empty(), pair[1].1.is_empty());
             }

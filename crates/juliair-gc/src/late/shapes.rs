@@ -6,32 +6,22 @@ use juliair_core::ir::{Builder, HandleMap, List, Type, TypeKind, Value};
 /// What a type holds.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shape {
-    /// The pointers in Julia's address spaces. It saturates, and a scalable vector has the most.
+    /// The pointers in Julia's address spaces. It saturates, and a scalable vector has one.
     pub(super) lanes: u32,
     /// How many of them are tracked.
     pub(super) tracked: u32,
-    /// Whether it holds anything but tracked pointers.
-    pub(super) is_mixed: bool,
 }
 
 impl Shape {
-    const DATA: Self = Self { lanes: 0, tracked: 0, is_mixed: true };
-
-    pub(super) fn is_all_tracked(self) -> bool {
-        self.tracked > 0 && !self.is_mixed
-    }
+    const DATA: Self = Self { lanes: 0, tracked: 0 };
 
     fn repeated(self, count: u64) -> Self {
         let count = u32::try_from(count).unwrap_or(u32::MAX);
-        Self { lanes: self.lanes.saturating_mul(count), tracked: self.tracked.saturating_mul(count), ..self }
+        Self { lanes: self.lanes.saturating_mul(count), tracked: self.tracked.saturating_mul(count) }
     }
 
     fn joined(self, other: Self) -> Self {
-        Self {
-            lanes: self.lanes.saturating_add(other.lanes),
-            tracked: self.tracked.saturating_add(other.tracked),
-            is_mixed: self.is_mixed || other.is_mixed,
-        }
+        Self { lanes: self.lanes.saturating_add(other.lanes), tracked: self.tracked.saturating_add(other.tracked) }
     }
 }
 
@@ -59,7 +49,7 @@ impl<'ir> Shapes<'ir> {
     pub(super) fn of(&mut self, ty: Type<'ir>) -> Shape {
         match ty.kind() {
             TypeKind::Pointer => match ty.address_space() {
-                Some(address_space::TRACKED) => Shape { lanes: 1, tracked: 1, is_mixed: false },
+                Some(address_space::TRACKED) => Shape { lanes: 1, tracked: 1 },
                 Some(space) if address_space::is_special(space) => Shape { lanes: 1, ..Shape::DATA },
                 _ => Shape::DATA,
             },
@@ -79,7 +69,7 @@ impl<'ir> Shapes<'ir> {
         let count = ty.element_count();
         let shape = match kind {
             TypeKind::Struct => (0..count).fold(Shape::default(), |all, index| all.joined(self.of_element(ty, index))),
-            TypeKind::ScalableVector => self.of(ty.scalar()).repeated(u64::MAX),
+            TypeKind::ScalableVector => self.of(ty.scalar()),
             _ => self.of_element(ty, 0).repeated(count),
         };
         self.0.insert(ty, shape);
@@ -127,11 +117,6 @@ impl<'ir> Shapes<'ir> {
             ty = ty.element(index.into()).expect("the type has that lane");
         }
     }
-}
-
-/// Whether `ty` is a pointer in one of Julia's address spaces, or a vector of them.
-pub(super) fn is_special(ty: Type<'_>) -> bool {
-    ty.scalar().address_space().is_some_and(address_space::is_special)
 }
 
 /// Whether `ty` is a pointer in `space`, or a vector of them.

@@ -6,13 +6,13 @@ use juliair_core::analysis::BlockId;
 use juliair_core::ir::Inst;
 
 use super::anticipation::Anticipation;
-use super::calls::is_must_tail;
 use super::demand::Demand;
 use super::extent::Extent;
 use super::objects::ObjectId;
 use super::scan::Scan;
 use super::sets::{Set, Sets};
 use super::slots::Slots;
+use crate::contract::calls::is_required_tail_call;
 
 #[derive(Clone, Copy)]
 pub(super) enum Site<'ir> {
@@ -26,9 +26,28 @@ pub(super) enum Site<'ir> {
 pub(super) struct Update<'ir> {
     pub(super) site: Site<'ir>,
     pub(super) slot: u32,
-    /// What to store; null if there is none.
-    pub(super) object: Option<ObjectId>,
+    pub(super) contents: Contents,
 }
+
+#[derive(Clone, Copy)]
+pub(super) enum Contents {
+    Object(ObjectId),
+    Null,
+    /// Null in this slot and all that follow.
+    NullToEnd,
+}
+
+impl Contents {
+    pub(super) fn object(self) -> Option<ObjectId> {
+        if let Self::Object(id) = self { Some(id) } else { None }
+    }
+}
+
+/// Many objects that die on each of many branches would need quadratically many clears. So a safepoint at which more
+/// than this many die clears all shared slots at once, and stores the few that are still demanded again. If those are
+/// many too, it clears one by one while a budget lasts, and then not at all, which only keeps dead objects longer.
+const MOST_CLEARS: usize = 64;
+const CLEARS_PER_OBJECT: usize = 4;
 
 /// Stores each object before the safepoints that demand it, or earlier where it is `anticipated`.
 /// In the blocks that `clears`, empties a slot once its object is no longer demanded.
@@ -45,19 +64,14 @@ pub(super) fn plan_updates<'ir>(
     let mut flow = Flow { scan, sets, demanded, slots, extent, anticipated, is_written };
     let at_start = flow.stored_at_block_starts();
     let mut updates = Vec::new();
+    let mut clears_left = CLEARS_PER_OBJECT * scan.objects.len();
     for block in scan.cfg.ids().filter(|block| extent.has_frame[block.index()]) {
         let mut stored = at_start[block.index()];
         for index in scan.safepoints_in(block) {
             let call = scan.safepoints[index].call.inst();
             let (site, demanded) = (Site::Before(call), flow.demanded[index]);
-            if clears(block) && !is_must_tail(call) {
-                flow.each_left_behind(stored, demanded, |_, slot, is_overwritten| {
-                    updates.extend((slot >= slots.pinned && !is_overwritten).then_some(Update {
-                        site,
-                        slot,
-                        object: None,
-                    }));
-                });
+            if clears(block) && !is_required_tail_call(call) {
+                stored = flow.clear(&mut updates, site, demanded, stored, &mut clears_left);
             }
             flow.store(&mut updates, site, demanded, stored);
             stored = demanded;
@@ -88,8 +102,37 @@ struct Flow<'a, 'ir> {
 impl<'ir> Flow<'_, 'ir> {
     fn store(&self, updates: &mut Vec<Update<'ir>>, site: Site<'ir>, wanted: Set, stored: Set) {
         self.sets.each_not_in(wanted, stored, |id| {
-            updates.push(Update { site, slot: self.slots.of_demanded(id), object: Some(ObjectId(id)) });
+            updates.push(Update { site, slot: self.slots.of_demanded(id), contents: Contents::Object(ObjectId(id)) });
         });
+    }
+
+    /// Empties the slots of what is `stored` and not `wanted`, and returns what is then sure to be stored.
+    fn clear(
+        &mut self,
+        updates: &mut Vec<Update<'ir>>,
+        site: Site<'ir>,
+        wanted: Set,
+        stored: Set,
+        left: &mut usize,
+    ) -> Set {
+        let pinned = self.slots.pinned;
+        if self.sets.count_not_in(stored, wanted, MOST_CLEARS).is_none() {
+            if pinned < self.slots.count && self.sets.count_not_in(wanted, Set::EMPTY, MOST_CLEARS).is_some() {
+                updates.push(Update { site, slot: pinned, contents: Contents::NullToEnd });
+                return Set::EMPTY;
+            }
+            let dead = self.sets.count_not_in(stored, wanted, *left);
+            *left -= dead.unwrap_or(*left);
+            if dead.is_none() {
+                return stored;
+            }
+        }
+        self.each_left_behind(stored, wanted, |_, slot, is_overwritten| {
+            if slot >= pinned && !is_overwritten {
+                updates.push(Update { site, slot, contents: Contents::Null });
+            }
+        });
+        stored
     }
 
     /// Visits what is `stored` and not `wanted`, with its slot and whether a wanted object takes that.

@@ -6,11 +6,12 @@
 use std::fmt;
 
 use juliair_core::analysis::Loop;
-use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{
-    Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, Module, TailKind, Type, TypeKind, Value,
-};
+use juliair_core::dialect::Intrinsic;
+use juliair_core::ir::{Call, Inst, Kind, LlvmIntrinsic, Module, TailKind, Type, Value};
 use smallvec::SmallVec;
+
+use super::addresses::AddressUses;
+use crate::contract::references::holds_gc_pointer;
 
 /// Why a use needs the object to be on the heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +127,7 @@ impl<'ir> Site<'ir> {
     }
 
     pub(super) fn stores_reference(&self) -> bool {
-        self.role != Role::Load && self.accessed_type().is_some_and(holds_reference)
+        self.role != Role::Load && self.accessed_type().is_some_and(holds_gc_pointer)
     }
 }
 
@@ -312,40 +313,16 @@ fn classify_call(call: Call<'_>, operand: u32, via: Via, offset: Option<i32>) ->
             return (call.kind() == Kind::Call && call.ty().is_void()).then_some(Role::Barrier);
         }
         (Intrinsic::Typeof, _, Via::Object) if offset == Some(0) => Role::Typeof,
-        (Intrinsic::PointerFromObjref, ..) => Role::Address,
+        (Intrinsic::PointerFromObjref, ..) => match AddressUses::of(call.inst()) {
+            AddressUses { is_returned: true, .. } => Role::Escapes(EscapeReason::Returned),
+            AddressUses { becomes_reference: true, .. } => Role::Escapes(EscapeReason::Other),
+            _ => Role::Address,
+        },
         (Intrinsic::GcLoaded, 0, Via::Object) => Role::Owner,
         (Intrinsic::GcLoaded, 1, Via::Object | Via::Address) => Role::Derives,
         _ => return None,
     };
     call.check_intrinsic(intrinsic).ok().map(|()| role)
-}
-
-/// Whether a value is one reference to the start of an object.
-pub(super) fn is_reference(ty: Type<'_>) -> bool {
-    ty.is_pointer() && ty.address_space() == Some(address_space::TRACKED)
-}
-
-/// Whether any part of a value is a pointer that the collector must know.
-pub(super) fn holds_reference(ty: Type<'_>) -> bool {
-    let is_aggregate = |ty: Type<'_>| matches!(ty.kind(), TypeKind::Struct | TypeKind::Array);
-    let is_special = |ty: Type<'_>| ty.address_space().is_some_and(address_space::is_special);
-    if !is_aggregate(ty) {
-        return is_special(ty);
-    }
-    let mut seen = HandleSet::default();
-    let mut pending = List::from_slice(&[ty]);
-    while let Some(outer) = pending.pop() {
-        let distinct = if outer.kind() == TypeKind::Array { 1 } else { outer.element_count() };
-        for inner in (0..distinct).filter_map(|index| outer.element(index)) {
-            if is_special(inner) {
-                return true;
-            }
-            if is_aggregate(inner) && seen.insert(inner) {
-                pending.push(inner);
-            }
-        }
-    }
-    false
 }
 
 /// The calls that close the region that `begin` opens.
@@ -359,14 +336,4 @@ pub(super) fn preserve_ends<'ir>(begin: Value<'ir>) -> impl Iterator<Item = Inst
 /// Whether a call of `julia.typeof` is well formed, and about `object`.
 pub(super) fn asks_type_of<'ir>(query: Call<'ir>, object: Value<'ir>) -> bool {
     query.try_operand(0) == Some(object) && query.check_intrinsic(Intrinsic::Typeof).is_ok()
-}
-
-/// Whether the collector may run, so that the raw address of a dead object is no longer valid.
-pub(super) fn may_collect(inst: Inst<'_>) -> bool {
-    let never_collects = |callee: Function<'_>| {
-        callee.name_starts_with("llvm.")
-            || callee.is_named("memcmp")
-            || matches!(callee.intrinsic(), Some(Intrinsic::PointerFromObjref | Intrinsic::GcLoaded))
-    };
-    inst.as_call().is_some_and(|call| !call.callee().is_some_and(never_collects))
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use juliair_core::ir::{Module, Type};
 
-use super::escape::{Role, Site, Via, holds_reference, is_reference};
+use super::escape::{Role, Site, Via};
+use crate::contract::references::{holds_gc_pointer, is_reference};
 
 /// A range of bytes that no access crosses.
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ impl<'ir> Layout<'ir> {
             if ty.is_none() && !(exact && site.role == Role::Transfer) {
                 continue;
             }
-            let has_reference = ty.is_some_and(holds_reference);
+            let has_reference = ty.is_some_and(holds_gc_pointer);
             layout.has_references |= has_reference;
             layout.has_bits |= !has_reference;
             layout.has_unusual_reference |= has_reference
@@ -76,6 +77,11 @@ impl<'ir> Layout<'ir> {
     /// The fields, in ascending order.
     pub(super) fn fields(&self) -> impl Iterator<Item = &Field<'ir>> {
         self.fields.values()
+    }
+
+    /// The size of all fields together.
+    pub(super) fn slot_bytes(&self) -> u64 {
+        self.fields().map(|field| u64::from(field.size())).sum()
     }
 
     /// The field that holds a byte.

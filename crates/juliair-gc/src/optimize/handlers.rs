@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use juliair_core::PassContext;
 use juliair_core::analysis::Cfg;
-use juliair_core::ir::{Attr, Block, Call, Function, HandleMap, HandleSet, Inst, List, Place, TailKind};
+use juliair_core::ir::{Block, Call, Function, HandleMap, HandleSet, Inst, List, TailKind};
 
 use super::order::{Order, Position};
+use crate::contract::calls::{has_tail_convention, returns_twice};
 
 /// The runtime's functions that leave as many handlers as their last argument says.
 const HANDLER_EXITS: [&str; 4] =
@@ -33,6 +34,8 @@ pub(super) struct StackLimits<'ir> {
     is_open_round_a_loop: bool,
     /// The first and last call of each block that returns twice.
     entries: HandleMap<Block<'ir>, [Inst<'ir>; 2]>,
+    /// The blocks after whose end such a call may come.
+    before_entries: HandleSet<Block<'ir>>,
 }
 
 impl<'ir> StackLimits<'ir> {
@@ -41,11 +44,12 @@ impl<'ir> StackLimits<'ir> {
         let mut entries = HandleSet::default();
         for call in function.stack_sensitive_calls() {
             match call.tail_kind() {
+                TailKind::Tail if has_tail_convention(call) => limits.has_required_tail_call = true,
                 TailKind::Tail => limits.tail_calls.push(call),
                 TailKind::MustTail => limits.has_required_tail_call = true,
                 _ => {}
             }
-            if call.attribute(Place::Function, Attr::ReturnsTwice).is_some() {
+            if returns_twice(call) {
                 entries.insert(call);
                 limits.entries.entry(call.block()).or_insert([call.inst(); 2])[1] = call.inst();
             }
@@ -79,6 +83,10 @@ impl<'ir> StackLimits<'ir> {
             open_at_end[id.index()] = open;
             self.open.insert(cfg.block(id), changes);
         }
+        let mut pending: Vec<_> = cfg.ids().filter(|&id| self.entries.contains_key(&cfg.block(id))).collect();
+        while let Some(id) = pending.pop() {
+            pending.extend(cfg.predecessors(id).iter().filter(|&&from| self.before_entries.insert(cfg.block(from))));
+        }
         self.is_open_round_a_loop = cfg.ids().any(|id| {
             let assumed = self.open[&cfg.block(id)][0].1;
             cfg.predecessors(id).iter().any(|from| open_at_end[from.index()] > assumed)
@@ -92,6 +100,13 @@ impl<'ir> StackLimits<'ir> {
                 || last.is_erased()
                 || order.position(first) <= range.end && range.start < order.position(last)
         })
+    }
+
+    /// Whether a call that returns twice may come after `inst`.
+    pub(super) fn may_precede_second_return(&self, inst: Inst<'ir>, order: &mut Order<'ir>) -> bool {
+        self.returns_twice()
+            && (self.before_entries.contains(&inst.block())
+                || self.returns_twice_in(inst.block(), order.position(inst)..Position::END, order))
     }
 
     pub(super) fn returns_twice(&self) -> bool {

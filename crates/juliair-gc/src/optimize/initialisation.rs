@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use juliair_core::ir::{Inst, List};
 
+use super::alloc_opt::writes_plain_data;
 use super::escape::{EscapeAnalysis, EscapeReason, Role, Site, Via};
 use super::fields::covered_range;
 
@@ -15,9 +16,15 @@ const MERGES: Role = Role::Escapes(EscapeReason::Merged);
 /// Giving up costs only some zeroing.
 const MOST_MERGES: usize = 8;
 
+/// Bytes of a new object that must start as zeros.
+pub(crate) enum Unset {
+    Ranges(List<Range<u32>>),
+    Whole,
+}
+
 /// The bytes that may be a reference, but that nothing is seen to write before a collection can happen.
 /// `next_safepoint` is the first after `allocation` in its block.
-pub(crate) fn unset_references<'ir>(allocation: Inst<'ir>, next_safepoint: Option<Inst<'ir>>) -> List<Range<u32>> {
+pub(crate) fn unset_references<'ir>(allocation: Inst<'ir>, next_safepoint: Option<Inst<'ir>>) -> Unset {
     let (uses, module) = (EscapeAnalysis::of(allocation), allocation.function().module());
     let is_early = |site: &&Site<'ir>| {
         site.inst.block() == allocation.block() && next_safepoint.is_none_or(|next| site.inst.comes_before(next))
@@ -29,14 +36,33 @@ pub(crate) fn unset_references<'ir>(allocation: Inst<'ir>, next_safepoint: Optio
         !bytes.is_empty() && next.is_none_or(|set| set.start > bytes.start)
     };
     let whole = allocation.operand(1).as_u64().and_then(|size| Some(0..u32::try_from(size).ok()?));
-    if let Some(whole) = whole.filter(is_unset)
+    if let Some(whole) = whole.clone().filter(is_unset)
         && uses.sites.iter().any(|site| !is_early(&site) || site.role == MERGES)
         && may_be_private(&uses)
     {
-        return std::iter::once(whole).collect();
+        return Unset::Ranges(std::iter::once(whole).collect());
     }
-    let late = writes.filter(|write| write.stores_reference() && !is_early(write));
-    joined(late.filter_map(|write| covered_range(write, module)).filter(is_unset).collect())
+    // Any write may have made the store of null dead, unless it is seen to write a number.
+    let may_replace_null = |write: &&Site<'ir>| match write.accessed_type() {
+        Some(ty) if write.role == Role::Store => {
+            let is_wide = module.store_size(ty).is_none_or(|size| size >= module.pointer_size(0).into());
+            let is_zero = write.inst.operand(0).is_null();
+            write.stores_reference() || is_wide && (is_zero || !writes_plain_data(write, module))
+        }
+        _ => write.role != Role::Modify || write.stores_reference(),
+    };
+    let mut ranges = List::new();
+    for write in writes.filter(|write| !is_early(write)).filter(may_replace_null) {
+        match (covered_range(write, module), &whole) {
+            (Some(bytes), _) => ranges.push(bytes),
+            // LLVM deletes a fill for a later one of the same length, whatever that is.
+            (None, _) if write.accessed_type().is_some() => {}
+            (None, Some(whole)) => ranges.push(whole.clone()),
+            (None, None) => return Unset::Whole,
+        }
+    }
+    ranges.retain(|bytes| is_unset(bytes));
+    Unset::Ranges(joined(ranges))
 }
 
 /// Whether LLVM may have seen that nothing else gets the object. Its merges may have been made after that.

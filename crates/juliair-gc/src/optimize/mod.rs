@@ -1,5 +1,6 @@
 //! Escape analysis, and the optimisations that use it.
 
+mod addresses;
 mod alloc_opt;
 mod allocation;
 mod budget;
@@ -11,10 +12,11 @@ mod initialisation;
 mod licm;
 mod order;
 mod promote;
+mod regions;
 mod remarks;
 
 pub(crate) use alloc_opt::Obstacles;
-pub(crate) use initialisation::unset_references;
+pub(crate) use initialisation::{Unset, unset_references};
 
 pub(crate) mod exports {
     pub use super::alloc_opt::{AllocOpt, SinkAllocs};

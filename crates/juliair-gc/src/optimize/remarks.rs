@@ -8,8 +8,9 @@ use juliair_core::ir::{Inst, Kind, TypeKind, Value};
 use juliair_core::{PassContext, RemarkKind};
 
 use super::allocation::{Allocation, Contents};
-use super::escape::{EscapeAnalysis, EscapeReason, Role, holds_reference, preserve_ends};
+use super::escape::{EscapeAnalysis, EscapeReason, Role, preserve_ends};
 use super::fields::Layout;
+use crate::contract::references::holds_gc_pointer;
 
 pub(super) const ESCAPE_ANALYSIS: &CStr = c"escape-analysis";
 
@@ -74,7 +75,10 @@ fn summarise<'ir>(
         ("haspreserve", uses.is_preserved()),
         ("hasunknownmem", layout.has_unknown_access),
         ("hastypeof", uses.with_role(Role::Typeof).next().is_some()),
-        ("refload", uses.sites.iter().any(|site| site.observes() && site.accessed_type().is_some_and(holds_reference))),
+        (
+            "refload",
+            uses.sites.iter().any(|site| site.observes() && site.accessed_type().is_some_and(holds_gc_pointer)),
+        ),
         ("refstore", uses.holds_references()),
     ];
     let mut lines = vec!["AllocUseInfo:".to_owned()];
@@ -114,7 +118,7 @@ fn summarise<'ir>(
         );
         for &(offset, ty, inst) in own {
             let shape = if is_aggregate(ty.kind()) { "aggr" } else { "scalar" };
-            let contents = if holds_reference(ty) { "objref" } else { "bits" };
+            let contents = if holds_gc_pointer(ty) { "objref" } else { "bits" };
             let size = cx.module().store_size(ty).unwrap_or_default();
             // Writing to a string cannot fail.
             let _ = write!(text, "\n      {}\n    {shape}\n    {contents}\n    {offset}\n    {size}", text_of(inst));

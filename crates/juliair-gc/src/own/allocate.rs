@@ -32,12 +32,13 @@ impl<'ir> Expander<'_, 'ir> {
         at.to_address_space(fields, TRACKED)
     }
 
-    /// A size too large for any object stays so, rather than wrapping round to a small one.
+    /// A size too large for any object stays so: it wraps round neither to a small one nor to a negative one.
     fn cell_size(&self, at: Builder<'ir>, size: Value<'ir>, header: i64) -> Value<'ir> {
         let word = at.module().size_type();
         let granule = self.hooks.collector.granule().map_or(0, u64::from).max(self.word_bytes()).cast_signed();
         let wide = if size.ty().int_width() > word.int_width() { size.ty() } else { word };
-        let (size, largest) = (at.resize_unsigned(size, wide), wide.constant(i64::MAX >> (64 - 8 * self.word_bytes())));
+        let largest = wide.constant((i64::MAX >> (64 - 8 * self.word_bytes())) - header - granule);
+        let size = at.resize_unsigned(size, wide);
         let mut size = at.resize_unsigned(at.select(at.icmp(IntPredicate::Ult, size, largest), size, largest), word);
         if header == 0 {
             // Each object needs an address of its own.
@@ -63,7 +64,8 @@ impl<'ir> Expander<'_, 'ir> {
         let cursor = at.load(raw, cursor_field, alignment).named("cursor");
         let limit = at.load(raw, self.thread_field(at, bump.limit()), alignment).named("limit");
         let room = at.binary(Kind::Sub, self.bits(at, limit), self.bits(at, cursor));
-        let mut is_slow = at.icmp(IntPredicate::Ugt, bytes, room);
+        // Signed, so that a limit below the cursor leaves no room.
+        let mut is_slow = at.icmp(IntPredicate::Sgt, bytes, room);
         if bytes.as_u64().is_none() {
             let is_large = at.icmp(IntPredicate::Ugt, bytes, word.constant(bump.largest_cell().into()));
             is_slow = at.binary(Kind::Or, is_slow, is_large);

@@ -16,8 +16,11 @@ use juliair_core::interop::{Token, build_offset};
 use juliair_core::{Error, ErrorKind, Runtime, inspect_trusted};
 
 use super::declarations::declare;
+use super::misuse::NO_BARRIER;
 use super::prepare::make_non_integral;
-use super::{LEAF, THREAD_PARAMETER};
+use crate::contract::calls::LEAF;
+use crate::contract::immutability::{IMMUTABLE_SCOPE, SCOPE_DOMAIN};
+use crate::contract::parameters::THREAD_PARAMETER;
 
 /// A size, offset or tag: a `u64`, or an [`IntValue`] of any width that is taken as unsigned.
 #[derive(Clone, Copy, Debug)]
@@ -141,7 +144,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         Ok(self.builder.build_ptr_to_int(tag, self.word_type(), "tag")?)
     }
 
-    /// A derived pointer to the field at `offset`, for your own loads, atomics and stores of plain data.
+    /// A derived pointer to the field at `offset`, for your own loads, atomics and stores. One that writes
+    /// a reference needs [`GcBuilder::write_barrier`] or [`GcBuilder::mark_no_barrier`].
     pub fn field_address(
         &self,
         object: PointerValue<'ctx>,
@@ -172,8 +176,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     ) -> Result<BasicValueEnum<'ctx>, Error> {
         let (value, context) = (self.load(ty, object, offset)?, self.context);
         // Not `!invariant.load`, which would let LLVM move the load above the store that fills the field.
-        let domain = context.metadata_node(&[context.metadata_string("jnoalias").into()]);
-        let scope = context.metadata_node(&[context.metadata_string("jnoalias_immutdata").into(), domain.into()]);
+        let domain = context.metadata_node(&[context.metadata_string(SCOPE_DOMAIN).into()]);
+        let scope = context.metadata_node(&[context.metadata_string(IMMUTABLE_SCOPE).into(), domain.into()]);
         let load = value.as_instruction_value().expect("a load is an instruction");
         load.set_metadata(context.metadata_node(&[scope.into()]), context.get_kind_id("alias.scope"))
             .expect("the metadata is a node");
@@ -197,6 +201,43 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
             self.barriers(object, address, value)?;
         }
         Ok(())
+    }
+
+    /// [`GcBuilder::store`] without a barrier, where you know that the collector needs none: the object is young,
+    /// say, or the value is an immediate.
+    pub fn store_without_barrier(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: impl BasicValue<'ctx>,
+    ) -> Result<(), Error> {
+        let (address, value) = (self.field_address(object, offset)?, value.as_basic_value_enum());
+        let store = self.builder.build_store(address, value)?;
+        self.align(store, value.get_type());
+        self.mark_no_barrier(store);
+        Ok(())
+    }
+
+    /// Says that a store, atomic operation or copy of your own writes references that need no barrier.
+    pub fn mark_no_barrier(&self, write: InstructionValue<'ctx>) {
+        write
+            .set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id(NO_BARRIER))
+            .expect("it is a node");
+    }
+
+    /// The barrier of [`GcBuilder::store`] alone, for a write of your own, such as an atomic one. Emit it just before
+    /// the write for [`WriteBarrier::Before`], and otherwise just after.
+    pub fn write_barrier(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: impl BasicValue<'ctx>,
+    ) -> Result<(), Error> {
+        let address = self.field_address(object, offset)?;
+        if *self.collector().barrier() == WriteBarrier::None {
+            return Ok(());
+        }
+        self.barriers(object, address, value.as_basic_value_enum())
     }
 
     /// Polls for a collection. With several threads, put one in each loop that may run for long.

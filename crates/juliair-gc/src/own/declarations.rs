@@ -17,7 +17,7 @@ pub(super) fn declare(module: Module<'_>, intrinsic: Intrinsic) -> Result<Declar
     let (signature, decorate): (_, fn(Function<'_>)) = match intrinsic {
         Intrinsic::GetPgcstack => (raw.function(&[], false), is_pure),
         Intrinsic::Typeof => (raw.function(&[tracked], false), is_pure),
-        Intrinsic::PointerFromObjref => (raw.function(&[derived], false), is_pure),
+        Intrinsic::PointerFromObjref => (raw.function(&[derived], false), depends_on_collections),
         Intrinsic::GcAllocObj => (tracked.function(&[raw, module.size_type(), raw], false), allocates),
         Intrinsic::Safepoint => (void.function(&[raw], false), collects),
         Intrinsic::FieldWriteBarrier => (void.function(&[tracked, derived, tracked], true), reads_arguments),
@@ -40,6 +40,11 @@ fn accesses(function: Function<'_>, effects: MemoryEffects) {
 
 fn is_pure(function: Function<'_>) {
     accesses(function, MemoryEffects::empty());
+}
+
+/// An address names its object only until the next collection, so LLVM must not reuse or move such a call across one.
+pub(super) fn depends_on_collections(function: Function<'_>) {
+    accesses(function, MemoryEffects::READ_INACCESSIBLE);
 }
 
 /// This keeps a barrier on its side of the store.

@@ -1,22 +1,26 @@
 //! The pass that turns allocations, polls, barriers and reads of tags into a custom runtime's code.
 
-use juliair_core::dialect::address_space::{DERIVED, is_special};
+use juliair_core::dialect::address_space::{DERIVED, TRACKED, is_special};
 use juliair_core::dialect::{Intrinsic, Poll, WriteBarrier};
 use juliair_core::ir::{
     Attr, Attributes, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
     Ordering, Place, Value,
 };
 use juliair_core::julia::Declaration;
-use juliair_core::{Changed, Error, FunctionPass, Pass, PassContext, PassInfo};
+use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Pass, PassContext, PassInfo};
 
-use super::LEAF;
 use super::declarations::declare;
 use super::hooks::Hooks;
+use crate::check::hooks::{Expansion, check_dropped};
+use crate::contract::calls::{Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
 
 const MARKED: i64 = 1;
 const OLD_AND_MARKED: i64 = 3;
 
-pub(super) struct ExpandRuntime;
+pub(super) struct ExpandRuntime {
+    /// Whether the checker proves each barrier's expansion.
+    pub(super) is_checked: bool,
+}
 
 impl Pass for ExpandRuntime {
     const INFO: PassInfo =
@@ -28,11 +32,26 @@ impl FunctionPass for ExpandRuntime {
         let (module, hooks) = (cx.module(), Hooks::new(cx)?);
         let getter = declare(module, Intrinsic::GetPgcstack)?;
         let sites = Sites::new(function, &hooks);
-        sites.understated.iter().for_each(|&call| forget_memory_effects(call));
         // A landing pad must unlink the frames that were unwound, and needs the chain for that.
-        let catches = function.blocks().any(|block| block.terminator().kind() == Kind::Invoke);
+        let catches = catches(function)?;
+        if self.is_checked {
+            let mut young = HandleSet::default();
+            for &(barrier, _) in sites.intrinsics.iter().filter(|site| sites.on_new_parents.contains(&site.0)) {
+                check_dropped(barrier, hooks.collector, &mut young)?;
+            }
+        }
+        sites.understated.iter().for_each(|&call| forget_memory_effects(call));
+        for &call in &sites.vouched_for {
+            call.add_attributes(Place::Function, &[module.string_attribute(LEAF, "")]);
+        }
+        for &call in &sites.object_casts {
+            replace(call, Builder::before(call.inst()).to_address_space(call.operand(0), TRACKED));
+            cx.erase(call.inst());
+        }
         if sites.intrinsics.is_empty() && !catches {
-            return Ok(Changed::instructions_if(!sites.understated.is_empty()));
+            let is_as_before =
+                [&sites.understated, &sites.vouched_for, &sites.object_casts].iter().all(|it| it.is_empty());
+            return Ok(Changed::instructions_if(!is_as_before));
         }
         let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
         chain.hoist_static_allocas();
@@ -45,7 +64,14 @@ impl FunctionPass for ExpandRuntime {
                 Intrinsic::Typeof => replace(call, expander.type_of(call)),
                 Intrinsic::Safepoint => expander.poll(call),
                 _ if sites.on_new_parents.contains(&call) => {}
-                _ => expander.barrier(call, intrinsic),
+                _ => {
+                    let expansion = Expansion::before(call);
+                    expander.barrier(call, intrinsic);
+                    if self.is_checked {
+                        expansion.check(expander.hooks.collector)?;
+                        cx.count("barriers checked", 1);
+                    }
+                }
             }
             cx.erase(call.inst());
         }
@@ -62,6 +88,9 @@ struct Sites<'ir> {
     on_new_parents: HandleSet<Call<'ir>>,
     /// Safepoints that claim to leave some memory alone.
     understated: Vec<Call<'ir>>,
+    /// The calls in a leaf, whose mark is a promise for them too.
+    vouched_for: Vec<Call<'ir>>,
+    object_casts: Vec<Call<'ir>>,
 }
 
 impl<'ir> Sites<'ir> {
@@ -83,23 +112,34 @@ impl<'ir> Sites<'ir> {
                 Some(intrinsic @ (Intrinsic::GetPgcstack | Intrinsic::Typeof)) => {
                     sites.intrinsics.push((call, intrinsic));
                 }
-                _ if may_collect(call) => {
+                _ if call.target().is_named(OBJECT_AT) => sites.object_casts.push(call),
+                _ if collects(call) == Collects::Never => {}
+                _ if is_leaf(function) && !returns_twice(call) => sites.vouched_for.push(call),
+                _ => {
                     newest = None;
                     sites.understated.extend((call.memory_effects() != MemoryEffects::all()).then_some(call));
                 }
-                _ => {}
             }
         }
         sites
     }
 }
 
-fn may_collect(call: Call<'_>) -> bool {
-    let is_leaf = |callee: Function<'_>| callee.name_starts_with("llvm.") || callee.string_attribute(LEAF).is_some();
-    let effects = call.memory_effects();
-    !(call.callee().is_some_and(is_leaf)
-        || MemoryEffects::READ.contains(effects)
-        || MemoryEffects::ARGUMENTS.contains(effects))
+/// Whether `function` has a landing pad.
+///
+/// # Errors
+/// If it catches in a funclet, which could not unlink the frames that were unwound.
+fn catches(function: Function<'_>) -> Result<bool, Error> {
+    let mut catches = false;
+    for end in function.blocks().map(|block| block.terminator()) {
+        if matches!(end.kind(), Kind::CatchSwitch | Kind::CleanupRet) {
+            return Err(Error::new(ErrorKind::UnsupportedInput, "exceptions are handled in funclets")
+                .at(end.value())
+                .with_remedy("use `landingpad`, or catch in the runtime and call `FrameChain::restore` there"));
+        }
+        catches |= end.kind() == Kind::Invoke;
+    }
+    Ok(catches)
 }
 
 /// Once lowered, whatever may collect reads the frames and writes the thread's state, whatever
@@ -110,7 +150,7 @@ fn forget_memory_effects(call: Call<'_>) {
         effects.map_or(attributes, |effects| attributes.without(call.function().module(), Place::Function, effects))
     }
     call.set_attributes(without(call.attributes(), call));
-    if let Some(callee) = call.callee() {
+    if let Some(callee) = call.callee().filter(|callee| callee.llvm_intrinsic().is_none()) {
         callee.set_attributes(without(callee.attributes(), call));
     }
 }

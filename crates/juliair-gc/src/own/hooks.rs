@@ -5,8 +5,8 @@ use juliair_core::ir::{Function, Module, Place, Type};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use super::LEAF;
 use super::declarations::never_unwinds;
+use crate::contract::calls::LEAF;
 
 pub(super) struct Hooks<'ir> {
     pub(super) collector: &'ir Collector,

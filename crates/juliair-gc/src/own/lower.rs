@@ -34,7 +34,7 @@ impl LowerGc {
         Self { only_lowers: true, ..self }
     }
 
-    /// Has the root checker prove that each function's frame is right.
+    /// Has the root checker prove that each function's frame and barriers are right.
     pub fn checked(self) -> Self {
         Self { is_checked: true, ..self }
     }
@@ -43,7 +43,7 @@ impl LowerGc {
     /// and other values: look them up again afterwards.
     ///
     /// # Errors
-    /// If the module is not valid, breaks a rule of tracked pointers, declares a function of the
+    /// If the module is not valid, breaks a rule of tracked pointers, barriers or raw addresses, declares a function of the
     /// runtime with another type, or uses an intrinsic that another crate lowers.
     pub fn run(self, runtime: &Runtime, module: &Module<'_>) -> Result<Report, Error> {
         self.add_to(PassManager::new(runtime)).run(module)
@@ -71,7 +71,7 @@ impl LowerGc {
         let late = if self.is_checked { late.checked() } else { late };
         let frames = |manager: PassManager| manager.add(RemoveNi).add(late).add(FinalLowerGc::default());
         let manager = match manager.runtime().collector() {
-            Some(_) => frames(manager.add(ExpandRuntime)).add(LowerThreadState),
+            Some(_) => frames(manager.add(ExpandRuntime { is_checked: self.is_checked })).add(LowerThreadState),
             None => frames(manager).add(LowerPtls::default()),
         };
         manager.add(RemoveJuliaAddrspaces)

@@ -7,17 +7,16 @@
 
 mod allocate;
 mod builder;
+mod casts;
 mod declarations;
 mod expand;
 mod hooks;
+mod leaves;
 mod lower;
+mod misuse;
 mod prepare;
+mod tail_calls;
 mod thread;
-
-/// LLVM's attribute for a function that never collects.
-pub(crate) const LEAF: &str = "gc-leaf-function";
-/// The attribute of the parameter that is the thread's state.
-const THREAD_PARAMETER: &str = "gc-thread";
 
 pub(crate) mod exports {
     pub use super::builder::{GcBuilder, Preserved, Word};

@@ -3,11 +3,15 @@
 
 use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED};
 use juliair_core::dialect::{Collector, Intrinsic, ThreadState, WriteBarrier};
-use juliair_core::ir::{Call, Function, Module, Value};
+use juliair_core::ir::{Attr, Attributes, Call, Function, HandleSet, Module, Place, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
 
+use super::casts::ObjectCasts;
+use super::declarations::depends_on_collections;
 use super::hooks::{Hooks, mark_leaf};
-use super::{LEAF, thread};
+use super::{leaves, misuse, tail_calls, thread};
+use crate::contract::calls::OBJECT_AT;
+use crate::contract::coroutines::{check_suspension, is_suspension};
 
 pub(super) struct PrepareGc;
 
@@ -25,21 +29,25 @@ impl ModulePass for PrepareGc {
         if let Some(collector) = collector {
             Hooks::new(cx)?;
             thread::variable(module, collector)?;
-            let mut leaves: Vec<&str> = collector.leaves().iter().map(String::as_str).collect();
-            if let WriteBarrier::Generational(name) | WriteBarrier::Before(name) | WriteBarrier::After(name) =
-                collector.barrier()
-            {
-                leaves.push(name);
+            let leaves = leaves::find(&functions, collector)?;
+            let mut coroutines = HandleSet::default();
+            for suspension in suspensions(&functions).filter(|call| coroutines.insert(call.function())) {
+                check_suspension(suspension)?;
             }
-            if let ThreadState::Getter(name) = collector.thread_state() {
-                leaves.push(name);
-            }
-            let is_leaf = |function: &Function<'ir>| {
-                function.string_attribute(LEAF).is_some() || leaves.iter().any(|name| function.is_named(name))
-            };
-            let leaves: Vec<Function<'ir>> = functions.iter().copied().filter(is_leaf).collect();
-            leaves.iter().try_for_each(|&leaf| check_leaf(leaf))?;
+            let casts = ObjectCasts::find(module, &functions)?;
+            let defined: Vec<_> = functions.iter().copied().filter(|function| !function.is_declaration()).collect();
+            let named_leaves = leaves.iter().copied().collect();
+            defined.iter().try_for_each(|&function| misuse::check(function, &named_leaves, cx))?;
+
             leaves.into_iter().for_each(mark_leaf);
+            casts.hide(cx);
+            tie_addresses_to_collections(module);
+            for &function in &defined {
+                tail_calls::require_guaranteed(function, cx);
+                if coroutines.contains(&function) {
+                    keep_objects_out(function);
+                }
+            }
             if *collector.thread_state() == ThreadState::Argument {
                 functions.iter().copied().for_each(thread::keep_callees_apart);
             }
@@ -50,7 +58,10 @@ impl ModulePass for PrepareGc {
 }
 
 pub(super) fn is_intrinsic(function: Function<'_>) -> bool {
-    function.is_declaration() && (function.name_starts_with("julia.") || function.name_starts_with("llvm.julia."))
+    function.is_declaration()
+        && (function.name_starts_with("julia.")
+            || function.name_starts_with("llvm.julia.")
+            || function.is_named(OBJECT_AT))
 }
 
 /// Makes GC pointers as large as others, and forbids LLVM to turn them into integers, which root
@@ -115,11 +126,25 @@ fn check_use<'ir>(function: Function<'ir>, user: Value<'ir>, collector: Option<&
     }
 }
 
-fn check_leaf(leaf: Function<'_>) -> Result<(), Error> {
-    let collects = |call: &Call<'_>| matches!(call.intrinsic(), Some(Intrinsic::GcAllocObj | Intrinsic::Safepoint));
-    leaf.calls_made().map(|(call, _)| call).find(collects).map_or(Ok(()), |call| {
-        Err(Error::new(ErrorKind::GcInvariant, "a function that is said never to collect allocates or polls")
-            .at(call.value())
-            .with_remedy("do not mark it as a leaf"))
-    })
+/// The calls of the module's coroutines that suspend them.
+fn suspensions<'ir>(functions: &[Function<'ir>]) -> impl Iterator<Item = Call<'ir>> {
+    let intrinsics = functions.iter().filter(|function| function.name_starts_with("llvm.coro."));
+    intrinsics.flat_map(|intrinsic| intrinsic.calls()).filter(|&call| is_suspension(call))
+}
+
+/// Stops inlining into a coroutine, which would bring the callees' objects with it.
+fn keep_objects_out(coroutine: Function<'_>) {
+    for call in
+        coroutine.instructions().filter_map(|inst| inst.as_call()).filter(|call| call.llvm_intrinsic().is_none())
+    {
+        call.add_attributes(Place::Function, &[coroutine.module().attribute(Attr::NoInline)]);
+    }
+}
+
+/// A front end that emits text may have declared the intrinsic as Julia does.
+fn tie_addresses_to_collections(module: Module<'_>) {
+    let Some(address) = module.intrinsic(Intrinsic::PointerFromObjref).filter(|it| it.is_declaration()) else { return };
+    address.set_attributes(Attributes::default());
+    depends_on_collections(address);
+    address.calls().for_each(|call| call.set_attributes(Attributes::default()));
 }

@@ -4,10 +4,10 @@ use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
 use juliair_core::ir::{Attr, Builder, Call, Function, Global, Module, Place, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
 
-use super::THREAD_PARAMETER;
 use super::expand::offset;
 use super::hooks::Hooks;
 use super::prepare::is_intrinsic;
+use crate::contract::parameters::THREAD_PARAMETER;
 
 pub(super) struct LowerThreadState;
 

@@ -105,8 +105,7 @@ fn a_landing_pad_drops_the_frames_of_callees() {
 
 #[test]
 fn the_frame_and_the_stack_end_before_a_tail_call() {
-    let escaped =
-        "%cell = alloca { T, i8 }\nstore ptr %cell, ptr @variable\n%x = call T @make()\nstore T %x, ptr %cell";
+    let escaped = "%cell = alloca i64\nstore ptr %cell, ptr @variable\n%x = call T @make()\nstore T %x, ptr %cell";
     accepts(&straight(&format!("+ frame 1\n{escaped}\n! pop\nmusttail call void @collect()")));
 }
 
@@ -195,8 +194,10 @@ fn a_frame_is_zeroed_before_it_gets_roots_and_not_after() {
 #[test]
 fn a_catcher_without_a_frame_leaves_unwound_ones_on_the_chain() {
     rejects(
-        "define void @f() personality ptr @personality {
+        "declare ptr @julia.get_pgcstack()
+         define void @f() personality ptr @personality {
          top:
+           %stack = call ptr @julia.get_pgcstack()
            invoke void @collect() to label %done unwind label %caught
          caught:
            %exception = landingpad { ptr, i32 } catch ptr null

@@ -55,7 +55,10 @@ fn other_memory_needs_a_copy_until_it_is_last_read() {
     for harmless in ["", "%n = load i64, ptr %cell", &format!("store T null, ptr %field\n{load}")] {
         accepts(&with(harmless).replace("! root 0 %x", ""));
     }
-    rejects(&with("store ptr %cell, ptr @variable").replace("! root 0 %x", ""), IN_STACK);
+    rejects(
+        &with("store ptr %cell, ptr @variable").replace("{ i64, T }", "[2 x i64]").replace("! root 0 %x", ""),
+        IN_STACK,
+    );
 }
 
 #[test]

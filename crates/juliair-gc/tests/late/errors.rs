@@ -54,10 +54,10 @@ fn objects_in_a_dynamic_alloca() {
 }
 
 #[test]
-fn a_loop_that_scatters_objects_among_data() {
+fn a_loop_that_scatters_objects_among_bytes() {
     let text = "define void @f(i1 %again) {
         top:
-          %mixed = alloca [8 x { T, i64 }]
+          %mixed = alloca [128 x i8]
           br label %loop
         loop:
           %index = phi i64 [ 0, %top ], [ %next, %loop ]
@@ -73,9 +73,11 @@ fn a_loop_that_scatters_objects_among_data() {
 }
 
 #[test]
-fn objects_in_a_scalable_vector() {
+fn objects_in_a_scalable_vector_at_a_safepoint() {
     let text = "define void @f(ptr %memory) {
           %many = load <vscale x 2 x T>, ptr %memory
+          call void @first()
+          store <vscale x 2 x T> %many, ptr %memory
           ret void
         }";
     refuses(text, ErrorKind::UnsupportedInput, "%many");

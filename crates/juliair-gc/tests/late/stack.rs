@@ -93,6 +93,7 @@ fn an_object_in_a_copied_parameter_is_rooted() {
 fn a_catcher_without_roots_still_drops_the_unwound_frames() {
     lower(
         "define void @f() personality ptr @personality {
+          %stack = call ptr @julia.get_pgcstack()
           invoke void @first() to label %done unwind label %caught
         caught:
           %exception = landingpad { ptr, i32 } catch ptr null

@@ -88,6 +88,25 @@ impl<'ctx> FrontEnd<'_, 'ctx> {
         Ok(result)
     }
 
+    /// The same object, by way of a call that no optimiser sees through.
+    pub fn escaped(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>> {
+        let signature = self.gc.tracked_type().fn_type(&[self.gc.tracked_type().into()], false);
+        let identity = self
+            .module
+            .get_function("identity")
+            .unwrap_or_else(|| self.module.add_function("identity", signature, None));
+        Ok(self
+            .builder
+            .build_call(identity, &[object.into()], "")?
+            .try_as_basic_value()
+            .unwrap_basic()
+            .into_pointer_value())
+    }
+
+    pub fn collect(&self) -> Result {
+        self.collect_and_read(self.gc.thread()?).map(drop)
+    }
+
     /// Calls [`heap::collect_and_read`].
     pub fn collect_and_read(&self, address: PointerValue<'ctx>) -> Result<IntValue<'ctx>> {
         let thread = self.gc.thread()?;
@@ -130,6 +149,8 @@ pub fn run(collector: &Collector, lowering: LowerGc, program: Program, input: u6
     for (name, address) in [
         ("allocate", heap::allocate as *const ()),
         ("allocate_class", heap::allocate_class as _),
+        ("refuse_huge", heap::refuse_huge as _),
+        ("identity", heap::identity as _),
         ("stop", heap::stop as _),
         ("remember", heap::remember as _),
         ("log_store", heap::log_store as _),

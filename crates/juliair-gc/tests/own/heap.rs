@@ -43,6 +43,7 @@ pub struct Heap {
     pub allocator_calls: usize,
     pub class_calls: usize,
     pub polls: usize,
+    pub largest_request: usize,
     /// What each barrier found in its slot, and the child that it was given.
     pub stores: Vec<(usize, usize)>,
     pub live: Vec<*mut usize>,
@@ -114,6 +115,17 @@ pub extern "C" fn allocate(thread: &Thread, bytes: usize, _tag: usize) -> *mut u
 pub extern "C" fn allocate_class(thread: &Thread, class: usize, tag: usize) -> *mut usize {
     thread.heap.borrow_mut().class_calls += 1;
     allocate(thread, CLASSES[class] as usize, tag)
+}
+
+/// Gives a cell without fields in the place of a huge one.
+pub extern "C" fn refuse_huge(thread: &Thread, bytes: usize, tag: usize) -> *mut usize {
+    let largest = thread.heap.borrow().largest_request.max(bytes);
+    thread.heap.borrow_mut().largest_request = largest;
+    allocate(thread, bytes.min(64), tag)
+}
+
+pub extern "C" fn identity(object: *mut usize) -> *mut usize {
+    object
 }
 
 pub extern "C" fn stop(thread: &Thread) {

@@ -4,5 +4,7 @@ mod errors;
 mod front_end;
 mod heap;
 mod layouts;
+mod mistakes;
 mod running;
 mod shapes;
+mod text;

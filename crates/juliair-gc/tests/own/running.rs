@@ -9,7 +9,7 @@ use crate::heap::{BUMP_POINTER, CLASSES, FRAME_CHAIN, FREED, PAGE_POLL, TAG_SHIF
 const INPUT: u64 = 20;
 const SUM: u64 = INPUT * (INPUT - 1) / 2;
 
-fn generational() -> Collector {
+pub fn generational() -> Collector {
     collector().with_header(1, 2).with_barrier(WriteBarrier::Generational("remember".into()))
 }
 
@@ -76,7 +76,7 @@ fn a_generational_collector_loses_them_without_its_barrier() -> Result {
     let unbarriered: Program = |it| {
         let parent = it.object(&[it.gc.tracked_type().const_null()])?;
         let child = it.boxed(it.input())?;
-        it.builder.build_store(it.gc.field_address(parent, 0)?, child)?;
+        it.gc.store_without_barrier(parent, 0, child)?;
         it.boxed(it.number(0))?;
         it.unbox(it.field(parent, 0)?)
     };
@@ -116,7 +116,7 @@ fn a_derived_pointer_keeps_its_object() -> Result {
 }
 
 #[test]
-fn a_raw_address_is_valid_in_a_preserve_region_only() -> Result {
+fn a_raw_address_is_valid_in_a_preserve_region() -> Result {
     check_everywhere(
         |it| {
             let object = it.boxed(it.input())?;
@@ -126,10 +126,7 @@ fn a_raw_address_is_valid_in_a_preserve_region_only() -> Result {
             Ok(word)
         },
         2 * INPUT + 1,
-    )?;
-    let unpreserved: Program = |it| it.collect_and_read(it.gc.raw_address(it.boxed(it.input())?)?);
-    assert_eq!(run(&collector(), LowerGc::default().unoptimized(), unpreserved, INPUT)?.0, FREED as u64);
-    Ok(())
+    )
 }
 
 #[test]
@@ -198,5 +195,89 @@ fn optimising_removes_the_objects_that_a_loop_carries() -> Result {
     };
     let (result, heap) = run(&collector(), LowerGc::default().checked(), program, INPUT)?;
     assert_eq!((result, heap.allocator_calls), (SUM, 0));
+    Ok(())
+}
+
+#[test]
+fn an_object_that_is_made_of_an_address_is_rooted() -> Result {
+    check_everywhere(
+        |it| {
+            let bits = it.gc.bits_of(it.boxed(it.input())?)?;
+            let object = it.gc.immediate(it.builder.build_and(bits, it.number(!7), "")?)?;
+            it.collect()?;
+            it.unbox(object)
+        },
+        INPUT,
+    )
+}
+
+#[test]
+fn taking_an_address_again_keeps_the_object_until_then() -> Result {
+    check_everywhere(
+        |it| {
+            let object = it.escaped(it.boxed(it.input())?)?;
+            let early = it.gc.bits_of(object)?;
+            it.collect()?;
+            let late = it.builder.build_int_to_ptr(it.gc.bits_of(object)?, it.gc.thread()?.get_type(), "")?;
+            let word = it.builder.build_load(it.context.i64_type(), late, "")?.into_int_value();
+            Ok(it.builder.build_or(word, it.builder.build_and(early, it.number(1), "")?, "")?)
+        },
+        2 * INPUT + 1,
+    )
+}
+
+#[test]
+fn references_that_are_copied_to_the_stack_are_rooted() -> Result {
+    fn copy_and_read<'ctx>(it: &FrontEnd<'_, 'ctx>, words: u32) -> Result<IntValue<'ctx>> {
+        let (tracked, word) = (it.gc.tracked_type(), it.context.i64_type());
+        let pair = it.context.struct_type(&[tracked.into(), word.into()], false);
+        let copy = it.builder.build_alloca(pair.array_type(2), "copy")?;
+        let small = it.small(it.input())?;
+        let source = it.escaped(it.object(&[it.boxed(it.input())?, small, it.boxed(it.input())?, small])?)?;
+        it.builder.build_memcpy(copy, 8, it.gc.field_address(source, 0)?, 8, it.number(8 * u64::from(words)))?;
+        it.collect()?;
+        let target = it.object(&[small; 4])?;
+        let back =
+            it.builder.build_memcpy(it.gc.field_address(target, 0)?, 8, copy, 8, it.number(8 * u64::from(words)))?;
+        it.gc.mark_no_barrier(back.as_instruction().expect("it is a call"));
+        it.unbox(it.field(it.escaped(target)?, if words > 2 { 2 } else { 0 })?)
+    }
+    check_everywhere(|it| copy_and_read(it, 1), INPUT)?;
+    check_everywhere(|it| copy_and_read(it, 4), INPUT)
+}
+
+#[test]
+fn a_write_of_ones_own_can_have_the_barrier() -> Result {
+    let program: Program = |it| {
+        let parent = it.escaped(it.object(&[it.gc.tracked_type().const_null()])?)?;
+        let child = it.boxed(it.input())?;
+        it.builder.build_store(it.gc.field_address(parent, 0)?, child)?;
+        it.gc.write_barrier(parent, 0, child)?;
+        it.collect()?;
+        it.unbox(it.field(parent, 0)?)
+    };
+    for lowering in both_lowerings() {
+        assert_eq!(run(&generational(), lowering, program, INPUT)?.0, INPUT);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_size_that_would_wrap_round_reaches_the_allocator_as_too_large() -> Result {
+    let program: Program = |it| {
+        it.boxed(it.input())?;
+        let size = it.builder.build_int_sub(it.number(0), it.input(), "")?;
+        it.escaped(it.gc.allocate(size, 0)?)?;
+        Ok(it.number(0))
+    };
+    let collector = Collector::new("refuse_huge", ThreadState::Argument).with_frame_chain_at(FRAME_CHAIN);
+    for lowering in both_lowerings() {
+        let heap = run(&collector.clone().with_bump_pointer(BUMP_POINTER).with_zeroed_cells(), lowering, program, 8)?.1;
+        assert!(
+            heap.largest_request >= 1 << 62 && heap.largest_request <= isize::MAX as usize,
+            "{:#x}",
+            heap.largest_request
+        );
+    }
     Ok(())
 }

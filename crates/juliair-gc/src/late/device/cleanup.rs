@@ -4,7 +4,7 @@ use juliair_core::ir::Function;
 use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Options, Pass, PassContext, PassInfo};
 
 use super::needs;
-use crate::late::calls::is_thunk;
+use crate::contract::calls::is_thunk;
 use crate::late::rewrite::Rewrites;
 use crate::late::scan::Scan;
 

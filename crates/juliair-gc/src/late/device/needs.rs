@@ -5,9 +5,9 @@ use juliair_core::PassContext;
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Call, HandleSet, Inst, Kind, MetadataKind, Value};
 
-use crate::late::calls::{GC_TRANSITION, is_thunk};
+use crate::contract::calls::{GC_TRANSITION, is_thunk};
+use crate::contract::references::is_gc_pointer;
 use crate::late::rewrite::{POINTER_OFFSETS, ZEROED, is_foreign, is_jlcall};
-use crate::late::shapes::is_special;
 
 /// The prefixes of the runtime's own symbols, and of Julia's stubs for calling C.
 const RUNTIME_PREFIXES: [&str; 4] = ["jl_", "ijl_", "jlplt_", "ccall_"];
@@ -92,7 +92,7 @@ fn of_call(call: Call<'_>) -> Option<&'static str> {
 fn of_constant(constant: Value<'_>, object_address: MetadataKind) -> Option<String> {
     let Some(global) = constant.as_global() else {
         let is_object = constant.ty().is_pointer()
-            && is_special(constant.ty())
+            && is_gc_pointer(constant.ty())
             && constant.strip_inbounds_offsets().operator() == Kind::IntToPtr;
         return is_object.then(|| "refers to a Julia object".to_owned());
     };

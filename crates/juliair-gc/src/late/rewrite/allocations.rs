@@ -1,7 +1,5 @@
 //! Allocating objects and `Memory` blocks: a call for the bytes, then the stores that make them valid.
 
-use std::ops::Range;
-
 use juliair_core::dialect::{Behaviour, Intrinsic, MEMORY_DATA_OFFSET, address_space};
 use juliair_core::ir::{
     Attr, Builder, Call, Function, HandleMap, Kind, List, MemoryEffects, MetadataKind, Ordering, Place, Value,
@@ -13,7 +11,7 @@ use super::bundles::{initialise, is_foreign};
 use super::field_address;
 use crate::barrier::TagReader;
 use crate::late::scan::Scan;
-use crate::optimize::unset_references;
+use crate::optimize::{Unset, unset_references};
 
 /// LLVM's number for `allockind("alloc")`.
 const ALLOCATES: u64 = 1;
@@ -31,7 +29,7 @@ pub(super) struct Allocations<'ir> {
     /// The mark by which final lowering chooses a reset-safe allocator.
     reset_region: Option<MetadataKind>,
     /// The bytes that must be zeroed although no bundle says so.
-    unset: HandleMap<Call<'ir>, List<Range<u32>>>,
+    unset: HandleMap<Call<'ir>, Unset>,
 }
 
 impl<'ir> Allocations<'ir> {
@@ -74,7 +72,9 @@ impl<'ir> Allocations<'ir> {
             if call.intrinsic() == Some(Intrinsic::GcAllocObj) && call.bundle_count() == 0 {
                 let next = scan.safepoints.get(index + 1).filter(|next| next.block == allocation.block);
                 let unset = unset_references(call.inst(), next.map(|next| next.call.inst()));
-                plan.unset.extend((!unset.is_empty()).then_some((call, unset)));
+                if !matches!(&unset, Unset::Ranges(ranges) if ranges.is_empty()) {
+                    plan.unset.insert(call, unset);
+                }
             }
         }
         Ok(plan)
@@ -86,10 +86,15 @@ impl<'ir> Allocations<'ir> {
         let known = call.attributes().get(Place::Return, Attr::Dereferenceable).map(|bytes| bytes.number());
         let object = self.allocate(call, call.operand(1), known, tags);
         initialise(at, call, object);
-        for bytes in self.unset.get(&call).into_iter().flatten() {
-            let (module, derived) = (at.module(), at.to_address_space(object, address_space::DERIVED));
-            let [start, length] = [bytes.start, bytes.end - bytes.start].map(|n| module.size_type().constant(n.into()));
-            at.memset(field_address(at, derived, start), module.int(8, 0), length, 1);
+        let (module, size) = (at.module(), at.module().size_type());
+        let zero = |start: u32, length| {
+            let derived = at.to_address_space(object, address_space::DERIVED);
+            at.memset(field_address(at, derived, size.constant(start.into())), module.int(8, 0), length, 1);
+        };
+        match self.unset.get(&call) {
+            Some(Unset::Whole) => zero(0, at.resize_unsigned(call.operand(1), size)),
+            Some(Unset::Ranges(ranges)) => ranges.iter().for_each(|it| zero(it.start, size.constant(it.len() as i64))),
+            None => {}
         }
         object
     }

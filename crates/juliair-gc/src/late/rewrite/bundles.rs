@@ -7,11 +7,10 @@ use juliair_core::{Changed, Error, ErrorKind, PassContext};
 
 use super::field_address;
 use super::jlcalls::is_jlcall;
-use crate::late::calls::{GC_TRANSITION, is_must_tail};
+use crate::contract::calls::{GC_TRANSITION, ROOTS, is_required_tail_call};
 use crate::late::gc_stack::GcStack;
 use crate::late::scan::Scan;
 
-const ROOTS: &str = "jl_roots";
 /// The offsets of pointers to set to null.
 pub(in crate::late) const POINTER_OFFSETS: &str = "julia.gc_alloc_ptr_offsets";
 /// The offset and the length of bytes to zero.
@@ -106,7 +105,7 @@ fn thread_state_in<'ir>(transition: &Bundle<'ir>) -> Option<Value<'ir>> {
 }
 
 fn check<'ir>(call: Call<'ir>, bundle: &Bundle<'ir>) -> Result<(), Error> {
-    let is_plain = call.kind() == Kind::Call && !is_must_tail(call.inst());
+    let is_plain = call.kind() == Kind::Call && !is_required_tail_call(call.inst());
     let has_integers = || bundle.values().all(|value| value.ty().kind() == TypeKind::Integer);
     let is_allocation =
         || is_plain && call.ty().is_pointer() && !call.intrinsic().is_some_and(is_jlcall) && has_integers();

@@ -5,8 +5,8 @@ use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{HandleMap, Inst, Kind, List, Metadata, MetadataKind, Module};
 
-use crate::late::immutability::is_in_class;
-use crate::late::shapes::is_special;
+use crate::contract::immutability::is_in_class;
+use crate::contract::references::is_gc_pointer;
 
 const CONSTANT_CLASSES: [&str; 5] =
     ["jtbaa_const", "jtbaa_memory", "jtbaa_memoryptr", "jtbaa_memorylen", "jtbaa_memoryown"];
@@ -18,7 +18,7 @@ pub(in crate::late) fn forget<'ir>(accesses: &[Inst<'ir>], cx: &PassContext<'ir>
     for &access in accesses {
         if access.metadata(MetadataKind::INVARIANT_LOAD).is_some()
             && access.kind() == Kind::Load
-            && (is_special(access.operand(0).ty()) || cx.has(Behaviour::FORGETS_RAW_INVARIANCE))
+            && (is_gc_pointer(access.operand(0).ty()) || cx.has(Behaviour::FORGETS_RAW_INVARIANCE))
         {
             access.set_metadata(MetadataKind::INVARIANT_LOAD, None);
             has_changed = true;

@@ -3,7 +3,7 @@
 
 use juliair_core::ir::{Attr, Attributes, Call, Place};
 
-use crate::late::calls::is_marked_safepoint;
+use crate::contract::calls::is_marked_safepoint;
 use crate::late::scan::Scan;
 
 /// Returns whether the function has such a call.
@@ -12,7 +12,9 @@ pub(super) fn admit_collection(scan: &Scan<'_>) -> bool {
     for call in scan.safepoints.iter().map(|safepoint| safepoint.call).filter(|&call| is_marked_safepoint(call)) {
         call.set_attributes(unrestricted(call.attributes(), call));
         // LLVM intersects a call's effects with its callee's.
-        if let Some(callee) = call.callee().filter(|callee| callee.intrinsic().is_none()) {
+        if let Some(callee) =
+            call.callee().filter(|callee| callee.intrinsic().is_none() && callee.llvm_intrinsic().is_none())
+        {
             callee.set_attributes(unrestricted(callee.attributes(), call));
         }
         has_changed = true;

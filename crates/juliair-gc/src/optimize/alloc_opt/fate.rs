@@ -3,6 +3,7 @@
 use juliair_core::RemarkKind;
 
 use super::Optimiser;
+use super::plain_data::may_keep_copied_references;
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, EscapeReason, Role};
 use crate::optimize::fields::Layout;
@@ -29,6 +30,10 @@ pub(super) enum Obstacle {
     MixedContents,
     /// A `musttail` call, which pops the stack first, may be given its address.
     TailCall,
+    /// It is given bytes that may be references and gives them back, and the stack would keep them as numbers.
+    CopiedReferences,
+    /// It would take more of the stack than a function may that can be called recursively.
+    TooLarge,
 }
 
 impl Obstacle {
@@ -49,8 +54,10 @@ impl Fate<'_> {
             Self::Stay(Obstacle::Escapes(EscapeReason::Thrown | EscapeReason::Returned)) => {
                 missed("GC allocation has error or was returned ")
             }
-            Self::Stay(Obstacle::Escapes(_) | Obstacle::TailCall) => missed("GC allocation escaped "),
-            Self::Stay(Obstacle::UnusualReference) => {
+            Self::Stay(Obstacle::Escapes(_) | Obstacle::TailCall | Obstacle::TooLarge) => {
+                missed("GC allocation escaped ")
+            }
+            Self::Stay(Obstacle::UnusualReference | Obstacle::CopiedReferences) => {
                 missed("GC allocation has unusual object reference, unable to move to stack ")
             }
             Self::Stay(Obstacle::MixedContents) => missed(
@@ -76,8 +83,12 @@ impl<'ir> Optimiser<'_, 'ir> {
         if layout.has_unusual_reference {
             return Fate::Stay(Obstacle::UnusualReference);
         }
+        if may_keep_copied_references(allocation, uses, self.cx) {
+            return Fate::Stay(Obstacle::CopiedReferences);
+        }
         if !is_exposed && !layout.has_unknown_access && super::split::keeps_atomics_aligned(uses, &layout) {
-            return Fate::Split(layout);
+            let fits = self.room.fits(layout.slot_bytes(), self.function);
+            return if fits { Fate::Split(layout) } else { Fate::Stay(Obstacle::TooLarge) };
         }
         // References that are copied in as bytes show only in the barrier or bundle that goes with them.
         let may_hold_references = layout.has_references
@@ -88,6 +99,9 @@ impl<'ir> Optimiser<'_, 'ir> {
         }
         if is_exposed && self.limits().has_required_tail_call {
             return Fate::Stay(Obstacle::TailCall);
+        }
+        if !self.room.fits(allocation.stack_size().map_or(u64::MAX, u64::from), self.function) {
+            return Fate::Stay(Obstacle::TooLarge);
         }
         Fate::Move { as_references: layout.has_references }
     }

@@ -9,11 +9,14 @@
 
 use indexmap::IndexMap;
 use juliair_core::analysis::Dominators;
+use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Block, Builder, HandleSet, Inst, List, LlvmIntrinsic};
 use rustc_hash::FxBuildHasher;
 
+use crate::contract::calls::{Callee, is_safepoint};
+use crate::optimize::addresses::AddressUses;
 use crate::optimize::budget::Budget;
-use crate::optimize::escape::{EscapeAnalysis, Role, may_collect, preserve_ends};
+use crate::optimize::escape::{EscapeAnalysis, Role, preserve_ends};
 use crate::optimize::handlers::StackLimits;
 use crate::optimize::order::{Order, Position};
 
@@ -95,6 +98,8 @@ impl<'ir> Search<'_, 'ir> {
             self.add_use(site.inst);
             if site.role == Role::Preserve {
                 preserve_ends(site.inst.value()).for_each(|end| self.add_use(end));
+            } else if site.role == Role::Address {
+                self.add_raw_uses(site.inst, uses.is_preserved())?;
             }
         }
         self.extend_to_allocation()?;
@@ -106,7 +111,7 @@ impl<'ir> Search<'_, 'ir> {
             return None;
         }
         let deaths = self.deaths()?;
-        self.next_safepoints(deaths)
+        self.next_safepoints(deaths, if uses.exposes_address() { is_safepoint } else { is_real_call })
     }
 
     fn add_use(&mut self, inst: Inst<'ir>) {
@@ -117,6 +122,16 @@ impl<'ir> Search<'_, 'ir> {
                 *last = Some(inst);
             }
         }
+    }
+
+    /// A callee that is given the address may read it before it collects. `None` if the last use is unknown.
+    fn add_raw_uses(&mut self, address: Inst<'ir>, is_preserved: bool) -> Option<()> {
+        let uses = AddressUses::of(address);
+        self.budget.spend(uses.users.len())?;
+        for user in uses.users {
+            self.dominators.block_dominates(self.home, user.block()).then(|| self.add_use(user))?;
+        }
+        (is_preserved || !uses.is_stored).then_some(())
     }
 
     fn extend_to_allocation(&mut self) -> Option<()> {
@@ -178,7 +193,11 @@ impl<'ir> Search<'_, 'ir> {
     }
 
     /// Moves each point forward to a safepoint, or to a block that the object may not have reached.
-    fn next_safepoints(&mut self, mut pending: List<Point<'ir>>) -> Option<List<Point<'ir>>> {
+    fn next_safepoints(
+        &mut self,
+        mut pending: List<Point<'ir>>,
+        is_end: fn(Inst<'ir>) -> bool,
+    ) -> Option<List<Point<'ir>>> {
         let mut ends = List::new();
         let mut entered = HandleSet::default();
         let dies_at_home =
@@ -200,7 +219,7 @@ impl<'ir> Search<'_, 'ir> {
             };
             for inst in std::iter::successors(first, |inst| inst.next()) {
                 self.budget.spend(1)?;
-                if may_collect(inst) {
+                if is_end(inst) {
                     ends.push(Point::Before(inst));
                     continue 'points;
                 }
@@ -209,4 +228,13 @@ impl<'ir> Search<'_, 'ir> {
         }
         Some(ends)
     }
+}
+
+/// Where Julia's pass ends a lifetime. For an object whose address nobody has, any place after its last use is right.
+fn is_real_call(inst: Inst<'_>) -> bool {
+    use Intrinsic::{GcLoaded, GcPreserveBegin, GcPreserveEnd, PointerFromObjref};
+    inst.as_call().is_some_and(|call| match Callee::of(call) {
+        Callee::Llvm(_) | Callee::Julia(GcLoaded | GcPreserveBegin | GcPreserveEnd | PointerFromObjref) => false,
+        _ => !call.target().is_named("memcmp"),
+    })
 }

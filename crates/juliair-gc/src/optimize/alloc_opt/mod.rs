@@ -5,27 +5,32 @@
 
 mod fate;
 mod inline_memory;
+mod jumps;
 mod lifetime;
 mod obstacles;
+mod plain_data;
 mod rewrite;
 mod sink;
 mod slots;
 mod split;
 mod stack;
+mod stack_room;
 
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 use juliair_core::dialect::{Behaviour, Intrinsic};
-use juliair_core::ir::{Function, HandleSet, Inst, List, Value};
+use juliair_core::ir::{Call, Function, HandleSet, Inst, List, Value};
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo, RemarkKind};
 use rustc_hash::FxBuildHasher;
 
 use self::fate::Fate;
 use self::lifetime::Lifetime;
 pub(crate) use self::obstacles::Obstacles;
+pub(super) use self::plain_data::writes_plain_data;
 pub use self::sink::SinkAllocs;
 use self::sink::Sinker;
+use self::stack_room::StackRoom;
 use super::allocation::Allocation;
 use super::budget::Budget;
 use super::dominance::Dominance;
@@ -111,6 +116,9 @@ struct Optimiser<'a, 'ir> {
     folded_tags: bool,
     order: Order<'ir>,
     budget: Budget,
+    room: StackRoom,
+    /// Preserve calls with many operands, some of which have gone.
+    thinned: IndexSet<Call<'ir>, FxBuildHasher>,
     limits: Option<StackLimits<'ir>>,
     dominance: Option<Rc<Dominance<'ir>>>,
     /// Present if objects that escape are to be sunk.
@@ -131,6 +139,8 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
             folded_tags: false,
             order: Order::default(),
             budget: Budget::new(INITIAL_STEPS),
+            room: StackRoom::default(),
+            thinned: IndexSet::default(),
             limits: None,
             dominance: None,
             sinker: None,
@@ -145,7 +155,11 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         }
         // Until now, these were the safepoints at which other objects' lifetimes could end.
         self.replaced.iter().for_each(|&call| self.cx.erase(call));
-        Changed::instructions_if(self.folded_tags || !self.replaced.is_empty())
+        for &begin in self.thinned.iter().filter(|begin| !begin.is_erased()) {
+            rewrite::erase_if_idle(begin, self.cx);
+        }
+        let has_published = self.publish_heap_objects();
+        Changed::instructions_if(has_published || self.folded_tags || !self.replaced.is_empty())
     }
 
     fn visit(&mut self, allocation: Allocation<'ir>) {
@@ -181,10 +195,12 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
                 "allocations removed"
             }
             Fate::Split(layout) => {
+                self.room.take(layout.slot_bytes());
                 self.split(allocation, &uses, &layout);
                 "allocations split"
             }
             Fate::Move { as_references } => {
+                self.room.take(size.into());
                 self.move_to_stack(allocation, size, &uses, as_references);
                 "allocations moved to the stack"
             }

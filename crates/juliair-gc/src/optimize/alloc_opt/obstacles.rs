@@ -34,6 +34,8 @@ impl<'a, 'ir> Obstacles<'a, 'ir> {
             }
             Fate::Stay(Obstacle::MixedContents) => "it holds both references and plain data, and must keep its layout",
             Fate::Stay(Obstacle::TailCall) => "a `musttail` call may be given its address",
+            Fate::Stay(Obstacle::CopiedReferences) => "bytes that may be references are copied into it and out again",
+            Fate::Stay(Obstacle::TooLarge) => "it is too large for the stack of a function that may be recursive",
             Fate::Stay(_) => "it escapes in code that cannot be reached",
             _ => "it does not escape, but `jl-alloc-opt` has not run since that became so",
         }

@@ -17,28 +17,38 @@ impl<'ir> Optimiser<'_, 'ir> {
                     self.cx.erase(site.inst);
                 }
                 Role::Fill => self.cx.erase(site.inst),
-                _ => detach(site, allocation.tag(), self.cx),
+                _ => self.detach(site, allocation.tag()),
             }
         }
         erase_derived_pointers(uses.sites.iter(), self.cx);
     }
+
+    /// Takes an object that the collector will no longer see out of a use that does not access it.
+    pub(super) fn detach(&mut self, site: &Site<'ir>, tag: Value<'ir>) {
+        let cx = self.cx;
+        let Some(call) = site.inst.as_call().filter(|call| !call.is_erased()) else { return };
+        match site.role {
+            Role::Hint => cx.erase(site.inst),
+            Role::Typeof => replace_by_pointer(site.inst, tag, cx),
+            Role::Barrier => detach_from_barrier(call, site.operand, cx),
+            Role::Roots | Role::Owner => clear_operand(call, site.operand),
+            Role::Preserve => {
+                call.set_attributes(Attributes::default());
+                clear_operand(call, site.operand);
+                if is_wide(call) {
+                    self.thinned.insert(call);
+                } else {
+                    erase_if_idle(call, cx);
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
-/// Takes an object that the collector will no longer see out of a use that does not access it.
-pub(super) fn detach<'ir>(site: &Site<'ir>, tag: Value<'ir>, cx: &PassContext<'ir>) {
-    let Some(call) = site.inst.as_call().filter(|call| !call.is_erased()) else { return };
-    match site.role {
-        Role::Hint => cx.erase(site.inst),
-        Role::Typeof => replace_by_pointer(site.inst, tag, cx),
-        Role::Barrier => detach_from_barrier(call, site.operand, cx),
-        Role::Roots | Role::Owner => clear_operand(call, site.operand),
-        Role::Preserve => {
-            call.set_attributes(Attributes::default());
-            clear_operand(call, site.operand);
-            erase_if_idle(call, cx);
-        }
-        _ => {}
-    }
+/// Whether a call has so many operands that going through them for each one that goes would be quadratic.
+pub(super) fn is_wide(call: Call<'_>) -> bool {
+    call.operand_count() > 64
 }
 
 /// Makes an operand null, without the attributes that it would then break.

@@ -2,18 +2,19 @@
 //! that the objects in them can be analysed in turn; LLVM promotes the others later.
 
 use juliair_core::dialect::Behaviour;
-use juliair_core::ir::{Builder, Call, Inst, List, Value};
+use juliair_core::ir::{Builder, Call, Inst, Kind, List, Value};
 
 use super::Optimiser;
-use super::rewrite::{clear_operand, detach, erase_derived_pointers, erase_if_idle};
+use super::rewrite::{clear_operand, erase_derived_pointers, is_wide};
 use super::slots::{Slot, kept_alignment, offset_of};
 use super::stack::{HEAP_ALIGNMENT, bytes_type, initialise, prologue};
 use crate::optimize::allocation::Allocation;
-use crate::optimize::escape::{EscapeAnalysis, Role, Site};
+use crate::optimize::escape::{EscapeAnalysis, Role, Site, preserve_ends};
 use crate::optimize::fields::Layout;
+use crate::optimize::regions::Regions;
 
-/// A preserve call with more operands is not rebuilt for each one that goes, which is quadratic.
-const MOST_OPERANDS_TO_COMPACT: u32 = 64;
+/// A region with more ends than this is not repeated with all of them. Without its ends it lasts longer, which is safe.
+const MOST_ENDS: usize = 8;
 
 /// An atomic operation that loses its alignment would become a call of a library.
 pub(super) fn keeps_atomics_aligned<'ir>(uses: &EscapeAnalysis<'ir>, layout: &Layout<'ir>) -> bool {
@@ -42,7 +43,7 @@ impl<'ir> Optimiser<'_, 'ir> {
                         site.inst.as_call().inspect(|&call| clear_operand(call, site.operand)).map(|call| (call, site)),
                     );
                 }
-                _ => detach(site, allocation.tag(), cx),
+                _ => self.detach(site, allocation.tag()),
             }
         }
         erase_derived_pointers(uses.sites.iter(), cx);
@@ -73,6 +74,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         for &field in fields {
             let ty = field.ty.unwrap_or_else(|| bytes_type(field.size(), cx));
             let alloca = prologue.alloca(ty, None);
+            alloca.copy_custom_metadata(allocation.call.inst());
             if cx.has(Behaviour::STACK_OBJECTS_ARE_CHUNKED) {
                 alloca.set_alignment(HEAP_ALIGNMENT.max(allocation.alignment()));
             }
@@ -116,13 +118,17 @@ impl<'ir> Optimiser<'_, 'ir> {
             return;
         }
         let here = Builder::before(keeper.inst());
-        let held = references.iter().map(|slot| here.load(slot.ty, slot.alloca.value(), 0).value());
-        if references.len() <= 1 && keeper.operand_count() > MOST_OPERANDS_TO_COMPACT {
-            held.for_each(|reference| keeper.set_operand(site.operand, reference));
+        let held: List<_> = references.iter().map(|slot| here.load(slot.ty, slot.alloca.value(), 0).value()).collect();
+        if is_wide(keeper) {
             if site.role == Role::Preserve {
-                erase_if_idle(keeper, self.cx);
+                self.thinned.insert(keeper);
             }
-            return;
+            if held.len() <= 1 {
+                return held.iter().for_each(|&reference| keeper.set_operand(site.operand, reference));
+            }
+            if self.preserve_beside(keeper, site.role, &held).is_some() {
+                return;
+            }
         }
         let is_variable = |value: &Value<'ir>| !value.kind().is_constant();
         let new = match (0..).zip(keeper.bundles()).find(|(_, bundle)| bundle.operand_range().contains(&site.operand)) {
@@ -140,5 +146,19 @@ impl<'ir> Optimiser<'_, 'ir> {
         keeper.replace_uses_with(new.value());
         self.cx.erase(keeper.inst());
         self.limits().replace_call(new);
+    }
+
+    /// Opens a region for `objects` that lasts as long as `keeper` keeps its own alive.
+    fn preserve_beside(&self, keeper: Call<'ir>, role: Role, objects: &[Value<'ir>]) -> Option<()> {
+        let regions = Regions::new(self.cx.module())?;
+        let region = regions.begin(Builder::before(keeper.inst()), objects);
+        let lasts: List<Inst<'ir>> = match role {
+            Role::Preserve => preserve_ends(keeper.value()).collect(),
+            _ => (keeper.kind() == Kind::Call).then_some(keeper.inst()).into_iter().collect(),
+        };
+        for &last in lasts.iter().filter(|_| lasts.len() <= MOST_ENDS) {
+            regions.end(Builder::after(last), region);
+        }
+        Some(())
     }
 }

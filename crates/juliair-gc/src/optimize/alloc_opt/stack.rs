@@ -4,7 +4,7 @@ use juliair_core::PassContext;
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Attr, Builder, Call, Function, Inst, Kind, List, LlvmIntrinsic, Place, TailKind, Type, Value};
 
-use super::rewrite::{detach, erase_derived_pointers, replace_by_pointer};
+use super::rewrite::{erase_derived_pointers, replace_by_pointer};
 use super::{Optimiser, inline_memory};
 use crate::optimize::allocation::{Allocation, Contents};
 use crate::optimize::escape::{EscapeAnalysis, Role, Site, Via};
@@ -79,11 +79,16 @@ impl<'ir> Optimiser<'_, 'ir> {
         let cx = self.cx;
         let lifetime = self.lifetime(allocation, uses);
         let is_volatile = self.must_be_volatile(allocation, uses);
-        if uses.with_role(Role::Address).next().is_some() || allocation.is_memory {
-            self.limits().forbid_tail_calls();
-        }
+        let has_raw_address = uses.with_role(Role::Address).next().is_some() || allocation.is_memory;
+        // Each object has an address of its own.
+        let size = size.max(has_raw_address.into());
         let (slot, ty) = self.add_slot(allocation, size, uses, as_references);
         lifetime.mark(slot, size, &mut self.budget);
+        if has_raw_address {
+            self.limits().forbid_tail_calls();
+            self.publish_slot(slot, allocation.call.inst());
+        }
+        slot.copy_custom_metadata(allocation.call.inst());
         let clearing = if size == 0 { None } else { initialise(slot, ty, allocation, cx) };
         slot.take_name(allocation.call.value());
         if cx.has(Behaviour::STACK_OBJECTS_ARE_CHUNKED) {
@@ -113,7 +118,7 @@ impl<'ir> Optimiser<'_, 'ir> {
                 Role::Address => replace_by_pointer(site.inst, pointer, cx),
                 // Such a use keeps LLVM from promoting the slot, whose references are then roots.
                 Role::Preserve | Role::Roots if as_references => site.inst.set_operand(site.operand, slot.value()),
-                _ => detach(site, allocation.tag(), cx),
+                _ => self.detach(site, allocation.tag()),
             }
             if is_volatile && matches!(site.role, Role::Load | Role::Store | Role::Modify | Role::Fill | Role::Transfer)
             {

@@ -8,6 +8,7 @@ use juliair_core::RemarkKind;
 use juliair_core::ir::{Builder, HandleSet, Inst, List};
 
 use super::{Hoister, REMARKS};
+use crate::contract::calls::returns_twice;
 use crate::optimize::allocation::{Allocation, Contents};
 use crate::optimize::escape::{EscapeAnalysis, EscapeReason, Extent, Role};
 use crate::optimize::remarks;
@@ -19,7 +20,9 @@ impl<'ir> Hoister<'_, 'ir> {
             return;
         }
         let wants_remarks = cx.wants_remarks(REMARKS) || cx.wants_remarks(remarks::ESCAPE_ANALYSIS);
-        let extent = Extent { stops_at_escape: !wants_remarks, within: Some(self.the_loop) };
+        // Code that leaves the loop by a throw may come back into it, with the object of an earlier turn in hand.
+        let within = Some(self.the_loop).filter(|_| !self.may_be_reentered());
+        let extent = Extent { stops_at_escape: !wants_remarks, within };
         let uses = EscapeAnalysis::walk(call.inst(), module, extent);
         if wants_remarks {
             remarks::report_analysis(REMARKS, allocation, &uses, true, cx);
@@ -40,6 +43,13 @@ impl<'ir> Hoister<'_, 'ir> {
             self.editor.add(clear(old_place));
         }
         self.report("allocations hoisted", "Hoist", "hoisting gc allocation ", "GC Allocation", call);
+    }
+
+    fn may_be_reentered(&mut self) -> bool {
+        *self.returns_twice.get_or_insert_with(|| {
+            let instructions = self.the_loop.blocks().into_iter().flat_map(|block| block.instructions());
+            instructions.filter_map(|inst| inst.as_call()).any(returns_twice)
+        })
     }
 
     fn obstacle(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) -> Option<&'static str> {

@@ -6,7 +6,7 @@ use juliair_core::ir::{Attr, Builder, Call, Function, Kind, List, MemoryEffects,
 use juliair_core::julia::Declaration;
 
 use super::Hoister;
-use crate::late::is_safepoint;
+use crate::contract::calls::is_safepoint;
 
 impl<'ir> Hoister<'_, 'ir> {
     fn barrier_policy(&self) -> GcBarrier {
@@ -37,8 +37,8 @@ impl<'ir> Hoister<'_, 'ir> {
 
     fn may_collect(&mut self) -> bool {
         *self.has_safepoint.get_or_insert_with(|| {
-            let instructions = self.the_loop.blocks().into_iter().flat_map(|block| block.instructions());
-            instructions.filter_map(|inst| inst.as_call()).any(is_safepoint)
+            let mut instructions = self.the_loop.blocks().into_iter().flat_map(|block| block.instructions());
+            instructions.any(is_safepoint)
         })
     }
 

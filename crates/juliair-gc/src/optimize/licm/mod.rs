@@ -92,6 +92,7 @@ impl LoopPass for Licm {
             before_loop: preheader.terminator(),
             varying: HandleSet::default(),
             has_safepoint: None,
+            returns_twice: None,
             exits: None,
             regions: preserves::Regions::new(calls.len()),
             changed: false,
@@ -119,6 +120,8 @@ struct Hoister<'a, 'ir> {
     /// Instructions that were found to be computable only in the loop.
     varying: HandleSet<Inst<'ir>>,
     has_safepoint: Option<bool>,
+    /// Whether any call in the loop does.
+    returns_twice: Option<bool>,
     exits: Option<invariance::Exits<'ir>>,
     regions: preserves::Regions<'ir>,
     changed: bool,

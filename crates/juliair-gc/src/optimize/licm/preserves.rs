@@ -6,8 +6,9 @@
 use juliair_core::ir::{Block, Builder, Call, HandleMap, HandleSet, Inst, Kind, List, Value};
 
 use super::Hoister;
+use crate::contract::calls::is_safepoint;
 use crate::optimize::budget::Budget;
-use crate::optimize::escape::{may_collect, preserve_ends};
+use crate::optimize::escape::preserve_ends;
 
 /// Each region gets an end at each exit, which is quadratic, so a loop has a budget of steps.
 pub(super) struct Regions<'ir> {
@@ -109,6 +110,6 @@ fn closes_at_once<'ir>(start: Inst<'ir>, token: Value<'ir>) -> bool {
     const MOST_INSTRUCTIONS: usize = 32;
     let following = std::iter::successors(Some(start), |inst| inst.next()).take(MOST_INSTRUCTIONS);
     following
-        .take_while(|&inst| !may_collect(inst))
+        .take_while(|&inst| !is_safepoint(inst))
         .any(|inst| inst.kind() == Kind::Ret || inst.try_operand(0) == Some(token))
 }

@@ -6,14 +6,16 @@
 //! can follow it, so a use sees either the slots or the one new object, and identity is kept.
 
 mod placement;
-mod plain_data;
 mod rebuild;
 mod safe_point;
 mod web;
 
+use std::rc::Rc;
+
 use juliair_core::ir::{Function, HandleSet, Inst};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo, RemarkKind};
 
+use self::safe_point::SafePoints;
 use self::web::Web;
 use super::{Optimiser, REMARKS};
 use crate::optimize::allocation::Allocation;
@@ -78,7 +80,7 @@ pub(super) struct Sinker<'ir> {
     settled: HandleSet<Inst<'ir>>,
     /// For each block, whether every path from it throws.
     doomed: Vec<bool>,
-    pins_allocations: Option<bool>,
+    safe_points: Option<Rc<SafePoints<'ir>>>,
 }
 
 impl<'ir> Sinker<'ir> {
@@ -93,6 +95,11 @@ impl<'ir> Optimiser<'_, 'ir> {
         self.sinker.get_or_insert_default()
     }
 
+    fn safe_points(&mut self) -> Rc<SafePoints<'ir>> {
+        let (function, cx) = (self.function, self.cx);
+        Rc::clone(self.sinker().safe_points.get_or_insert_with(|| Rc::new(SafePoints::new(function, cx))))
+    }
+
     /// Replaces the allocation, with its web if that works, and says whether it did.
     pub(super) fn sink(&mut self, allocation: Allocation<'ir>) -> bool {
         let call = allocation.call.inst();
@@ -105,6 +112,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         for mut web in whole.into_iter().chain([alone]) {
             if let Some(layout) = self.place(&mut web) {
                 self.report(&web);
+                self.room.take(layout.slot_bytes() * web.names.len() as u64);
                 self.rebuild(&web, &layout);
                 return true;
             }

@@ -8,7 +8,6 @@ use juliair_core::analysis::BlockId;
 use juliair_core::ir::{HandleSet, Inst, Kind, List};
 
 use super::rebuild::merged_type;
-use super::safe_point;
 use super::web::{Name, Need, Web, point_of};
 use crate::optimize::alloc_opt::Optimiser;
 use crate::optimize::dominance::Dominance;
@@ -71,10 +70,8 @@ impl<'ir> Optimiser<'_, 'ir> {
         let is_worthwhile =
             places.is_empty() || places.len() <= MOST_PLACES && (after < before || after == before && saves_a_path);
         let layout = self.lay_out(web).filter(|_| is_worthwhile)?;
-        let function = self.function;
-        let may_allocate = places.is_empty()
-            || !*self.sinker().pins_allocations.get_or_insert_with(|| safe_point::pins_allocations(function));
-        may_allocate.then_some(layout)
+        let fits = self.room.fits(layout.slot_bytes() * web.names.len() as u64, self.function);
+        (fits && (places.is_empty() || !self.safe_points().pins_allocations)).then_some(layout)
     }
 
     fn may_return_from(&mut self, inst: Inst<'ir>, dominance: &Dominance<'ir>) -> bool {
@@ -191,18 +188,19 @@ impl<'ir> Optimiser<'_, 'ir> {
         live: &Liveness,
         dominance: &Dominance<'ir>,
     ) -> Option<Inst<'ir>> {
+        let safe_points = self.safe_points();
         loop {
             let block = dominance.cfg.id(limit.block())?;
             if block == live.home {
                 return name
                     .allocation
                     .is_none()
-                    .then(|| safe_point::latest(limit, name.definition, &mut self.budget))?;
+                    .then(|| safe_points.latest(limit, name.definition, &mut self.budget))?;
             }
             let frontier = dominance.frontier(block);
             self.budget.spend(1 + frontier.len())?;
             if !frontier.iter().any(|join| live.at_start.contains(join))
-                && let Some(place) = safe_point::latest(limit, name.definition, &mut self.budget)
+                && let Some(place) = safe_points.latest(limit, name.definition, &mut self.budget)
             {
                 return Some(place);
             }

@@ -5,7 +5,7 @@ use juliair_core::ir::{Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Modu
 
 use super::web::{Name, Need, Web};
 use crate::optimize::alloc_opt::Optimiser;
-use crate::optimize::alloc_opt::rewrite::{detach, erase_derived_pointers};
+use crate::optimize::alloc_opt::rewrite::erase_derived_pointers;
 use crate::optimize::alloc_opt::slots::{Slot, kept_alignment};
 use crate::optimize::alloc_opt::stack::{bytes_type, prologue};
 use crate::optimize::allocation::{Allocation, Contents};
@@ -18,7 +18,19 @@ const VARYING_OPERANDS: [u32; 2] = [0, 2];
 
 /// The type in which a merge carries a field.
 pub(super) fn merged_type<'ir>(field: &Field<'ir>, module: Module<'ir>) -> Option<Type<'ir>> {
-    field.ty.or_else(|| (field.is_whole && field.size() <= 16).then(|| module.int_type(8 * field.size())))
+    let exact = field.ty.filter(|&ty| keeps_every_bit(ty, module));
+    exact.or_else(|| (field.is_whole && field.size() <= 16).then(|| module.int_type(8 * field.size())))
+}
+
+/// Whether a load and a store of this type copy all its bytes, as those of `{ i8, i32 }` and `i1` do not.
+fn keeps_every_bit<'ir>(ty: Type<'ir>, module: Module<'ir>) -> bool {
+    let scalar = ty.scalar();
+    match scalar.int_width() {
+        Some(bits) => bits.is_multiple_of(8),
+        None => {
+            scalar.is_pointer() || scalar.is_floating_point() && module.store_size(scalar) == module.alloc_size(scalar)
+        }
+    }
 }
 
 /// What stands for the object of one name.
@@ -110,8 +122,8 @@ impl<'ir> Optimiser<'_, 'ir> {
             match site.role {
                 _ if site.inst.is_erased() => {}
                 Role::Load | Role::Store | Role::Fill | Role::Transfer => self.redirect(site, &state.slots, |_| false),
-                Role::Typeof => detach(site, state.operand(1, Builder::before(site.inst)), self.cx),
-                _ => detach(site, model.tag(), self.cx),
+                Role::Typeof => self.detach(site, state.operand(1, Builder::before(site.inst))),
+                _ => self.detach(site, model.tag()),
             }
         }
     }

@@ -4,7 +4,7 @@
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{HandleSet, Inst, Kind, List, Module, Value};
 
-use super::plain_data::writes_plain_data;
+use crate::optimize::alloc_opt::plain_data::writes_plain_data;
 use crate::optimize::alloc_opt::{Optimiser, STEPS_PER_USE};
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, EscapeReason, Role, Site, Via};

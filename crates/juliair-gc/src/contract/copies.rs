@@ -1,0 +1,111 @@
+//! Whether bytes that reach stack memory by a copy, or from a callee, may be references that need roots there.
+
+use juliair_core::PassContext;
+use juliair_core::dialect::Behaviour;
+use juliair_core::ir::{Attr, Call, Function, Inst, Kind, Place, Value};
+
+use super::pointers::PointerUse;
+use super::references::{holds_reference, is_all_references, is_gc_pointer};
+
+/// What some bytes may be, from the most harmless on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Bytes {
+    /// Numbers, or references that others keep alive.
+    Harmless,
+    /// References if the function loads them as such. Otherwise they may be garbage, which must not become a root:
+    /// from 1.12 Julia keeps a struct's references apart from its data, and leaves their places in the data unset.
+    ReferencesIfLoaded,
+    /// References wherever the type of the memory that gets them has one.
+    ReferencesIfTyped,
+    /// References, whatever that type says.
+    References,
+}
+
+/// What `function` copies when it reads from `source`.
+pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: &PassContext<'ir>) -> Bytes {
+    let is_julia = follows_julias_convention(cx);
+    let origin = source.underlying_object();
+    let may_be_split = match (origin.kind(), origin.as_inst().and_then(Inst::allocated_type)) {
+        _ if origin.as_global().is_some_and(|global| global.is_constant_variable()) => return Bytes::Harmless,
+        (Kind::Argument, _) => {
+            let place = Place::Parameter(origin.parameter_index().expect("it is a parameter"));
+            if is_julia && function.attributes().get(place, Attr::ReadOnly).is_some() {
+                return Bytes::Harmless;
+            }
+            false
+        }
+        (_, Some(ty)) if holds_reference(ty) && !is_julia => return Bytes::References,
+        (_, Some(ty)) => !is_all_references(ty) && !(holds_reference(ty) && is_given_references(origin, cx)),
+        (Kind::Phi | Kind::Select, _) => !is_gc_pointer(origin.ty()) || !merges_only_objects(origin),
+        _ => false,
+    };
+    if may_be_split && is_julia && cx.has(Behaviour::SPLITS_REFERENCES_FROM_DATA) {
+        Bytes::ReferencesIfLoaded
+    } else {
+        Bytes::ReferencesIfTyped
+    }
+}
+
+/// Whether callees return objects in marked memory alone, an argument that is passed by its address never changes,
+/// and no memory is a union of a reference and a number. Julia's code generator sees to that; another front end
+/// need not.
+pub(crate) fn follows_julias_convention(cx: &PassContext<'_>) -> bool {
+    cx.runtime().collector().is_none()
+}
+
+/// How many values one question looks at.
+const MOST_VALUES: usize = 64;
+
+/// Whether an `alloca` is seen to get references, as one that holds only the data of a struct does not.
+fn is_given_references<'ir>(alloca: Value<'ir>, cx: &PassContext<'ir>) -> bool {
+    let mut pending = vec![alloca];
+    for _ in 0..MOST_VALUES {
+        let Some(pointer) = pending.pop() else { break };
+        for site in pointer.uses().into_iter().take(MOST_VALUES) {
+            let Some(user) = site.user().as_inst() else { continue };
+            let is_valid = match PointerUse::of(user, site.index(), cx.module()) {
+                PointerUse::Offsets(_) | PointerUse::Merges => {
+                    pending.push(user.value());
+                    false
+                }
+                PointerUse::Writes { value, .. } => holds_reference(user.operand(value).ty()),
+                PointerUse::CopiesTo => {
+                    let source = user.operand(1).underlying_object();
+                    is_object(source) || source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)
+                }
+                PointerUse::Passes { may_write } => {
+                    let result = |call: Call<'ir>| call.attribute(Place::Parameter(0), Attr::StructRet);
+                    may_write && user.as_call().and_then(result).is_none()
+                }
+                _ => false,
+            };
+            if is_valid {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn is_object(origin: Value<'_>) -> bool {
+    holds_reference(origin.ty())
+}
+
+fn merges_only_objects(merge: Value<'_>) -> bool {
+    let mut found = vec![merge];
+    for next in 0..MOST_VALUES {
+        let Some(&value) = found.get(next) else { return true };
+        if is_object(value) {
+            continue;
+        }
+        if !matches!(value.kind(), Kind::Phi | Kind::Select) {
+            return false;
+        }
+        for input in value.operands().skip(usize::from(value.kind() == Kind::Select)).take(MOST_VALUES) {
+            if !found.contains(&input.underlying_object()) {
+                found.push(input.underlying_object());
+            }
+        }
+    }
+    false
+}

@@ -1,0 +1,13 @@
+//! What the IR promises, decided once for every pass and for the checker.
+//!
+//! These are tables and decoders of single instructions. Each lists what is known to be harmless, and takes
+//! everything else for the worst case: an unknown call collects, and an unknown use of a pointer lets it escape.
+
+pub(crate) mod calls;
+pub(crate) mod copies;
+pub(crate) mod coroutines;
+pub(crate) mod immutability;
+pub(crate) mod lanes;
+pub(crate) mod parameters;
+pub(crate) mod pointers;
+pub(crate) mod references;

@@ -1,0 +1,277 @@
+//! References that live in stack memory. A frame holds nothing but references, so each area gets them rooted in one
+//! of three ways:
+//!
+//! | The area holds | And is written by | So |
+//! | --- | --- | --- |
+//! | References alone | Anything | It moves into the frame, as a *root array* |
+//! | Other data too | Plain stores, each to one place | Each store is repeated in slots of its own, its *shadow* |
+//! | Other data too | Copies, callees, or stores that vary | A *mirror* has a slot for each reference in its type |
+//!
+//! What none of these can root is refused.
+
+mod areas;
+mod effects;
+mod mirrors;
+mod mixed;
+mod root_arrays;
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+
+use juliair_core::analysis::BlockId;
+use juliair_core::dialect::address_space;
+use juliair_core::ir::{HandleSet, Inst, Kind, List, Value};
+use juliair_core::{Error, ErrorKind, PassContext};
+
+use self::areas::{Access, Area, Areas};
+use self::effects::{Effects, Store};
+use self::mirrors::{Clearing, Mirror};
+pub(super) use self::root_arrays::{initial_zeroing, move_into_frame};
+use super::paths::{Direction, cycle_heads, reached};
+use super::scan::Scan;
+use super::shapes::Shapes;
+use crate::contract::lanes::is_scalable;
+use crate::contract::parameters::is_kept_until_return;
+use crate::contract::pointers::PointerUse;
+use crate::contract::references::{holds_reference, is_all_references, is_reference};
+
+/// An alloca that moves into the frame.
+pub(super) struct RootArray<'ir> {
+    pub(super) alloca: Inst<'ir>,
+    pub(super) words: u64,
+    lifetime_markers: Vec<Inst<'ir>>,
+}
+
+/// A write whose tracked lanes are also stored in the frame.
+pub(super) struct Shadow<'ir> {
+    pub(super) write: Inst<'ir>,
+    pub(super) value: Value<'ir>,
+    pub(super) lanes: List<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct StackRoots<'ir> {
+    /// In the order of the function.
+    pub(super) arrays: Vec<RootArray<'ir>>,
+    pub(super) shadows: Vec<Shadow<'ir>>,
+    pub(super) mirrors: Vec<Mirror<'ir>>,
+    pub(super) clearings: Vec<Clearing<'ir>>,
+    /// The instructions that use the root arrays, other than to compute an address.
+    pub(super) array_users: Vec<Inst<'ir>>,
+    /// Operands that are `undef`, and would reach the frame.
+    pub(super) undefined: Vec<(Inst<'ir>, u32)>,
+}
+
+impl<'ir> StackRoots<'ir> {
+    /// # Errors
+    /// If no fixed number of slots can hold what an area does.
+    pub(super) fn new(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
+        let mut shapes = std::mem::take(&mut scan.objects.shapes);
+        let mut planner = Planner {
+            scan,
+            cx,
+            shapes: &mut shapes,
+            cycle_heads: OnceCell::new(),
+            shadowed: HandleSet::default(),
+            searched_for_undef: HandleSet::default(),
+            refreshes_left: mixed::INITIAL_REFRESHES,
+            roots: Self::default(),
+        };
+        let outcome = planner.run().map(|()| planner.roots);
+        scan.objects.shapes = shapes;
+        outcome
+    }
+
+    pub(super) fn needs_frame(&self) -> bool {
+        !(self.arrays.is_empty() && self.shadows.is_empty() && self.mirrors.is_empty())
+    }
+
+    /// The slots of the shadows, and then those of the mirrors.
+    pub(super) fn repeated_slots(&self) -> u64 {
+        let shadows = self.shadows.iter().map(|shadow| shadow.lanes.len());
+        shadows.chain(self.mirrors.iter().map(|mirror| mirror.offsets.len())).sum::<usize>() as u64
+    }
+}
+
+struct Planner<'a, 'ir> {
+    scan: &'a Scan<'ir>,
+    cx: &'a PassContext<'ir>,
+    shapes: &'a mut Shapes<'ir>,
+    cycle_heads: OnceCell<Vec<Option<BlockId>>>,
+    shadowed: HandleSet<Inst<'ir>>,
+    searched_for_undef: HandleSet<Inst<'ir>>,
+    /// How many more slots may be refreshed, so that the output stays linear.
+    refreshes_left: usize,
+    roots: StackRoots<'ir>,
+}
+
+/// The accesses that may be to any area of a group.
+struct Group<'ir> {
+    effects: Effects<'ir>,
+    /// Whether what concerns them alone has been done for a root array, and for another area.
+    has_array: bool,
+    has_shadows: bool,
+}
+
+impl<'ir> Planner<'_, 'ir> {
+    fn run(&mut self) -> Result<(), Error> {
+        if let Some(areas) = Areas::new(self.scan, self.cx.module()) {
+            let mut groups: Vec<Option<Box<Group<'ir>>>> = areas.groups.iter().map(|_| None).collect();
+            let mut none = Group { effects: Effects::default(), has_array: true, has_shadows: true };
+            let concerns_references: Vec<bool> =
+                (0..groups.len()).map(|group| areas.shared_accesses(group).iter().any(may_move_references)).collect();
+            for (index, &area) in areas.areas.iter().enumerate() {
+                let (own, first) = (areas.own_accesses(index), areas.groups[index] as usize);
+                if !(holds_reference(area.ty) || concerns_references[first] || own.iter().any(may_move_references)) {
+                    continue;
+                }
+                let shared = areas.shared_accesses(first);
+                if groups[first].is_none() && !shared.is_empty() {
+                    let mut effects = Effects::of(shared, self.cx)?;
+                    effects.stores.sort_by_cached_key(|store| self.is_steady(store));
+                    effects.copies.sort_by_key(|copy| Reverse((copy.is_unkept, copy.bytes)));
+                    effects.reads.sort_by_key(|read| read.loaded.is_none());
+                    self.refreshes_left += mixed::REFRESHES_PER_ACCESS * shared.len();
+                    groups[first] = Some(Box::new(Group { effects, has_array: false, has_shadows: false }));
+                }
+                self.refreshes_left += mixed::REFRESHES_PER_ACCESS * own.len();
+                let (effects, group) = (Effects::of(own, self.cx)?, groups[first].as_deref_mut().unwrap_or(&mut none));
+                match self.words_in_frame(area, &effects, &group.effects)? {
+                    Some(words) => self.add_array(area, words, (own, effects), (shared, group)),
+                    None => self.plan_mixed(area, &effects, group)?,
+                }
+            }
+        }
+        self.keep_what_callers_cannot()
+    }
+
+    /// The size of `area` if it is to be a root array.
+    fn words_in_frame(&self, area: Area<'ir>, own: &Effects<'ir>, shared: &Effects<'ir>) -> Result<Option<u64>, Error> {
+        let Some(alloca) = area.base.as_inst() else { return Ok(None) };
+        let returned = own.returned_roots.max(shared.returned_roots);
+        let may_be_written = |effects: &Effects<'ir>| {
+            !effects.stores.is_empty() || !effects.copies.is_empty() || effects.escape.is_some()
+        };
+        let is_all_roots = is_all_references(area.ty);
+        let moves = returned.is_some()
+            || is_reference(area.ty) && self.is_fixed(area)
+            || is_all_roots && (may_be_written(own) || may_be_written(shared));
+        if !moves {
+            return Ok(None);
+        }
+        let (module, returned) = (self.cx.module(), returned.unwrap_or(0));
+        let word = u64::from(module.pointer_size(address_space::TRACKED));
+        let refuse = |message, remedy| {
+            Err(Error::new(ErrorKind::UnsupportedInput, message).at(alloca.value()).with_remedy(remedy))
+        };
+        let (Some(size), Some(count)) = (module.alloc_size(area.ty).filter(|_| self.is_fixed(area)), area.count) else {
+            return refuse("objects are kept in a dynamic alloca", "give it a constant size, outside any loop");
+        };
+        if !is_all_roots && size > returned.saturating_mul(word) {
+            return refuse("returned roots share an alloca with other data", "give them an alloca of tracked pointers");
+        }
+        Ok(Some(size.div_ceil(word).saturating_mul(count).max(returned)))
+    }
+
+    fn add_array(
+        &mut self,
+        area: Area<'ir>,
+        words: u64,
+        (own, effects): (&[Access<'ir>], Effects<'ir>),
+        (shared, group): (&[Access<'ir>], &mut Group<'ir>),
+    ) {
+        let is_first = !std::mem::replace(&mut group.has_array, true);
+        let mut lifetime_markers = Vec::new();
+        for (accesses, effects) in [(own, &effects)].into_iter().chain(is_first.then_some((shared, &group.effects))) {
+            let users = accesses.iter().filter(|access| !matches!(access.used, PointerUse::Lifetime));
+            self.roots.array_users.extend(users.map(|access| access.inst));
+            lifetime_markers.extend(&effects.lifetime_markers);
+            effects.stores.iter().for_each(|store| self.define_stored_value(store));
+        }
+        let alloca = area.base.as_inst().expect("a parameter stays where it is");
+        self.roots.arrays.push(RootArray { alloca, words, lifetime_markers });
+    }
+
+    /// Notes each `undef` that a store may write where the collector will read it.
+    fn define_stored_value(&mut self, store: &Store<'ir>) {
+        let mut pending = List::from_slice(&[(store.inst, store.value)]);
+        while let Some((user, index)) = pending.pop() {
+            let source = user.operand(index);
+            let parts = match source.kind() {
+                Kind::Undef | Kind::Poison => {
+                    self.roots.undefined.push((user, index));
+                    continue;
+                }
+                Kind::Phi => 0..source.operand_count(),
+                Kind::Select => 1..3,
+                Kind::InsertValue | Kind::InsertElement => 0..2,
+                Kind::ExtractValue | Kind::Freeze => 0..1,
+                _ => continue,
+            };
+            if let Some(source) = source.as_inst().filter(|&source| self.searched_for_undef.insert(source)) {
+                pending.extend(
+                    parts.filter(|&part| holds_reference(source.operand(part).ty())).map(|part| (source, part)),
+                );
+            }
+        }
+    }
+
+    fn add_shadow(&mut self, write: Inst<'ir>, value: Value<'ir>) -> Result<(), Error> {
+        if !value.kind().is_constant() && !is_scalable(value.ty()) && self.shadowed.insert(write) {
+            let lanes = self.shapes.of(value.ty()).lanes;
+            self.scan.objects.reserve(write.value(), lanes)?;
+            let lanes = (0..lanes).filter(|&lane| self.shapes.path(value.ty(), lane).is_tracked).collect();
+            self.roots.shadows.push(Shadow { write, value, lanes });
+        }
+        Ok(())
+    }
+
+    /// Shadows the references that the function puts in its caller's memory, where a safepoint may follow.
+    fn keep_what_callers_cannot(&mut self) -> Result<(), Error> {
+        let scan = self.scan;
+        let before_safepoints = std::cell::LazyCell::new(|| {
+            let has_safepoint: Vec<bool> = scan.cfg.ids().map(|block| !scan.safepoints_in(block).is_empty()).collect();
+            reached(&scan.cfg, Direction::Backward, |block| has_safepoint[block], |_| true)
+        });
+        for &(store, block, next_safepoint) in &scan.sites.reference_stores {
+            let may_collect_after = || {
+                scan.safepoints_in(block).contains(&(next_safepoint as usize))
+                    || scan.cfg.successors(block).iter().any(|next| before_safepoints[next.index()])
+            };
+            if is_kept_until_return(store, self.cx) && may_collect_after() {
+                self.add_shadow(store, store.operand(0))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_fixed(&self, area: Area<'ir>) -> bool {
+        let is_once = |alloca: Inst<'ir>| alloca.is_static_alloca() || !self.is_in_cycle(alloca);
+        area.count.is_some() && area.base.as_inst().is_none_or(is_once)
+    }
+
+    fn is_in_cycle(&self, inst: Inst<'ir>) -> bool {
+        let heads = self.cycle_heads.get_or_init(|| cycle_heads(&self.scan.cfg));
+        self.scan.cfg.id(inst.block()).is_some_and(|block| heads[block.index()].is_some())
+    }
+
+    /// Whether `inst` may run twice in one call, as what follows a call that returns twice may.
+    fn repeats(&self, inst: Inst<'ir>) -> bool {
+        let follows = |first| self.scan.cfg.id(inst.block()).is_some_and(|block| first <= block);
+        self.is_in_cycle(inst) || self.scan.first_returning_twice.is_some_and(follows)
+    }
+}
+
+/// Whether an access may put references in memory whose type has none, or take some out.
+fn may_move_references(access: &Access<'_>) -> bool {
+    match access.used {
+        PointerUse::Loads { ty, .. } => holds_reference(ty),
+        PointerUse::Writes { value, .. } => holds_reference(access.inst.operand(value).ty()),
+        PointerUse::Passes { may_write } => may_write,
+        PointerUse::CopiesTo => {
+            let source = access.inst.operand(1).underlying_object();
+            source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,32 @@
+//! The mistakes of a front end that show within one function, and that would corrupt the heap without a word.
+//!
+//! These checks read the function as it was emitted, before any optimiser can hide a mistake or make one seem to be
+//! there. Their searches share a budget that grows with the function, and report nothing once it is spent.
+
+mod addresses;
+mod barriers;
+mod fields;
+mod flow;
+mod variables;
+
+use juliair_core::ir::{Function, HandleSet};
+use juliair_core::{Error, PassContext};
+
+pub(super) use self::barriers::NO_BARRIER;
+use self::flow::Flow;
+use self::variables::Variables;
+
+/// # Errors
+/// The first mistake in `function`, which has a body. `leaves` have yet to be marked as such.
+pub(super) fn check<'ir>(
+    function: Function<'ir>,
+    leaves: &HandleSet<Function<'ir>>,
+    cx: &PassContext<'ir>,
+) -> Result<(), Error> {
+    let flow = Flow::new(function, leaves, cx.module());
+    let variables = Variables::new(&flow);
+    fields::check_bounds(&flow, &variables)?;
+    fields::check_immutable(&flow, &variables, cx)?;
+    addresses::check(&flow, &variables)?;
+    barriers::check(&flow, &variables, cx)
+}
