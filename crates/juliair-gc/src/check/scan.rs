@@ -226,7 +226,11 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
 
     fn note_field_write(&mut self, inst: Inst<'ir>) {
         let index = u32::from(inst.kind() == Kind::Store);
-        let Some(address) = inst.try_operand(index).filter(|address| address.ty().is_pointer()) else { return };
+        // What a loaded pointer reaches was initialised through a plain one, which names no object.
+        let is_field = |address: &Value<'ir>| {
+            address.ty().is_pointer() && address.ty().address_space() != Some(address_space::LOADED)
+        };
+        let Some(address) = inst.try_operand(index).filter(is_field) else { return };
         let Some(&object) = self.program.objects.of(address).first() else { return };
         let (node, module) = (&self.program.objects.nodes[object.index()], inst.function().module());
         if !matches!(node.definition, Definition::Allocation { is_described: false }) {
