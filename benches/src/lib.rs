@@ -104,7 +104,7 @@ impl Case {
     pub fn prepare<'ctx>(&self, context: &'ctx Context, real_code: Option<&Path>) -> Outcome<Prepared<'ctx>> {
         let runtime = runtime(self.julia)?;
         let manager = |text: &str| {
-            let manager = PassManager::new(&runtime).with_registry(registry()).without_input_verification();
+            let manager = PassManager::new(&runtime).with_registry(registry());
             manager.with_alias_analyses(JuliaPipeline::default().alias_analyses()).add_text(text)
         };
         let sources = match (self.input, real_code) {

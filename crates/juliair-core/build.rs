@@ -44,7 +44,8 @@ fn build_bridge() -> Result<(), Box<dyn Error>> {
     let mut build = cc::Build::new();
     // LLVM's accessors are many layers of inline functions, too slow unoptimised even for tests.
     build.cpp(true).std("c++17").opt_level(2).debug(false).force_frame_pointer(false).files(sources);
-    build.flag("-isystem").flag(headers).flags(["-fno-rtti", "-fno-exceptions"]);
+    // Nothing throws, but a guard's panic unwinds through the bridge.
+    build.flag("-isystem").flag(headers).flags(["-fno-rtti", "-fexceptions"]);
     // LLVM's classes have other members in a build with assertions.
     if ask("--assertion-mode")? != "ON" {
         build.define("NDEBUG", None);

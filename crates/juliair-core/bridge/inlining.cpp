@@ -13,6 +13,8 @@ extern "C" {
 void jlir_scope_erase(Scope *S, Instruction *I);
 
 bool jlir_function_is_inlinable(Function *F) {
+  if (Guard::Active && !Guard::Active->isValid(F))
+    return false;
   return !F->isDeclaration() && !F->isInterposable() && isInlineViable(*F).isSuccess();
 }
 
@@ -23,12 +25,17 @@ bool jlir_scope_inline(Scope *S, CallBase *Call) {
   Function *Callee = Call->getCalledFunction();
   if (!Callee || Callee == Call->getFunction() || !jlir_function_is_inlinable(Callee))
     return false;
+  GUARD(inlineCall(Call));
   auto *Copy = cast<CallBase>(Call->clone());
   Copy->insertInto(Call->getParent(), Call->getIterator());
-  Call->replaceAllUsesWith(Copy);
+  replaceUses(Call, Copy);
+  Function *Caller = Call->getFunction();
   InlineFunctionInfo Info;
-  if (InlineFunction(*Copy, Info).isSuccess())
-    return jlir_scope_erase(S, Call), true;
+  if (InlineFunction(*Copy, Info).isSuccess()) {
+    jlir_scope_erase(S, Call);
+    GUARD(markValid(Caller));
+    return true;
+  }
   Copy->replaceAllUsesWith(Call);
   Copy->eraseFromParent();
   return false;

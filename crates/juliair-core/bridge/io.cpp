@@ -1,5 +1,6 @@
 // Reading, verifying and writing modules, without the calls that exit on bad input.
 #include "bridge.h"
+#include "verify.h"
 
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -8,7 +9,6 @@
 #include <llvm/Bitstream/BitstreamReader.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Verifier.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
 
@@ -17,62 +17,92 @@ using namespace juliair;
 
 namespace {
 
-// The counterparts of these two are in src/io/read.rs.
-enum class Failure : uint8_t { Syntax, Invalid };
-
-// Given the module's triple, appends the data layout for a module that states none.
+// `LayoutChooser` in src/io/read.rs. Given the module's triple, appends the data layout for a module that states none.
 struct LayoutChooser {
   const void *State;
   void (*Choose)(const void *, Text Triple, std::string *Layout);
 };
 
-bool isBroken(Module &M, raw_ostream &Problem, bool &BadDebugInfo) { return verifyModule(M, &Problem, &BadDebugInfo); }
+// What must be known of bitcode before LLVM reads it. A damaged file gives less, and the reader then reports it.
+struct Preview {
+  // As the file states it.
+  std::string Layout;
+  bool HasDeepType = false;
 
-// Like LLVM's tools, drops debug information that is broken or outdated.
-bool verifyAndUpgrade(Module &M, raw_ostream &Problem) {
-  bool BadDebugInfo = false;
-  if (isBroken(M, Problem, BadDebugInfo))
-    return false;
-  if (BadDebugInfo || getDebugMetadataVersionFromModule(M) != DEBUG_METADATA_VERSION)
-    StripDebugInfo(M);
-  return true;
-}
-
-// The data layout as bitcode states it, or nothing if the file is damaged, which the reader then reports.
-std::string statedLayout(MemoryBufferRef Buffer) {
-  const unsigned char *Begin = Buffer.getBuffer().bytes_begin(), *End = Buffer.getBuffer().bytes_end();
-  if (isBitcodeWrapper(Begin, End) && SkipBitcodeWrapperHeader(Begin, End, true))
-    return "";
-  BitstreamCursor Cursor(ArrayRef(Begin, End));
-  if (!expectedToOptional(Cursor.Read(32)))
-    return "";
-  while (std::optional<BitstreamEntry> Entry = expectedToOptional(Cursor.advance())) {
-    if (Entry->Kind == BitstreamEntry::SubBlock) {
-      if (errorToBool(Entry->ID == bitc::MODULE_BLOCK_ID ? Cursor.EnterSubBlock(Entry->ID) : Cursor.SkipBlock()))
-        break;
-      continue;
+  explicit Preview(MemoryBufferRef Buffer) {
+    const unsigned char *Begin = Buffer.getBuffer().bytes_begin(), *End = Buffer.getBuffer().bytes_end();
+    if (isBitcodeWrapper(Begin, End) && SkipBitcodeWrapperHeader(Begin, End, true))
+      return;
+    BitstreamCursor Cursor(ArrayRef(Begin, End));
+    if (!expectedToOptional(Cursor.Read(32)))
+      return;
+    while (std::optional<BitstreamEntry> Entry = expectedToOptional(Cursor.advance())) {
+      if (Entry->Kind == BitstreamEntry::SubBlock) {
+        bool IsWanted = Entry->ID == bitc::MODULE_BLOCK_ID || Entry->ID == bitc::TYPE_BLOCK_ID_NEW;
+        if (errorToBool(IsWanted ? Cursor.EnterSubBlock(Entry->ID) : Cursor.SkipBlock()))
+          return;
+        if (Entry->ID == bitc::TYPE_BLOCK_ID_NEW && !readTypes(Cursor))
+          return;
+        continue;
+      }
+      if (Entry->Kind != BitstreamEntry::Record)
+        return;
+      SmallVector<uint64_t> Fields;
+      std::optional<unsigned> Code = expectedToOptional(Cursor.readRecord(Entry->ID, Fields));
+      if (Code == bitc::MODULE_CODE_DATALAYOUT)
+        Layout.assign(Fields.begin(), Fields.end());
+      if (!Code || Code == bitc::MODULE_CODE_DATALAYOUT || Code == bitc::MODULE_CODE_FUNCTION)
+        return;
     }
-    if (Entry->Kind != BitstreamEntry::Record)
-      break;
-    SmallVector<uint64_t> Fields;
-    std::optional<unsigned> Code = expectedToOptional(Cursor.readRecord(Entry->ID, Fields));
-    if (Code == bitc::MODULE_CODE_DATALAYOUT)
-      return std::string(Fields.begin(), Fields.end());
-    if (!Code || Code == bitc::MODULE_CODE_FUNCTION)
-      break;
   }
-  return "";
-}
+
+  // The reader takes quadratic time on a chain of structs. A type comes after its parts.
+  bool readTypes(BitstreamCursor &Cursor) {
+    std::vector<unsigned> Heights;
+    while (std::optional<BitstreamEntry> Entry = expectedToOptional(Cursor.advanceSkippingSubblocks())) {
+      if (Entry->Kind != BitstreamEntry::Record)
+        return Entry->Kind == BitstreamEntry::EndBlock;
+      SmallVector<uint64_t> Fields;
+      std::optional<unsigned> Code = expectedToOptional(Cursor.readRecord(Entry->ID, Fields));
+      if (!Code)
+        return false;
+      if (Code == bitc::TYPE_CODE_NUMENTRY || Code == bitc::TYPE_CODE_STRUCT_NAME)
+        continue;
+      unsigned Height = 0;
+      if (Code == bitc::TYPE_CODE_ARRAY || Code == bitc::TYPE_CODE_STRUCT_ANON || Code == bitc::TYPE_CODE_STRUCT_NAMED)
+        for (size_t Index = 1; Index < Fields.size(); ++Index)
+          Height = std::max(Height, Fields[Index] < Heights.size() ? Heights[Fields[Index]] + 1 : 1);
+      HasDeepType = Height > MostNesting;
+      if (HasDeepType)
+        return false;
+      Heights.push_back(Height);
+    }
+    return false;
+  }
+};
 
 struct Reader {
   LLVMContext &Context;
   DataLayoutCallbackFuncTy Layout;
-  raw_ostream &Problem;
-  Failure &Why;
+  raw_ostream &Message;
+  Problem &Why;
 
-  std::unique_ptr<Module> invalid() {
-    Why = Failure::Invalid;
-    return nullptr;
+  bool accept(const Verdict &Found) {
+    if (!Found.isValid()) {
+      Why = Found.Kind;
+      Message << Found.Explanation;
+    }
+    return Found.isValid();
+  }
+
+  // Like LLVM's tools, drops debug information that is broken or outdated.
+  bool verifyAndUpgrade(Module &M) {
+    bool BadDebugInfo = false;
+    if (!accept(verify(M, &BadDebugInfo)))
+      return false;
+    if (BadDebugInfo || getDebugMetadataVersionFromModule(M) != DEBUG_METADATA_VERSION)
+      StripDebugInfo(M);
+    return true;
   }
 
   std::unique_ptr<Module> text(std::unique_ptr<MemoryBuffer> Buffer) {
@@ -83,22 +113,26 @@ struct Reader {
     SMDiagnostic Diagnostic;
     // The parser's own upgrade of debug information aborts on a broken module.
     if (LLParser(Source, Sources, Diagnostic, M.get(), nullptr, Context).Run(false, Layout)) {
-      Diagnostic.print(nullptr, Problem, false, false);
+      Diagnostic.print(nullptr, Message, false, false);
       return nullptr;
     }
-    return verifyAndUpgrade(*M, Problem) ? std::move(M) : invalid();
+    return verifyAndUpgrade(*M) ? std::move(M) : nullptr;
   }
 
   std::unique_ptr<Module> bitcode(MemoryBufferRef Buffer) {
     auto Unreadable = [&](Error Cause) {
-      Problem << Buffer.getBufferIdentifier()
+      Message << Buffer.getBufferIdentifier()
               << ": damaged bitcode, or that of a newer LLVM: " << toString(std::move(Cause));
       return nullptr;
     };
+    Preview Ahead(Buffer);
+    if (Ahead.HasDeepType) {
+      accept({Problem::DeepType, "a type nests too deep"});
+      return nullptr;
+    }
     // The reader would upgrade the layout: it aligns the i128 of Julia 1.10 and 1.11 to 16 bytes, which moves fields.
-    std::string Stated = statedLayout(Buffer);
     auto Keep = [&](StringRef Triple, StringRef Upgraded) {
-      return Stated.empty() ? Layout(Triple, Upgraded) : std::optional(Stated);
+      return Ahead.Layout.empty() ? Layout(Triple, Upgraded) : std::optional(Ahead.Layout);
     };
     Expected<std::unique_ptr<Module>> Lazy = getLazyBitcodeModule(Buffer, Context, false, false, ParserCallbacks(Keep));
     if (!Lazy)
@@ -109,14 +143,14 @@ struct Reader {
         return Unreadable(std::move(Cause));
     // The reader's last step verifies a module that has debug information, and aborts if it is broken.
     bool ReaderVerifies = getDebugMetadataVersionFromModule(M) == DEBUG_METADATA_VERSION, BadDebugInfo = false;
-    if (ReaderVerifies && isBroken(M, Problem, BadDebugInfo))
-      return invalid();
+    if (ReaderVerifies && !accept(verify(M, &BadDebugInfo)))
+      return nullptr;
     // That step upgrades the layout once more.
     DataLayout Kept = M.getDataLayout();
     if (Error Cause = M.materializeAll())
       return Unreadable(std::move(Cause));
     M.setDataLayout(Kept);
-    return ReaderVerifies || verifyAndUpgrade(M, Problem) ? std::move(*Lazy) : invalid();
+    return ReaderVerifies || verifyAndUpgrade(M) ? std::move(*Lazy) : nullptr;
   }
 };
 
@@ -140,7 +174,7 @@ extern "C" {
 
 void jlir_string_assign(std::string *String, Text Contents) { String->assign(Contents.Data, Contents.Size); }
 
-Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, LayoutChooser Chooser, Failure *Why,
+Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, LayoutChooser Chooser, Problem *Why,
                    Sink<char> Out) {
   auto Layout = [&](StringRef Triple, StringRef Stated) -> std::optional<std::string> {
     std::string Chosen;
@@ -149,8 +183,8 @@ Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, LayoutChooser
     return Chosen.empty() ? std::nullopt : std::optional(Chosen);
   };
   std::string Message;
-  raw_string_ostream Problem(Message);
-  Reader Read{*Context, Layout, Problem, *Why};
+  raw_string_ostream Stream(Message);
+  Reader Read{*Context, Layout, Stream, *Why};
   auto *Bytes = reinterpret_cast<const unsigned char *>(Contents.Data);
   std::unique_ptr<Module> M = Contents.Size >= 4 && isBitcode(Bytes, Bytes + Contents.Size)
                                   ? Read.bitcode(MemoryBufferRef(Contents.ref(), Name.ref()))
@@ -159,12 +193,10 @@ Module *jlir_parse(LLVMContext *Context, Text Contents, Text Name, LayoutChooser
   return M.release();
 }
 
-// Writes nothing for a valid module.
-void jlir_verify(Module *M, Sink<char> Out) {
-  std::string Message;
-  raw_string_ostream Problem(Message);
-  if (verifyModule(*M, &Problem))
-    write(Out, Message.empty() ? "the module is broken" : Message);
+Problem jlir_verify(Module *M, Sink<char> Out) {
+  Verdict Found = verify(*M);
+  write(Out, Found.Explanation);
+  return Found.Kind;
 }
 
 void jlir_write(Module *M, bool AsText, Sink<char> Out) {

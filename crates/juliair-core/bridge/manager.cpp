@@ -1,15 +1,18 @@
 // Runs Rust passes inside LLVM's new pass manager.
 #include "elements.h"
-#include "scope.h"
+#include "supervisor.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/MemorySSA.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/LLVMRemarkStreamer.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Remarks/RemarkStreamer.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <ctime>
 #include <deque>
@@ -21,24 +24,15 @@ namespace juliair {
 
 // The counterparts of these are in src/pass/session.rs.
 enum class Level : uint8_t { Module, Function, Loop };
-enum class Changed : uint8_t { Nothing, NoFunction, Instructions, Anything };
 
 struct PassDescription {
   Text Name, ClassName, Spelling;
   Level Unit;
-  bool Required;
+  bool Required, Guarded;
 };
 
 struct Debugging {
   bool LogsPasses, VerifiesEach;
-};
-
-struct Callbacks {
-  void *State;
-  Changed (*Run)(void *, size_t, Scope *, Module *, void *);
-  void (*Enter)(void *, Text);
-  void (*Leave)(void *, bool);
-  bool (*HasFailed)(void *);
 };
 
 } // namespace juliair
@@ -48,20 +42,29 @@ namespace {
 // LLVM's own wrapper takes a pass's name from its C++ type, so this implements the interface behind that wrapper.
 template <typename Unit, typename Manager, typename... Extra>
 struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
-  const Callbacks &Rust;
+  Supervisor &Over;
   const PassDescription &Description;
   size_t Index;
 
-  RustPass(const Callbacks &Rust, const PassDescription &Description, size_t Index)
-      : Rust(Rust), Description(Description), Index(Index) {}
+  RustPass(Supervisor &Over, const PassDescription &Description, size_t Index)
+      : Over(Over), Description(Description), Index(Index) {}
   void printPipeline(raw_ostream &Stream, function_ref<StringRef(StringRef)>) override {
     Stream << Description.Spelling.ref();
   }
   StringRef name() const override { return Description.ClassName.ref(); }
   bool isRequired() const override { return Description.Required; }
 
+  std::unique_ptr<Guard> guard(Reach Limit, Module *M, Function *Own) {
+    return Description.Guarded ? std::make_unique<Guard>(Over.Rust.Raise, Limit, M, Own, Over.InCallGraph) : nullptr;
+  }
+
   PreservedAnalyses call(Scope &S, Module *M, Unit &IR) {
-    Changed Change = Rust.Run(Rust.State, Index, &S, M, &IR);
+    Changed Change = Over.Rust.Run(Over.Rust.State, Index, &S, M, &IR);
+    // A guarded pass may say less than it did.
+    if (S.Checks && S.Checks->hasEdited())
+      Change = std::is_same_v<Unit, Module> || S.Checks->hasEditedControlFlow()
+                   ? Changed::Anything
+                   : std::max(Change, Changed::Instructions);
     if (Change == Changed::Nothing)
       return PreservedAnalyses::all();
     if (Change == Changed::Anything)
@@ -76,7 +79,15 @@ struct RustPass : detail::PassConcept<Unit, Manager, Extra...> {
 struct RustModulePass final : RustPass<Module, ModuleAnalysisManager> {
   using RustPass::RustPass;
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) override {
-    Scope S;
+    std::unique_ptr<Guard> Checks = guard(Reach::Module, &M, nullptr);
+    PreservedAnalyses Preserved = runInScope(M, Analyses, Checks.get());
+    if (Checks && Checks->hasEdited())
+      Over.accept(Index, M, *Checks, Reach::Module);
+    return Preserved;
+  }
+
+  PreservedAnalyses runInScope(Module &M, ModuleAnalysisManager &Analyses, Guard *Checks) {
+    Scope S(Checks);
     PreservedAnalyses Preserved = call(S, &M, M);
     auto *Functions = Analyses.getCachedResult<FunctionAnalysisManagerModuleProxy>(M);
     if (!Functions || !Preserved.allAnalysesInSetPreserved<CFGAnalyses>())
@@ -93,7 +104,19 @@ struct RustModulePass final : RustPass<Module, ModuleAnalysisManager> {
 struct RustFunctionPass final : RustPass<Function, FunctionAnalysisManager> {
   using RustPass::RustPass;
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) override {
-    Scope S;
+    std::unique_ptr<Guard> Checks = guard(Reach::Function, F.getParent(), &F);
+    PreservedAnalyses Preserved = runInScope(F, Analyses, Checks.get());
+    if (Checks && Checks->hasEdited()) {
+      // LLVM never invalidates this list of calls, which the pass may have turned into others.
+      if (AssumptionCache *Assumptions = Analyses.getCachedResult<AssumptionAnalysis>(F))
+        Assumptions->clear();
+      Over.accept(Index, *F.getParent(), *Checks, Reach::Function);
+    }
+    return Preserved;
+  }
+
+  PreservedAnalyses runInScope(Function &F, FunctionAnalysisManager &Analyses, Guard *Checks) {
+    Scope S(Checks);
     S.Current = &F;
     S.FunctionAnalyses = &Analyses;
     return call(S, F.getParent(), F);
@@ -102,18 +125,41 @@ struct RustFunctionPass final : RustPass<Function, FunctionAnalysisManager> {
 
 struct RustLoopPass final : RustPass<Loop, LoopAnalysisManager, LoopStandardAnalysisResults &, LPMUpdater &> {
   using RustPass::RustPass;
-  PreservedAnalyses run(Loop &L, LoopAnalysisManager &, LoopStandardAnalysisResults &Analyses, LPMUpdater &) override {
-    Scope S;
-    S.Current = L.getHeader()->getParent();
-    S.LoopAnalyses = &Analyses;
-    if (call(S, S.Current->getParent(), L).areAllPreserved())
+  PreservedAnalyses run(Loop &L, LoopAnalysisManager &Own, LoopStandardAnalysisResults &Analyses,
+                        LPMUpdater &) override {
+    Function &F = *L.getHeader()->getParent();
+    std::unique_ptr<Guard> Checks = guard(Reach::Loop, F.getParent(), &F);
+    if (!runInScope(L, Analyses, Checks.get()))
       return PreservedAnalyses::all();
+    if (Checks && Checks->hasEdited() && Over.accept(Index, *F.getParent(), *Checks, Reach::Loop))
+      refresh(F, Own, Analyses);
     // Only passes that keep MemorySSA valid are let into a manager that has it.
     PreservedAnalyses Preserved = getLoopPassPreservedAnalyses();
     Preserved.preserveSet<CFGAnalyses>();
     if (Analyses.MSSA)
       Preserved.preserve<MemorySSAAnalysis>();
     return Preserved;
+  }
+
+  // Says whether anything changed.
+  bool runInScope(Loop &L, LoopStandardAnalysisResults &Analyses, Guard *Checks) {
+    Scope S(Checks);
+    S.Current = L.getHeader()->getParent();
+    S.LoopAnalyses = &Analyses;
+    return !call(S, S.Current->getParent(), L).areAllPreserved();
+  }
+
+  // The loop manager holds on to its analyses, so they are brought up to date where they are.
+  static void refresh(Function &F, LoopAnalysisManager &Own, LoopStandardAnalysisResults &Analyses) {
+    Own.clear();
+    Analyses.AC.clear();
+    Analyses.SE.forgetAllLoops();
+    for (Loop *Outermost : Analyses.LI)
+      formLCSSARecursively(*Outermost, Analyses.DT, &Analyses.LI, &Analyses.SE);
+    if (MemorySSA *Memory = Analyses.MSSA) {
+      Memory->~MemorySSA();
+      new (Memory) MemorySSA(F, &Analyses.AA, &Analyses.DT);
+    }
   }
 };
 
@@ -135,7 +181,7 @@ namespace juliair {
 struct Session {
   Module &M;
   TargetMachine *Target;
-  Callbacks Rust;
+  Supervisor Over;
   ArrayRef<PassDescription> Descriptions;
   PassInstrumentationCallbacks Instrumentation;
   StandardInstrumentations Standard;
@@ -151,12 +197,13 @@ struct Session {
   bool RecordsRemarks = false;
 
   Session(Module &M, TargetMachine *Target, Callbacks Rust, ArrayRef<PassDescription> Descriptions, Debugging Debug)
-      : M(M), Target(Target), Rust(Rust), Descriptions(Descriptions),
+      : M(M), Target(Target), Over{Rust}, Descriptions(Descriptions),
         Standard(M.getContext(), Debug.LogsPasses, Debug.VerifiesEach),
         Builder(Target, PipelineTuningOptions(), {}, &Instrumentation) {
     for (const PassDescription &Description : Descriptions)
       Instrumentation.addClassToPassName(Description.ClassName.ref(), Description.Name.ref());
     registerElements(Builder, InnerProblem);
+    Over.registerGuardElement(Builder);
     accept<ModulePassManager, RustModulePass>(Level::Module);
     accept<FunctionPassManager, RustFunctionPass>(Level::Function);
     accept<LoopPassManager, RustLoopPass>(Level::Loop);
@@ -180,7 +227,7 @@ struct Session {
           if (!Name.consume_front("rust-pass-") || Name.getAsInteger(10, Index) || Index >= Descriptions.size() ||
               Descriptions[Index].Unit != Unit)
             return false;
-          Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Rust, Descriptions[Index], Index));
+          Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Over, Descriptions[Index], Index));
           return true;
         });
   }
@@ -190,6 +237,8 @@ struct Session {
 struct HostCallbacks {
   void *State;
   decltype(Callbacks::Run) Run;
+  Panic Raise;
+  decltype(Callbacks::Reject) Reject;
   Text (*Resolve)(void *, Text, Level);
   Text (*ResolveStart)(void *);
   Text (*Refuse)(void *, Text, Level);
@@ -201,20 +250,22 @@ struct HostCallbacks {
 struct Host {
   PassBuilder &Builder;
   HostCallbacks Plugin;
-  Callbacks Rust;
+  Supervisor Over;
   std::deque<PassDescription> Descriptions;
   std::string InnerProblem;
   // Another plugin may have placeholders of the same names.
   bool IsParsing = false;
 
   Host(PassBuilder &Builder, HostCallbacks Plugin)
-      : Builder(Builder), Plugin(Plugin), Rust{Plugin.State, Plugin.Run, nullptr, nullptr, nullptr} {
+      : Builder(Builder),
+        Plugin(Plugin), Over{{Plugin.State, Plugin.Run, Plugin.Raise, Plugin.Reject, nullptr, nullptr, nullptr}} {
     registerElements(Builder, InnerProblem);
+    Over.registerGuardElement(Builder);
     accept<ModulePassManager, RustModulePass>(Level::Module);
     accept<FunctionPassManager, RustFunctionPass>(Level::Function);
     accept<LoopPassManager, RustLoopPass>(Level::Loop);
     Builder.registerPipelineStartEPCallback([this](ModulePassManager &To, OptimizationLevel) {
-      parse(To, this->Plugin.ResolveStart(Rust.State), Level::Module);
+      parse(To, this->Plugin.ResolveStart(this->Plugin.State), Level::Module);
     });
   }
 
@@ -224,13 +275,13 @@ struct Host {
       size_t Index;
       PassDescription Description;
       if (!IsParsing)
-        return Inner.empty() && parse(To, Plugin.Resolve(Rust.State, text(Name), Unit), Unit);
+        return Inner.empty() && parse(To, Plugin.Resolve(Plugin.State, text(Name), Unit), Unit);
       if (!Name.consume_front("rust-pass-") || Name.getAsInteger(10, Index) ||
-          !Plugin.Describe(Rust.State, Index, &Description) || Description.Unit != Unit)
+          !Plugin.Describe(Plugin.State, Index, &Description) || Description.Unit != Unit)
         return false;
       if (PassInstrumentationCallbacks *Instrumentation = Builder.getPassInstrumentationCallbacks())
         Instrumentation->addClassToPassName(Description.ClassName.ref(), Description.Name.ref());
-      Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Rust, Descriptions.emplace_back(Description), Index));
+      Appender<Manager, Pass>::append(To, std::make_unique<Pass>(Over, Descriptions.emplace_back(Description), Index));
       return true;
     });
   }
@@ -242,7 +293,7 @@ struct Host {
     SaveAndRestore Parsing(IsParsing, true);
     Error Failure = Builder.parsePassPipeline(To, Resolved.ref().str());
     if (Failure) {
-      Text Refusal = Plugin.Refuse(Rust.State, text(toString(std::move(Failure))), Unit);
+      Text Refusal = Plugin.Refuse(Plugin.State, text(toString(std::move(Failure))), Unit);
       cantFail(Builder.parsePassPipeline(To, Refusal.ref().str()));
     }
     return true;
@@ -304,7 +355,9 @@ void jlir_session_print(Session *S, Sink<char> Out) {
 }
 
 void jlir_session_run(Session *S) {
-  const Callbacks &Rust = S->Rust;
+  const Callbacks &Rust = S->Over.Rust;
+  if (any_of(S->Descriptions, [](const PassDescription &Description) { return Description.Guarded; }))
+    S->Over.superviseAll(S->Passes);
   // The clock runs inside LLVM's own instrumentation, so that printing is charged to no pass.
   S->Instrumentation.registerAfterPassCallback([&](StringRef, Any, const PreservedAnalyses &Preserved) {
     Rust.Leave(Rust.State, !Preserved.areAllPreserved());

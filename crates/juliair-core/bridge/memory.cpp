@@ -39,7 +39,8 @@ void collectCalls(BasicBlock &Block, ArrayRef<Function *> Callees, size_t &Left,
     }
 }
 
-MemorySSA *memorySSA(Scope *S) { return S->LoopAnalyses ? S->LoopAnalyses->MSSA : nullptr; }
+// After a guarded pass, it is built anew.
+MemorySSA *memorySSA(Scope *S) { return S->LoopAnalyses && !S->Checks ? S->LoopAnalyses->MSSA : nullptr; }
 
 MemoryUseOrDef *nextAccess(MemorySSA &Memory, Instruction *I) {
   while ((I = I->getNextNode()))
@@ -58,12 +59,20 @@ void jlir_function_calls_to(Function *F, Slice<Function *> Callees, Sink<Instruc
     collectCalls(*Block, Callees.array(), Left, Out);
 }
 void jlir_loops_calls_to(LoopInfo *Loops, Loop *L, Slice<Function *> Callees, Sink<Instruction *> Out) {
+  REQUIRE(Loops->getLoopFor(L->getHeader()) == L, "the loop is not one of these");
   size_t Left = mostCalls(Callees.array(), [&](BasicBlock *Block) { return L->contains(Block); });
   auto HasCall = [&](BasicBlock *Block) {
     return any_of(*Block, [&](Instruction &I) { return callsAnyOf(I, Callees.array()); });
   };
   if (!Left || (Left == SIZE_MAX && none_of(L->blocks(), HasCall)))
     return;
+  // LLVM's walk would miss the blocks that the header no longer reaches.
+  if (Guard::Active && Guard::Active->hasEditedControlFlow()) {
+    for (BasicBlock *Block : L->blocks())
+      collectCalls(*Block, Callees.array(), Left, Out);
+    return;
+  }
+  GUARD(requireFinished(L->getBlocks()));
   LoopBlocksRPO Order(L);
   Order.perform(Loops);
   for (BasicBlock *Block : Order)
@@ -77,13 +86,23 @@ void jlir_function_stack_sensitive_calls(Function *F, Sink<Instruction *> Out) {
           Out.push(Call);
 }
 
-bool jlir_inst_is_speculatable(Instruction *I) { return I->getParent() && isSafeToSpeculativelyExecute(I); }
-void jlir_inst_drop_metadata(Instruction *I) { I->dropUnknownNonDebugMetadata(); }
+bool jlir_inst_is_speculatable(Instruction *I) {
+  // For a load, LLVM reasons about all that leads to its address.
+  if (!I->getParent() || (Guard::Active && isa<LoadInst>(I) && !Guard::Active->isValid(I->getFunction())))
+    return false;
+  return isSafeToSpeculativelyExecute(I);
+}
+void jlir_inst_drop_metadata(Instruction *I) {
+  GUARD(editInstruction(I));
+  I->dropUnknownNonDebugMetadata();
+}
 bool jlir_layout_is_legal_integer(Module *M, uint64_t Bits) { return M->getDataLayout().isLegalInteger(Bits); }
 
 Value *jlir_call_copy_with_bundle(CallBase *Call, uint32_t Index, Slice<Value *> Operands) {
   if (!Call->getParent() || Index >= Call->getNumOperandBundles())
     return nullptr;
+  GUARD(insert(Call->getParent(), Operands.array()));
+  GUARD(insertCopy(Call->getParent(), Call));
   SmallVector<OperandBundleDef, 2> Bundles;
   Call->getOperandBundlesAsDefs(Bundles);
   Bundles[Index] = OperandBundleDef(Bundles[Index].getTag().str(), Operands.array());
@@ -96,8 +115,9 @@ Value *jlir_call_copy_with_bundle(CallBase *Call, uint32_t Index, Slice<Value *>
 void jlir_scope_move(Scope *S, Instruction *I, Instruction *Next) {
   if (I == Next || !I->getParent() || !Next->getParent())
     return;
+  GUARD(move(I, Next));
   I->moveBefore(*Next->getParent(), Next->getIterator());
-  if (S->LoopAnalyses)
+  if (S->LoopAnalyses && !S->Checks)
     S->LoopAnalyses->SE.forgetBlockAndLoopDispositions(I);
   MemorySSA *Memory = memorySSA(S);
   MemoryUseOrDef *Access = Memory ? Memory->getMemoryAccess(I) : nullptr;

@@ -1,5 +1,5 @@
 // Modules, functions and global variables.
-#include "bridge.h"
+#include "guard.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstrTypes.h>
@@ -20,6 +20,34 @@ struct DirectCall {
 
 } // namespace juliair
 
+namespace {
+
+// Whether an intrinsic is overloaded on just such types. Those that `LlvmIntrinsic` names derive none from another's
+// shape.
+bool takesOverloads(Intrinsic::ID Id, ArrayRef<Type *> Overloads) {
+  using Descriptor = Intrinsic::IITDescriptor;
+  SmallVector<Descriptor, 8> Table;
+  Intrinsic::getIntrinsicInfoTableEntries(Id, Table);
+  size_t Count = 0;
+  for (const Descriptor &Entry : Table) {
+    bool IsPointers = Entry.Kind == Descriptor::VecOfAnyPtrsToElt;
+    if (!IsPointers && (Entry.Kind != Descriptor::Argument || Entry.getArgumentKind() == Descriptor::AK_MatchType))
+      continue;
+    if (Count == Overloads.size())
+      return false;
+    Type *T = Overloads[Count++];
+    auto Is = [&](Descriptor::ArgKind Kind) { return !IsPointers && Entry.getArgumentKind() == Kind; };
+    if (!isData(T) || (IsPointers && !(T->isVectorTy() && T->isPtrOrPtrVectorTy())) ||
+        (Is(Descriptor::AK_AnyInteger) && !T->isIntOrIntVectorTy()) ||
+        (Is(Descriptor::AK_AnyFloat) && !T->isFPOrFPVectorTy()) || (Is(Descriptor::AK_AnyVector) && !T->isVectorTy()) ||
+        (Is(Descriptor::AK_AnyPointer) && !T->isPointerTy()))
+      return false;
+  }
+  return Count == Overloads.size();
+}
+
+} // namespace
+
 extern "C" {
 
 Text jlir_module_triple(Module *M) {
@@ -34,6 +62,7 @@ bool jlir_module_set_data_layout(Module *M, Text Description) {
   Expected<DataLayout> Layout = DataLayout::parse(Description.ref());
   if (!Layout)
     return consumeError(Layout.takeError()), false;
+  GUARD(editModule());
   M->setDataLayout(*Layout);
   return true;
 }
@@ -68,11 +97,17 @@ void jlir_module_globals(Module *M, Sink<GlobalValue *> Out) {
     Out.push(&G);
 }
 Function *jlir_module_add_function(Module *M, Text Name, Type *Signature) {
-  return Signature->isFunctionTy()
-             ? Function::Create(cast<FunctionType>(Signature), GlobalValue::ExternalLinkage, Name.ref(), M)
-             : nullptr;
+  auto *T = dyn_cast<FunctionType>(Signature);
+  if (!T)
+    return nullptr;
+  GUARD(addGlobal(M, Name.ref(), T));
+  Function *F = Function::Create(T, GlobalValue::ExternalLinkage, Name.ref(), M);
+  GUARD(editGlobal(F));
+  return F;
 }
 GlobalValue *jlir_module_add_variable(Module *M, Text Name, Type *Contents) {
+  REQUIRE(isData(Contents) || Contents->isStructTy(), "a variable cannot hold that type");
+  GUARD(addGlobal(M, Name.ref()));
   return new GlobalVariable(*M, Contents, false, GlobalValue::ExternalLinkage, nullptr, Name.ref());
 }
 Metadata *jlir_module_flag(Module *M, Text Key) { return M->getModuleFlag(Key.ref()); }
@@ -84,6 +119,9 @@ uint32_t jlir_llvm_intrinsic_id(Text Name) {
 #endif
 }
 Function *jlir_module_llvm_intrinsic(Module *M, uint32_t Id, Slice<Type *> Overloads) {
+  if (Guard::Active && !takesOverloads(Id, Overloads.array()))
+    return nullptr;
+  GUARD(editGlobals());
 #if LLVM_VERSION_MAJOR >= 20
   return Intrinsic::getOrInsertDeclaration(M, Id, Overloads.array());
 #else
@@ -112,7 +150,11 @@ Value *jlir_function_parameter(Function *F, uint32_t Index) {
 uint32_t jlir_function_parameter_count(Function *F) { return F->arg_size(); }
 uint32_t jlir_argument_index(Value *V) { return isa<Argument>(V) ? cast<Argument>(V)->getArgNo() : ~0u; }
 uint32_t jlir_function_convention(Function *F) { return F->getCallingConv(); }
-void jlir_function_set_convention(Function *F, uint32_t Convention) { F->setCallingConv(Convention); }
+void jlir_function_set_convention(Function *F, uint32_t Convention) {
+  GUARD(editGlobal(F));
+  REQUIRE(Convention <= CallingConv::MaxID, "a calling convention is at most 1023");
+  F->setCallingConv(Convention);
+}
 void jlir_function_direct_calls(Function *F, Sink<DirectCall> Out) {
   SmallVector<DirectCall, 256> Calls;
   for (BasicBlock &Block : *F)
@@ -124,6 +166,8 @@ void jlir_function_direct_calls(Function *F, Sink<DirectCall> Out) {
 }
 uint32_t jlir_function_intrinsic_id(Function *F) { return F->getIntrinsicID(); }
 BasicBlock *jlir_function_add_block(Function *F, Text Name, BasicBlock *Before) {
+  REQUIRE(!Name.ref().contains('\0'), "a name holds no null character");
+  GUARD(editControlFlow(F));
   return BasicBlock::Create(F->getContext(), Name.ref(), F, Before && Before->getParent() == F ? Before : nullptr);
 }
 

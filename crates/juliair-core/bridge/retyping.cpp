@@ -47,6 +47,17 @@ Constant *rebuildExpression(ConstantExpr *Old, Type *NewType, Type *Inner, Array
 
 extern "C" {
 
+// The mapping is the caller's code, and the plan would not know of its edits.
+void jlir_scope_begin_retyping(Scope *) {
+  GUARD(editModule());
+  GUARD(freeze("the module cannot be edited while its address spaces are mapped"));
+}
+void jlir_scope_end_planning(Scope *) { GUARD(freeze(nullptr)); }
+// The caller may hold constants that are ill typed now.
+void jlir_scope_note_moved_global(Scope *) {
+  GUARD(freeze("moving a global to another address space is a pass's last edit"));
+}
+
 // The parameters of a target's own type are left out: only the target knows what they mean.
 void jlir_type_parts(Type *T, Sink<Type *> Out) {
   if (!T->isTargetExtTy())
@@ -171,7 +182,7 @@ bool jlir_intrinsic_remangle(Function *F) {
     return false;
   // A new declaration is in the data layout's space for code, wherever the old one has moved.
   (*Fitting)->mutateType(F->getType());
-  F->replaceAllUsesWith(*Fitting);
+  F->replaceUsesWithIf(*Fitting, [](Use &U) { return isa<Instruction>(U.getUser()); });
   return true;
 }
 

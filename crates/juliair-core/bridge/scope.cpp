@@ -2,6 +2,7 @@
 #include "scope.h"
 
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/Instructions.h>
 
@@ -21,9 +22,65 @@ struct RemarkPart {
   Value *Subject;
 };
 
+// Points the users of one piece of metadata at another. Both stay alive.
+template <typename Holder> void retarget(Holder *Old, function_ref<Metadata *()> New, Instruction *From, Value *To) {
+  LLVMContext &Context = From->getContext();
+  if (auto *Wrapper = MetadataAsValue::getIfExists(Context, Old); Wrapper && !Wrapper->use_empty())
+    Wrapper->replaceAllUsesWith(MetadataAsValue::get(Context, New()));
+#if LLVM_VERSION_MAJOR >= 19
+  for (DbgVariableRecord *Record : Old->getAllDbgVariableRecordUsers())
+    Record->replaceVariableLocationOp(From, To, /*AllowEmpty=*/true);
+#else
+  (void)To;
+#endif
+}
+
+void replaceMetadataUses(Instruction *Old, Value *New) {
+  LocalAsMetadata *Local = LocalAsMetadata::getIfExists(Old);
+  for (Metadata *User : Local->getAllArgListUsers()) {
+    auto *List = cast<DIArgList>(User);
+    auto Rebuilt = [&] {
+      SmallVector<ValueAsMetadata *, 4> Arguments(List->getArgs());
+      std::replace(Arguments.begin(), Arguments.end(), cast<ValueAsMetadata>(Local), ValueAsMetadata::get(New));
+      return DIArgList::get(Old->getContext(), Arguments);
+    };
+    retarget(List, Rebuilt, Old, New);
+  }
+  auto Wrapped = [&] { return ValueAsMetadata::get(New); };
+  retarget(Local, Wrapped, Old, New);
+}
+
+// A guard's analyses must describe the function as it is now.
+bool isCached(Scope *S, Function *F) { return F == S->Current && !(S->Checks && S->Checks->hasEditedControlFlow()); }
+
+struct TreeFunction : DominatorTree {
+  static Function *of(DominatorTree &Tree) { return Tree.*&TreeFunction::Parent; }
+};
+
+bool describes(DominatorTree *Tree, BasicBlock *Block) {
+  return Block->getParent() && Block->getParent() == TreeFunction::of(*Tree);
+}
+
+// LLVM finds a loop's edges by the terminators of its blocks.
+Loop *finished(Loop *L) {
+  GUARD(requireFinished(L->getBlocks()));
+  return L;
+}
+
 } // namespace
 
+void juliair::replaceUses(Instruction *Old, Value *New) {
+  if (Old->isUsedByMetadata())
+    replaceMetadataUses(Old, New);
+  Old->replaceNonMetadataUsesWith(New);
+}
+
 Scope::~Scope() {
+  Active = Outer;
+  Guard::Active = Outer ? Outer->Checks : nullptr;
+  ForRemarks.reset();
+  if (Checks)
+    Checks->releaseErased(ErasedBlocks);
   OwnLoops.clear();
   OwnTrees.clear();
   // A pass may have used something again after erasing it.
@@ -32,7 +89,7 @@ Scope::~Scope() {
   for (Instruction *I : ErasedInstructions)
     I->deleteValue();
   for (BasicBlock *Block : ErasedBlocks)
-    if (Block->use_empty())
+    if (!Block->getParent() && all_of(Block->users(), [](User *U) { return isa<BlockAddress>(U); }))
       delete Block;
   for (Value *Retired : RetiredConstants)
     if (Retired && Retired->use_empty())
@@ -42,6 +99,9 @@ Scope::~Scope() {
   for (GlobalValue *G : ErasedGlobals) {
     G->removeDeadConstantUsers();
     detach(G);
+    if (auto *F = dyn_cast<Function>(G); F && Checks)
+      for (Argument &Parameter : F->args())
+        detach(&Parameter);
   }
   for (GlobalValue *G : ErasedGlobals)
     G->eraseFromParent();
@@ -49,13 +109,23 @@ Scope::~Scope() {
 
 extern "C" {
 
-Scope *jlir_scope_new() { return new Scope; }
-void jlir_scope_free(Scope *S) { delete S; }
+// With no modules, the scope is for trusted code; with two, for reading.
+Scope *jlir_scope_new(Slice<Module *> Guarded, Panic Raise) {
+  Reach Limit = Guarded.Size == 1 ? Reach::Module : Reach::Nothing;
+  return new Scope(Guarded.Size ? new Guard(Raise, Limit, Guarded.array()) : nullptr);
+}
+void jlir_scope_free(Scope *S) {
+  std::unique_ptr<Guard> Checks(S->Checks);
+  delete S;
+}
 
 void jlir_scope_erase(Scope *S, Instruction *I) {
   if (!I->getParent())
     return;
-  detach(I);
+  GUARD(erase(I));
+  // The verifier, which a guard may call at any time, rejects metadata of an erased instruction.
+  if (!I->use_empty() || (S->Checks && I->isUsedByMetadata()))
+    replaceUses(I, PoisonValue::get(I->getType()));
   I->removeFromParent();
   I->dropAllReferences();
   S->ErasedInstructions.push_back(I);
@@ -63,14 +133,20 @@ void jlir_scope_erase(Scope *S, Instruction *I) {
 void jlir_scope_erase_block(Scope *S, BasicBlock *Block) {
   if (!Block->getParent())
     return;
+  REQUIRE(!Block->hasAddressTaken(), "a block whose address is taken cannot be erased");
+  GUARD(editControlFlow(Block->getParent()));
   while (!Block->empty())
     jlir_scope_erase(S, &Block->back());
+  dropTrailingRecords(*Block);
   Block->removeFromParent();
   S->ErasedBlocks.push_back(Block);
 }
 // The global gives up its name and contents at once, and leaves its module with the scope.
 void jlir_scope_erase_global(Scope *S, GlobalValue *G) {
-  if (G == S->Current || (!G->hasName() && is_contained(S->ErasedGlobals, G)))
+  if (!G->hasName() && is_contained(S->ErasedGlobals, G))
+    return;
+  GUARD(eraseGlobal(G));
+  if (G == S->Current)
     return;
   if (auto *F = dyn_cast<Function>(G)) {
     while (!F->empty())
@@ -78,6 +154,7 @@ void jlir_scope_erase_global(Scope *S, GlobalValue *G) {
   } else if (auto *Variable = dyn_cast<GlobalVariable>(G)) {
     Variable->setInitializer(nullptr);
   }
+  GUARD(markErased(G));
   G->setName("");
   S->ErasedGlobals.push_back(G);
 }
@@ -85,50 +162,70 @@ void jlir_scope_erase_global(Scope *S, GlobalValue *G) {
 DominatorTree *jlir_scope_dominators(Scope *S, Function *F) {
   if (F->empty())
     return nullptr;
-  if (F != S->Current)
-    return S->OwnTrees.emplace_back(std::make_unique<DominatorTree>(*F)).get();
-  return S->LoopAnalyses ? &S->LoopAnalyses->DT : &S->FunctionAnalyses->getResult<DominatorTreeAnalysis>(*F);
+  if (isCached(S, F) && S->LoopAnalyses)
+    return &S->LoopAnalyses->DT;
+  if (S->Checks && !(isCached(S, F) && S->FunctionAnalyses->getCachedResult<DominatorTreeAnalysis>(*F)))
+    S->Checks->requireFinished(F);
+  if (isCached(S, F))
+    return &S->FunctionAnalyses->getResult<DominatorTreeAnalysis>(*F);
+  return S->OwnTrees.emplace_back(std::make_unique<DominatorTree>(*F)).get();
 }
 LoopInfo *jlir_scope_loops(Scope *S, Function *F) {
   if (F->empty())
     return nullptr;
-  if (F != S->Current) {
+  if (!isCached(S, F)) {
     DominatorTree *Tree = jlir_scope_dominators(S, F);
     return S->OwnLoops.emplace_back(std::make_unique<LoopInfo>(*Tree)).get();
   }
-  return S->LoopAnalyses ? &S->LoopAnalyses->LI : &S->FunctionAnalyses->getResult<LoopAnalysis>(*F);
+  if (S->LoopAnalyses)
+    return &S->LoopAnalyses->LI;
+  if (S->Checks && !S->FunctionAnalyses->getCachedResult<LoopAnalysis>(*F))
+    S->Checks->requireFinished(F);
+  return &S->FunctionAnalyses->getResult<LoopAnalysis>(*F);
 }
 
 bool jlir_dominators_reachable(DominatorTree *Tree, BasicBlock *Block) {
-  return Block->getParent() && Tree->isReachableFromEntry(Block);
+  return describes(Tree, Block) && Tree->isReachableFromEntry(Block);
 }
 bool jlir_dominators_blocks(DominatorTree *Tree, BasicBlock *First, BasicBlock *Second) {
-  return First->getParent() && Second->getParent() && Tree->dominates(First, Second);
+  return describes(Tree, First) && describes(Tree, Second) && Tree->dominates(First, Second);
 }
 bool jlir_dominators_value(DominatorTree *Tree, Value *Definition, Instruction *User) {
   auto *I = dyn_cast<Instruction>(Definition);
-  return !I || (I->getParent() && User->getParent() && Tree->dominates(I, User));
+  if (!I)
+    return true;
+  if (!I->getParent() || !User->getParent() || !describes(Tree, I->getParent()) || !describes(Tree, User->getParent()))
+    return false;
+  // LLVM follows the edge on which such a result is defined.
+  if (I->isTerminator())
+    GUARD(requireFinished(I->getParent()));
+  return Tree->dominates(I, User);
 }
 BasicBlock *jlir_dominators_immediate(DominatorTree *Tree, BasicBlock *Block) {
-  DomTreeNode *Node = Block->getParent() ? Tree->getNode(Block) : nullptr;
+  DomTreeNode *Node = describes(Tree, Block) ? Tree->getNode(Block) : nullptr;
   return Node && Node->getIDom() ? Node->getIDom()->getBlock() : nullptr;
 }
 
 Loop *jlir_loops_innermost(LoopInfo *Loops, BasicBlock *Block) { return Loops->getLoopFor(Block); }
 void jlir_loops_all(LoopInfo *Loops, Sink<Loop *> Out) { Out.extend(Loops->getLoopsInPreorder()); }
 BasicBlock *jlir_loop_header(Loop *L) { return L->getHeader(); }
-BasicBlock *jlir_loop_preheader(Loop *L) { return L->getLoopPreheader(); }
-BasicBlock *jlir_loop_latch(Loop *L) { return L->getLoopLatch(); }
+BasicBlock *jlir_loop_preheader(Loop *L) { return finished(L)->getLoopPreheader(); }
+BasicBlock *jlir_loop_latch(Loop *L) { return finished(L)->getLoopLatch(); }
 Loop *jlir_loop_parent(Loop *L) { return L->getParentLoop(); }
 bool jlir_loop_contains(Loop *L, BasicBlock *Block) { return L->contains(Block); }
 void jlir_loop_blocks(Loop *L, Sink<BasicBlock *> Out) { Out.extend(L->getBlocks()); }
 void jlir_loop_exits(Loop *L, Sink<BasicBlock *> Out) {
   SmallVector<BasicBlock *> Exits;
-  L->getUniqueExitBlocks(Exits);
+  finished(L)->getUniqueExitBlocks(Exits);
   Out.extend(Exits);
 }
-MDNode *jlir_loop_id(Loop *L) { return L->getLoopID(); }
-void jlir_loop_set_id(Loop *L, Metadata *Id) { L->setLoopID(dyn_cast_or_null<MDNode>(Id)); }
+MDNode *jlir_loop_id(Loop *L) { return finished(L)->getLoopID(); }
+void jlir_loop_set_id(Loop *L, Metadata *Id) {
+  auto *Node = dyn_cast_or_null<MDNode>(Id);
+  REQUIRE(!Node || (Node->getNumOperands() && Node->getOperand(0) == Node), "a loop's id is its own first operand");
+  GUARD(editBlock(L->getHeader()));
+  finished(L)->setLoopID(Node);
+}
 
 bool jlir_remarks_enabled(Module *M, const char *Pass) {
   LLVMContext &Context = M->getContext();

@@ -1,5 +1,5 @@
 // Types, constants, metadata and attributes: what a context owns.
-#include "bridge.h"
+#include "guard.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
@@ -35,6 +35,18 @@ MemoryEffects decode(uint8_t Bits) {
 static_assert(uint8_t(ModRefInfo::Ref) == 1 && uint8_t(ModRefInfo::Mod) == 2);
 
 bool hasFixedSize(Type *T) { return T->isSized() && !T->isScalableTy(); }
+
+bool hasConstants(Type *T) { return isData(T) || T->isTokenTy(); }
+bool hasZero(Type *T) {
+  auto *Special = dyn_cast<TargetExtType>(T);
+  return hasConstants(T) && !T->isX86_AMXTy() && (!Special || Special->hasProperty(TargetExtType::HasZeroInit));
+}
+
+bool isAttributeNumber(Attribute::AttrKind Kind, uint64_t Number) {
+  if (Kind == Attribute::Alignment)
+    return isPowerOf2_64(Number) && Number <= Value::MaximumAlignment;
+  return Number != 0 || Kind == Attribute::Memory || !Attribute::isIntAttrKind(Kind);
+}
 
 } // namespace
 
@@ -80,7 +92,10 @@ uint8_t jlir_type_kind(Type *T) {
 uint32_t jlir_type_address_space(Type *T) { return T->isPtrOrPtrVectorTy() ? T->getPointerAddressSpace() : ~0u; }
 uint32_t jlir_type_int_width(Type *T) { return T->isIntegerTy() ? T->getIntegerBitWidth() : 0; }
 Type *jlir_type_scalar(Type *T) { return T->getScalarType(); }
-Type *jlir_type_with_scalar(Type *T, Type *Scalar) { return T->getWithNewType(Scalar); }
+Type *jlir_type_with_scalar(Type *T, Type *Scalar) {
+  REQUIRE(!T->isVectorTy() || VectorType::isValidElementType(Scalar), "a vector holds numbers or pointers");
+  return T->getWithNewType(Scalar);
+}
 uint64_t jlir_type_element_count(Type *T) {
   if (auto *Vector = dyn_cast<FixedVectorType>(T))
     return Vector->getNumElements();
@@ -103,18 +118,37 @@ void jlir_type_print(Type *T, Sink<char> Out) {
   T->print(Stream, false, true);
   write(Out, Printed);
 }
-Type *jlir_type_array(Type *T, uint64_t Count) { return ArrayType::get(T, Count); }
-Type *jlir_type_vector(Type *T, uint32_t Count) { return FixedVectorType::get(T, Count); }
+Type *jlir_type_array(Type *T, uint64_t Count) {
+  REQUIRE(ArrayType::isValidElementType(T), "an array cannot hold that type");
+  return ArrayType::get(T, Count);
+}
+Type *jlir_type_vector(Type *T, uint32_t Count) {
+  REQUIRE(Count > 0 && VectorType::isValidElementType(T), "a vector holds at least one number or pointer");
+  return FixedVectorType::get(T, Count);
+}
 Type *jlir_type_function(Type *Result, Slice<Type *> Parameters, bool Variadic) {
+  REQUIRE(
+      FunctionType::isValidReturnType(Result) &&
+          all_of(Parameters.array(), [](Type *T) { return FunctionType::isValidArgumentType(T) && !T->isLabelTy(); }),
+      "a function cannot take or return that type");
   return FunctionType::get(Result, Parameters.array(), Variadic);
 }
 Type *jlir_void_type(Module *M) { return Type::getVoidTy(M->getContext()); }
 Type *jlir_float_type(Module *M) { return Type::getFloatTy(M->getContext()); }
 Type *jlir_double_type(Module *M) { return Type::getDoubleTy(M->getContext()); }
 Type *jlir_token_type(Module *M) { return Type::getTokenTy(M->getContext()); }
-Type *jlir_int_type(Module *M, uint32_t Bits) { return Type::getIntNTy(M->getContext(), Bits); }
-Type *jlir_pointer_type(Module *M, uint32_t Space) { return PointerType::get(M->getContext(), Space); }
-Type *jlir_struct_type(Module *M, Slice<Type *> Fields) { return StructType::get(M->getContext(), Fields.array()); }
+Type *jlir_int_type(Module *M, uint32_t Bits) {
+  REQUIRE(Bits >= IntegerType::MIN_INT_BITS && Bits <= IntegerType::MAX_INT_BITS, "an integer has 1 to 2^23 bits");
+  return Type::getIntNTy(M->getContext(), Bits);
+}
+Type *jlir_pointer_type(Module *M, uint32_t Space) {
+  REQUIRE(isUInt<24>(Space), "an address space is below 2^24");
+  return PointerType::get(M->getContext(), Space);
+}
+Type *jlir_struct_type(Module *M, Slice<Type *> Fields) {
+  REQUIRE(all_of(Fields.array(), StructType::isValidElementType), "a struct cannot hold that type");
+  return StructType::get(M->getContext(), Fields.array());
+}
 Type *jlir_size_type(Module *M) { return M->getDataLayout().getIntPtrType(M->getContext()); }
 
 uint32_t jlir_layout_pointer_size(Module *M, uint32_t Space) { return M->getDataLayout().getPointerSize(Space); }
@@ -140,9 +174,18 @@ Value *jlir_constant_int(Type *T, int64_t Number) {
     return nullptr;
   return ConstantInt::get(T, APInt(64, Number, true).sextOrTrunc(T->getScalarSizeInBits()));
 }
-Value *jlir_constant_null(Type *T) { return Constant::getNullValue(T); }
-Value *jlir_constant_undef(Type *T) { return UndefValue::get(T); }
-Value *jlir_constant_poison(Type *T) { return PoisonValue::get(T); }
+Value *jlir_constant_null(Type *T) {
+  REQUIRE(hasZero(T), "the type has no zero");
+  return Constant::getNullValue(T);
+}
+Value *jlir_constant_undef(Type *T) {
+  REQUIRE(hasConstants(T), "the type has no constants");
+  return UndefValue::get(T);
+}
+Value *jlir_constant_poison(Type *T) {
+  REQUIRE(hasConstants(T), "the type has no constants");
+  return PoisonValue::get(T);
+}
 Value *jlir_constant_aggregate(Type *T, Slice<Value *> Elements) {
   if (Elements.Size != jlir_type_element_count(T) || !(T->isAggregateType() || isa<FixedVectorType>(T)))
     return nullptr;
@@ -172,7 +215,8 @@ Value *jlir_metadata_value(Metadata *Node) {
 }
 Metadata *jlir_metadata_new_string(Module *M, Text String) { return MDString::get(M->getContext(), String.ref()); }
 Metadata *jlir_metadata_new_constant(Value *V) {
-  return isa<Constant>(V) ? ConstantAsMetadata::get(cast<Constant>(V)) : nullptr;
+  // A context frees its `none` after its metadata, and would then read that.
+  return isa<Constant>(V) && !isa<ConstantTokenNone>(V) ? ConstantAsMetadata::get(cast<Constant>(V)) : nullptr;
 }
 Metadata *jlir_metadata_new_node(Module *M, Slice<Metadata *> Operands) {
   return MDNode::get(M->getContext(), Operands.array());
@@ -188,6 +232,7 @@ Metadata *jlir_metadata_new_loop_id(Module *M, Slice<Metadata *> Properties) {
 uint32_t jlir_attribute_kind(Text Name) { return Attribute::getAttrKindFromName(Name.ref()); }
 void *jlir_attribute_new(Module *M, uint32_t Kind, uint64_t Number) {
   auto Known = Attribute::AttrKind(Kind);
+  REQUIRE(isAttributeNumber(Known, Number), "the attribute takes a positive number, and `align` a power of two");
   if (Attribute::isEnumAttrKind(Known))
     return Attribute::get(M->getContext(), Known).getRawPointer();
   return Attribute::isIntAttrKind(Known) ? Attribute::get(M->getContext(), Known, Number).getRawPointer() : nullptr;
@@ -224,6 +269,9 @@ void jlir_attributes_at(void *List, uint32_t Place, Sink<void *> Out) {
     Out.push(A.getRawPointer());
 }
 void *jlir_attributes_with(void *List, Module *M, uint32_t Place, Slice<void *> Added) {
+  // A list has an entry for each parameter before the last that it mentions.
+  REQUIRE(Place == AttributeList::FunctionIndex || Place < (1 << 20),
+          "the attributes are of a parameter that does not exist");
   AttrBuilder Builder(M->getContext());
   for (void *Raw : Added.array())
     Builder.addAttribute(Attribute::fromRawPointer(Raw));
@@ -235,9 +283,15 @@ void *jlir_attributes_without(void *List, Module *M, uint32_t Place, void *Raw) 
                                    : list(List).removeAttributeAtIndex(M->getContext(), Place, A.getKindAsEnum()));
 }
 void *jlir_call_attributes(CallBase *Call) { return raw(Call->getAttributes()); }
-void jlir_call_set_attributes(CallBase *Call, void *List) { Call->setAttributes(list(List)); }
+void jlir_call_set_attributes(CallBase *Call, void *List) {
+  GUARD(setAttributes(Call, list(List)));
+  Call->setAttributes(list(List));
+}
 void *jlir_function_attributes(Function *F) { return raw(F->getAttributes()); }
-void jlir_function_set_attributes(Function *F, void *List) { F->setAttributes(list(List)); }
+void jlir_function_set_attributes(Function *F, void *List) {
+  GUARD(setAttributes(F, list(List)));
+  F->setAttributes(list(List));
+}
 uint8_t jlir_call_memory(CallBase *Call) {
   return encode(Call->getParent() ? Call->getMemoryEffects() : MemoryEffects::unknown());
 }

@@ -1,5 +1,6 @@
 // Reading and editing values, instructions and blocks.
-#include "bridge.h"
+#include "scope.h"
+#include "verify.h"
 
 #include <llvm-c/Core.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -10,7 +11,6 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/ModuleSlotTracker.h>
 #include <llvm/IR/Operator.h>
 
 #include <array>
@@ -101,12 +101,11 @@ struct Incoming {
   BasicBlock *From;
 };
 
-const Function *functionOf(const Value *V) {
-  if (auto *I = dyn_cast<Instruction>(V))
-    return I->getParent() ? I->getFunction() : nullptr;
-  if (auto *A = dyn_cast<Argument>(V))
-    return A->getParent();
-  return nullptr;
+// An erased instruction has null operands.
+bool isErased(const Value *V) { return isa<Instruction>(V) && !cast<Instruction>(V)->getParent(); }
+
+bool takesName(const Value *V) {
+  return isa<Instruction, BasicBlock, Argument, GlobalValue>(V) && !V->getType()->isVoidTy();
 }
 
 } // namespace
@@ -137,12 +136,21 @@ void jlir_value_assembly(Value *V, Sink<char> Out) {
 }
 bool jlir_value_has_name(Value *V) { return V->hasName(); }
 void jlir_value_set_name(Value *V, Text Name) {
-  if (!V->getType()->isVoidTy())
+  GUARD(rename(V, Name.ref()));
+  if (takesName(V))
     V->setName(Name.ref());
 }
 void jlir_value_take_name(Value *V, Value *From) {
-  if (V != From && !V->getType()->isVoidTy())
-    V->takeName(From);
+  if (V == From || !takesName(V) || !takesName(From))
+    return;
+  GUARD(rename(From, ""));
+  GUARD(rename(V, From->getName()));
+  if (!isa<Function>(V) && !isa<Function>(From))
+    return V->takeName(From);
+  // Only `setName` tells a function whether it is an intrinsic.
+  std::string Name = From->getName().str();
+  From->setName("");
+  V->setName(Name);
 }
 uint32_t jlir_value_operand_count(Value *V) { return isa<User>(V) ? cast<User>(V)->getNumOperands() : 0; }
 Value *jlir_value_operand(Value *V, uint32_t Index) {
@@ -151,13 +159,21 @@ Value *jlir_value_operand(Value *V, uint32_t Index) {
 bool jlir_value_is_used(Value *V) { return hasUseList(V) && !V->use_empty(); }
 bool jlir_value_has_one_use(Value *V) { return hasUseList(V) && V->hasOneUse(); }
 void jlir_value_uses(Value *V, Sink<UseSite> Out) {
-  if (hasUseList(V))
+  if (!hasUseList(V))
+    return;
+  if (Guard::Active && !isa<Instruction, Argument, BasicBlock, GlobalValue>(V)) {
+    // The context's other modules share this value.
     for (Use &U : V->uses())
-      Out.push({U.getUser(), U.getOperandNo()});
+      if (Guard::Active->isOurs(U.getUser()))
+        Out.push({U.getUser(), U.getOperandNo()});
+    return;
+  }
+  for (Use &U : V->uses())
+    Out.push({U.getUser(), U.getOperandNo()});
 }
-Value *jlir_value_strip_pointer_casts(Value *V) { return V->stripPointerCasts(); }
-Value *jlir_value_strip_inbounds_offsets(Value *V) { return V->stripInBoundsOffsets(); }
-Value *jlir_value_underlying_object(Value *V) { return getUnderlyingObject(V); }
+Value *jlir_value_strip_pointer_casts(Value *V) { return isErased(V) ? V : V->stripPointerCasts(); }
+Value *jlir_value_strip_inbounds_offsets(Value *V) { return isErased(V) ? V : V->stripInBoundsOffsets(); }
+Value *jlir_value_underlying_object(Value *V) { return isErased(V) ? V : getUnderlyingObject(V); }
 bool jlir_value_is_null(Value *V) { return isa<Constant>(V) && cast<Constant>(V)->isNullValue(); }
 bool jlir_value_constant_int(Value *V, bool Signed, uint64_t *Out) {
   auto *C = dyn_cast<ConstantInt>(V);
@@ -171,7 +187,7 @@ Value *jlir_value_constant_element(Value *V, uint32_t Index) {
   return isa<Constant>(V) && HasElements ? cast<Constant>(V)->getAggregateElement(Index) : nullptr;
 }
 uint64_t jlir_value_pointer_alignment(Value *V, Module *M) {
-  return V->getType()->isPointerTy() ? V->getPointerAlignment(M->getDataLayout()).value() : 1;
+  return V->getType()->isPointerTy() && !isErased(V) ? V->getPointerAlignment(M->getDataLayout()).value() : 1;
 }
 Type *jlir_gep_source_type(Value *V) {
   return isa<GEPOperator>(V) ? cast<GEPOperator>(V)->getSourceElementType() : nullptr;
@@ -179,32 +195,13 @@ Type *jlir_gep_source_type(Value *V) {
 bool jlir_gep_is_inbounds(Value *V) { return isa<GEPOperator>(V) && cast<GEPOperator>(V)->isInBounds(); }
 bool jlir_gep_constant_offset(Value *V, Module *M, int64_t *Out) {
   auto *Gep = dyn_cast<GEPOperator>(V);
-  if (!Gep || Gep->getType()->isVectorTy())
+  if (!Gep || Gep->getType()->isVectorTy() || isErased(V))
     return false;
   APInt Offset(M->getDataLayout().getIndexSizeInBits(Gep->getPointerAddressSpace()), 0);
   if (!Gep->accumulateConstantOffset(M->getDataLayout(), Offset) || !Offset.isSignedIntN(64))
     return false;
   *Out = Offset.getSExtValue();
   return true;
-}
-// One tracker numbers a function's unnamed values once for all of them. Each text ends with a NUL.
-void jlir_values_print(Slice<Value *> Values, Sink<char> Out) {
-  std::optional<ModuleSlotTracker> Slots;
-  std::string Printed;
-  raw_string_ostream Stream(Printed);
-  for (Value *V : Values.array()) {
-    const Function *F = functionOf(V);
-    if (F && !Slots)
-      Slots.emplace(F->getParent(), false);
-    if (isa<Instruction>(V) && !F)
-      Stream << "<erased instruction>";
-    else if (isa<Instruction>(V))
-      V->print(Stream, *Slots);
-    else
-      V->printAsOperand(Stream, !isa<GlobalValue>(V));
-    Stream << '\0';
-  }
-  write(Out, Printed);
 }
 
 BasicBlock *jlir_inst_block(Instruction *I) { return I->getParent(); }
@@ -216,21 +213,34 @@ bool jlir_inst_comes_before(Instruction *I, Instruction *Other) {
 bool jlir_inst_is_terminator(Instruction *I) { return I->isTerminator(); }
 bool jlir_inst_may_read(Instruction *I) { return I->getParent() && I->mayReadFromMemory(); }
 bool jlir_inst_may_write(Instruction *I) { return I->getParent() && I->mayWriteToMemory(); }
-bool jlir_inst_has_side_effects(Instruction *I) { return I->getParent() && I->mayHaveSideEffects(); }
+bool jlir_inst_has_side_effects(Instruction *I) {
+  // LLVM looks for the pad that an `invoke` unwinds to.
+  if (auto *Invoke = dyn_cast<InvokeInst>(I); Invoke && I->getParent())
+    if (all_of(*Invoke->getUnwindDest(), [](Instruction &First) { return isa<PHINode>(First); }))
+      return true;
+  return I->getParent() && I->mayHaveSideEffects();
+}
 bool jlir_inst_is_volatile(Instruction *I) { return I->getParent() && I->isVolatile(); }
 void jlir_inst_set_operand(Instruction *I, uint32_t Index, Value *V) {
-  if (Index < I->getNumOperands())
-    I->setOperand(Index, V);
+  if (Index >= I->getNumOperands())
+    return;
+  GUARD(setOperand(I, Index, V));
+  I->setOperand(Index, V);
 }
 void jlir_inst_replace_uses(Instruction *I, Value *With) {
-  if (I != With)
-    I->replaceAllUsesWith(With);
+  if (I == With)
+    return;
+  GUARD(replaceUses(I, With));
+  replaceUses(I, With);
 }
 void jlir_inst_move_before(Instruction *I, Instruction *Next) {
-  if (I != Next && I->getParent() && Next->getParent())
-    I->moveBefore(*Next->getParent(), Next->getIterator());
+  if (I == Next || !I->getParent() || !Next->getParent())
+    return;
+  GUARD(move(I, Next));
+  I->moveBefore(*Next->getParent(), Next->getIterator());
 }
 void jlir_inst_set_volatile(Instruction *I, bool Volatile) {
+  GUARD(editInstruction(I));
   if (isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(I))
     LLVMSetVolatile(wrap(I), Volatile);
 }
@@ -244,6 +254,7 @@ uint64_t jlir_inst_alignment(Instruction *I) {
   return isa<LoadInst, StoreInst>(I) ? getLoadStoreAlignment(I).value() : 1;
 }
 void jlir_inst_set_alignment(Instruction *I, uint64_t Bytes) {
+  GUARD(editInstruction(I));
   Align Alignment(std::min<uint64_t>(std::max<uint64_t>(bit_floor(Bytes), 1), Value::MaximumAlignment));
   if (auto *Alloca = dyn_cast<AllocaInst>(I))
     Alloca->setAlignment(Alignment);
@@ -265,6 +276,7 @@ uint8_t jlir_inst_ordering(Instruction *I) {
   return isa<LoadInst, StoreInst, FenceInst, AtomicRMWInst>(I) ? uint8_t(LLVMGetOrdering(wrap(I))) : 0;
 }
 void jlir_inst_set_ordering(Instruction *I, uint8_t Ordering) {
+  GUARD(editInstruction(I));
   if (auto *Load = dyn_cast<LoadInst>(I))
     Load->setAtomic(AtomicOrdering(Ordering), Ordering ? Load->getSyncScopeID() : SyncScope::ID(SyncScope::System));
   else if (auto *Store = dyn_cast<StoreInst>(I))
@@ -273,6 +285,7 @@ void jlir_inst_set_ordering(Instruction *I, uint8_t Ordering) {
 uint32_t jlir_inst_predicate(Instruction *I) { return isa<CmpInst>(I) ? cast<CmpInst>(I)->getPredicate() : ~0u; }
 uint32_t jlir_inst_fast_math(Instruction *I) { return isa<FPMathOperator>(I) ? LLVMGetFastMathFlags(wrap(I)) : 0; }
 void jlir_inst_set_fast_math(Instruction *I, uint32_t Flags) {
+  GUARD(editInstruction(I));
   if (isa<FPMathOperator>(I))
     LLVMSetFastMathFlags(wrap(I), Flags);
 }
@@ -300,23 +313,26 @@ static_assert(LLVMContext::MD_tbaa == 1 && LLVMContext::MD_prof == 2 && LLVMCont
 MDNode *jlir_inst_metadata(Instruction *I, uint32_t Kind) { return I->getMetadata(Kind); }
 bool jlir_inst_has_metadata(Instruction *I) { return I->hasMetadataOtherThanDebugLoc(); }
 void jlir_inst_set_metadata(Instruction *I, uint32_t Kind, Metadata *Node) {
+  GUARD(setMetadata(I, Kind, Node));
   I->setMetadata(Kind, dyn_cast_or_null<MDNode>(Node));
 }
-void jlir_inst_copy_metadata(Instruction *I, Instruction *From) { I->copyMetadata(*From); }
+void jlir_inst_copy_metadata(Instruction *I, Instruction *From) {
+  GUARD(editInstruction(I));
+  I->copyMetadata(*From);
+}
 void jlir_inst_copy_custom_metadata(Instruction *I, Instruction *From) {
-  constexpr unsigned FixedKinds = 0
-#define LLVM_FIXED_MD_KIND(Enumerator, Name, Value) +1
-#include "llvm/IR/FixedMetadataKinds.def"
-#undef LLVM_FIXED_MD_KIND
-      ;
+  GUARD(editInstruction(I));
   SmallVector<std::pair<unsigned, MDNode *>> All;
   From->getAllMetadataOtherThanDebugLoc(All);
   for (auto [Kind, Node] : All)
-    if (Kind >= FixedKinds)
+    if (Kind >= FixedMetadataKinds)
       I->setMetadata(Kind, Node);
 }
 DILocation *jlir_inst_debug_location(Instruction *I) { return I->getDebugLoc().get(); }
-void jlir_inst_set_debug_location(Instruction *I, DILocation *Location) { I->setDebugLoc(Location); }
+void jlir_inst_set_debug_location(Instruction *I, DILocation *Location) {
+  GUARD(editInstruction(I));
+  I->setDebugLoc(Location);
+}
 
 Text jlir_location_file(DILocation *Location) { return text(Location->getFilename()); }
 void jlir_location_function(DILocation *Location, Sink<char> Out) {
@@ -330,7 +346,10 @@ void jlir_phi_incoming(PHINode *Phi, Sink<Incoming> Out) {
   for (unsigned Index = 0; Phi->getParent() && Index < Phi->getNumIncomingValues(); ++Index)
     Out.push({Phi->getIncomingValue(Index), Phi->getIncomingBlock(Index)});
 }
-void jlir_phi_add_incoming(PHINode *Phi, Value *V, BasicBlock *From) { Phi->addIncoming(V, From); }
+void jlir_phi_add_incoming(PHINode *Phi, Value *V, BasicBlock *From) {
+  GUARD(addIncoming(Phi, V, From));
+  Phi->addIncoming(V, From);
+}
 BasicBlock *jlir_phi_incoming_block(PHINode *Phi, uint32_t Index) {
   return Index < Phi->getNumIncomingValues() ? Phi->getIncomingBlock(Index) : nullptr;
 }
@@ -340,13 +359,21 @@ Function *jlir_call_callee(CallBase *Call) { return dyn_cast_or_null<Function>(C
 Type *jlir_call_function_type(CallBase *Call) { return Call->getFunctionType(); }
 uint32_t jlir_call_argument_count(CallBase *Call) { return Call->arg_size(); }
 uint32_t jlir_call_convention(CallBase *Call) { return Call->getCallingConv(); }
-void jlir_call_set_convention(CallBase *Call, uint32_t Convention) { Call->setCallingConv(Convention); }
-void jlir_call_set_callee(CallBase *Call, Function *Callee) { Call->setCalledFunction(Callee); }
+void jlir_call_set_convention(CallBase *Call, uint32_t Convention) {
+  GUARD(editInstruction(Call));
+  REQUIRE(Convention <= CallingConv::MaxID, "a calling convention is at most 1023");
+  Call->setCallingConv(Convention);
+}
+void jlir_call_set_callee(CallBase *Call, Function *Callee) {
+  GUARD(setCallee(Call, Callee));
+  Call->setCalledFunction(Callee);
+}
 uint8_t jlir_call_tail_kind(CallBase *Call) {
   return isa<CallInst>(Call) ? cast<CallInst>(Call)->getTailCallKind() : CallInst::TCK_None;
 }
 static_assert(CallInst::TCK_Tail == 1 && CallInst::TCK_MustTail == 2 && CallInst::TCK_LAST == 3);
 void jlir_call_set_tail_kind(CallBase *Call, uint8_t Kind) {
+  GUARD(editInstruction(Call));
   if (auto *Plain = dyn_cast<CallInst>(Call))
     Plain->setTailCallKind(CallInst::TailCallKind(Kind));
 }
@@ -380,10 +407,11 @@ void jlir_block_predecessors(BasicBlock *Block, Sink<BasicBlock *> Out) {
     Out.push(Predecessor);
 }
 void jlir_block_remove_predecessor(BasicBlock *Block, BasicBlock *Predecessor) {
-  // Unlike LLVM's own, this frees no phi that a handle may point to.
-  for (PHINode &Phi : Block->phis())
-    if (Phi.getBasicBlockIndex(Predecessor) >= 0)
-      Phi.removeIncomingValue(Predecessor, false);
+  GUARD(editBlock(Block));
+  // Unlike LLVM's own, this frees no phi that a handle may point to, and takes a block that ends in a phi.
+  for (auto I = Block->begin(); I != Block->end() && isa<PHINode>(*I); ++I)
+    if (int Index = cast<PHINode>(*I).getBasicBlockIndex(Predecessor); Index >= 0)
+      cast<PHINode>(*I).removeIncomingValue(Index, false);
 }
 
 } // extern "C"

@@ -2,7 +2,8 @@
 //!
 //! Every bridge call relies on one invariant: a handle points to a live LLVM object of its class.
 //! Handles are made only from what the bridge returns, their lifetime ends with the pass, and
-//! nothing that they can point to is freed before then.
+//! nothing that they can point to is freed before then. LLVM's other preconditions are checked by
+//! `bridge/guard.h`, unless the code is trusted; see `pass/trust.rs`.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -33,6 +34,14 @@ impl<'a, T> Slice<'a, T> {
         // bridged function's signature states.
         (!self.data.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.data, self.size) })
     }
+}
+
+/// `Panic` in `bridge/guard.h`.
+pub(crate) type Raise = extern "C-unwind" fn(Slice<'_, u8>);
+
+/// Panics with the rule that a call of the bridge has broken.
+pub(crate) extern "C-unwind" fn raise(rule: Slice<'_, u8>) {
+    panic!("misuse of a handle: {}", String::from_utf8_lossy(rule.get().unwrap_or_default()).trim_end());
 }
 
 /// A Rust collection that C++ appends to.
@@ -217,7 +226,7 @@ macro_rules! bridged {
         $vis fn $name(self $(, $arg: $ty)*) $(-> $ret)? {
             // Several methods may view one function's pointers as different handles.
             #[allow(clashing_extern_declarations)]
-            unsafe extern "C" {
+            unsafe extern "C-unwind" {
                 fn $symbol<'ir>(this: $owner<'ir> $(, $arg: <$ty as $crate::ffi::Argument>::Raw)*) $(-> <$ret as $crate::ffi::Returned>::Raw)?;
             }
             // SAFETY: the signature mirrors the bridge's, and handles are live; see this module.
@@ -229,7 +238,7 @@ macro_rules! bridged {
         #[inline]
         $vis fn $name(self $(, $arg: $ty)*) -> $out {
             #[allow(clashing_extern_declarations)]
-            unsafe extern "C" {
+            unsafe extern "C-unwind" {
                 fn $symbol<'ir>(this: $owner<'ir>, $($arg: <$ty as $crate::ffi::Argument>::Raw,)* out: $crate::ffi::Sink<'_, <$out as $crate::ffi::Output>::Item>);
             }
             let mut out = <$out>::default();

@@ -3,38 +3,90 @@
 use std::marker::PhantomData;
 
 use inkwell::builder::{Builder, BuilderError};
-use inkwell::llvm_sys::core::{LLVMBuildCall2, LLVMGlobalGetValueType};
-use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::LLVMTypeKind;
+use inkwell::llvm_sys::core::{
+    LLVMBuildCall2, LLVMGetCalledFunctionType, LLVMGetReturnType, LLVMGetTypeKind, LLVMGlobalGetValueType,
+};
+use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
+use inkwell::module::Module;
 use inkwell::types::{AsTypeRef, FunctionType};
-use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, IntValue, PointerValue};
+use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PointerValue};
 
-use crate::ffi::Slice;
+use crate::ffi::{Returned, Slice};
+use crate::{Error, ErrorKind};
 
-/// A value of LLVM's `token` type, on which inkwell panics. Like inkwell's values, it dangles once
-/// its instruction is deleted.
+unsafe extern "C" {
+    fn jlir_interop_problem(
+        builder: LLVMBuilderRef,
+        module: LLVMModuleRef,
+        operands: Slice<'_, LLVMValueRef>,
+    ) -> Slice<'static, u8>;
+    fn jlir_interop_arguments_fit(callee: LLVMValueRef, arguments: Slice<'_, LLVMValueRef>) -> bool;
+    fn jlir_token_watch(token: LLVMValueRef) -> u64;
+    safe fn jlir_token_find(number: u64) -> LLVMValueRef;
+}
+
+/// Checks that `builder` is in a function of `module`, and that an instruction there may have `operands`. inkwell's
+/// lifetimes keep neither contexts nor modules apart, and LLVM does not check.
+///
+/// # Errors
+/// [`ErrorKind::InvalidIr`] if not.
+pub fn check_operands<'ctx>(
+    builder: &Builder<'ctx>,
+    module: &Module<'ctx>,
+    operands: &[BasicValueEnum<'ctx>],
+) -> Result<(), Error> {
+    check(builder, Some(module), &operands.iter().map(AsValueRef::as_value_ref).collect::<Vec<_>>())
+}
+
+fn check(builder: &Builder<'_>, module: Option<&Module<'_>>, operands: &[LLVMValueRef]) -> Result<(), Error> {
+    builder.get_insert_block().ok_or(BuilderError::UnsetPosition)?;
+    let module = module.map_or(std::ptr::null_mut(), Module::as_mut_ptr);
+    // SAFETY: the builder has a block, and the values are as live as inkwell's handles to them.
+    match <&str>::from_raw(unsafe { jlir_interop_problem(builder.as_mut_ptr(), module, Slice::new(operands)) }) {
+        "" => Ok(()),
+        problem => Err(Error::new(ErrorKind::InvalidIr, problem)
+            .with_remedy("position the builder in the module, and give it values of that function")),
+    }
+}
+
+/// A value of LLVM's `token` type, on which inkwell panics. Unlike inkwell's values, it knows when its instruction has
+/// been deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Token<'ctx>(LLVMValueRef, PhantomData<BasicValueEnum<'ctx>>);
+pub struct Token<'ctx>(u64, PhantomData<BasicValueEnum<'ctx>>);
 
 impl<'ctx> Token<'ctx> {
-    /// Calls `function`, which returns a token. LLVM's verifier reports arguments that do not fit.
+    /// Calls `function`, which returns a token.
     ///
     /// # Errors
-    /// If the builder has no position.
+    /// As [`check_operands`], or if the function takes other arguments or returns no token.
     pub fn from_call(
         builder: &Builder<'ctx>,
         function: FunctionValue<'ctx>,
         arguments: &[BasicValueEnum<'ctx>],
-    ) -> Result<Self, BuilderError> {
+    ) -> Result<Self, Error> {
+        // SAFETY: a function's type is live as long as its context.
+        let result = unsafe { LLVMGetTypeKind(LLVMGetReturnType(function.get_type().as_type_ref())) };
+        if result != LLVMTypeKind::LLVMTokenTypeKind {
+            return Err(Error::new(ErrorKind::InvalidIr, "the function returns no token"));
+        }
         let mut arguments: Vec<_> = arguments.iter().map(AsValueRef::as_value_ref).collect();
-        Ok(Self(build_call(builder, function, &mut arguments)?, PhantomData))
+        let call = build_call(builder, function, &mut arguments)?;
+        // SAFETY: the call has just been built.
+        Ok(Self(unsafe { jlir_token_watch(call) }, PhantomData))
     }
 
     /// Calls `function` with the token as its only argument.
     ///
     /// # Errors
-    /// If the builder has no position.
-    pub fn pass_to(self, builder: &Builder<'ctx>, function: FunctionValue<'ctx>) -> Result<(), BuilderError> {
-        build_call(builder, function, &mut [self.0]).map(drop)
+    /// As [`check_operands`], or if the function takes other arguments or the token was deleted.
+    pub fn pass_to(self, builder: &Builder<'ctx>, function: FunctionValue<'ctx>) -> Result<(), Error> {
+        let token = jlir_token_find(self.0);
+        if token.is_null() {
+            return Err(Error::new(ErrorKind::InvalidIr, "the instruction that made the token has been deleted")
+                .with_remedy("use a token before any pass runs on its function"));
+        }
+        build_call(builder, function, &mut [token]).map(drop)
     }
 }
 
@@ -42,14 +94,25 @@ fn build_call<'ctx>(
     builder: &Builder<'ctx>,
     function: FunctionValue<'ctx>,
     arguments: &mut [LLVMValueRef],
-) -> Result<LLVMValueRef, BuilderError> {
-    builder.get_insert_block().ok_or(BuilderError::UnsetPosition)?;
+) -> Result<LLVMValueRef, Error> {
     let (callee, count) = (function.as_value_ref(), arguments.len() as u32);
-    // SAFETY: the builder has a position, the values are live, and the signature is the callee's own.
+    check(builder, None, &[callee])?;
+    check(builder, None, arguments)?;
+    // SAFETY: the values are live, and the callee is a function.
+    if !unsafe { jlir_interop_arguments_fit(callee, Slice::new(arguments)) } {
+        return Err(Error::new(ErrorKind::InvalidIr, "the arguments do not fit the function's signature"));
+    }
+    // SAFETY: the builder has a position, and the arguments fit the callee's own signature.
     Ok(unsafe {
         let signature = LLVMGlobalGetValueType(callee);
         LLVMBuildCall2(builder.as_mut_ptr(), signature, callee, arguments.as_mut_ptr(), count, c"".as_ptr())
     })
+}
+
+/// Whether a call is made with this signature, which is then of its context too.
+pub fn has_signature(call: CallSiteValue<'_>, signature: FunctionType<'_>) -> bool {
+    // SAFETY: the value is a call, and as live as inkwell's handle to it.
+    unsafe { LLVMGetCalledFunctionType(call.as_value_ref()) == signature.as_type_ref() }
 }
 
 /// Whether LLVM accepts `constraints` for inline assembly of this signature.
@@ -64,12 +127,13 @@ pub fn constraints_fit(signature: FunctionType<'_>, constraints: &str) -> bool {
 /// Adds a number of bytes to a pointer, with an `inbounds` GEP.
 ///
 /// # Errors
-/// If the builder has no position.
+/// As [`check_operands`].
 pub fn build_offset<'ctx>(
     builder: &Builder<'ctx>,
     pointer: PointerValue<'ctx>,
     bytes: IntValue<'ctx>,
-) -> Result<PointerValue<'ctx>, BuilderError> {
+) -> Result<PointerValue<'ctx>, Error> {
+    check(builder, None, &[pointer.as_value_ref(), bytes.as_value_ref()])?;
     // SAFETY: LLVM crashes only on indices that do not fit the type, and any one index fits `i8`.
-    unsafe { builder.build_in_bounds_gep(pointer.get_type().get_context().i8_type(), pointer, &[bytes], "") }
+    Ok(unsafe { builder.build_in_bounds_gep(pointer.get_type().get_context().i8_type(), pointer, &[bytes], "") }?)
 }

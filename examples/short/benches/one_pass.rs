@@ -1,6 +1,6 @@
 //! Benchmarking one pass with criterion: `cargo bench -p short-examples`.
 
-use criterion::{BatchSize, BenchmarkId, Criterion, Throughput};
+use criterion::{BenchmarkId, Criterion, Throughput};
 use juliair_gc::inkwell::context::Context;
 use juliair_gc::{LateLowerGcFrame, PassManager, Runtime};
 
@@ -16,16 +16,15 @@ fn source(count: u64) -> String {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    // Parsing has verified the module, and verifying it again would be timed with the pass.
-    let pass = PassManager::new(&Runtime::julia("1.12")?).without_input_verification().add(LateLowerGcFrame::default());
+    let pass = PassManager::new(&Runtime::julia("1.12")?).add(LateLowerGcFrame::default());
     let context = Context::create();
     let mut criterion = Criterion::default().configure_from_args();
     let mut group = criterion.benchmark_group("late lowering");
     for count in [100, 1_000] {
         let module = juliair_core::parse_module(&context, source(count), "benchmark")?;
         group.throughput(Throughput::Elements(count)).bench_function(BenchmarkId::from_parameter(count), |bencher| {
-            // A pass changes its input, so each run gets a copy, made and dropped off the clock.
-            bencher.iter_batched_ref(|| module.clone(), |copy| pass.run(copy).unwrap(), BatchSize::PerIteration);
+            // A pass changes its input, so each run gets a copy. The report's time leaves out copying and verifying.
+            bencher.iter_custom(|runs| (0..runs).map(|_| pass.run(&module.clone()).unwrap().time()).sum());
         });
     }
     group.finish();

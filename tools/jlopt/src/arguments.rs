@@ -172,7 +172,7 @@ pub(crate) struct Arguments {
     /// Process this many modules at a time; the output is the same
     #[arg(short, long, value_name = "N", default_value = "1")]
     pub jobs: NonZeroUsize,
-    /// Do not verify the result; the input always is verified
+    /// Do not verify the result, unless it is written as bitcode; the input always is verified
     #[arg(long)]
     pub disable_verify: bool,
     /// Verify the IR after each pass

@@ -30,11 +30,8 @@ impl Optimizer {
         let target = setup::target(arguments)?;
         let mut registry = setup::registry(arguments, &target)?;
         let topics = explain::prepare(arguments, &mut registry, runtime)?;
-        // Parsing verifies.
-        let mut manager = PassManager::new(runtime)
-            .without_input_verification()
-            .with_registry(registry)
-            .add_text(&arguments.pipeline().unwrap_or_default());
+        let mut manager =
+            PassManager::new(runtime).with_registry(registry).add_text(&arguments.pipeline().unwrap_or_default());
         for topic in topics.into_iter().chain(arguments.report_remarks.iter().map(String::as_str)) {
             manager = manager.keeping_remarks(topic);
         }
@@ -84,18 +81,17 @@ impl Optimizer {
 
     fn try_module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, juliair_core::Error> {
         let context = Context::create();
-        let module = juliair_core::parse_module_for(&context, contents, name, &self.target)?;
-        let report = match self.target.apply(&module)? {
-            Some(machine) => self.manager.run_for(&module, &machine)?,
-            None => self.manager.run(&module)?,
+        let (module, report) = self.manager.run_on_file(&context, contents, name, &self.target)?;
+        let contents = match self.format {
+            Some(Format::Text) if !self.verifies_result => Ok(juliair_core::write_module(&module, Format::Text)),
+            Some(format) => juliair_core::try_write_module(&module, format),
+            None if self.verifies_result => juliair_core::verify_module(&module).map(|()| Vec::new()),
+            None => Ok(Vec::new()),
         };
-        if self.verifies_result {
-            juliair_core::verify_module(&module).map_err(|broken| {
-                juliair_core::Error::new(broken.kind(), format!("after the passes, {}", broken.message()))
-                    .with_remedy("--verify-each names the pass that broke it")
-            })?;
-        }
-        let contents = self.format.map(|format| juliair_core::write_module(&module, format)).unwrap_or_default();
+        let contents = contents.map_err(|broken| {
+            juliair_core::Error::new(broken.kind(), format!("after the passes, {}", broken.message()))
+                .with_remedy("--verify-each names the pass that broke it")
+        })?;
         let mut summaries = Vec::new();
         if self.summarises {
             summaries.push((name.to_owned(), AllocationSummary::of(&module, &report, self.manager.runtime())));

@@ -112,7 +112,7 @@ impl Subject {
         let Some(opt) = &self.opt else {
             let module = input.clone();
             let target = if is_scalable(input) { &self.scalable_target } else { &self.target };
-            self.passes(pipeline).without_input_verification().run_for(&module, target)?;
+            self.passes(pipeline).run_for(&module, target)?;
             verify_module(&module)?;
             return Ok(module);
         };

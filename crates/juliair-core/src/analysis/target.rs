@@ -40,6 +40,7 @@ pub fn architecture(triple: &str) -> &'static str {
 /// if the process has not initialised LLVM's target for the triple.
 pub fn enabled_features(triple: &str, cpu: &str, features: &str) -> Vec<String> {
     let [triple, cpu, features] = [triple, cpu, features].map(|text| Slice::new(text.as_bytes()));
+    let _registry = crate::io::TARGETS.read().unwrap_or_else(std::sync::PoisonError::into_inner);
     let mut names = String::new();
     jlir_enabled_features(triple, cpu, features, names.sink());
     names.split_terminator(',').map(str::to_owned).collect()

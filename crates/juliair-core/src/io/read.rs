@@ -6,17 +6,15 @@ use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use inkwell::module::Module;
 
-use super::{LlvmInUse, TargetChoice};
+use super::{LlvmInUse, Problem, TargetChoice, nesting, rejection};
 use crate::ffi::{Output, Sink, Slice};
 use crate::{Error, ErrorKind};
 
-#[derive(Clone, Copy)]
-#[repr(u8)]
-enum Failure {
-    Syntax,
-    #[expect(dead_code, reason = "C++ sets it")]
-    Invalid,
-}
+/// LLVM's readers recurse on brackets and on chains of metadata, and freeing what they have read recurses on constants.
+/// Only brackets can be counted beforehand, so the stack grows with the file.
+const STACK_BYTES: usize = 256 << 10;
+const STACK_BYTES_PER_BRACKET: usize = 8 << 10;
+const STACK_BYTES_PER_BYTE: usize = 32;
 
 #[repr(C)]
 struct LayoutChooser<'a> {
@@ -32,8 +30,8 @@ unsafe extern "C" {
         contents: Slice<'_, u8>,
         name: Slice<'_, u8>,
         chooser: LayoutChooser<'_>,
-        failure: &mut Failure,
-        problem: Sink<'_, u8>,
+        problem: &mut Problem,
+        explanation: Sink<'_, u8>,
     ) -> LLVMModuleRef;
     fn jlir_string_assign(string: *mut c_void, contents: Slice<'_, u8>);
 }
@@ -42,7 +40,7 @@ unsafe extern "C" {
 /// information that is broken is dropped. `name` is what messages call the input.
 ///
 /// # Errors
-/// [`ErrorKind::Parse`] or [`ErrorKind::InvalidIr`], with LLVM's explanation.
+/// [`ErrorKind::Parse`], with LLVM's explanation, or as [`verify_module`](super::verify_module).
 pub fn parse_module<'ctx>(
     context: &'ctx Context,
     contents: impl AsRef<[u8]>,
@@ -80,18 +78,25 @@ fn parse<'ctx>(
     }
     let _in_use = LlvmInUse::begin();
     let chooser = LayoutChooser { target, choose: choose_layout };
-    let (mut failure, mut problem) = (Failure::Syntax, String::new());
+    let brackets = if is_bitcode(contents) { 0 } else { nesting::check_text(contents)? };
+    let (mut problem, mut explanation) = (Problem::Syntax, String::new());
+    let stack = STACK_BYTES + STACK_BYTES_PER_BRACKET * brackets + STACK_BYTES_PER_BYTE * contents.len();
     // SAFETY: the context is live, and the rest outlives the call.
-    let raw = unsafe {
+    let raw = stacker::maybe_grow(stack, stack.max(16 << 20), || unsafe {
         let (contents, name) = (Slice::new(contents), Slice::new(name.as_bytes()));
-        jlir_parse(context.raw(), contents, name, chooser, &mut failure, problem.sink())
-    };
-    match failure {
+        jlir_parse(context.raw(), contents, name, chooser, &mut problem, explanation.sink())
+    });
+    match problem {
         // SAFETY: the module is new, so nothing else owns it, and it belongs to `context`.
         _ if !raw.is_null() => Ok(unsafe { Module::new(raw) }),
-        Failure::Syntax => Err(syntax_error(&problem, contents)),
-        Failure::Invalid => Err(super::rejection(&problem)),
+        Problem::Syntax => Err(syntax_error(&explanation, contents)),
+        _ => Err(rejection(problem, &explanation)),
     }
+}
+
+/// Whether the contents start as bitcode does, bare or in Apple's wrapper.
+fn is_bitcode(contents: &[u8]) -> bool {
+    matches!(contents, [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
 }
 
 extern "C" fn choose_layout(target: Option<&TargetChoice>, triple: Slice<'_, u8>, layout: *mut c_void) {

@@ -1,7 +1,7 @@
 //! Choosing a target machine from a triple, CPU and features that a user gave.
 
 use std::collections::HashSet;
-use std::sync::Once;
+use std::sync::{Once, PoisonError, RwLock};
 
 use inkwell::OptimizationLevel;
 use inkwell::attributes::AttributeLoc;
@@ -16,6 +16,9 @@ use crate::{Error, ErrorKind};
 unsafe extern "C" {
     fn jlir_target_has_cpu(target: LLVMTargetRef, triple: Slice<'_, u8>, cpu: Slice<'_, u8>) -> bool;
 }
+
+/// Written while LLVM's registry of targets is filled, for readers that inkwell's own lock does not cover.
+pub(crate) static TARGETS: RwLock<()> = RwLock::new(());
 
 fn has_cpu(target: &Target, triple: &str, cpu: &str) -> bool {
     // SAFETY: targets live as long as the process, and the slices outlive the call.
@@ -40,6 +43,7 @@ impl TargetChoice {
         let _in_use = LlvmInUse::begin();
         static INITIALIZE: Once = Once::new();
         INITIALIZE.call_once(|| {
+            let _alone = TARGETS.write().unwrap_or_else(PoisonError::into_inner);
             let (asm_parser, asm_printer, disassembler) = (false, false, false);
             Target::initialize_all(&InitializationConfig {
                 asm_parser,

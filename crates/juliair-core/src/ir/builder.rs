@@ -64,7 +64,7 @@ bridged! { impl Builder {
     pub fn ret(self, value: Option<Value<'ir>>) -> Inst<'ir> = jlir_build_return;
     /// `unreachable`.
     pub fn unreachable(self) -> Inst<'ir> = jlir_build_unreachable;
-    fn try_copy(self, inst: Inst<'ir>) -> Option<Inst<'ir>> = jlir_build_clone;
+    pub(crate) fn try_copy(self, inst: Inst<'ir>, ty: Option<Type<'ir>>) -> Option<Inst<'ir>> = jlir_build_clone;
 }}
 
 impl<'ir> Builder<'ir> {
@@ -217,6 +217,6 @@ impl<'ir> Builder<'ir> {
     /// If it was erased.
     #[track_caller]
     pub fn copy(self, inst: Inst<'ir>) -> Inst<'ir> {
-        self.try_copy(inst).expect("the instruction was erased")
+        self.try_copy(inst, None).expect("the instruction was erased")
     }
 }

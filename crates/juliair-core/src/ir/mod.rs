@@ -4,8 +4,12 @@
 //! is a [`Value`]. What a pass erases is unlinked at once and freed when the pass ends, so no
 //! handle dangles; an erased instruction has no block and no operands.
 //!
-//! Handles check classes and indices. They do not check that new IR is well typed, which is the
-//! job of [`verify_module`](crate::verify_module).
+//! # Panics
+//!
+//! An edit panics, and changes nothing, if it would break a precondition of LLVM's: if an operand is
+//! erased, of another function or ill typed, or the pass may not edit that part of the module. Between
+//! edits a function may be unfinished, and [`Inst::set_operand`] may change an operand's width, lanes or
+//! address space. What must hold at the end is verified then; see [`Pass`](crate::Pass).
 
 mod attributes;
 mod block;

@@ -36,7 +36,7 @@ bridged! { impl Module {
     pub fn flag(self, key: &str) -> Option<Metadata<'ir>> = jlir_module_flag;
     /// How many synchronisation scopes the context knows: 0 is `singlethread`, and 1 the system.
     pub fn sync_scope_count(self) -> u32 = jlir_module_sync_scope_count;
-    fn declare_llvm_intrinsic(self, id: u32, overloads: &[Type<'ir>]) -> Function<'ir> = jlir_module_llvm_intrinsic;
+    fn declare_llvm_intrinsic(self, id: u32, overloads: &[Type<'ir>]) -> Option<Function<'ir>> = jlir_module_llvm_intrinsic;
 
     /// `void`.
     pub fn void_type(self) -> Type<'ir> = jlir_void_type;
@@ -85,9 +85,9 @@ impl<'ir> Module<'ir> {
         self.try_add_function(name.as_ref(), signature).expect("a function needs a function type")
     }
 
-    /// Declares one of LLVM's intrinsics, given exactly the types that it is overloaded on.
+    /// Declares one of LLVM's intrinsics; `None` unless `overloads` are just the types that it is overloaded on.
     pub fn llvm_intrinsic(self, intrinsic: LlvmIntrinsic, overloads: &[Type<'ir>]) -> Option<Function<'ir>> {
-        Some(self.declare_llvm_intrinsic(intrinsic.id()?, overloads))
+        self.declare_llvm_intrinsic(intrinsic.id()?, overloads)
     }
 
     /// An integer constant of a width.

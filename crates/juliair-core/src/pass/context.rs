@@ -101,6 +101,9 @@ impl<'ir> PassContext<'ir> {
     }
 
     /// Removes a block and its instructions. No branch to it may remain when the pass ends.
+    ///
+    /// # Panics
+    /// If its address is taken.
     pub fn erase_block(&self, block: Block<'ir>) {
         self.scope.erase_block(block);
     }
@@ -112,10 +115,11 @@ impl<'ir> PassContext<'ir> {
     }
 
     /// A function's dominator tree. That of a function or loop pass's own function is LLVM's
-    /// cached one, so ask before changing control flow; any other is computed on each call.
+    /// cached one, so ask before changing control flow; any other is computed on each call, as
+    /// that one then is for a guarded pass.
     ///
     /// # Panics
-    /// If the function is a declaration.
+    /// If the function is a declaration, or has a block without a terminator.
     #[track_caller]
     pub fn dominators(&self, function: Function<'ir>) -> Dominators<'ir> {
         self.scope.dominators(function).expect("a declaration has no dominators")
@@ -124,7 +128,7 @@ impl<'ir> PassContext<'ir> {
     /// A function's loops; cached like [`PassContext::dominators`].
     ///
     /// # Panics
-    /// If the function is a declaration.
+    /// As [`PassContext::dominators`].
     #[track_caller]
     pub fn loops(&self, function: Function<'ir>) -> Loops<'ir> {
         self.scope.loops(function).expect("a declaration has no loops")

@@ -2,6 +2,7 @@
 
 use juliair_dialect::Fact;
 
+use super::trust::is_own;
 use super::{OptionSpec, Options, PassContext};
 use crate::analysis::Loop;
 use crate::ir::{Function, Module};
@@ -54,6 +55,7 @@ pub struct PassInfo {
     required: bool,
     preserves_memory_ssa: bool,
     marker: bool,
+    trusted: bool,
 }
 
 impl PassInfo {
@@ -69,6 +71,7 @@ impl PassInfo {
             required: false,
             preserves_memory_ssa: false,
             marker: false,
+            trusted: false,
         }
     }
 
@@ -114,6 +117,18 @@ impl PassInfo {
     #[must_use]
     pub const fn marker(self) -> Self {
         Self { marker: true, ..self.required().preserving_memory_ssa() }
+    }
+
+    /// Runs the pass as juliair's own run: on the caller's thread, with no check of its edits, and
+    /// with no verification after it.
+    ///
+    /// # Safety
+    /// Wherever this value is used, the pass must do nothing that would panic without it, keep inkwell
+    /// away from the module's context, say all that it changed, and leave valid IR. A loop pass must
+    /// keep LCSSA form, and edit through a [`LoopEditor`](crate::transform::LoopEditor).
+    #[must_use]
+    pub const unsafe fn trusted(self) -> Self {
+        Self { trusted: true, ..self }
     }
 
     /// The name in pipeline text.
@@ -164,6 +179,14 @@ impl PassInfo {
 /// [`LoopPass`].
 ///
 /// A pass that fails must leave the IR as it found it: analyse first, then change.
+///
+/// Unless a pass is juliair's own or [trusted](PassInfo::trusted), it is guarded, so that no mistake of
+/// its is undefined behaviour:
+///
+/// - The pipeline runs on a new thread, from which inkwell's handles to the module are out of reach.
+/// - Each edit is [checked](crate::ir#panics). Inside `cgscc(…)`, none may add a reference to a defined function.
+/// - Its edits count even if it returns too small a [`Changed`].
+/// - What it edited is verified. If that is not valid, the run fails, and no other pass sees it.
 pub trait Pass: Sized + Send + Sync + 'static {
     /// The pass's names and options.
     const INFO: PassInfo;
@@ -180,6 +203,11 @@ pub trait Pass: Sized + Send + Sync + 'static {
     }
 }
 
+/// Whether a pass's edits are checked; see `bridge/guard.h`.
+pub(super) fn is_guarded<P: Pass>() -> bool {
+    !P::INFO.trusted && !is_own::<P>()
+}
+
 /// A pass over a whole module.
 pub trait ModulePass: Pass {
     /// Runs on the module.
@@ -189,7 +217,7 @@ pub trait ModulePass: Pass {
     fn run<'ir>(&self, module: Module<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error>;
 }
 
-/// A pass over each function that has a body. It may declare functions, but changes no other body.
+/// A pass over each function that has a body. It may add globals, but erases none and changes no other body.
 pub trait FunctionPass: Pass {
     /// Runs on one function.
     ///

@@ -11,9 +11,9 @@ use super::context::Scope;
 use super::definition::Body;
 use super::registry::Instance;
 use super::resolve::Resolver;
-use super::session::{Failure, PassDescription, execute};
+use super::session::{Failure, PassDescription, execute, left_invalid};
 use super::{Changed, Level, PassContext, PassInfo, Registry};
-use crate::ffi::Slice;
+use crate::ffi::{Raise, Slice, raise};
 use crate::ir::Module;
 use crate::julia::check_dialect;
 use crate::transform::layout;
@@ -24,6 +24,8 @@ use crate::{Error, ErrorKind};
 struct Callbacks {
     state: &'static mut State,
     run: for<'ir> extern "C" fn(&'ir mut State, usize, Scope<'ir>, Module<'ir>, NonNull<c_void>) -> Changed,
+    raise: Raise,
+    reject: extern "C" fn(&mut State, usize, Module<'_>, Slice<'_, u8>),
     resolve: for<'a> extern "C" fn(&'a mut State, Slice<'_, u8>, Level) -> Slice<'a, u8>,
     resolve_start: extern "C" fn(&mut State) -> Slice<'_, u8>,
     refuse: for<'a> extern "C" fn(&'a mut State, Slice<'_, u8>, Level) -> Slice<'a, u8>,
@@ -57,7 +59,9 @@ bridged! { impl Module {
 ///
 /// # Safety
 /// `builder` must point to a live `llvm::PassBuilder` of the LLVM that this crate was built for.
-/// It and the pipelines that it builds must be used by one thread at a time.
+/// It and the pipelines that it builds must be used by one thread at a time. The program's pipeline
+/// cannot be stopped or moved to another thread, so the passes must leave valid IR, reach the module
+/// only through their handles and, inside `cgscc(…)`, add no reference to a defined function.
 pub unsafe fn extend_pass_builder(
     builder: NonNull<c_void>,
     registry: Registry,
@@ -82,7 +86,7 @@ pub unsafe fn extend_pass_builder(
         checked: 0,
     }));
     // SAFETY: the caller vouches for the builder, and the state lives for ever.
-    unsafe { jlir_host_new(builder, Callbacks { state, run, resolve, resolve_start, refuse, describe }) }
+    unsafe { jlir_host_new(builder, Callbacks { state, run, raise, reject, resolve, resolve_start, refuse, describe }) }
 }
 
 impl State {
@@ -118,7 +122,7 @@ impl State {
     /// Adds a required pass, and returns its placeholder.
     fn add(&mut self, info: PassInfo, runtime: &Runtime, body: Body) -> String {
         let (info, runtime) = (info.required(), runtime.clone());
-        self.instances.push(Instance { info, spelling: info.name().to_owned(), runtime, body });
+        self.instances.push(Instance { info, is_guarded: false, spelling: info.name().to_owned(), runtime, body });
         format!("rust-pass-{}", self.instances.len() - 1)
     }
 
@@ -202,4 +206,10 @@ extern "C" fn run<'ir>(
         });
         Changed::ControlFlow
     })
+}
+
+extern "C" fn reject(state: &mut State, index: usize, module: Module<'_>, problem: Slice<'_, u8>) {
+    if !std::mem::replace(&mut state.has_failed, true) {
+        module.emit_error(&left_invalid(&state.instances[index], &problem).to_string());
+    }
 }

@@ -9,6 +9,7 @@ use juliair_dialect::Runtime;
 use super::PassContext;
 use super::context::Scope;
 use super::trust::{is_own, isolated};
+use crate::ffi::{Raise, Slice, raise};
 use crate::io::{LayoutLoan, LlvmInUse, verify_module};
 use crate::{Error, ir};
 
@@ -41,7 +42,7 @@ pub fn inspect<T: Send>(
     let in_use = LlvmInUse::begin();
     let _layout = LayoutLoan::new(module);
     let work = || {
-        let scope = OwnedScope::new();
+        let scope = OwnedScope::guarding(&[handle(module)]);
         body(&PassContext::new(scope.0, handle(module), runtime))
     };
     // SAFETY: only the module is not `Send`, and LLVM's objects belong to no thread.
@@ -61,7 +62,7 @@ pub fn inspect_pair<T: Send>(
     verify_module(first)?;
     verify_module(second)?;
     let work = || {
-        let scope = OwnedScope::new();
+        let scope = OwnedScope::guarding(&[handle(first), handle(second)]);
         body(&PassContext::new(scope.0, handle(first), runtime), &PassContext::new(scope.0, handle(second), runtime))
     };
     // SAFETY: only the modules are not `Send`, and LLVM's objects belong to no thread.
@@ -80,7 +81,7 @@ where
     assert!(is_own::<F>(), "`inspect_trusted` is for juliair's own crates; call `inspect`");
     let _in_use = LlvmInUse::begin();
     let _layout = LayoutLoan::new(module);
-    let scope = OwnedScope::new();
+    let scope = OwnedScope::guarding(&[]);
     body(&PassContext::new(scope.0, handle(module), runtime))
 }
 
@@ -88,18 +89,19 @@ fn handle<'ir>(module: &Module<'_>) -> ir::Module<'ir> {
     ir::Module(NonNull::new(module.as_mut_ptr().cast()).expect("inkwell's modules are not null"), PhantomData)
 }
 
-struct OwnedScope<'ir>(Scope<'ir>);
+pub(super) struct OwnedScope<'ir>(Scope<'ir>);
 
 bridged! { impl Scope {
     fn free(self) = jlir_scope_free;
 }}
 
-impl OwnedScope<'_> {
-    fn new() -> Self {
+impl<'ir> OwnedScope<'ir> {
+    /// With no module nothing is checked, and with two nothing can be edited.
+    pub(super) fn guarding(modules: &[ir::Module<'ir>]) -> Self {
         unsafe extern "C" {
-            safe fn jlir_scope_new<'ir>() -> Scope<'ir>;
+            safe fn jlir_scope_new<'ir>(guarded: Slice<'_, ir::Module<'ir>>, raise: Raise) -> Scope<'ir>;
         }
-        Self(jlir_scope_new())
+        Self(jlir_scope_new(Slice::new(modules), raise))
     }
 }
 

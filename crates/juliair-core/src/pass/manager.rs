@@ -3,17 +3,21 @@
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
+use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 use juliair_dialect::Runtime;
 
+use super::definition::is_guarded;
+use super::inspect::OwnedScope;
 use super::registry::Instance;
 use super::resolve::{Resolved, Resolver};
+use super::trust::isolated;
 use super::{AnyPass, Clock, Registry, Report, session};
 use crate::Error;
-use crate::io::{LayoutLoan, LlvmInUse, verify_raw};
+use crate::io::{LayoutLoan, LlvmInUse, TargetChoice, parse_module_for, verify_raw};
 use crate::julia::check_dialect;
 
 /// A pipeline of Rust passes and LLVM's, which runs as one run of LLVM's pass manager.
@@ -77,6 +81,7 @@ impl PassManager {
     pub fn add_for<L, P: AnyPass<L>>(self, runtime: &Runtime, pass: P) -> Self {
         let instance = Instance {
             info: P::INFO,
+            is_guarded: is_guarded::<P>(),
             spelling: P::INFO.name().to_owned(),
             runtime: runtime.clone(),
             body: pass.erase(),
@@ -154,26 +159,28 @@ impl PassManager {
         self.mistake.clone().map_or_else(|| session::print(self), Err)
     }
 
-    /// Skips the verification of each module before the run, for callers that have verified it.
-    /// LLVM may hang or crash on a module that is not valid.
+    /// Lets [`PassManager::run_raw`] skip the verification of the module, which its caller then vouches for. Safe
+    /// code has [`PassManager::run_on_file`], which verifies only once.
     pub fn without_input_verification(self) -> Self {
         Self { verifies_input: false, ..self }
     }
 
-    /// Runs the pipeline. Like inkwell's `run_passes`, this invalidates the caller's handles to
-    /// the module's values: look them up again afterwards.
+    /// Verifies the module, and runs the pipeline. Like inkwell's `run_passes`, this invalidates the
+    /// caller's handles to the module's values: look them up again afterwards.
+    ///
+    /// A pipeline that has a pass of your own runs on a new thread while the caller waits; see [`Pass`](super::Pass).
     ///
     /// # Errors
     /// If the module or the pipeline is not valid, or a pass fails. That pass leaves its function
     /// or module unchanged; what ran before stays, and later Rust passes and optional LLVM ones
-    /// are skipped.
+    /// are skipped. A pass of your own that leaves invalid IR fails with
+    /// [`ErrorKind::InvalidIr`](crate::ErrorKind::InvalidIr), and the module stays as it left it.
     ///
     /// # Panics
-    /// If a pass panics, once LLVM's pass manager has returned.
+    /// If a pass panics, once LLVM's pass manager has returned. Also if the run changes the data
+    /// layout while the caller still holds the result of inkwell's `get_data_layout`.
     pub fn run(&self, module: &Module<'_>) -> Result<Report, Error> {
-        let _layout = LayoutLoan::new(module);
-        // SAFETY: the module is live while it is borrowed, and bound to this thread.
-        unsafe { self.run_raw(module.as_mut_ptr(), std::ptr::null_mut()) }
+        self.run_isolated(module, None, true)
     }
 
     /// [`PassManager::run`] with a target machine, whose costs guide passes such as the vectorisers.
@@ -181,27 +188,77 @@ impl PassManager {
     /// # Errors
     /// As [`PassManager::run`].
     pub fn run_for(&self, module: &Module<'_>, target: &TargetMachine) -> Result<Report, Error> {
-        let _layout = LayoutLoan::new(module);
-        // SAFETY: both are live while they are borrowed, and bound to this thread.
-        unsafe { self.run_raw(module.as_mut_ptr(), target.as_mut_ptr()) }
+        self.run_isolated(module, Some(target), true)
     }
 
-    /// [`PassManager::run_for`] for users of other bindings. `target` may be null.
+    /// [`parse_module_for`], [`TargetChoice::apply`] and a run for that machine, as `opt` does them.
+    ///
+    /// # Errors
+    /// As each of the three.
+    pub fn run_on_file<'ctx>(
+        &self,
+        context: &'ctx Context,
+        contents: impl AsRef<[u8]>,
+        name: &str,
+        target: &TargetChoice,
+    ) -> Result<(Module<'ctx>, Report), Error> {
+        let module = parse_module_for(context, contents, name, target)?;
+        let machine = target.apply(&module)?;
+        let report = self.run_isolated(&module, machine.as_ref(), false)?;
+        Ok((module, report))
+    }
+
+    /// [`PassManager::run_for`] for users of other bindings, always on the caller's thread. `target` may be null.
     ///
     /// # Errors
     /// As [`PassManager::run`].
     ///
     /// # Safety
-    /// `module` and any `target` must be live objects of the LLVM that this crate links, and no
-    /// other thread may use them or the module's context during the call.
+    /// `module` and any `target` must be live objects of the LLVM that this crate links. During the call, nothing
+    /// else may use them or the module's context, the passes included but through their handles. After it, a pointer
+    /// to the text of the data layout may dangle, as that of inkwell's `Module` would. The module must be valid if
+    /// [`PassManager::without_input_verification`] was called.
     pub unsafe fn run_raw(&self, module: LLVMModuleRef, target: LLVMTargetMachineRef) -> Result<Report, Error> {
+        let _in_use = LlvmInUse::begin();
+        // SAFETY: the caller's promise.
+        unsafe { self.run_here(module, target, self.verifies_input) }
+    }
+
+    fn run_isolated(
+        &self,
+        module: &Module<'_>,
+        target: Option<&TargetMachine>,
+        verifies: bool,
+    ) -> Result<Report, Error> {
+        let in_use = LlvmInUse::begin();
+        let _layout = LayoutLoan::new(module);
+        let (module, target) = (module.as_mut_ptr(), target.map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr));
+        // SAFETY: both are live while they are borrowed, and the module is valid or about to be verified. Trusted
+        // passes leave inkwell alone, and others run where it is out of reach.
+        let run = || unsafe { self.run_here(module, target, verifies) };
+        if !self.instances.iter().any(|instance| instance.is_guarded) {
+            return run();
+        }
+        // SAFETY: only the two pointers are not `Send`, and LLVM's objects belong to no thread.
+        unsafe { isolated(&in_use, run) }
+    }
+
+    /// # Safety
+    /// As [`PassManager::run_raw`], and the module must be valid unless this `verifies`.
+    unsafe fn run_here(
+        &self,
+        module: LLVMModuleRef,
+        target: LLVMTargetMachineRef,
+        verifies: bool,
+    ) -> Result<Report, Error> {
         if let Some(mistake) = &self.mistake {
             return Err(mistake.clone());
         }
-        let _in_use = LlvmInUse::begin();
+        // The caller may be a pass, whose guard is for another module.
+        let _trusted = OwnedScope::guarding(&[]);
         // SAFETY: the caller's promise.
         unsafe {
-            if self.verifies_input {
+            if verifies {
                 verify_raw(module)?;
             }
             if self.checks_dialect && !self.instances.is_empty() {

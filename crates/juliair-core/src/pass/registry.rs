@@ -2,7 +2,7 @@
 
 use juliair_dialect::Runtime;
 
-use super::definition::{Body, Erase};
+use super::definition::{Body, Erase, is_guarded};
 use super::{AnyPass, Level, Options, PassInfo};
 use crate::{Error, ErrorKind};
 
@@ -10,6 +10,7 @@ use crate::{Error, ErrorKind};
 #[derive(Clone)]
 pub(crate) struct Instance {
     pub(crate) info: PassInfo,
+    pub(crate) is_guarded: bool,
     /// How the pipeline's text gave it, with its options.
     pub(crate) spelling: String,
     pub(crate) runtime: Runtime,
@@ -19,6 +20,7 @@ pub(crate) struct Instance {
 #[derive(Clone)]
 struct Entry {
     info: PassInfo,
+    is_guarded: bool,
     level: Level,
     build: fn(&Options) -> Result<Body, Error>,
     defaults: Vec<(String, String)>,
@@ -40,7 +42,13 @@ impl Registry {
     pub fn register<P: AnyPass<L>, L>(&mut self) -> &mut Self {
         self.passes.retain(|entry| entry.info.name() != P::INFO.name());
         let build = |options: &Options| P::from_options(options).map(Erase::erase);
-        self.passes.push(Entry { info: P::INFO, level: P::LEVEL, build, defaults: Vec::new() });
+        self.passes.push(Entry {
+            info: P::INFO,
+            is_guarded: is_guarded::<P>(),
+            level: P::LEVEL,
+            build,
+            defaults: Vec::new(),
+        });
         self
     }
 
@@ -102,14 +110,15 @@ impl Registry {
 
     /// Builds the pass of this name, if it is one of these.
     pub(crate) fn instantiate(&self, name: &str, options: &str, runtime: &Runtime) -> Option<Result<Instance, Error>> {
-        let Entry { info, build, defaults, .. } = &self.passes[self.position(name)?];
+        let Entry { info, is_guarded, build, defaults, .. } = &self.passes[self.position(name)?];
         let spelling = if options.is_empty() { name.to_owned() } else { format!("{name}<{options}>") };
         let instance = defaults
             .iter()
             .try_fold(Options::new(runtime), |options, (name, value)| options.with(info, name, value))
             .and_then(|defaults| defaults.with_text(info, options))
             .and_then(|options| {
-                Ok(Instance { info: *info, spelling, body: build(&options)?, runtime: options.runtime().clone() })
+                let (body, runtime) = (build(&options)?, options.runtime().clone());
+                Ok(Instance { info: *info, is_guarded: *is_guarded, spelling, body, runtime })
             });
         Some(instance.map_err(|error| error.in_pass(info.name())))
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 
-use super::PassContext;
+use super::{PassContext, Scope};
 use crate::ffi::{Argument, Plain, Slice};
 use crate::ir::{Inst, Module, Value};
 
@@ -73,13 +73,27 @@ bridged! { impl Inst {
     fn emit_remark(self, kind: RemarkKind, pass: &'static CStr, name: &str, parts: &[Part<'_, 'ir>]) = jlir_remark;
 }}
 
+bridged! { impl Scope {
+    fn set_remarking(self, is_remarking: bool) -> bool = jlir_scope_set_remarking;
+}}
+
+/// Restores whether a scope was remarking.
+struct Remarking<'ir>(Scope<'ir>, bool);
+
+impl Drop for Remarking<'_> {
+    fn drop(&mut self) {
+        self.0.set_remarking(self.1);
+    }
+}
+
 impl<'ir> PassContext<'ir> {
     /// Whether anything listens to remarks that flags select by the name `pass`.
     pub fn wants_remarks(&self, pass: &'static CStr) -> bool {
         self.keeper.is_some_and(|keeper| keeper.wants(pass.to_bytes())) || self.module().remarks_enabled(pass)
     }
 
-    /// Reports on an instruction. `message` runs only if something listens.
+    /// Reports on an instruction. `message` runs only if something listens. The unnamed values that it
+    /// prints may have the numbers that they had at an earlier remark of this run of the pass.
     pub fn remark(
         &self,
         kind: RemarkKind,
@@ -89,6 +103,7 @@ impl<'ir> PassContext<'ir> {
         message: impl FnOnce(Remark<'ir>) -> Remark<'ir>,
     ) {
         if self.wants_remarks(pass) {
+            let _remarking = Remarking(self.scope, self.scope.set_remarking(true));
             let remark = message(Remark::default());
             if let Some(keeper) = self.keeper.filter(|keeper| keeper.wants(pass.to_bytes())) {
                 let text_of = |value: Value<'ir>| if value.has_name() { value.name() } else { value.to_string() };

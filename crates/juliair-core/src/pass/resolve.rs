@@ -74,10 +74,15 @@ impl Resolver<'_> {
         if depth > syntax::MOST_NESTING {
             return Err(syntax::too_deep());
         }
+        let known = self.instances.len();
         let mut texts =
             elements.iter().map(|element| self.element(element, nest, depth)).collect::<Result<Vec<_>, _>>()?;
         // LLVM rejects an empty manager.
         texts.retain(|text| !text.is_empty());
+        // This lets the bridge skip the others, should a guarded pass leave invalid IR.
+        if self.instances[known..].iter().any(|instance| instance.is_guarded) {
+            texts.push("rust-pass-guard".to_owned());
+        }
         Ok(texts.join(","))
     }
 
@@ -193,7 +198,8 @@ fn llvm_pass(element: &Element<'_>, nest: Nest) -> Result<String, Error> {
         name @ ("if-changed" | "if-loops") => {
             Err(Error::new(ErrorKind::Pipeline, format!("`{name}` needs an inner pipeline: `{name}(…)`")))
         }
-        name if name.starts_with("rust-pass-") => {
+        // LLVM's own tests have passes that crash, or break the IR.
+        name if name.starts_with("rust-pass-") || name.starts_with("trigger-") => {
             Err(Error::new(ErrorKind::Pipeline, format!("there is no pass `{name}`")))
         }
         _ => Ok(spelling(element)),

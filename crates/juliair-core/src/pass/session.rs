@@ -17,7 +17,7 @@ use super::registry::Instance;
 use super::report::Recorder;
 use super::{Changed, Level, PassContext, PassManager, Report};
 use crate::analysis::{Loop, Machine};
-use crate::ffi::Slice;
+use crate::ffi::{Raise, Slice, raise};
 use crate::ir::{Function, Global, Module, Value};
 use crate::transform::layout;
 use crate::{Error, ErrorKind};
@@ -29,6 +29,7 @@ pub(super) struct PassDescription<'run> {
     spelling: Slice<'run, u8>,
     level: Level,
     required: bool,
+    guarded: bool,
 }
 
 /// What LLVM's instrumentation does around each pass.
@@ -43,6 +44,8 @@ pub(super) struct Debugging {
 struct Callbacks<'run> {
     state: &'run State<'run>,
     run: for<'ir> extern "C" fn(&'ir State<'_>, usize, Scope<'ir>, Module<'ir>, NonNull<c_void>) -> Changed,
+    raise: Raise,
+    reject: extern "C" fn(&State<'_>, usize, Module<'_>, Slice<'_, u8>),
     enter: extern "C" fn(&State<'_>, Slice<'_, u8>),
     leave: extern "C" fn(&State<'_>, bool),
     has_failed: extern "C" fn(&State<'_>) -> bool,
@@ -77,6 +80,7 @@ impl<'run> PassDescription<'run> {
             spelling: Slice::new(instance.spelling.as_bytes()),
             level: instance.body.level(),
             required: instance.info.is_required(),
+            guarded: instance.is_guarded,
         }
     }
 }
@@ -164,7 +168,7 @@ unsafe fn with_session<T>(
         ) -> Session<'run>;
     }
     let descriptions: Vec<_> = manager.instances.iter().map(PassDescription::of).collect();
-    let callbacks = Callbacks { state, run: run_pass, enter, leave, has_failed };
+    let callbacks = Callbacks { state, run: run_pass, raise, reject, enter, leave, has_failed };
     // SAFETY: the caller vouches for the module and target; the rest outlives the session.
     let session =
         unsafe { jlir_session_new(module, state.target, callbacks, Slice::new(&descriptions), manager.debugging) };
@@ -233,6 +237,18 @@ pub(super) fn execute(instance: &Instance, cx: &PassContext<'_>, unit: NonNull<c
         }
     }));
     outcome.map_err(Failure::Panic)?.map_err(|error| Failure::Error(error.in_pass(instance.info.name())))
+}
+
+extern "C" fn reject(state: &State<'_>, index: usize, _: Module<'_>, problem: Slice<'_, u8>) {
+    // A pass that failed halfway has said why.
+    state.failure.borrow_mut().get_or_insert_with(|| Failure::Error(left_invalid(&state.instances[index], &problem)));
+}
+
+pub(super) fn left_invalid(instance: &Instance, problem: &Slice<'_, u8>) -> Error {
+    let problem = String::from_utf8_lossy(problem.get().unwrap_or_default());
+    Error::new(ErrorKind::InvalidIr, format!("the pass left IR that is not valid: {}", problem.trim_end()))
+        .with_remedy("correct the pass; the module is as it left it")
+        .in_pass(instance.info.name())
 }
 
 extern "C" fn enter(state: &State<'_>, name: Slice<'_, u8>) {

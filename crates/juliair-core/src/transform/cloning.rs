@@ -21,7 +21,7 @@ pub fn declare_copy<'ir>(model: Function<'ir>, name: impl AsRef<[u8]>) -> Functi
 /// to `new` where the originals refer to `old`.
 ///
 /// # Panics
-/// If an original has no body, a copy has one, or the types of a pair differ.
+/// If an original has no valid body, a copy has one, or the types of a pair differ.
 #[track_caller]
 pub fn clone_bodies<'ir>(module: Module<'ir>, copies: &[[Function<'ir>; 2]], redirects: &[[Function<'ir>; 2]]) {
     assert!(module.try_clone_bodies(copies, redirects), "a body is cloned into an empty function of its type");

@@ -15,6 +15,9 @@ bridged! { impl Scope {
 
 /// Replaces a plain call of another function by that function's body, simplified for the call's
 /// constant arguments. Returns whether it did; if not, nothing changed. It may change control flow.
+///
+/// # Panics
+/// In a guarded pass, if the caller is not valid at this point.
 #[must_use]
 pub fn inline_call<'ir>(cx: &PassContext<'ir>, call: Call<'ir>) -> bool {
     cx.scope.inline(call)

@@ -12,6 +12,7 @@ mod types;
 
 use self::plan::Plan;
 use crate::ir::{Builder, Inst, Type, Value};
+use crate::pass::Scope;
 use crate::{Changed, Error, PassContext};
 
 /// Moves every pointer of the module from its address space `n` to `mapping(n)`, from a module
@@ -23,9 +24,21 @@ use crate::{Changed, Error, PassContext};
 /// # Errors
 /// If the mapping gives a number that is no address space, or moves a pointer that one of LLVM's
 /// intrinsics needs in a fixed space. The module is then unchanged.
+///
+/// # Panics
+/// If `mapping` edits the module. Once a global has moved, so does any later edit of the pass.
 pub fn map_address_spaces(cx: &PassContext<'_>, mapping: &dyn Fn(u32) -> u32) -> Result<Changed, Error> {
-    Ok(Plan::new(cx.module(), mapping)?.apply(cx))
+    cx.scope.begin_retyping();
+    let plan = Plan::new(cx.module(), mapping);
+    cx.scope.end_planning();
+    Ok(plan?.apply(cx))
 }
+
+bridged! { impl Scope {
+    fn begin_retyping(self) = jlir_scope_begin_retyping;
+    fn end_planning(self) = jlir_scope_end_planning;
+    fn note_moved_global(self) = jlir_scope_note_moved_global;
+}}
 
 bridged! { impl Value {
     fn set_type(self, ty: Type<'ir>) = jlir_value_set_type;
@@ -37,8 +50,6 @@ impl<'ir> Builder<'ir> {
     /// [`Builder::copy`] with another result type. The caller gives it operands that fit.
     #[track_caller]
     pub fn copy_as(self, inst: Inst<'ir>, ty: Type<'ir>) -> Inst<'ir> {
-        let copy = self.copy(inst);
-        copy.set_type(ty);
-        copy
+        self.try_copy(inst, Some(ty)).expect("the instruction was erased")
     }
 }

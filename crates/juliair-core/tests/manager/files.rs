@@ -59,7 +59,7 @@ fn broken_ir_is_an_error_even_with_debug_information() {
         let block = module.get_function("f").and_then(|function| function.get_first_basic_block()).unwrap();
         let add = block.get_first_instruction().unwrap();
         add.set_operand(0, juliair_core::inkwell::values::IntValue::try_from(add).unwrap());
-        assert_eq!(reprint(write_module(&module, Format::Bitcode)).unwrap_err().kind(), ErrorKind::InvalidIr);
+        assert_eq!(reprint(module.write_bitcode_to_memory().as_slice()).unwrap_err().kind(), ErrorKind::InvalidIr);
     }
 }
 

@@ -5,8 +5,10 @@ mod files;
 mod fuzzing;
 mod layouts;
 mod library;
+mod nesting;
 mod options;
 mod passes;
+mod printing;
 mod running;
 mod text;
 

@@ -1,7 +1,7 @@
 //! Removing address spaces that a back end does not know.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, panic, thread};
 
 use juliair_core::dialect::address_space;
 use juliair_core::ir::Module;
@@ -70,15 +70,20 @@ pub struct RemoveAddrspaces {
 
 impl RemoveAddrspaces {
     /// Moves the pointers of each address space `n` to `mapping(n)`. On each run, the mapping is
-    /// asked once for each space that the module uses.
+    /// asked once for each space that the module uses, on another thread.
     pub fn with_mapping(mapping: impl Fn(u32) -> u32 + Send + Sync + 'static) -> Self {
-        Self { mapping: Arc::new(mapping) }
+        // This pass is trusted to leave inkwell alone, and the mapping could reach it through a thread-local variable.
+        let isolated = move |space| {
+            let outcome = thread::scope(|scope| scope.spawn(|| mapping(space)).join());
+            outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
+        };
+        Self { mapping: Arc::new(isolated) }
     }
 }
 
 impl Default for RemoveAddrspaces {
     fn default() -> Self {
-        Self::with_mapping(|_| 0)
+        Self { mapping: Arc::new(|_| 0) }
     }
 }
 

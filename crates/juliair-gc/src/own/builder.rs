@@ -118,7 +118,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     pub fn thread(&self) -> Result<PointerValue<'ctx>, Error> {
         let chain = self.call_for_pointer(Intrinsic::GetPgcstack, &[])?;
         let back = self.word_type().const_int(self.collector().frame_chain().into(), false).const_neg();
-        Ok(build_offset(self.builder, chain, back)?)
+        build_offset(self.builder, chain, back)
     }
 
     /// Allocates an object with `size` bytes of fields, all zero. This is a safepoint. The collector
@@ -151,7 +151,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         object: PointerValue<'ctx>,
         offset: impl Into<Word<'ctx>>,
     ) -> Result<PointerValue<'ctx>, Error> {
-        Ok(build_offset(self.builder, self.derive(object)?, self.word(offset)?)?)
+        build_offset(self.builder, self.derive(object)?, self.word(offset)?)
     }
 
     /// Loads the field at `offset`, which must be aligned for `ty`, up to a word.
@@ -256,7 +256,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
 
     /// Ends a region on this path. Its start must dominate this place.
     pub fn release(&self, region: Preserved<'ctx>) -> Result<(), Error> {
-        Ok(region.0.pass_to(self.builder, self.intrinsic(Intrinsic::GcPreserveEnd)?)?)
+        region.0.pass_to(self.builder, self.intrinsic(Intrinsic::GcPreserveEnd)?)
     }
 
     /// The address of the fields of `object`, as a plain pointer that keeps nothing alive: use it

@@ -6,16 +6,17 @@ use juliair_core::inkwell::intrinsics::Intrinsic;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
 use juliair_core::inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, IntValue};
+use juliair_core::interop::check_operands;
 
 use super::{Boxed, Lowering};
-use crate::Type;
 use crate::error::Result;
+use crate::{Error, ErrorKind, Type};
 
 /// Emits code with an inkwell builder, wherever that is positioned.
 ///
 /// A value of a Julia type is the LLVM value of its [`Lowering::julia_type`]. Each method fails with
 /// [`ErrorKind::Emission`](crate::ErrorKind::Emission), and emits nothing, if an operand is not of
-/// its type or the builder has no position.
+/// its type or of the builder's function, or the builder is not in the module.
 #[derive(Clone, Copy, Debug)]
 pub struct Emitter<'a, 't, 'ctx> {
     pub(super) lowering: &'a Lowering<'t, 'ctx>,
@@ -64,6 +65,7 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
             self.lowering.julia_type(ty, Boxed::Refuse)?;
             self.check(ty, Some(value))?;
         }
+        self.accept(&arguments.iter().map(|&(_, value)| value).collect::<Vec<_>>())?;
         let (context, lowered) = (self.lowering.context, self.lowering.julia_type(result, Boxed::Refuse)?);
         let outputs = match lowered {
             Some(BasicTypeEnum::ArrayType(array)) => array.len(),
@@ -104,6 +106,7 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
     /// # Errors
     /// See [`Emitter`].
     pub fn assume(self, condition: IntValue<'ctx>) -> Result<()> {
+        self.accept(&[condition.into()])?;
         let condition = match condition.get_type().get_bit_width() {
             1 => condition,
             8 => self.builder.build_int_compare(IntPredicate::NE, condition, condition.get_type().const_zero(), "")?,
@@ -117,6 +120,7 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
     /// # Errors
     /// See [`Emitter`].
     pub fn trap(self) -> Result<()> {
+        self.accept(&[])?;
         self.call_intrinsic("llvm.trap", &[])
     }
 
@@ -126,6 +130,15 @@ impl<'a, 't, 'ctx> Emitter<'a, 't, 'ctx> {
         };
         self.builder.build_call(callee, arguments, "")?;
         Ok(())
+    }
+
+    /// Fails unless an instruction with these operands may go where the builder is.
+    pub(super) fn accept(self, operands: &[BasicValueEnum<'ctx>]) -> Result<()> {
+        if self.module.get_context() != *self.lowering.context {
+            fail!(Emission, "the module is of another LLVM context than the lowering");
+        }
+        check_operands(self.builder, self.module, operands)
+            .map_err(|error| Error::new(ErrorKind::Emission, error.message()))
     }
 
     pub(super) fn check(self, ty: Type<'_>, value: Option<BasicValueEnum<'ctx>>) -> Result<()> {

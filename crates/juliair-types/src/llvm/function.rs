@@ -117,6 +117,7 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
     /// # Errors
     /// If the value is not of the result's type, or that is a union for [`FunctionBuilder::ret_member`].
     pub fn ret(&self, value: Option<BasicValueEnum<'ctx>>) -> Result<()> {
+        self.accept(value)?;
         let returned = self.signature.function_type().get_return_type();
         match *self.signature.result() {
             Returning::Selector(_) | Returning::Union(_) => {
@@ -147,6 +148,7 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
     /// # Errors
     /// If `member` is not one of the result's, or the value is not of that type.
     pub fn ret_member(&self, member: Type<'t>, value: Option<BasicValueEnum<'ctx>>) -> Result<()> {
+        self.accept(value)?;
         let id = self.lowering.types.own(member);
         let is_member = member.store().is_subtype(id, self.result.id)?;
         if !is_member {
@@ -179,6 +181,15 @@ impl<'t, 'ctx> FunctionBuilder<'_, 't, 'ctx> {
             _ => selector,
         };
         self.builder.build_return(Some(&returned))?;
+        Ok(())
+    }
+
+    /// The user may have moved the builder.
+    fn accept(&self, value: Option<BasicValueEnum<'ctx>>) -> Result<()> {
+        self.emitter().accept(value.as_slice())?;
+        if self.builder.get_insert_block().and_then(|block| block.get_parent()) != Some(self.function) {
+            fail!(Emission, "the builder is in another function than the one that returns");
+        }
         Ok(())
     }
 

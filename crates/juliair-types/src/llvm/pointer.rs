@@ -91,6 +91,7 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
         access: Access,
     ) -> Result<Option<BasicValueEnum<'ctx>>> {
         access.check()?;
+        self.accept(&[pointer.value.into(), index.into()])?;
         let Some(ty) = self.lowering.julia_type(pointer.element(), Boxed::Refuse)? else { return Ok(None) };
         self.check_elements(pointer)?;
         let value = self.builder.build_load(ty, self.element_address(ty, pointer.value, index)?, "")?;
@@ -107,6 +108,7 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
         access: Access,
     ) -> Result<()> {
         let value = value.as_basic_value_enum();
+        self.accept(&[pointer.value.into(), index.into(), value])?;
         access.check()?;
         self.lowering.julia_type(pointer.element(), Boxed::Refuse)?;
         self.check(pointer.element(), Some(value))?;
@@ -117,12 +119,14 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
 
     /// The pointer that is `bytes` further, which may be negative.
     pub fn offset(self, pointer: Pointer<'t, 'ctx>, bytes: IntValue<'ctx>) -> Result<Pointer<'t, 'ctx>> {
+        self.accept(&[pointer.value.into(), bytes.into()])?;
         let value = self.element_address(self.lowering.context.i8_type().into(), pointer.value, bytes)?;
         Ok(Pointer { value, ..pointer })
     }
 
     /// The bytes from `start` to `end`, as an `Int`.
     pub fn distance(self, start: Pointer<'t, 'ctx>, end: Pointer<'t, 'ctx>) -> Result<IntValue<'ctx>> {
+        self.accept(&[start.value.into(), end.value.into()])?;
         same_space(start, end)?;
         Ok(self.builder.build_int_sub(self.address(end)?, self.address(start)?, "")?)
     }
@@ -134,22 +138,26 @@ impl<'t, 'ctx> Emitter<'_, 't, 'ctx> {
         left: Pointer<'t, 'ctx>,
         right: Pointer<'t, 'ctx>,
     ) -> Result<IntValue<'ctx>> {
+        self.accept(&[left.value.into(), right.value.into()])?;
         same_space(left, right)?;
         Ok(self.builder.build_int_compare(predicate, left.value, right.value, "")?)
     }
 
     /// The address, as a `UInt`.
     pub fn address(self, pointer: Pointer<'t, 'ctx>) -> Result<IntValue<'ctx>> {
+        self.accept(&[pointer.value.into()])?;
         Ok(self.builder.build_ptr_to_int(pointer.value, self.word(), "")?)
     }
 
     /// The pointer of type `ty` to an address.
     pub fn pointer_to(self, ty: Type<'t>, address: IntValue<'ctx>) -> Result<Pointer<'t, 'ctx>> {
+        self.accept(&[address.into()])?;
         Ok(Pointer { ty, value: self.builder.build_int_to_ptr(address, self.pointer_type(ty)?, "")? })
     }
 
     /// The same place as another `LLVMPtr` type, with an `addrspacecast` if its address space differs.
     pub fn cast(self, pointer: Pointer<'t, 'ctx>, ty: Type<'t>) -> Result<Pointer<'t, 'ctx>> {
+        self.accept(&[pointer.value.into()])?;
         Ok(Pointer { ty, value: self.builder.build_pointer_cast(pointer.value, self.pointer_type(ty)?, "")? })
     }
 

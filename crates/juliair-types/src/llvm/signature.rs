@@ -132,7 +132,15 @@ impl<'t, 'ctx> Signature<'t, 'ctx> {
     }
 
     /// Gives a call the calling convention and attributes of this signature.
+    ///
+    /// # Panics
+    /// If the call has another signature.
+    #[track_caller]
     pub fn annotate_call(&self, call: CallSiteValue<'ctx>) {
+        assert!(
+            juliair_core::interop::has_signature(call, self.function_type),
+            "a call takes the attributes of its own signature"
+        );
         call.set_call_convention(self.calling_convention);
         self.declared.iter().for_each(|&(place, attribute)| call.add_attribute(place, attribute));
     }

@@ -177,7 +177,7 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
     }
     let pipeline = if level == Level::Loop { format!("function(loop-mssa({name}))") } else { name.to_owned() };
     announce(&format!("applying {pipeline}"));
-    let outcome = subject.passes(&pipeline).without_input_verification().run(&module);
+    let outcome = subject.passes(&pipeline).run(&module);
     verify_module(&module)?;
     let Err(error) = outcome else { return Ok(false) };
     if error.pass().is_none() {

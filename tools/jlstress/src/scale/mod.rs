@@ -212,7 +212,8 @@ impl Input<'_> {
             passes = passes.recording_remarks("");
         }
         let before = Cost::of_process();
-        let outcome = passes.run(module);
+        // SAFETY: the module was verified when it was parsed, and nothing asks inkwell for its layout afterwards.
+        let outcome = unsafe { passes.run_raw(module.as_mut_ptr(), std::ptr::null_mut()) };
         let after = Cost::of_process();
         let mut cost = Cost { time: after.time - before.time, ..after };
         ensure!(cost.megabytes <= MOST_MEGABYTES, "it takes {:.0} MB", cost.megabytes);

@@ -41,6 +41,7 @@ pub(super) struct Plan<'ir, 'mapping> {
     in_metadata: Vec<(Value<'ir>, ConstantIndex)>,
     idle_casts: Vec<Inst<'ir>>,
     intrinsics: Vec<Function<'ir>>,
+    moves_a_global: bool,
 }
 
 impl<'ir, 'mapping> Plan<'ir, 'mapping> {
@@ -53,10 +54,10 @@ impl<'ir, 'mapping> Plan<'ir, 'mapping> {
             in_metadata: Vec::new(),
             idle_casts: Vec::new(),
             intrinsics: Vec::new(),
+            moves_a_global: false,
         };
-        let mut moves_a_global = false;
         for global in module.globals() {
-            moves_a_global |= plan.types.changed(global.ty()).is_some();
+            plan.moves_a_global |= plan.types.changed(global.ty()).is_some();
             match global.as_function() {
                 Some(function) => plan.add_function(function)?,
                 None => plan.add_user(global.value()),
@@ -64,7 +65,7 @@ impl<'ir, 'mapping> Plan<'ir, 'mapping> {
         }
         // Source locations are most of the metadata. A constant that only they lead to, such as the
         // template argument of an inlined function, stays valid unless its global moves.
-        for constant in module.metadata_constants(moves_a_global) {
+        for constant in module.metadata_constants(plan.moves_a_global) {
             plan.in_metadata.extend(plan.constants.affected(constant, &mut plan.types).map(|index| (constant, index)));
         }
         plan.types.check()?;
@@ -156,6 +157,9 @@ impl<'ir, 'mapping> Plan<'ir, 'mapping> {
             if intrinsic.move_uses_to_fitting_intrinsic() {
                 cx.erase_global(*intrinsic);
             }
+        }
+        if self.moves_a_global {
+            cx.scope.note_moved_global();
         }
         cx.count("casts removed", self.idle_casts.len());
         Changed::instructions_if(!self.edits.is_empty() || !self.in_metadata.is_empty())
