@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 
 use crate::opt::Subject;
 use crate::system::Run;
-use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM};
+use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_valgrind};
 use crate::workspace::{Workspace, cargo};
-use crate::{conformance, differential, embed, gate, gpu, image, pebble, pipelines, symbols, types};
+use crate::{conformance, differential, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -39,6 +39,7 @@ fn step<'a>(name: impl Into<String>, run: impl Fn() -> Result<()> + 'a) -> Step<
 /// Installs the tests' tools.
 pub fn install(workspace: &Workspace) -> Result<()> {
     Llvm::install(workspace, DEFAULT_LLVM)?;
+    install_valgrind()?;
     for version in INSTALLABLE_JULIAS {
         Llvm::install(workspace, Julia::install(workspace, version)?.llvm)?;
     }
@@ -49,6 +50,9 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
     let mut steps = Vec::new();
     for llvm in llvms {
         steps.push(step(format!("cargo test on LLVM {}", llvm.major), || cargo_test(llvm)));
+        if llvm.major == DEFAULT_LLVM {
+            steps.push(step("the safe API under valgrind", safety::run));
+        }
         let images = image::Options::on_llvm(llvm.major);
         steps.push(step(format!("package images on LLVM {}", llvm.major), move || image::run(workspace, &images)));
     }
@@ -69,6 +73,7 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
         step("the GPU route", || gpu::run(workspace)),
         step("Pebble on MMTk", || pebble::run(workspace, &pebble::Options::default())),
         step("types and signatures", || types::run(workspace, &types::Options::sample())),
+        step("documentation as on docs.rs", || docs_rs::run(workspace)),
     ]);
     steps
 }

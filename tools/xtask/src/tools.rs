@@ -90,7 +90,7 @@ impl Llvm {
     }
 }
 
-fn prefix_variable(major: u32) -> String {
+pub fn prefix_variable(major: u32) -> String {
     format!("LLVM_SYS_{major}1_PREFIX")
 }
 
@@ -148,6 +148,10 @@ pub fn install_ci_tools() -> Result<()> {
     let missing: Vec<_> =
         ["clang-format-14", "shellcheck", "ccache"].into_iter().filter(|name| !is_installed(name)).collect();
     if missing.is_empty() { Ok(()) } else { apt_install(&missing) }
+}
+
+pub fn install_valgrind() -> Result<()> {
+    if is_installed("valgrind") { Ok(()) } else { apt_install(&["valgrind"]) }
 }
 
 fn apt_install(packages: &[&str]) -> Result<()> {
