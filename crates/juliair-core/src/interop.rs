@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::llvm_sys::LLVMTypeKind;
 use inkwell::llvm_sys::core::{
-    LLVMBuildCall2, LLVMGetCalledFunctionType, LLVMGetReturnType, LLVMGetTypeKind, LLVMGlobalGetValueType,
+    LLVMBuildCall2, LLVMGetCalledFunctionType, LLVMGetReturnType, LLVMGetTypeContext, LLVMGetTypeKind,
+    LLVMGlobalGetValueType,
 };
 use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
 use inkwell::module::Module;
-use inkwell::types::{AsTypeRef, FunctionType};
+use inkwell::types::{AsTypeRef, BasicType, BasicTypeEnum, FunctionType};
 use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PointerValue};
 
 use crate::ffi::{Returned, Slice};
@@ -37,6 +38,20 @@ pub fn check_operands<'ctx>(
     operands: &[BasicValueEnum<'ctx>],
 ) -> Result<(), Error> {
     check(builder, Some(module), &operands.iter().map(AsValueRef::as_value_ref).collect::<Vec<_>>())
+}
+
+/// Checks that memory of `module` can hold values of a type.
+///
+/// # Errors
+/// [`ErrorKind::InvalidIr`] if the type has no size, or is of another context.
+pub fn check_type<'ctx>(module: &Module<'ctx>, ty: BasicTypeEnum<'ctx>) -> Result<(), Error> {
+    // SAFETY: the type is live as long as its context.
+    let context = unsafe { LLVMGetTypeContext(ty.as_type_ref()) };
+    if context == module.get_context().raw() && ty.is_sized() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::InvalidIr, "a type has no size, or is of another LLVM context than the module")
+        .with_remedy("make it with the module's context, and give an opaque struct its fields"))
 }
 
 fn check(builder: &Builder<'_>, module: Option<&Module<'_>>, operands: &[LLVMValueRef]) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use juliair_core::dialect::address_space::{DERIVED, TRACKED};
 use juliair_core::dialect::{Collector, Intrinsic, WriteBarrier};
 use juliair_core::inkwell::AddressSpace;
 use juliair_core::inkwell::attributes::AttributeLoc;
-use juliair_core::inkwell::builder::{Builder, BuilderError};
+use juliair_core::inkwell::builder::Builder;
 use juliair_core::inkwell::context::ContextRef;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetData;
@@ -12,7 +12,7 @@ use juliair_core::inkwell::types::{BasicType, BasicTypeEnum, IntType, PointerTyp
 use juliair_core::inkwell::values::{
     BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionValue, IntValue, PointerValue,
 };
-use juliair_core::interop::{Token, build_offset};
+use juliair_core::interop::{Token, build_offset, check_operands, check_type};
 use juliair_core::{Error, ErrorKind, Runtime, inspect_trusted};
 
 use super::declarations::declare;
@@ -54,8 +54,9 @@ pub struct Preserved<'ctx>(Token<'ctx>);
 /// variables, structs, arguments and results. [`LowerGc`](crate::LowerGc) keeps it alive for as
 /// long as it, or a pointer into it, is used. See the [crate's example](crate).
 ///
-/// Each method that emits code fails if the builder has no position, if what it is given as an
-/// object is not a tracked pointer, or if the module declares an intrinsic with another type.
+/// Each method that emits code fails if the builder is not in the module, if a value is of another
+/// function or context, if what it is given as an object is not a tracked pointer, or if the module
+/// declares an intrinsic with another type. Each that marks something panics if that is of another context.
 #[derive(Debug)]
 pub struct GcBuilder<'a, 'ctx> {
     runtime: Runtime,
@@ -71,6 +72,9 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     ///
     /// # Errors
     /// If `runtime` is not from [`Runtime::custom`].
+    ///
+    /// # Panics
+    /// If the layout changes while the result of inkwell's `get_data_layout` is still held.
     pub fn new(runtime: &Runtime, module: &'a Module<'ctx>, builder: &'a Builder<'ctx>) -> Result<Self, Error> {
         if runtime.collector().is_none() {
             return Err(Error::new(
@@ -106,11 +110,14 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     /// [`ThreadState::Argument`](crate::ThreadState::Argument). A function that has such a parameter
     /// must pass that same state to those that it calls.
     pub fn mark_thread_parameter(&self, function: FunctionValue<'ctx>, index: u32) {
+        self.require_context(function.get_type().get_context());
+        assert!(index < function.count_params(), "the function has no parameter {index}");
         function.add_attribute(AttributeLoc::Param(index), self.context.create_string_attribute(THREAD_PARAMETER, ""));
     }
 
     /// Promises that `function` never collects nor waits for a collection, so that calling it needs no roots.
     pub fn mark_leaf(&self, function: FunctionValue<'ctx>) {
+        self.require_context(function.get_type().get_context());
         function.add_attribute(AttributeLoc::Function, self.context.create_string_attribute(LEAF, ""));
     }
 
@@ -161,6 +168,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         object: PointerValue<'ctx>,
         offset: impl Into<Word<'ctx>>,
     ) -> Result<BasicValueEnum<'ctx>, Error> {
+        check_type(self.module, ty.as_basic_type_enum())?;
         let value = self.builder.build_load(ty, self.field_address(object, offset)?, "")?;
         self.align(value.as_instruction_value().expect("a load is an instruction"), value.get_type());
         Ok(value)
@@ -191,7 +199,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         offset: impl Into<Word<'ctx>>,
         value: impl BasicValue<'ctx>,
     ) -> Result<(), Error> {
-        let (address, value) = (self.field_address(object, offset)?, value.as_basic_value_enum());
+        let value = self.accept(value)?;
+        let address = self.field_address(object, offset)?;
         let barrier = self.collector().barrier();
         if matches!(barrier, WriteBarrier::Before(_)) {
             self.barriers(object, address, value)?;
@@ -211,7 +220,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         offset: impl Into<Word<'ctx>>,
         value: impl BasicValue<'ctx>,
     ) -> Result<(), Error> {
-        let (address, value) = (self.field_address(object, offset)?, value.as_basic_value_enum());
+        let value = self.accept(value)?;
+        let address = self.field_address(object, offset)?;
         let store = self.builder.build_store(address, value)?;
         self.align(store, value.get_type());
         self.mark_no_barrier(store);
@@ -220,6 +230,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
 
     /// Says that a store, atomic operation or copy of your own writes references that need no barrier.
     pub fn mark_no_barrier(&self, write: InstructionValue<'ctx>) {
+        self.require_context(write.get_parent().expect("the instruction is in a block").get_context());
         write
             .set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id(NO_BARRIER))
             .expect("it is a node");
@@ -233,11 +244,12 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         offset: impl Into<Word<'ctx>>,
         value: impl BasicValue<'ctx>,
     ) -> Result<(), Error> {
+        let value = self.accept(value)?;
         let address = self.field_address(object, offset)?;
         if *self.collector().barrier() == WriteBarrier::None {
             return Ok(());
         }
-        self.barriers(object, address, value.as_basic_value_enum())
+        self.barriers(object, address, value)
     }
 
     /// Polls for a collection. With several threads, put one in each loop that may run for long.
@@ -296,14 +308,28 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         self.context.ptr_type(AddressSpace::from(space as u16))
     }
 
-    fn word(&self, word: impl Into<Word<'ctx>>) -> Result<IntValue<'ctx>, BuilderError> {
-        match word.into() {
-            Word::Value(value) => self.builder.build_int_cast_sign_flag(value, self.word_type(), false, ""),
-            Word::Constant(number) => Ok(self.word_type().const_int(number, false)),
-        }
+    fn require_context(&self, context: ContextRef<'_>) {
+        assert!(context == self.context, "the value is of another LLVM context than the module");
+    }
+
+    /// Fails unless an instruction with this operand may go where the builder is.
+    fn accept(&self, value: impl BasicValue<'ctx>) -> Result<BasicValueEnum<'ctx>, Error> {
+        let value = value.as_basic_value_enum();
+        check_operands(self.builder, self.module, &[value])?;
+        Ok(value)
+    }
+
+    fn word(&self, word: impl Into<Word<'ctx>>) -> Result<IntValue<'ctx>, Error> {
+        let value = match word.into() {
+            Word::Value(value) => value,
+            Word::Constant(number) => self.word_type().const_int(number, false),
+        };
+        self.accept(value)?;
+        Ok(self.builder.build_int_cast_sign_flag(value, self.word_type(), false, "")?)
     }
 
     fn tracked(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+        self.accept(object)?;
         if object.get_type() == self.tracked_type() {
             return Ok(object);
         }
@@ -323,6 +349,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     fn intrinsic(&self, intrinsic: Intrinsic) -> Result<FunctionValue<'ctx>, Error> {
+        check_operands(self.builder, self.module, &[])?;
         inspect_trusted(self.module, &self.runtime, |cx| declare(cx.module(), intrinsic).map(|it| _ = it.get()))?;
         Ok(self.module.get_function(intrinsic.name()).expect("it has been declared"))
     }

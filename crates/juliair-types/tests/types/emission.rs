@@ -179,3 +179,23 @@ fn a_data_layout_that_misplaces_fields_or_elements_is_refused() {
     assert!(index("1.10").is_ok());
     assert_eq!(index("1.12").unwrap_err().kind(), ErrorKind::Target);
 }
+
+#[test]
+fn nothing_of_another_context_or_function_is_emitted() {
+    let (types, context, foreign) = (types("1.12"), Context::create(), Context::create());
+    let (lowering, module) = (Lowering::new(&types, &context), context.create_module("test"));
+    module.set_data_layout(&TargetData::create("e-i64:64").get_data_layout());
+    let [pointer, int] = ["Core.LLVMPtr{Int,1}", "Int"].map(|text| types.parse(text).unwrap());
+    let [first, second] =
+        ["f", "g"].map(|name| lowering.define(&module, name, &[pointer, int], int, Convention::Llvmcall).unwrap());
+    let (emitter, index) = (first.emitter(), context.i64_type().const_zero());
+    let mistakes = [
+        emitter.load(first.pointer(0).unwrap(), foreign.i64_type().const_zero(), Access::default()).err(),
+        emitter.load(second.pointer(0).unwrap(), index, Access::default()).err(),
+        emitter.pointer_to(pointer, foreign.i64_type().const_zero()).err(),
+        emitter.assume(foreign.bool_type().const_zero()).err(),
+        first.ret(second.argument(1)).err(),
+    ];
+    assert_eq!(mistakes.map(|mistake| mistake.map(|error| error.kind())), [Some(ErrorKind::Emission); 5]);
+    assert_eq!(first.function().get_first_basic_block().unwrap().get_first_instruction(), None);
+}
