@@ -41,6 +41,21 @@ bool declaresIntrinsic(Module *M, StringRef Name, FunctionType *Signature) {
          Intrinsic::getName(Id, Overloads, M, Signature) == Name;
 }
 
+// A module frees its functions one by one, so even an invalid one must not use another's values.
+bool cutForeignUses(Function &F) {
+  bool Found = false;
+  for (Instruction &I : instructions(F))
+    for (Use &Operand : I.operands()) {
+      auto *Other = dyn_cast<Instruction>(Operand);
+      auto *Parameter = dyn_cast<Argument>(Operand);
+      if ((Other && Other->getFunction() != &F) || (Parameter && Parameter->getParent() != &F)) {
+        Operand.set(PoisonValue::get(Operand->getType()));
+        Found = true;
+      }
+    }
+  return Found;
+}
+
 } // namespace
 
 void juliair::dropTrailingRecords([[maybe_unused]] BasicBlock &Block) {
@@ -213,14 +228,17 @@ void Guard::requireFinished(Function *F) const {
 }
 
 void Guard::releaseErased(ArrayRef<BasicBlock *> Blocks) {
+  // A function that is repaired here gets an empty block, so that it stays invalid and the verifier says why.
   for (BasicBlock *Block : Blocks) {
-    // An empty block makes the function invalid, as the branch to it has done.
     auto Branch = find_if(Block->users(), [](User *U) { return isa<Instruction>(U); });
     if (Branch != Block->user_end()) {
       Block->setName("erased");
       Block->insertInto(cast<Instruction>(*Branch)->getFunction());
     }
   }
+  for (Function *F : Edited)
+    if (cutForeignUses(*F))
+      BasicBlock::Create(F->getContext(), "used a value of another function", F);
   for (Function *F : Edited)
     for (BasicBlock &Block : *F) {
       dropTrailingRecords(Block);

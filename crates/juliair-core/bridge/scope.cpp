@@ -99,9 +99,6 @@ Scope::~Scope() {
   for (GlobalValue *G : ErasedGlobals) {
     G->removeDeadConstantUsers();
     detach(G);
-    if (auto *F = dyn_cast<Function>(G); F && Checks)
-      for (Argument &Parameter : F->args())
-        detach(&Parameter);
   }
   for (GlobalValue *G : ErasedGlobals)
     G->eraseFromParent();

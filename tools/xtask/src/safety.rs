@@ -1,10 +1,14 @@
 //! The tests of the safe API under valgrind, which sees a read of freed memory even where it does no harm.
 
+use std::env;
+
 use anyhow::Result;
 
 use crate::system::Run;
 use crate::tools::install_valgrind;
 use crate::workspace::cargo;
+
+const SEEDS: &str = "JULIAIR_EDIT_SEEDS";
 
 pub fn run() -> Result<()> {
     install_valgrind()?;
@@ -12,5 +16,9 @@ pub fn run() -> Result<()> {
     // With the whole workspace's features, these are the programs that `cargo test` has built.
     let mut test = cargo();
     test.args(["test", "--workspace", "--test=safety", "--no-fail-fast", "--quiet"]);
+    // Under valgrind a seed takes a quarter of a second.
+    if env::var_os(SEEDS).is_none() {
+        test.env(SEEDS, "0..120");
+    }
     test.arg(format!("--config=target.'cfg(unix)'.runner={runner}")).run()
 }

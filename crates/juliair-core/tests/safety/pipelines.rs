@@ -26,15 +26,19 @@ pass!(DropHeader = "drop-header": ModulePass(module: Module, cx) => {
     cx.erase_block(named(module.function("count").unwrap(), "i").block());
     Ok(Changed::Nothing)
 });
+pass!(Steal = "steal": ModulePass(module: Module, _) => {
+    let helper = module.function("helper").unwrap().entry().unwrap();
+    named(module.function("count").unwrap(), "old").move_before(helper.terminator());
+    Ok(Changed::Instructions)
+});
 pass!(UseEarly = "use-early": LoopPass(the_loop: Loop, _) => {
     let function = the_loop.function();
     named(function, "old").move_before(the_loop.header().terminator());
     Ok(Changed::Nothing)
 });
-pass!(HideBadly = "hide-badly": FunctionPass(function: Function, cx) => {
+pass!(HideBadly = "hide-badly": FunctionPass(_: Function, cx) => {
     let module = cx.module();
     module.add_variable("hidden", module.int_type(8)).link_like(*module.function("helper").unwrap());
-    _ = function;
     Ok(Changed::Nothing)
 });
 pass!(DropStores = "drop-stores": LoopPass(the_loop: Loop, cx) => {
@@ -88,7 +92,7 @@ fn run(text: &str, ir: &str) -> (Result<Report, Error>, String) {
         .register::<HideBadly, _>()
         .register::<DropStores, _>()
         .register::<SplitLoop, _>();
-    registry.register::<EraseHelper, _>().register::<EditHelper, _>().register::<CallCount, _>();
+    registry.register::<EraseHelper, _>().register::<EditHelper, _>().register::<CallCount, _>().register::<Steal, _>();
     let context = Context::create();
     let module = parse_module(&context, ir, "test").unwrap();
     let outcome = pipeline(&registry, text).run(&module);
@@ -122,6 +126,7 @@ fn no_pass_of_llvm_s_gets_the_invalid_ir_that_one_has_left() {
         ("cgscc(devirt<2>(function(drop-terminators,verify),coro-split,function(verify)))", "drop-terminators"),
         ("drop-header,always-inline,verify", "drop-header"),
         ("function(loop-mssa(use-early,licm),verify)", "use-early"),
+        ("steal,verify", "steal"),
         ("hide-badly,verify", "hide-badly"),
     ] {
         let error = run(text, COUNT).0.unwrap_err();

@@ -118,9 +118,9 @@ fn invalid_ir_from_inkwell_reaches_neither_handles_nor_passes_nor_the_writer() {
         let module = parse_module(&context, ir, "test").unwrap();
         let [f, g] = ["f", "g"].map(|name| module.get_function(name).unwrap());
         let [x, y] = [f, g].map(|function| function.get_first_basic_block().unwrap().get_first_instruction().unwrap());
-        let ret = g.get_last_basic_block().unwrap().get_terminator().unwrap();
+        let ret = f.get_last_basic_block().unwrap().get_terminator().unwrap();
         match damage {
-            0 => ret.set_operand(0, juliair_core::inkwell::values::IntValue::try_from(x).unwrap()),
+            0 => ret.set_operand(0, juliair_core::inkwell::values::IntValue::try_from(y).unwrap()),
             1 => y.set_operand(0, context.i64_type().const_zero()),
             _ => x.get_next_instruction().unwrap().set_operand(0, context.i64_type().const_int(7, false)),
         };

@@ -63,7 +63,7 @@ pass!(EditLoop = "edit-loop": LoopPass(the_loop: Loop, cx) => Ok(edit(cx, Some(t
 #[test]
 fn random_edits_end_in_valid_ir_or_an_error() {
     let chosen = std::env::var("JULIAIR_EDIT_SEEDS").ok();
-    let (first, end) = chosen.as_deref().unwrap_or("0..300").split_once("..").expect("a range, such as 0..1000");
+    let (first, end) = chosen.as_deref().unwrap_or("0..1000").split_once("..").expect("a range, such as 0..1000");
     let mut registry = Registry::default();
     registry.register::<EditModule, _>().register::<EditFunction, _>().register::<EditLoop, _>();
     let (mut valid, mut invalid) = (0, 0);
@@ -100,6 +100,6 @@ fn random_edits_end_in_valid_ir_or_an_error() {
     let Tally { calls, refusals, .. } = *TALLY.lock().unwrap();
     println!("{valid} valid modules and {invalid} invalid ones, after {calls} calls of which {refusals} were refused");
     if chosen.is_none() {
-        assert!(valid > 50 && invalid > 50 && (calls / 10..calls / 2).contains(&refusals));
+        assert!(valid > 100 && invalid > 100 && (calls / 10..calls / 2).contains(&refusals));
     }
 }
