@@ -22,6 +22,13 @@ struct RemarkPart {
   Value *Subject;
 };
 
+// LLVM 21 would name the callee, which it finds only if the signatures agree.
+bool miscallsIntrinsic(Value *V) {
+  auto *Call = dyn_cast<CallInst>(V);
+  auto *Callee = Call ? dyn_cast_or_null<Function>(Call->getCalledOperand()) : nullptr;
+  return Callee && Callee->isIntrinsic() && !Call->getCalledFunction();
+}
+
 // Points the users of one piece of metadata at another. Both stay alive.
 template <typename Holder> void retarget(Holder *Old, function_ref<Metadata *()> New, Instruction *From, Value *To) {
   LLVMContext &Context = From->getContext();
@@ -233,8 +240,11 @@ void jlir_remark(Instruction *I, uint8_t Kind, const char *Pass, Text Name, Slic
   auto Emit = [&](auto Remark) {
     using Argument = DiagnosticInfoOptimizationBase::Argument;
     for (const RemarkPart &Part : Parts.array())
-      Remark.insert(Part.Subject ? Argument(Part.Key.ref(), Part.Subject)
-                                 : Argument(Part.Key.ref(), Part.String.ref()));
+      if (Part.Subject && miscallsIntrinsic(Part.Subject))
+        Remark.insert(Argument(Part.Key.ref(), StringRef("call")));
+      else
+        Remark.insert(Part.Subject ? Argument(Part.Key.ref(), Part.Subject)
+                                   : Argument(Part.Key.ref(), Part.String.ref()));
     I->getContext().diagnose(Remark);
   };
   if (!I->getParent())

@@ -198,7 +198,8 @@ bool jlir_gep_constant_offset(Value *V, Module *M, int64_t *Out) {
   if (!Gep || Gep->getType()->isVectorTy() || isErased(V))
     return false;
   APInt Offset(M->getDataLayout().getIndexSizeInBits(Gep->getPointerAddressSpace()), 0);
-  if (!Gep->accumulateConstantOffset(M->getDataLayout(), Offset) || !Offset.isSignedIntN(64))
+  // LLVM 19 reads the first index even if there is none.
+  if ((Gep->getNumIndices() && !Gep->accumulateConstantOffset(M->getDataLayout(), Offset)) || !Offset.isSignedIntN(64))
     return false;
   *Out = Offset.getSExtValue();
   return true;
