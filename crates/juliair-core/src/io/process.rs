@@ -1,9 +1,9 @@
 //! What LLVM keeps for the whole process, for drivers such as `jlopt`.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::marker::PhantomData;
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::ffi::{Output, Sink, Slice};
 use crate::{Error, ErrorKind};
@@ -12,6 +12,7 @@ unsafe extern "C" {
     safe fn jlir_option_arity(name: Slice<'_, u8>) -> u8;
     fn jlir_options_set(arguments: Slice<'_, *const c_char>, problem: Sink<'_, u8>) -> bool;
     fn jlir_option_reset(name: Slice<'_, u8>);
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
     fn jlir_exit_on_fatal_error(program: *const c_char);
 }
 
@@ -67,6 +68,32 @@ impl Permit<'_> {
     }
 }
 
+/// Whether the process is ending, which destroys LLVM's options under any thread that still runs.
+static IS_EXITING: Mutex<bool> = Mutex::new(false);
+
+extern "C" fn note_exit() {
+    // An option such as `-help` exits while it is being set.
+    if !IS_INSIDE.get() {
+        *IS_EXITING.lock().unwrap_or_else(PoisonError::into_inner) = true;
+    }
+}
+
+/// Runs `change` on LLVM's options while nothing else of this crate's uses them, unless the process is ending.
+fn change_options<T>(takes_turns: bool, change: impl FnOnce() -> T) -> Option<T> {
+    static WATCH_EXIT: Once = Once::new();
+    WATCH_EXIT.call_once(|| _ = atexit(note_exit));
+    let mut in_use = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+    *in_use = takes_turns;
+    let is_exiting = IS_EXITING.lock().unwrap_or_else(PoisonError::into_inner);
+    if *is_exiting {
+        return None;
+    }
+    IS_INSIDE.set(true);
+    let outcome = change();
+    IS_INSIDE.set(false);
+    Some(outcome)
+}
+
 /// LLVM's own command-line options, such as `-print-before`, set for as long as this value lives.
 ///
 /// LLVM keeps them in global variables. So [`LlvmOptions::set`] waits until no other value of this
@@ -106,20 +133,26 @@ impl LlvmOptions {
             names: arguments.iter().filter_map(name_of).collect(),
             _lock: Err(OPTIONS.write().unwrap_or_else(PoisonError::into_inner)),
         };
-        let mut takes_turns = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
-        *takes_turns = options.names.iter().any(|name| STATEFUL_OPTIONS.iter().any(|start| name.starts_with(start)));
-        for argument in arguments {
-            let invalid = |why: &str| Error::new(ErrorKind::Option, format!("LLVM rejects `{argument}`{why}"));
-            let text = CString::new(argument.as_str()).map_err(|_| invalid(": it holds a null character"))?;
-            let mut problem = String::new();
-            // SAFETY: the strings outlive the call, and the lock keeps other callers out.
-            if !unsafe { jlir_options_set(Slice::new(&[c"LLVM".as_ptr(), text.as_ptr()]), problem.sink()) } {
-                // LLVM explains a bad value on standard error instead.
-                return Err(invalid(&problem.lines().next().map(|why| format!(": {why}")).unwrap_or_default()));
-            }
-        }
+        let takes_turns = options.names.iter().any(|name| STATEFUL_OPTIONS.iter().any(|start| name.starts_with(start)));
+        // SAFETY: `change_options` keeps other callers out.
+        let outcome = change_options(takes_turns, || arguments.iter().try_for_each(|it| unsafe { set_option(it) }));
+        outcome.unwrap_or_else(|| Err(Error::new(ErrorKind::Option, "the process is ending")))?;
         Ok(options)
     }
+}
+
+/// # Safety
+/// No other thread may use LLVM's options.
+unsafe fn set_option(argument: &str) -> Result<(), Error> {
+    let invalid = |why: &str| Error::new(ErrorKind::Option, format!("LLVM rejects `{argument}`{why}"));
+    let text = CString::new(argument).map_err(|_| invalid(": it holds a null character"))?;
+    let mut problem = String::new();
+    // SAFETY: the strings outlive the call, and the caller keeps others out.
+    if !unsafe { jlir_options_set(Slice::new(&[c"LLVM".as_ptr(), text.as_ptr()]), problem.sink()) } {
+        // LLVM explains a bad value on standard error instead.
+        return Err(invalid(&problem.lines().next().map(|why| format!(": {why}")).unwrap_or_default()));
+    }
+    Ok(())
 }
 
 impl Drop for LlvmOptions {
@@ -127,12 +160,12 @@ impl Drop for LlvmOptions {
         if self.names.is_empty() {
             return;
         }
-        let mut takes_turns = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
-        *takes_turns = false;
-        for name in &self.names {
-            // SAFETY: the lock keeps other callers out.
-            unsafe { jlir_option_reset(Slice::new(name.as_bytes())) }
-        }
+        change_options(false, || {
+            for name in &self.names {
+                // SAFETY: `change_options` keeps other callers out.
+                unsafe { jlir_option_reset(Slice::new(name.as_bytes())) }
+            }
+        });
     }
 }
 

@@ -169,6 +169,33 @@ fn a_data_layout_that_is_lent_out_stays() {
 }
 
 #[test]
+fn a_thread_may_go_on_setting_options_while_the_process_ends() {
+    const NAME: &str = "scopes::a_thread_may_go_on_setting_options_while_the_process_ends";
+    if std::env::var_os("JULIAIR_IS_CHILD").is_none() {
+        for _ in 0..5 {
+            let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+            let output = child.args(["--exact", NAME]).env("JULIAIR_IS_CHILD", "1").output().unwrap();
+            assert!(
+                output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed"),
+                "{output:?}"
+            );
+        }
+        return;
+    }
+    let set = || drop(LlvmOptions::set(&["-print-before=instcombine".to_owned()]));
+    set();
+    thread::spawn(move || {
+        loop {
+            set()
+        }
+    });
+    let manager = PassManager::new(&runtime()).add_llvm("dce");
+    for _ in 0..20 {
+        manager.run(&parse_module(&Context::create(), DEAD, "test").unwrap()).unwrap();
+    }
+}
+
+#[test]
 fn options_do_not_change_under_a_run() {
     static IS_RUNNING: AtomicBool = AtomicBool::new(false);
     pass!(Linger = "linger": ModulePass(_: Module, _) => {
