@@ -16,9 +16,9 @@ pub fn run() -> Result<()> {
     // With the whole workspace's features, these are the programs that `cargo test` has built.
     let mut test = cargo();
     test.args(["test", "--workspace", "--test=safety", "--no-fail-fast", "--quiet"]);
-    // Under valgrind a seed takes a quarter of a second.
+    // Under valgrind a seed takes a third of a second.
     if env::var_os(SEEDS).is_none() {
-        test.env(SEEDS, "0..120");
+        test.env(SEEDS, "0..60");
     }
     test.arg(format!("--config=target.'cfg(unix)'.runner={runner}")).run()
 }
