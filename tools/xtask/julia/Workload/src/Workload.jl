@@ -220,10 +220,65 @@ end
     return Base.invokelatest(caller, n) === n + 7
 end
 
+mutable struct Failure
+    code::Int
+end
+@noinline function failures(turns::Int)::Vector{Any}
+    caught = Any[]
+    for i in 1:turns
+        try
+            failure = Failure(i)
+            isodd(i) && throw(failure)
+        catch thrown
+            push!(caught, thrown)
+        end
+    end
+    return caught
+end
+"An allocation that is hoisted out of the loop makes every turn throw one object."
+@noinline thrown_in_loop(n::Int)::Bool = Int[(failure::Failure).code for failure in failures(6 + sign(n))] == 1:2:7
+
+@noinline function stored_through_tuple(n::Int)::Int
+    cell = Ref(0)
+    for (turn, same) in ((1, cell), (2, cell))
+        turn == 2 && return same[]
+        try
+            same[] = n
+            throw(nothing)
+        catch
+        end
+    end
+    return -1
+end
+@noinline function stored_directly(n::Int)::Int
+    cell = Ref(0)
+    try
+        cell[] = n
+        throw(nothing)
+    catch
+    end
+    return cell[]
+end
+@noinline read_cell(cell::Base.RefValue{Int})::Int = cell[]
+@noinline function stored_and_passed_on(n::Int)::Int
+    cell = Ref(0)
+    for (turn, same) in ((1, cell), (2, cell))
+        turn == 2 && return read_cell(same)
+        try
+            same[] = n
+            throw(nothing)
+        catch
+        end
+    end
+    return -1
+end
+"A store just before a throw is lost if its object has become a register."
+@noinline store_in_try(n::Int)::Bool = stored_through_tuple(n) == stored_directly(n) == stored_and_passed_on(n) == n
+
 const CHECKS = Function[
     straight_line, phis, derived_pointer, returned_roots, preserved, write_barrier, recursion, containers,
     stack_allocation, exceptions, simd, float16, fused, callback, threads, foreign_thread, barrier_in_loop,
-    wide_fields, wide_arguments,
+    wide_fields, wide_arguments, thrown_in_loop, store_in_try,
 ]
 
 "Runs every check and returns the number of wrong answers."
