@@ -112,7 +112,7 @@ pub enum Feature {
     LaneIntrinsics,
     /// Scalable vectors of pointers into one object, and loops that the vectoriser gives such vectors
     Scalable,
-    /// Scalable vectors of objects that live across safepoints
+    /// Scalable vectors of one object that live across safepoints
     ScalableObjects,
     /// Raw addresses that are used before the next safepoint, with no preserve region
     BareAddresses,

@@ -2,11 +2,6 @@
 
 use std::process::Command;
 
-/// Constructs that the passes do not yet lower rightly, which the samples leave out.
-const UNFIXED: &str = "try-writes,thrown-objects,copies,word-copies,masked-accesses,exchanges,address-choices,byval,\
-    stack-addresses,callee-writes,mixed-callee-writes,out-parameters,dirty-cells,dirty-stacks,gathers,lane-intrinsics,\
-    scalable,scalable-objects,bare-addresses,padding,recursion,identity";
-
 /// Routes and constructs that meet one hard case often. `docs/stress.md` says which.
 const AIMS: [(&str, &str); 20] = [
     ("optimisers", "setjmp,thrown-objects,counted-loops"),
@@ -48,7 +43,7 @@ fn numbers(printed: &str, label: &str) -> Vec<u64> {
 #[test]
 fn programs_of_every_dialect_pass_the_checker_and_run_right() {
     for version in ["1.10", "1.11", "1.12", "1.13"] {
-        let printed = stress(&format!("programs --without={UNFIXED} --julia={version} --count=40 --run-every=8"));
+        let printed = stress(&format!("programs --julia={version} --count=40 --run-every=8"));
         assert_eq!(numbers(&printed, "programs pass"), [40, 40, 5]);
     }
 }
@@ -56,8 +51,7 @@ fn programs_of_every_dialect_pass_the_checker_and_run_right() {
 #[test]
 fn later_dialects_meet_cancellations_and_barriers_of_both_kinds() {
     for version in ["1.14", "1.15"] {
-        let printed =
-            stress(&format!("programs --without={UNFIXED} --with=barriers,cancellation --julia={version} --count=12"));
+        let printed = stress(&format!("programs --with=barriers,cancellation --julia={version} --count=12"));
         for event in ["old objects queued", "image objects queued", "delivered inside", "deferred outside"] {
             assert!(numbers(&printed, event)[0] > 0, "{printed}");
         }
@@ -67,7 +61,7 @@ fn later_dialects_meet_cancellations_and_barriers_of_both_kinds() {
 #[test]
 fn programs_aimed_at_each_hard_case_run_right() {
     for (route, constructs) in AIMS {
-        let printed = stress(&format!("programs --without={UNFIXED} --route={route} --only={constructs} --count=8"));
+        let printed = stress(&format!("programs --route={route} --only={constructs} --count=8"));
         assert_eq!(numbers(&printed, "programs pass"), [8, 8, 8]);
     }
 }
@@ -84,7 +78,7 @@ fn programs_throw_objects_and_recurse_unless_those_are_left_out() {
 
 #[test]
 fn the_checker_rejects_the_mutants_that_misbehave() {
-    let printed = stress(&format!("mutants --without={UNFIXED} --count=12"));
+    let printed = stress("mutants --count=12");
     for kind in ["root store", "barrier"] {
         assert!(matches!(numbers(&printed, kind)[..], [_, _, (1..), 0]), "{printed}");
     }
@@ -92,7 +86,7 @@ fn the_checker_rejects_the_mutants_that_misbehave() {
 
 #[test]
 fn damaged_modules_are_lowered_or_refused() {
-    let printed = stress(&format!("fuzz --without={UNFIXED} --count=40"));
+    let printed = stress("fuzz --count=40");
     assert!(matches!(numbers(&printed, "modules pass")[..], [40, 40, _, (1..)]));
 }
 

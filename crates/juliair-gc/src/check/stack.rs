@@ -8,10 +8,12 @@ use juliair_core::{Error, ErrorKind, PassContext};
 use super::layout::slot_call;
 use super::objects::Object;
 use super::source::StackMemory;
-use crate::contract::copies::{Bytes, copied_from, follows_julias_convention};
+use crate::contract::copies::{Bytes, copied_from, is_poison_for_reference};
 use crate::contract::lanes::is_scalable;
-use crate::contract::parameters::{Returned, Signature, Writes, is_kept_until_return, is_loaded_word, may_read};
-use crate::contract::pointers::{PointerUse, split_offset};
+use crate::contract::parameters::{
+    CalleeWrite, Returned, Signature, Writes, is_kept_until_return, is_loaded_word, may_read,
+};
+use crate::contract::pointers::{PointerUse, may_hold_address, split_offset};
 use crate::contract::references::{holds_gc_pointer, holds_reference};
 
 pub(super) const ALL_BYTES: Range<i64> = i64::MIN..i64::MAX;
@@ -154,7 +156,9 @@ impl<'ir> Finder<'_, 'ir> {
                 self.shared_uses += usize::from(pointer.is_merged);
                 let Some(user) = site.user().as_inst() else { continue };
                 let mut aliases = List::new();
-                match PointerUse::of(user, site.index(), self.cx.module()) {
+                let used = PointerUse::of(user, site.index(), self.cx.module());
+                let is_passed = matches!(used, PointerUse::Passes { .. });
+                match used {
                     PointerUse::Offsets(step) => {
                         let offset = pointer.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
                         pending.push((user.value(), Pointer { offset, ..pointer }));
@@ -166,6 +170,10 @@ impl<'ir> Finder<'_, 'ir> {
                     },
                     PointerUse::Escapes => escape = Some(user),
                     used => escape = self.access(user, site.index(), used, pointer).or(escape),
+                }
+                let has_references = memory.references.as_ref().is_none_or(|offsets| !offsets.is_empty());
+                if has_references && is_passed && may_hold_address(user.ty()) {
+                    aliases.push(user.value());
                 }
                 for alias in aliases {
                     if (if is_in_frame { &mut self.merged_in_frame } else { &mut seen }).insert(alias) {
@@ -194,7 +202,12 @@ impl<'ir> Finder<'_, 'ir> {
         let touched = |lanes: &[Range<i64>], bytes: &Range<i64>| {
             lanes.partition_point(|lane| lane.end <= bytes.start)..lanes.partition_point(|lane| lane.start < bytes.end)
         };
-        let is_split = self.found.iter().any(|access| matches!(access.effect, Effect::PutUnknown { .. }));
+        let is_split = self.found.iter().any(|access| match access.effect {
+            Effect::Overwrite if access.inst.kind() == Kind::Store => {
+                is_poison_for_reference(access.inst.operand(0), self.cx) && !touched(&typed, &access.bytes).is_empty()
+            }
+            ref effect => matches!(effect, Effect::PutUnknown { .. }),
+        });
         let loads = self.found.iter().filter(|access| matches!(access.effect, Effect::Read { is_load: true }));
         let mut untyped: Vec<Range<i64>> = loads.map(|load| load.bytes.clone()).collect();
         untyped.retain(|bytes| touched(&typed, bytes).is_empty());
@@ -211,7 +224,7 @@ impl<'ir> Finder<'_, 'ir> {
                 continue;
             }
             lanes.iter().for_each(|lane| put(lane.clone(), is_split || contents == Bytes::ReferencesIfLoaded));
-            if inst.kind().is_call() && contents >= Bytes::ReferencesIfTyped {
+            if inst.kind().is_call() && contents >= Bytes::ReferencesIfTypedOrLoaded {
                 let loaded = untyped.iter().filter(|lane| lane.start < bytes.end && bytes.start < lane.end);
                 loaded.for_each(|lane| put(lane.clone(), true));
                 if contents == Bytes::References && lanes.is_empty() {
@@ -353,17 +366,9 @@ impl<'ir> Finder<'_, 'ir> {
             return None;
         }
         let writes = Writes::by_call(call, index, cx);
-        let mut add = |bytes: &Option<Range<i64>>, contents, is_unkept| {
-            let bytes = shifted(bytes).unwrap_or(ALL_BYTES);
+        for CalleeWrite { span, bytes: contents, is_unkept } in writes.of_references(cx) {
+            let bytes = shifted(&span).unwrap_or(ALL_BYTES);
             self.copies.push(Copy { inst, area: pointer.area, bytes, contents, is_unkept });
-        };
-        writes.references.iter().for_each(|bytes| add(bytes, Bytes::References, false));
-        writes.copies.iter().for_each(|bytes| add(bytes, Bytes::ReferencesIfTyped, false));
-        writes.unkept.iter().for_each(|bytes| add(bytes, Bytes::ReferencesIfTyped, true));
-        if writes.leaves_module && follows_julias_convention(cx) {
-            add(&None, Bytes::ReferencesIfLoaded, false);
-        } else if writes.leaves_module {
-            add(&None, Bytes::ReferencesIfTyped, writes.may_collect_outside);
         }
         writes.escapes.then_some(inst)
     }

@@ -6,13 +6,15 @@
 
 use std::ops::Range;
 
-use juliair_core::ir::{Call, HandleMap, HandleSet, Inst, Value};
+use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, Kind, List, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::cover::{Cover, Coverage};
 use super::objects::Object;
 use super::program::{Point, Program, Step};
 use super::stack::{Access, Effect};
+
+const MOST_OFFSETS: usize = 64;
 
 pub(super) fn check_stored(coverage: &mut Coverage<'_, '_>) -> Result<(), Error> {
     let program = coverage.program;
@@ -134,7 +136,29 @@ struct Path<'ir> {
     held_in: Option<u32>,
     /// Whether the object's definition has not run again.
     is_current: bool,
+    /// Whether the store would write to the same address again.
+    is_same_address: bool,
     freed_by: Option<Call<'ir>>,
+}
+
+impl Path<'_> {
+    fn state(self) -> (Option<u32>, bool, bool) {
+        (self.held_in, self.is_same_address, self.freed_by.is_some())
+    }
+}
+
+/// The blocks that must run again for a plain store to get another address.
+fn blocks_that_vary_address(store: Inst<'_>) -> Option<List<Block<'_>>> {
+    let mut address = (store.kind() == Kind::Store).then(|| store.operand(1))?;
+    let mut sources = List::new();
+    for _ in 0..MOST_OFFSETS {
+        let is_offset = matches!(address.kind(), Kind::Gep | Kind::BitCast | Kind::AddrSpaceCast);
+        let Some(offset) = address.as_inst().filter(|_| is_offset) else { break };
+        sources.extend(offset.operands().skip(1));
+        address = offset.operand(0);
+    }
+    sources.push(address);
+    Some(sources.into_iter().filter_map(|source| Some(source.as_inst()?.block())).collect())
 }
 
 struct Walk<'c, 'a, 'ir> {
@@ -157,10 +181,15 @@ impl<'ir> Walk<'_, '_, 'ir> {
             holder => (holder == Holder::Frame).then_some(0),
         };
         let definition = self.object.map(|object| program.objects.nodes[object.index()].point);
+        let put_point = start;
         let (mut seen, mut jumps) = (HandleSet::default(), HandleSet::default());
-        let mut pending = vec![(start, Path { held_in, is_current: true, freed_by: None })];
+        let varying = blocks_that_vary_address(self.put.inst);
+        let keeps_address = |block| varying.as_ref().is_some_and(|it| !it.contains(&program.cfg.block(block)));
+        let first = Path { held_in, is_current: true, is_same_address: varying.is_some(), freed_by: None };
+        let mut pending = vec![(start, first)];
         'paths: while let Some((start, mut path)) = pending.pop() {
             let (points, block) = program.points_after(start);
+            path.is_same_address &= start == put_point || keeps_address(block);
             for point in points {
                 if self.is_safe_for_good(point.previous(), path, start) || !self.step(point, &mut path)? {
                     continue 'paths;
@@ -169,19 +198,19 @@ impl<'ir> Walk<'_, '_, 'ir> {
                 // A call that never collects may jump too, so the end of a block counts as well.
                 let may_jump =
                     matches!(program.steps[point.index()], Step::Safepoint { .. }) || point == program.end(block);
-                if may_jump && jumps.insert((path.held_in, path.freed_by.is_some())) {
+                if may_jump && jumps.insert(path.state()) {
                     let path = Path { is_current: false, ..path };
                     pending.extend(self.outlook.second_returns.iter().map(|&point| (point, path)));
                 }
             }
-            if start == program.end(block) && jumps.insert((path.held_in, path.freed_by.is_some())) {
+            if start == program.end(block) && jumps.insert(path.state()) {
                 let path = Path { is_current: false, ..path };
                 pending.extend(self.outlook.second_returns.iter().map(|&point| (point, path)));
             }
             for next in program.cfg.successors(block) {
                 let enter = program.starts[next.index()];
                 let path = Path { is_current: path.is_current && definition != Some(enter), ..path };
-                if seen.insert((*next, path.held_in, path.is_current, path.freed_by.is_some())) {
+                if seen.insert((*next, path.is_current, path.state())) {
                     pending.push((enter, path));
                 }
             }
@@ -239,6 +268,7 @@ impl<'ir> Walk<'_, '_, 'ir> {
                     }
                 }
             }
+            Step::Stack(access) if std::ptr::eq(&raw const **access, put) && path.is_same_address => return Ok(false),
             Step::Stack(access) if access.area.may_be(put.area) => match (&access.effect, path.freed_by) {
                 (Effect::Overwrite | Effect::Undefine, _) if access.area.address == put.area.address => {
                     return Ok(self.bytes.start < access.bytes.start || access.bytes.end < self.bytes.end);

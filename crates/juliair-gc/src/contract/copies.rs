@@ -17,6 +17,8 @@ pub(crate) enum Bytes {
     ReferencesIfLoaded,
     /// References wherever the type of the memory that gets them has one.
     ReferencesIfTyped,
+    /// References there, and wherever the function loads one.
+    ReferencesIfTypedOrLoaded,
     /// References, whatever that type says.
     References,
 }
@@ -42,7 +44,7 @@ pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: 
     if may_be_split && is_julia && cx.has(Behaviour::SPLITS_REFERENCES_FROM_DATA) {
         Bytes::ReferencesIfLoaded
     } else {
-        Bytes::ReferencesIfTyped
+        Bytes::ReferencesIfTypedOrLoaded
     }
 }
 
@@ -51,6 +53,11 @@ pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: 
 /// need not.
 pub(crate) fn follows_julias_convention(cx: &PassContext<'_>) -> bool {
     cx.runtime().collector().is_none()
+}
+
+/// Whether a struct that gets `value` in the place of a reference is one whose references travel apart.
+pub(crate) fn is_poison_for_reference<'ir>(value: Value<'ir>, cx: &PassContext<'ir>) -> bool {
+    value.kind().is_constant() && !value.is_null() && !holds_reference(value.ty()) && follows_julias_convention(cx)
 }
 
 /// How many values one question looks at.

@@ -14,8 +14,9 @@ use juliair_core::ir::{
 };
 
 use super::calls::{is_required_tail_call, is_safepoint};
+use super::copies::{Bytes, follows_julias_convention};
 use super::lanes::is_scalable;
-use super::pointers::{PointerUse, is_variable, split_offset};
+use super::pointers::{PointerUse, is_variable, may_hold_address, split_offset};
 use super::references::{holds_reference, is_all_references, is_gc_pointer};
 
 /// The attribute of the parameter that is the thread's state, in a custom runtime.
@@ -157,21 +158,30 @@ pub(crate) fn may_write_callers_references<'ir>(function: Function<'ir>, cx: &Pa
 #[derive(Default)]
 pub(crate) struct Writes {
     /// The bytes that get references, where they are known.
-    pub(crate) references: List<Option<Range<i64>>>,
+    references: List<Option<Range<i64>>>,
     /// Those that get bytes from other memory, which may be references.
-    pub(crate) copies: List<Option<Range<i64>>>,
+    copies: List<Option<Range<i64>>>,
     /// Those that get numbers.
     pub(crate) data: List<Option<Range<i64>>>,
     /// Some get zeros, or one byte throughout.
     clears: bool,
     /// The pointer goes to code that is not in the module.
-    pub(crate) leaves_module: bool,
+    leaves_module: bool,
     /// That code may collect.
-    pub(crate) may_collect_outside: bool,
+    may_collect_outside: bool,
     /// The pointer goes where it cannot be followed.
     pub(crate) escapes: bool,
     /// The bytes that may get references, with a safepoint at which nothing keeps those alive.
-    pub(crate) unkept: List<Option<Range<i64>>>,
+    unkept: List<Option<Range<i64>>>,
+}
+
+/// Bytes that a call may write through an argument.
+pub(crate) struct CalleeWrite {
+    /// Where, from the argument on, if that is known.
+    pub(crate) span: Option<Range<i64>>,
+    pub(crate) bytes: Bytes,
+    /// Whether a collection may come between the write and the end of the call, with nothing to keep them alive.
+    pub(crate) is_unkept: bool,
 }
 
 /// A pointer that is being followed.
@@ -189,6 +199,21 @@ impl Writes {
         let mut search = Search::new(cx.module(), Some(cx));
         search.enter(call, index, Some(0), false);
         search.run()
+    }
+
+    /// Each write that may be of references.
+    pub(crate) fn of_references(&self, cx: &PassContext<'_>) -> Vec<CalleeWrite> {
+        let write = |span: &Option<Range<i64>>, bytes, is_unkept| CalleeWrite { span: span.clone(), bytes, is_unkept };
+        let mut writes: Vec<_> = self.references.iter().map(|span| write(span, Bytes::References, false)).collect();
+        writes.extend(self.copies.iter().map(|span| write(span, Bytes::ReferencesIfTypedOrLoaded, false)));
+        writes.extend(self.unkept.iter().map(|span| write(span, Bytes::ReferencesIfTypedOrLoaded, true)));
+        // C code that Julia calls must itself keep alive what it has written, until it returns.
+        if self.leaves_module && follows_julias_convention(cx) {
+            writes.push(write(&None, Bytes::ReferencesIfTyped, false));
+        } else if self.leaves_module {
+            writes.push(write(&None, Bytes::ReferencesIfTypedOrLoaded, self.may_collect_outside));
+        }
+        writes
     }
 
     fn through<'ir>(pointer: Value<'ir>, module: Module<'ir>) -> Self {
@@ -256,6 +281,9 @@ impl<'a, 'ir> Search<'a, 'ir> {
     fn visit(&mut self, user: Inst<'ir>, index: u32, alias: Alias<'ir>) {
         let used = PointerUse::of(user, index, self.module);
         let bytes = used.bytes(user, alias.offset, self.module);
+        if matches!(used, PointerUse::Passes { .. }) && may_hold_address(user.ty()) {
+            self.pending.push(Alias { pointer: user.value(), offset: None, ..alias });
+        }
         match used {
             PointerUse::Offsets(step) => {
                 let offset = alias.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));

@@ -7,6 +7,7 @@ use juliair_core::ir::{Attr, Call, Inst, Kind, LlvmIntrinsic, MemoryEffects, Mod
 
 use super::calls::{Callee, ROOTS};
 use super::lanes::LaneMove;
+use super::references::any_scalar;
 
 /// One use of a pointer, or of an integer that holds one.
 #[derive(Clone, Copy)]
@@ -35,12 +36,14 @@ pub(crate) enum PointerUse<'ir> {
     /// The target of `memcpy` or `memmove`.
     CopiesTo,
     CopiesFrom,
-    /// It is an argument of a call that is none of the above.
+    /// It is an argument of a call that is none of the above, and that may return it.
     Passes {
         may_write: bool,
     },
     /// The pointer itself is stored by a plain store.
     IsStored,
+    /// It is returned as a pointer.
+    IsReturned,
     /// Anything else.
     Escapes,
 }
@@ -53,6 +56,7 @@ impl<'ir> PointerUse<'ir> {
             (Kind::Load, _) => Self::Loads { ty: inst.ty(), is_whole: true },
             (Kind::Store, 1) => Self::Writes { value: 0, is_plain: true, also_reads: false },
             (Kind::Store, _) => Self::IsStored,
+            (Kind::Ret, _) if may_hold_address(inst.operand(0).ty()) => Self::IsReturned,
             (Kind::AtomicRmw, 0) => exchanges(1),
             (Kind::CmpXchg, 0) => exchanges(2),
             (Kind::Gep, 0) => Self::Offsets(inst.ty().is_pointer().then(|| inst.gep_constant_offset(module)).flatten()),
@@ -119,6 +123,11 @@ impl<'ir> PointerUse<'ir> {
         };
         Some(offset?..offset?.checked_add_unsigned(length?)?)
     }
+}
+
+/// Whether a call's result of this type may be a pointer that the call was given.
+pub(crate) fn may_hold_address(ty: Type<'_>) -> bool {
+    any_scalar(ty, |scalar| scalar.address_space().is_some_and(|space| space != address_space::TRACKED))
 }
 
 const LANE_LOADS: [&str; 4] =

@@ -32,7 +32,7 @@ fn is_aggregate(ty: Type<'_>) -> bool {
     matches!(ty.kind(), TypeKind::Struct | TypeKind::Array)
 }
 
-fn any_scalar<'ir>(ty: Type<'ir>, test: impl Fn(Type<'ir>) -> bool) -> bool {
+pub(super) fn any_scalar<'ir>(ty: Type<'ir>, test: impl Fn(Type<'ir>) -> bool) -> bool {
     if !is_aggregate(ty) {
         return test(ty);
     }

@@ -187,8 +187,12 @@ impl<'ir> Walk<'ir> {
             Kind::Load | Kind::VaArg => self.use_value(inst.operand(0)),
             Kind::Store => self.visit_store(inst, block),
             Kind::AtomicRmw | Kind::CmpXchg => inst.operands().for_each(|operand| self.use_value(operand)),
-            // Its lanes have no objects of their own, so the one that is taken out is a new object.
-            Kind::ExtractElement if is_scalable(inst.operand(0).ty()) => self.use_value(inst.operand(0)),
+            // The lanes of a scalable vector have no objects of their own, so the result may be a new object.
+            Kind::ExtractElement | Kind::InsertElement | Kind::ShuffleVector | Kind::Select
+                if is_scalable(inst.operand(0).ty()) =>
+            {
+                inst.operands().for_each(|operand| self.use_value(operand));
+            }
             Kind::Call | Kind::Invoke | Kind::CallBr => self.visit_call(inst.as_call().expect("a call"), callee, block),
             Kind::ICmp => self.visit_comparison(inst),
             Kind::InsertValue if matches!(inst.operand(0).kind(), Kind::Undef | Kind::Poison) => {

@@ -85,17 +85,20 @@ impl Emitter<'_> {
         if place.home == Home::UntypedStack || !self.sometimes(Feature::StackAddresses, 2) {
             return Pointer { ty: "ptr", value: start.clone() };
         }
+        // References outside the frame cannot be rooted once anything may write them, and are refused.
+        let is_root_array = !place.layout.has_numbers() && start != "%memory";
+        let may_escape = is_root_array || place.layout.references().next().is_none();
         let value = match (self.dice.below(6), &place.holder) {
-            (0, _) => value!(self, "call ptr @launder(ptr {start})"),
             (1, _) => {
                 let number = value!(self, "ptrtoint ptr {start} to i64");
                 value!(self, "inttoptr i64 {number} to ptr")
             }
-            (2, _) | (_, None) => {
+            (2, _) | (3.., None) if may_escape => {
                 emit!(self, "store volatile ptr {start}, ptr @scratch");
                 value!(self, "load volatile ptr, ptr @scratch")
             }
-            (_, Some(holder)) => value!(self, "load ptr, ptr {holder}"),
+            (2.., Some(holder)) => value!(self, "load ptr, ptr {holder}"),
+            _ => value!(self, "call ptr @launder(ptr {start})"),
         };
         Pointer { ty: "ptr", value }
     }

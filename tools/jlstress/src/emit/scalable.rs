@@ -2,7 +2,6 @@
 
 use super::variables::Sort;
 use super::{DERIVED, Emitter, OBJECT, mangled};
-use crate::feature::Feature;
 use crate::runtime::node::{MUTABLE_FIELDS, NUMBERS};
 
 /// Each lane points at a number of one node.
@@ -152,35 +151,17 @@ impl Emitter<'_> {
         self.note(&total);
     }
 
+    /// One that lives across a safepoint has the same object in every lane, as no slots could hold others.
     pub(super) fn new_scalable_objects(&mut self) -> String {
-        if self.dice.one_in(2) {
-            return self.gathered_children();
-        }
         let object = self.object_or_new();
         self.splat(OBJECT, &object)
     }
 
     pub(super) fn scalable_objects(&mut self) {
-        let ty = SCALABLE_OBJECTS;
-        let objects = match self.dice.below(6) {
-            0 => self.new_scalable_objects(),
-            1 => {
-                let (object, old, lane) =
-                    (self.object_or_new(), self.read(Sort::ScalableObjects), self.scalable_lane());
-                value!(self, "insertelement {ty} {old}, {OBJECT} {object}, i64 {lane}")
-            }
-            2 => {
-                let (new, old, mask) =
-                    (self.new_scalable_objects(), self.read(Sort::ScalableObjects), self.scalable_mask());
-                value!(self, "select {mask}, {ty} {new}, {ty} {old}")
-            }
-            3 if self.has(Feature::LaneIntrinsics) => {
-                let (pair, old) = (self.new_vector(), self.read(Sort::ScalableObjects));
-                let arguments = [format!("{ty} {old}"), format!("{} {pair}", Sort::Vector.ty()), "i64 0".to_owned()];
-                self.call_intrinsic(ty, "vector.insert.nxv2p10.v2p10", &arguments)
-            }
-            _ => return self.read_scalable(Sort::ScalableObjects),
-        };
+        if self.dice.one_in(3) {
+            return self.read_scalable(Sort::ScalableObjects);
+        }
+        let objects = self.new_scalable_objects();
         self.assign(Sort::ScalableObjects, &objects);
     }
 }

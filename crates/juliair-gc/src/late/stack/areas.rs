@@ -6,7 +6,8 @@
 
 use juliair_core::ir::{Attr, HandleMap, Inst, Module, Place, Type, Value};
 
-use crate::contract::pointers::PointerUse;
+use crate::contract::pointers::{PointerUse, may_hold_address};
+use crate::contract::references::{holds_reference, is_reference};
 use crate::late::lists::Lists;
 use crate::late::scan::Scan;
 
@@ -60,12 +61,18 @@ impl<'ir> Areas<'ir> {
             scan,
             module,
             parents: (0..areas.len() as u32).collect(),
+            has_references: areas.iter().map(|area| holds_reference(area.ty)).collect(),
             merges: HandleMap::default(),
             found: Vec::new(),
             pending: Vec::new(),
         };
-        for (area, found) in (0..).zip(&areas) {
-            walk.follow(found.base, Target { area, is_merged: false }, Some(0));
+        // What follows a merge is walked once, for the first area that reaches it.
+        for has_references in [true, false] {
+            for (area, found) in (0..).zip(&areas) {
+                if walk.has_references[area as usize] == has_references {
+                    walk.follow(found.base, Target { area, is_merged: false }, Some(0));
+                }
+            }
         }
         walk.follow_through_memory();
         let groups: Vec<u32> = (0..areas.len() as u32).map(|area| walk.group(area)).collect();
@@ -96,6 +103,8 @@ struct Walk<'a, 'ir> {
     module: Module<'ir>,
     /// A union-find forest of the groups.
     parents: Vec<u32>,
+    /// By area, as its type says.
+    has_references: Vec<bool>,
     /// Each value that may be one of several pointers, with an area of its group.
     merges: HandleMap<Value<'ir>, u32>,
     found: Vec<(Target, Access<'ir>)>,
@@ -146,7 +155,13 @@ impl<'ir> Walk<'_, 'ir> {
                     }
                     PointerUse::Merges => _ = self.merge(inst.value(), target.area),
                     PointerUse::Ignores => {}
-                    used => self.found.push((target, Access { inst, operand: site.index(), used, offset })),
+                    used => {
+                        let is_passed = matches!(used, PointerUse::Passes { .. });
+                        if is_passed && self.has_references[target.area as usize] && may_hold_address(inst.ty()) {
+                            self.merge(inst.value(), target.area);
+                        }
+                        self.found.push((target, Access { inst, operand: site.index(), used, offset }));
+                    }
                 }
             }
         }
@@ -216,7 +231,7 @@ impl<'ir> Walk<'_, 'ir> {
 }
 
 fn may_be_address<'ir>(ty: Type<'ir>, module: Module<'ir>) -> bool {
-    !crate::contract::references::is_reference(ty)
+    !is_reference(ty)
         && !ty.is_floating_point()
         && module.store_size(ty).is_none_or(|size| size >= module.pointer_size(0).into())
 }

@@ -6,9 +6,9 @@ use juliair_core::ir::{Attr, Call, Inst, Place, Type};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::areas::Access;
-use crate::contract::copies::{Bytes, copied_from, follows_julias_convention};
+use crate::contract::copies::{Bytes, copied_from, follows_julias_convention, is_poison_for_reference};
 use crate::contract::lanes::is_scalable;
-use crate::contract::parameters::{RETURN_ROOTS, Returned, Signature, Writes, is_loaded_word, may_read};
+use crate::contract::parameters::{CalleeWrite, RETURN_ROOTS, Returned, Signature, Writes, is_loaded_word, may_read};
 use crate::contract::pointers::PointerUse;
 use crate::contract::references::holds_reference;
 
@@ -54,19 +54,22 @@ pub(super) struct Effects<'ir> {
     pub(super) stores: Vec<Store<'ir>>,
     pub(super) copies: Vec<Copy<'ir>>,
     pub(super) reads: Vec<Read<'ir>>,
+    /// The bytes that are given a constant number other than 0, as Julia gives the unused places of references.
+    pub(super) poisoned: Vec<Range<i64>>,
     /// The bytes that are accessed as numbers.
     pub(super) data: Vec<Span>,
     /// The writes that surely fill their bytes.
     pub(super) fills: Vec<(Inst<'ir>, Range<i64>)>,
     pub(super) lifetime_markers: Vec<Inst<'ir>>,
     pub(super) escape: Option<Inst<'ir>>,
+    catches: bool,
 }
 
 impl<'ir> Effects<'ir> {
     /// # Errors
     /// If a call's attribute for returned roots is malformed.
-    pub(super) fn of(accesses: &[Access<'ir>], cx: &PassContext<'ir>) -> Result<Self, Error> {
-        let mut effects = Self::default();
+    pub(super) fn of(accesses: &[Access<'ir>], catches: bool, cx: &PassContext<'ir>) -> Result<Self, Error> {
+        let mut effects = Self { catches, ..Self::default() };
         accesses.iter().try_for_each(|access| effects.add(access, cx))?;
         Ok(effects)
     }
@@ -95,8 +98,9 @@ impl<'ir> Effects<'ir> {
                     self.stores.push(Store { inst, address: operand, value, span, is_plain });
                 } else if is_loaded_word(written, cx.module()) {
                     let bytes = copied_from(written.operand(0), inst.function(), cx);
-                    self.add_copy(inst, span, bytes.min(Bytes::ReferencesIfTyped));
+                    self.add_copy(inst, span, bytes.min(Bytes::ReferencesIfTypedOrLoaded));
                 } else if !written.is_null() {
+                    self.poisoned.extend(span.clone().filter(|_| is_poison_for_reference(written, cx)));
                     self.data.push(span);
                 }
             }
@@ -144,18 +148,15 @@ impl<'ir> Effects<'ir> {
         match signature.returned(index, cx) {
             Some(Returned::Roots(count)) => self.returned_roots = self.returned_roots.max(Some(count)),
             Some(Returned::DataBesideRoots) => self.has_data_beside_roots = true,
+            // Nothing can read what C code writes before it throws, unless the function catches.
+            None if !self.catches
+                && follows_julias_convention(cx)
+                && call.attribute(Place::Function, Attr::NoReturn).is_some()
+                && call.callee().is_some_and(|it| it.is_declaration()) => {}
             None if may_write && result.is_none_or(holds_reference) => {
                 let writes = Writes::by_call(call, index, cx);
-                let mut add = |span: &Span, bytes, is_unkept| {
-                    self.copies.push(Copy { inst, span: shifted(span), bytes, is_unkept });
-                };
-                writes.references.iter().for_each(|span| add(span, Bytes::References, false));
-                writes.copies.iter().for_each(|span| add(span, Bytes::ReferencesIfTyped, false));
-                writes.unkept.iter().for_each(|span| add(span, Bytes::ReferencesIfTyped, true));
-                if writes.leaves_module && follows_julias_convention(cx) {
-                    add(&None, Bytes::ReferencesIfLoaded, false);
-                } else if writes.leaves_module {
-                    add(&None, Bytes::ReferencesIfTyped, writes.may_collect_outside);
+                for CalleeWrite { span, bytes, is_unkept } in writes.of_references(cx) {
+                    self.copies.push(Copy { inst, span: shifted(&span), bytes, is_unkept });
                 }
                 self.data.extend(writes.data.iter().map(shifted));
                 self.escape = self.escape.or(writes.escapes.then_some(inst));

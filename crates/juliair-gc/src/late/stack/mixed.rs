@@ -70,7 +70,9 @@ fn copies_of_references<'a, 'ir: 'a>(
     copies: impl Iterator<Item = &'a Copy<'ir>>,
 ) -> impl Iterator<Item = &'a Copy<'ir>> {
     let is_loaded = effects.sample(|effects| &effects.reads).any(|read| read.loaded.is_some());
-    let is_split = effects.own.has_data_beside_roots || effects.shared.has_data_beside_roots;
+    let is_split = effects.own.has_data_beside_roots
+        || effects.shared.has_data_beside_roots
+        || effects.own.poisoned.iter().any(|bytes| lanes.touches(&Some(bytes.clone())));
     let is_valid = move |copy: &Copy<'ir>| is_loaded || !is_split && copy.bytes > Bytes::ReferencesIfLoaded;
     copies.filter(move |copy| lanes.touches(&copy.span) && is_valid(copy))
 }
@@ -176,7 +178,8 @@ impl<'ir> Planner<'_, 'ir> {
             }
         }
         // A number that is loaded and stored may be a short copy, but is far more often a number.
-        let is_opaque = |copy: &&Copy<'ir>| copy.inst.kind().is_call() && copy.bytes >= Bytes::ReferencesIfTyped;
+        let is_opaque =
+            |copy: &&Copy<'ir>| copy.inst.kind().is_call() && copy.bytes >= Bytes::ReferencesIfTypedOrLoaded;
         let opaque: Vec<&Copy<'ir>> = copies().filter(is_opaque).collect();
         let may_be_written_elsewhere = !is_julia && effects.escape().is_some();
         if !opaque.is_empty() || may_be_written_elsewhere {

@@ -127,7 +127,7 @@ impl<'ir> Planner<'_, 'ir> {
                 }
                 let shared = areas.shared_accesses(first);
                 if groups[first].is_none() && !shared.is_empty() {
-                    let mut effects = Effects::of(shared, self.cx)?;
+                    let mut effects = Effects::of(shared, self.scan.catches(), self.cx)?;
                     effects.stores.sort_by_cached_key(|store| self.is_steady(store));
                     effects.copies.sort_by_key(|copy| Reverse((copy.is_unkept, copy.bytes)));
                     effects.reads.sort_by_key(|read| read.loaded.is_none());
@@ -135,7 +135,10 @@ impl<'ir> Planner<'_, 'ir> {
                     groups[first] = Some(Box::new(Group { effects, has_array: false, has_shadows: false }));
                 }
                 self.refreshes_left += mixed::REFRESHES_PER_ACCESS * own.len();
-                let (effects, group) = (Effects::of(own, self.cx)?, groups[first].as_deref_mut().unwrap_or(&mut none));
+                let (effects, group) = (
+                    Effects::of(own, self.scan.catches(), self.cx)?,
+                    groups[first].as_deref_mut().unwrap_or(&mut none),
+                );
                 match self.words_in_frame(area, &effects, &group.effects)? {
                     Some(words) => self.add_array(area, words, (own, effects), (shared, group)),
                     None => self.plan_mixed(area, &effects, group)?,
@@ -235,7 +238,8 @@ impl<'ir> Planner<'_, 'ir> {
         });
         for &(store, block, next_safepoint) in &scan.sites.reference_stores {
             let may_collect_after = || {
-                scan.safepoints_in(block).contains(&(next_safepoint as usize))
+                scan.first_returning_twice.is_some_and(|first| first <= block)
+                    || scan.safepoints_in(block).contains(&(next_safepoint as usize))
                     || scan.cfg.successors(block).iter().any(|next| before_safepoints[next.index()])
             };
             if is_kept_until_return(store, self.cx) && may_collect_after() {
