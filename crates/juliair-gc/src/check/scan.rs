@@ -59,7 +59,7 @@ pub(super) fn scan<'old, 'ir>(
     }
 
     let layout = Layout::new(cx.module(), &sizes)?;
-    let Accesses { by_instruction, lanes, unseen_write } = Accesses::new(function, &allocas, cx)?;
+    let Accesses { by_instruction, lanes, unseen_write } = Accesses::new(function, &cfg, &allocas, cx)?;
     let mut scanner = Scanner {
         events: &source.events,
         counterpart,

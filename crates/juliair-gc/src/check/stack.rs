@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use juliair_core::analysis::Cfg;
 use juliair_core::ir::{Attr, Call, Function, HandleMap, HandleSet, Inst, Kind, List, Place, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
@@ -83,12 +84,14 @@ impl<'ir> Accesses<'ir> {
     /// If following the addresses would take too long.
     pub(super) fn new(
         function: Function<'ir>,
+        cfg: &Cfg<'ir>,
         memories: &[(Value<'ir>, &StackMemory)],
         cx: &PassContext<'ir>,
     ) -> Result<Self, Error> {
         let accesses = Self { by_instruction: HandleMap::default(), lanes: HandleMap::default(), unseen_write: None };
         let mut finder = Finder {
             cx,
+            cfg,
             accesses,
             found: Vec::new(),
             copies: Vec::new(),
@@ -125,6 +128,7 @@ struct Copy<'ir> {
 
 struct Finder<'a, 'ir> {
     cx: &'a PassContext<'ir>,
+    cfg: &'a Cfg<'ir>,
     accesses: Accesses<'ir>,
     /// Those of the area in hand.
     found: Vec<Access<'ir>>,
@@ -154,7 +158,7 @@ impl<'ir> Finder<'_, 'ir> {
         while let Some((value, pointer)) = pending.pop() {
             for site in value.uses() {
                 self.shared_uses += usize::from(pointer.is_merged);
-                let Some(user) = site.user().as_inst() else { continue };
+                let Some(user) = site.user().as_inst().filter(|user| self.cfg.id(user.block()).is_some()) else { continue };
                 let mut aliases = List::new();
                 let used = PointerUse::of(user, site.index(), self.cx.module());
                 let is_passed = matches!(used, PointerUse::Passes { .. });

@@ -251,7 +251,7 @@ impl<'ir> Allocators<'ir> {
 
 /// Whether `call` allocates an object, as far as its type and effects tell, and yet claims not to
 /// read some memory.
-pub(super) fn hides_collector_reads(call: Call<'_>) -> bool {
+pub(crate) fn hides_collector_reads(call: Call<'_>) -> bool {
     call.ty().address_space() == Some(address_space::TRACKED) && {
         let effects = call.memory_effects();
         effects.contains(MemoryEffects::WRITE_INACCESSIBLE) && !effects.contains(MemoryEffects::READ)
@@ -260,17 +260,16 @@ pub(super) fn hides_collector_reads(call: Call<'_>) -> bool {
 
 /// Allows `call` and its callee to read all memory. LLVM believes the stricter of the two.
 pub(super) fn let_collector_read<'ir>(call: Call<'ir>, callee: Function<'ir>) {
-    let widened = |attributes: Attributes<'ir>| {
-        let (module, effects) = (callee.module(), attributes.memory_effects());
-        (!effects.contains(MemoryEffects::READ)).then(|| {
-            attributes.with(module, Place::Function, &[module.memory_attribute(effects | MemoryEffects::READ)])
-        })
-    };
-    if let Some(attributes) = widened(call.attributes()) {
-        call.set_attributes(attributes);
-    }
-    if let Some(attributes) = widened(callee.attributes()) {
-        callee.set_attributes(attributes);
+    call.set_attributes(with_collector_reads(call.attributes(), call));
+    callee.set_attributes(with_collector_reads(callee.attributes(), call));
+}
+
+/// The attributes of `call` or of its callee, allowed to read all memory.
+pub(crate) fn with_collector_reads<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes<'ir> {
+    let (module, effects) = (call.function().module(), attributes.memory_effects());
+    match effects.contains(MemoryEffects::READ) {
+        true => attributes,
+        false => attributes.with(module, Place::Function, &[module.memory_attribute(effects | MemoryEffects::READ)]),
     }
 }
 

@@ -5,6 +5,7 @@ mod final_lowering;
 mod frame;
 mod ptls;
 
+pub(crate) use allocator::{hides_collector_reads, with_collector_reads};
 pub(crate) use frame::ZEROED_WHEN_PUSHED;
 
 pub(crate) mod exports {

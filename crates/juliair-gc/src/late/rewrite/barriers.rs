@@ -48,6 +48,11 @@ impl<'ir> Barriers<'ir> {
         Ok(Self { sites: barriers().map(site).collect(), queue })
     }
 
+    /// Whether there are any, and this pass expands them.
+    pub(super) fn are_expanded(&self) -> bool {
+        self.queue.is_some()
+    }
+
     pub(super) fn lower(&self, cx: &PassContext<'ir>) -> Changed {
         let (mut dropped, mut kept) = (0, Vec::new());
         for (call, intrinsic, young) in self.sites.iter().filter(|site| !site.0.is_erased()) {

@@ -1,21 +1,31 @@
-//! Dropping the memory effects of calls that are marked as safepoints. They held while the frame was implicit, and
-//! would now let LLVM delete the stores to it.
+//! Widening the memory effects of safepoints. They held while the frame and the collector's bits were implicit, and
+//! would now let LLVM delete the stores to the frame, or take a tag to be what it was before the collection.
 
-use juliair_core::ir::{Attr, Attributes, Call, Place};
+use juliair_core::ir::{Attr, Attributes, Call, MemoryEffects, Place};
 
 use crate::contract::calls::is_marked_safepoint;
 use crate::late::scan::Scan;
+use crate::runtime_calls::{hides_collector_reads, with_collector_reads};
 
-/// Returns whether the function has such a call.
-pub(super) fn admit_collection(scan: &Scan<'_>) -> bool {
+/// `has_plain_tag_loads` says that a barrier reads tags with loads that LLVM may merge. Returns whether any call changed.
+pub(super) fn admit_collection(scan: &Scan<'_>, has_plain_tag_loads: bool) -> bool {
     let mut has_changed = false;
-    for call in scan.safepoints.iter().map(|safepoint| safepoint.call).filter(|&call| is_marked_safepoint(call)) {
-        call.set_attributes(unrestricted(call.attributes(), call));
+    for call in scan.safepoints.iter().map(|safepoint| safepoint.call) {
+        let widened = match call.memory_effects() {
+            _ if is_marked_safepoint(call) => unrestricted,
+            effects if effects == MemoryEffects::all() || call.intrinsic().is_some() => continue,
+            _ if has_plain_tag_loads => unrestricted,
+            effects if effects.contains(MemoryEffects::READ) => continue,
+            // Final lowering sees to allocators.
+            _ if call.callee().is_some() && hides_collector_reads(call) => continue,
+            _ => with_collector_reads,
+        };
+        call.set_attributes(widened(call.attributes(), call));
         // LLVM intersects a call's effects with its callee's.
         if let Some(callee) =
             call.callee().filter(|callee| callee.intrinsic().is_none() && callee.llvm_intrinsic().is_none())
         {
-            callee.set_attributes(unrestricted(callee.attributes(), call));
+            callee.set_attributes(widened(callee.attributes(), call));
         }
         has_changed = true;
     }

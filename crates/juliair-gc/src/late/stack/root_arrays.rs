@@ -2,7 +2,7 @@
 
 use juliair_core::PassContext;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Builder, HandleSet, Inst, Kind, LlvmIntrinsic, Value};
+use juliair_core::ir::{Builder, HandleSet, Inst, Kind, List, LlvmIntrinsic, Value};
 
 use super::RootArray;
 use crate::contract::calls::is_safepoint;
@@ -17,10 +17,12 @@ pub(in crate::late) fn move_into_frame<'ir>(
     cx: &PassContext<'ir>,
 ) -> Value<'ir> {
     // The collector reads a slot for as long as the frame is pushed.
-    for &marker in array.lifetime_markers.iter().filter(|marker| !marker.is_erased()) {
+    let alloca = array.alloca;
+    let users = alloca.uses().into_iter().filter_map(|site| site.user().as_inst());
+    let with_unreachable: List<Inst<'ir>> = users.filter(|user| is_lifetime_marker(user.value())).collect();
+    for &marker in array.lifetime_markers.iter().chain(&with_unreachable).filter(|marker| !marker.is_erased()) {
         cx.erase(marker);
     }
-    let alloca = array.alloca;
     let address = at.to_address_space(slot, alloca.ty().address_space().unwrap_or(0));
     address.take_name(alloca.value());
     alloca.replace_uses_with(address);
