@@ -21,6 +21,18 @@ pub(super) fn slot_call(address: Value<'_>) -> Option<Call<'_>> {
     address.strip_pointer_casts().as_call().filter(|call| call.intrinsic() == Some(Intrinsic::GetGcFrameSlot))
 }
 
+/// The slots that a `byval` parameter is copied to, if nothing else is done with it, and otherwise `address`.
+pub(super) fn or_copy_in_frame(address: Value<'_>) -> Value<'_> {
+    fn only_user(value: Value<'_>, kind: Kind) -> Option<Value<'_>> {
+        let mut users = value.users();
+        users.next().filter(|user| user.kind() == kind && users.next().is_none())
+    }
+    let load = only_user(address, Kind::Load).filter(|_| address.as_inst().is_none());
+    let copy = load.and_then(|load| only_user(load, Kind::Store)).map(|store| store.operand(1));
+    // A spill's address has no use but its store.
+    copy.filter(|&copy| slot_call(copy).is_some() && copy.users().nth(1).is_some()).unwrap_or(address)
+}
+
 fn fault(message: &str, culprit: Value<'_>) -> Error {
     Error::new(ErrorKind::Rooting, message).at(culprit)
 }

@@ -13,7 +13,7 @@ use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::barriers::Barriers;
 use super::calls;
-use super::layout::Layout;
+use super::layout::{Layout, or_copy_in_frame};
 use super::objects::{Definition, Object, Objects};
 use super::program::{Need, Point, Program, Step};
 use super::source::{Event, Origin, Source};
@@ -44,7 +44,7 @@ pub(super) fn scan<'old, 'ir>(
     });
     let objects = Objects::new(function.value(), origins.collect());
     let allocas: Vec<_> =
-        source.allocas.iter().filter_map(|(alloca, memory)| Some((counterpart(*alloca)?, memory))).collect();
+        source.allocas.iter().filter_map(|(alloca, memory)| Some((or_copy_in_frame(counterpart(*alloca)?), memory))).collect();
     let sizes: Vec<_> = allocas.iter().map(|&(address, memory)| (address, memory.bytes)).collect();
 
     let cfg = Cfg::new(function);

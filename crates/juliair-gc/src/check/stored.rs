@@ -274,7 +274,8 @@ impl<'ir> Walk<'_, '_, 'ir> {
                     return Ok(self.bytes.start < access.bytes.start || access.bytes.end < self.bytes.end);
                 }
                 (&Effect::Mirror { slot }, _) if self.holder == Holder::Mirror && access.bytes == self.bytes => {
-                    path.held_in = Some(slot);
+                    // A later load may be spilled for its own sake, to a slot that is soon reused.
+                    path.held_in.get_or_insert(slot);
                 }
                 (&Effect::Read { is_load }, Some(call))
                     if overlap(&access.bytes, &self.bytes) && (is_load || !self.needs_load()) =>

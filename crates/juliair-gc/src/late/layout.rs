@@ -29,8 +29,8 @@ impl Layout {
         let (mut end, mut alignment) = (0, USUAL_ALIGNMENT);
         let mut arrays = Vec::with_capacity(roots.arrays.len());
         for array in &roots.arrays {
-            alignment = alignment.max(array.alloca.alignment());
-            let start = (end + HEADER_WORDS).next_multiple_of(array.alloca.alignment().div_ceil(word)) - HEADER_WORDS;
+            alignment = alignment.max(array.alignment);
+            let start = (end + HEADER_WORDS).next_multiple_of(array.alignment.div_ceil(word)) - HEADER_WORDS;
             arrays.push(start as u32);
             end = start.saturating_add(array.words).min(MOST_SLOTS + 1);
         }
@@ -41,7 +41,7 @@ impl Layout {
                 Error::new(ErrorKind::UnsupportedInput, format!("the frame would have over {MOST_SLOTS} roots"))
                     .with_remedy("keep large arrays of objects on the heap");
             let largest = roots.arrays.iter().max_by_key(|array| array.words);
-            return Err(largest.into_iter().fold(error, |error, array| error.at(array.alloca.value())));
+            return Err(largest.into_iter().fold(error, |error, array| error.at(array.base)));
         }
         Ok(Self { arrays, first_shadow: end as u32, first_value: first_value as u32, size: size as u32, alignment })
     }

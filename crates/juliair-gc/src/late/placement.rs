@@ -91,7 +91,7 @@ impl<'ir> Placement<'ir> {
         plan.store_roots(&frame, &mut addresses, &edges, cx);
         for (array, &slot) in std::iter::zip(&stack_roots.arrays, &plan.layout.arrays) {
             let at = Builder::after(frame.creation.inst());
-            replaced.push((array.alloca.value(), move_into_frame(array, at, frame.slot(at, slot), cx)));
+            replaced.push((array.base, move_into_frame(array, at, frame.slot(at, slot), cx)));
         }
         // `tail` promises that the callee reads no alloca of ours, but the collector reads the frame.
         for safepoint in scan.safepoints.iter().filter(|safepoint| plan.extent.has_frame[safepoint.block.index()]) {

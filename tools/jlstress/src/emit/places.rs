@@ -85,9 +85,8 @@ impl Emitter<'_> {
         if place.home == Home::UntypedStack || !self.sometimes(Feature::StackAddresses, 2) {
             return Pointer { ty: "ptr", value: start.clone() };
         }
-        // References outside the frame cannot be rooted once anything may write them, and are refused.
-        let is_root_array = !place.layout.has_numbers() && start != "%memory";
-        let may_escape = is_root_array || place.layout.references().next().is_none();
+        // References among numbers cannot be rooted once anything may write them, and are refused.
+        let may_escape = !place.layout.has_numbers() || place.layout.references().next().is_none();
         let value = match (self.dice.below(6), &place.holder) {
             (1, _) => {
                 let number = value!(self, "ptrtoint ptr {start} to i64");

@@ -4,7 +4,7 @@
 //! pointers, form a *group*, and a use of such a pointer counts for the whole group. That keeps the work linear where
 //! a chain of selects would give each use its own long list of areas.
 
-use juliair_core::ir::{Attr, HandleMap, Inst, Module, Place, Type, Value};
+use juliair_core::ir::{Attr, Function, HandleMap, Inst, Module, Place, Type, Value};
 
 use crate::contract::pointers::{PointerUse, may_hold_address};
 use crate::contract::references::{holds_reference, is_reference};
@@ -21,6 +21,16 @@ pub(super) struct Area<'ir> {
     pub(super) ty: Type<'ir>,
     /// The number of elements, if it is constant.
     pub(super) count: Option<u64>,
+}
+
+impl<'ir> Area<'ir> {
+    pub(super) fn alignment(self, function: Function<'ir>) -> u64 {
+        let of_parameter = || {
+            let index = function.parameters().position(|parameter| parameter == self.base)?;
+            Some(function.attributes().get(Place::Parameter(index as u32), Attr::Align)?.number())
+        };
+        self.base.as_inst().map(Inst::alignment).or_else(of_parameter).unwrap_or(1)
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -20,7 +20,7 @@ use std::cmp::Reverse;
 
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{HandleSet, Inst, Kind, List, Value};
+use juliair_core::ir::{HandleSet, Inst, Kind, List, Type, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use self::areas::{Access, Area, Areas};
@@ -30,14 +30,17 @@ pub(super) use self::root_arrays::{initial_zeroing, move_into_frame};
 use super::paths::{Direction, cycle_heads, reached};
 use super::scan::Scan;
 use super::shapes::Shapes;
+use crate::contract::calls::is_safepoint;
 use crate::contract::lanes::is_scalable;
 use crate::contract::parameters::is_kept_until_return;
 use crate::contract::pointers::PointerUse;
 use crate::contract::references::{holds_reference, is_all_references, is_reference};
 
-/// An alloca that moves into the frame.
+/// An alloca that moves into the frame, or a `byval` parameter that is copied there.
 pub(super) struct RootArray<'ir> {
-    pub(super) alloca: Inst<'ir>,
+    pub(super) base: Value<'ir>,
+    ty: Type<'ir>,
+    pub(super) alignment: u64,
     pub(super) words: u64,
     lifetime_markers: Vec<Inst<'ir>>,
 }
@@ -150,12 +153,17 @@ impl<'ir> Planner<'_, 'ir> {
 
     /// The size of `area` if it is to be a root array.
     fn words_in_frame(&self, area: Area<'ir>, own: &Effects<'ir>, shared: &Effects<'ir>) -> Result<Option<u64>, Error> {
-        let Some(alloca) = area.base.as_inst() else { return Ok(None) };
+        let is_all_roots = is_all_references(area.ty);
+        let is_written_unseen = |effects: &Effects<'ir>| {
+            effects.escape.is_some() || effects.copies.iter().any(|copy| is_safepoint(copy.inst))
+        };
+        if area.base.kind() != Kind::Alloca && !(is_all_roots && (is_written_unseen(own) || is_written_unseen(shared))) {
+            return Ok(None);
+        }
         let returned = own.returned_roots.max(shared.returned_roots);
         let may_be_written = |effects: &Effects<'ir>| {
             !effects.stores.is_empty() || !effects.copies.is_empty() || effects.escape.is_some()
         };
-        let is_all_roots = is_all_references(area.ty);
         let moves = returned.is_some()
             || is_reference(area.ty) && self.is_fixed(area)
             || is_all_roots && (may_be_written(own) || may_be_written(shared));
@@ -165,7 +173,7 @@ impl<'ir> Planner<'_, 'ir> {
         let (module, returned) = (self.cx.module(), returned.unwrap_or(0));
         let word = u64::from(module.pointer_size(address_space::TRACKED));
         let refuse = |message, remedy| {
-            Err(Error::new(ErrorKind::UnsupportedInput, message).at(alloca.value()).with_remedy(remedy))
+            Err(Error::new(ErrorKind::UnsupportedInput, message).at(area.base).with_remedy(remedy))
         };
         let (Some(size), Some(count)) = (module.alloc_size(area.ty).filter(|_| self.is_fixed(area)), area.count) else {
             return refuse("objects are kept in a dynamic alloca", "give it a constant size, outside any loop");
@@ -191,8 +199,11 @@ impl<'ir> Planner<'_, 'ir> {
             lifetime_markers.extend(&effects.lifetime_markers);
             effects.stores.iter().for_each(|store| self.define_stored_value(store));
         }
-        let alloca = area.base.as_inst().expect("a parameter stays where it is");
-        self.roots.arrays.push(RootArray { alloca, words, lifetime_markers });
+        let alignment = area.alignment(self.scan.function);
+        if area.base.kind() != Kind::Alloca {
+            self.roots.array_users.push(self.scan.cfg.block(BlockId::ENTRY).terminator());
+        }
+        self.roots.arrays.push(RootArray { base: area.base, ty: area.ty, alignment, words, lifetime_markers });
     }
 
     /// Notes each `undef` that a store may write where the collector will read it.

@@ -9,7 +9,7 @@ use crate::contract::calls::is_safepoint;
 use crate::late::origins::Origins;
 use crate::late::scan::Scan;
 
-/// Replaces the array's `alloca` by `slot`, and returns the replacement.
+/// Replaces the array's memory by `slot`, and returns the replacement.
 pub(in crate::late) fn move_into_frame<'ir>(
     array: &RootArray<'ir>,
     at: Builder<'ir>,
@@ -17,16 +17,22 @@ pub(in crate::late) fn move_into_frame<'ir>(
     cx: &PassContext<'ir>,
 ) -> Value<'ir> {
     // The collector reads a slot for as long as the frame is pushed.
-    let alloca = array.alloca;
-    let users = alloca.uses().into_iter().filter_map(|site| site.user().as_inst());
+    let users = array.base.uses().into_iter().filter_map(|site| site.user().as_inst());
     let with_unreachable: List<Inst<'ir>> = users.filter(|user| is_lifetime_marker(user.value())).collect();
     for &marker in array.lifetime_markers.iter().chain(&with_unreachable).filter(|marker| !marker.is_erased()) {
         cx.erase(marker);
     }
-    let address = at.to_address_space(slot, alloca.ty().address_space().unwrap_or(0));
-    address.take_name(alloca.value());
-    alloca.replace_uses_with(address);
-    cx.erase(alloca);
+    let address = at.to_address_space(slot, array.base.ty().address_space().unwrap_or(0));
+    if let Some(alloca) = array.base.as_inst() {
+        address.take_name(array.base);
+        alloca.replace_uses_with(address);
+        cx.erase(alloca);
+    } else {
+        for site in array.base.uses() {
+            site.user().as_inst().expect("only instructions use a parameter").set_operand(site.index(), address);
+        }
+        at.store(at.load(array.ty, array.base, array.alignment).value(), address, array.alignment);
+    }
     address
 }
 
@@ -41,7 +47,7 @@ fn llvm_intrinsic(value: Value<'_>) -> Option<LlvmIntrinsic> {
 /// The writes of zero with which the function starts its root arrays. A new frame is zeroed anyway.
 pub(in crate::late) fn initial_zeroing<'ir>(scan: &Scan<'ir>, arrays: &[RootArray<'ir>]) -> Vec<Inst<'ir>> {
     let Some(entry) = scan.function.entry().filter(|_| !arrays.is_empty()) else { return Vec::new() };
-    let mut untouched: HandleSet<Value<'ir>> = arrays.iter().map(|array| array.alloca.value()).collect();
+    let mut untouched: HandleSet<Value<'ir>> = arrays.iter().map(|array| array.base).collect();
     let mut origins = Origins::default();
     let mut redundant = Vec::new();
     for inst in entry.instructions().filter(|inst| inst.may_write_memory() && !is_lifetime_marker(inst.value())) {
