@@ -5,7 +5,7 @@ use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Function, HandleSet, Inst, Kind, LlvmIntrinsic, Ordering, Value};
 use juliair_core::{Error, ErrorKind};
 
-use super::layout::slot_call;
+use super::layout::{or_copy_in_frame, slot_call};
 use crate::contract::pointers::split_offset;
 use crate::contract::references::is_gc_pointer;
 
@@ -42,7 +42,12 @@ impl PlainWrites {
             let is_zeroing = inst.as_call().is_some_and(|call| call.operand(1).is_null())
                 && (matches!(base.kind(), Kind::Alloca | Kind::Load) || is_gc_pointer(base.ty()));
             let is_state_switch = inst.ordering() != Ordering::NotAtomic && inst.operand(0).ty().int_width() == Some(8);
-            count += usize::from(!(is_added_memory || is_zeroing || is_state_switch));
+            let stored = inst.operand(0);
+            let copies_parameter = stored.kind() == Kind::Load
+                && stored.operand(0).kind() == Kind::Argument
+                && or_copy_in_frame(stored.operand(0)) == address
+                && own_memory.contains(&address);
+            count += usize::from(!(is_added_memory || is_zeroing || is_state_switch || copies_parameter));
             let message = if !self.to_chain && is_chain(address, lowered, cx) {
                 "the root checker cannot follow a write to the GC stack"
             } else if count > self.count {
