@@ -156,7 +156,10 @@ Value *jlir_build_phi(Position P, Type *T) {
   // Debug records must stay after every phi.
   BasicBlock *Block = Builder.GetInsertBlock();
   if (Builder.GetInsertPoint() != Block->end() && !isa<PHINode>(*Builder.GetInsertPoint())) {
-    Builder.SetInsertPoint(Block, Block->getFirstNonPHIIt());
+    // Finding the end of the phis passes them all.
+    BasicBlock::iterator Here = Builder.GetInsertPoint();
+    Here.setHeadBit(true);
+    Builder.SetInsertPoint(Block, isa_and_nonnull<PHINode>(Here->getPrevNode()) ? Here : Block->getFirstNonPHIIt());
     Builder.SetCurrentDebugLocation(P.Location);
   }
   return Builder.CreatePHI(T, 2);

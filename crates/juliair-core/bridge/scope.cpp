@@ -216,6 +216,7 @@ BasicBlock *jlir_loop_header(Loop *L) { return L->getHeader(); }
 BasicBlock *jlir_loop_preheader(Loop *L) { return finished(L)->getLoopPreheader(); }
 BasicBlock *jlir_loop_latch(Loop *L) { return finished(L)->getLoopLatch(); }
 Loop *jlir_loop_parent(Loop *L) { return L->getParentLoop(); }
+void jlir_loop_children(Loop *L, Sink<Loop *> Out) { Out.extend(L->getSubLoops()); }
 bool jlir_loop_contains(Loop *L, BasicBlock *Block) { return L->contains(Block); }
 void jlir_loop_blocks(Loop *L, Sink<BasicBlock *> Out) { Out.extend(L->getBlocks()); }
 void jlir_loop_exits(Loop *L, Sink<BasicBlock *> Out) {

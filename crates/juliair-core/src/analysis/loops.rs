@@ -28,6 +28,8 @@ bridged! { impl Loop {
     pub fn latch(self) -> Option<Block<'ir>> = jlir_loop_latch;
     /// The loop that this one is inside.
     pub fn parent(self) -> Option<Loop<'ir>> = jlir_loop_parent;
+    /// The loops that are directly inside this one.
+    pub fn children(self) => List<Loop<'ir>> = jlir_loop_children;
     /// Whether a block is in this loop, or in one inside it.
     pub fn contains(self, block: Block<'ir>) -> bool = jlir_loop_contains;
     /// The loop's blocks, the header first.

@@ -11,7 +11,7 @@ use juliair_core::ir::{HandleMap, Kind};
 use juliair_core::{Error, ErrorKind};
 
 use super::objects::Object;
-use super::program::{Point, Program, Step};
+use super::program::{Point, Program, Step, union};
 use super::slots::{Forest, Slots};
 
 /// Whether the frame is in the task's chain.
@@ -151,6 +151,7 @@ impl<'a, 'ir> Frames<'a, 'ir> {
                         if object.is_mortal() { encode(Content { object, spill: Some(point) }) } else { UNKNOWN };
                     state.slots = self.forest.set(state.slots, slot, code);
                 }
+                Step::Clear(ref slots) => state.slots = self.forest.clear(state.slots, slots),
                 Step::Safepoint { .. } if state.linked != Linked::Yes => {
                     state.slots = Slots::ZEROS;
                     if state.leftovers == Leftovers::Objects {
@@ -228,18 +229,21 @@ fn late_spills(program: &Program<'_>) -> HandleMap<u32, Option<Object>> {
         |point: &Point| matches!(program.steps[point.index()], Step::Safepoint { returns_twice: true, .. });
     let mut pending: Vec<_> = program.cfg.ids().filter_map(|block| program.points(block).find(returns_twice)).collect();
     let mut seen = vec![false; program.cfg.len()];
-    let mut spills = HandleMap::default();
+    let (mut spills, mut clears) = (HandleMap::default(), Vec::new());
     while let Some(start) = pending.pop() {
         let (points, block) = program.points_after(start);
         for point in points {
             if let Step::Spill { slot, object } = program.steps[point.index()] {
                 let only = spills.entry(slot).or_insert(Some(object));
                 *only = only.filter(|&only| only == object);
+            } else if let Step::Clear(slots) = &program.steps[point.index()] {
+                clears.push(slots.clone());
             }
         }
         let unseen =
             program.cfg.successors(block).iter().filter(|next| !std::mem::replace(&mut seen[next.index()], true));
         pending.extend(unseen.map(|next| program.starts[next.index()]));
     }
+    spills.extend(union(clears).map(|slot| (slot, None)));
     spills
 }

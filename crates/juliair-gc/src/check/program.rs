@@ -49,6 +49,8 @@ pub(super) enum Step<'ir> {
         slot: u32,
         object: Object,
     },
+    /// A clear of several such slots at once.
+    Clear(Range<u32>),
     BeginPreserve {
         region: u32,
         objects: List<Object>,
@@ -57,6 +59,17 @@ pub(super) enum Step<'ir> {
         region: u32,
     },
     Stack(Box<Access<'ir>>),
+}
+
+/// Each slot that any of the ranges has, once.
+pub(super) fn union(mut ranges: Vec<Range<u32>>) -> impl Iterator<Item = u32> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    let mut covered = 0;
+    ranges.into_iter().flat_map(move |range| {
+        let start = range.start.max(covered);
+        covered = covered.max(range.end);
+        start..range.end
+    })
 }
 
 /// An object that must be alive at a point.

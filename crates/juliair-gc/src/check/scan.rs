@@ -43,8 +43,11 @@ pub(super) fn scan<'old, 'ir>(
         Some((counterpart(value)?, origin))
     });
     let objects = Objects::new(function.value(), origins.collect());
-    let allocas: Vec<_> =
-        source.allocas.iter().filter_map(|(alloca, memory)| Some((or_copy_in_frame(counterpart(*alloca)?), memory))).collect();
+    let allocas: Vec<_> = source
+        .allocas
+        .iter()
+        .filter_map(|(alloca, memory)| Some((or_copy_in_frame(counterpart(*alloca)?), memory)))
+        .collect();
     let sizes: Vec<_> = allocas.iter().map(|&(address, memory)| (address, memory.bytes)).collect();
 
     let cfg = Cfg::new(function);
@@ -204,17 +207,22 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
     }
 
     fn write_slots(&mut self, inst: Inst<'ir>) -> Result<(), Error> {
-        for slot in self.layout.slots_written(inst)? {
+        let slots = self.layout.slots_written(inst)?;
+        let (is_store, value) = (inst.kind() == Kind::Store, inst.operand((inst.kind() != Kind::Store).into()));
+        if !slots.is_empty() && !holds_reference(value.ty()) && !value.is_null() {
+            return Err(Error::new(ErrorKind::Rooting, "a slot is given what is no reference").at(inst.value()));
+        }
+        if !is_store && !slots.is_empty() {
+            self.program.steps.push(Step::Clear(slots));
+            return Ok(());
+        }
+        for slot in slots {
             // The collector takes a root to be the start of an object. An offset from a plain pointer may be that.
-            let (value, uncast) = (inst.operand(0), inst.operand(0).strip_pointer_casts());
-            let is_root = inst.kind() == Kind::Store
-                && value.ty().is_pointer()
+            let uncast = value.strip_pointer_casts();
+            let is_root = value.ty().is_pointer()
                 && value.ty().address_space() == Some(address_space::TRACKED)
                 && !(uncast.kind() == Kind::Gep && is_gc_pointer(uncast.ty()));
             let object = if is_root { self.program.objects.of(value)[0] } else { Object::PERMANENT };
-            if inst.kind() == Kind::Store && !holds_reference(value.ty()) && !value.is_null() {
-                return Err(Error::new(ErrorKind::Rooting, "a slot is given what is no reference").at(inst.value()));
-            }
             self.program.steps.push(Step::Spill { slot, object });
             if let Some((_, area, bytes)) = self.last_load.take().filter(|load| load.0 == value) {
                 let effect = Effect::Mirror { slot };

@@ -1,5 +1,7 @@
 //! Persistent arrays, so that every point of a function can have its own picture of the frame.
 
+use std::ops::Range;
+
 const BITS: u32 = 3;
 const WIDTH: usize = 1 << BITS;
 
@@ -32,6 +34,10 @@ impl Forest {
         Slots(self.set_below(slots.0, self.root_shift, index, number))
     }
 
+    pub(super) fn clear(&mut self, slots: Slots, indices: &Range<u32>) -> Slots {
+        Slots(self.clear_below(slots.0, self.root_shift, 0, &(indices.start.into()..indices.end.into())))
+    }
+
     /// Combines two arrays by element, in time that depends on where they differ. `meet` must give
     /// 0 if either number is, and leave equal numbers alone. The result is `left` if it equals that.
     pub(super) fn meet(&mut self, left: Slots, right: Slots, meet: &impl Fn(u32, u32) -> u32) -> Slots {
@@ -42,6 +48,20 @@ impl Forest {
         let mut children = self.nodes[node as usize];
         let child = &mut children[(index >> shift) as usize % WIDTH];
         *child = if shift == 0 { number } else { self.set_below(*child, shift - BITS, index, number) };
+        self.replace(node, children)
+    }
+
+    /// `first` is the index of the node's first element.
+    fn clear_below(&mut self, node: u32, shift: u32, first: u64, indices: &Range<u64>) -> u32 {
+        let mut children = self.nodes[node as usize];
+        for (position, child) in (0..).zip(&mut children) {
+            let (start, end) = (first + (position << shift), first + ((position + 1) << shift));
+            if indices.start <= start && end <= indices.end {
+                *child = 0;
+            } else if *child != 0 && indices.start < end && start < indices.end && shift > 0 {
+                *child = self.clear_below(*child, shift - BITS, start, indices);
+            }
+        }
         self.replace(node, children)
     }
 
@@ -84,6 +104,11 @@ mod tests {
             for index in 0..length {
                 assert_eq!(forest.get(full, index), index + 1);
                 assert_eq!(forest.get(both, index), if index == length - 1 { 0 } else { index + 1 });
+            }
+            let middle = length / 5..length - length / 7;
+            let cleared = forest.clear(full, &middle);
+            for index in 0..length {
+                assert_eq!(forest.get(cleared, index), if middle.contains(&index) { 0 } else { index + 1 });
             }
             assert!(forest.meet(both, other, &agree) == both);
         }

@@ -158,7 +158,9 @@ impl<'ir> Finder<'_, 'ir> {
         while let Some((value, pointer)) = pending.pop() {
             for site in value.uses() {
                 self.shared_uses += usize::from(pointer.is_merged);
-                let Some(user) = site.user().as_inst().filter(|user| self.cfg.id(user.block()).is_some()) else { continue };
+                let Some(user) = site.user().as_inst().filter(|user| self.cfg.id(user.block()).is_some()) else {
+                    continue;
+                };
                 let mut aliases = List::new();
                 let used = PointerUse::of(user, site.index(), self.cx.module());
                 let is_passed = matches!(used, PointerUse::Passes { .. });

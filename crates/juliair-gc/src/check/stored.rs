@@ -11,7 +11,7 @@ use juliair_core::{Error, ErrorKind};
 
 use super::cover::{Cover, Coverage};
 use super::objects::Object;
-use super::program::{Point, Program, Step};
+use super::program::{Point, Program, Step, union};
 use super::stack::{Access, Effect};
 
 const MOST_OFFSETS: usize = 64;
@@ -70,10 +70,11 @@ impl<'ir> Outlook<'ir> {
     fn new(coverage: &Coverage<'_, 'ir>) -> Self {
         let program = coverage.program;
         let (mut spills, mut mirrors, mut second_returns) = (HandleMap::default(), HandleMap::default(), Vec::new());
-        let mut any_escapes = false;
+        let (mut any_escapes, mut clears) = (false, Vec::new());
         for (point, step) in (0..).map(Point).zip(&program.steps) {
             match step {
                 Step::Spill { slot, .. } => *spills.entry(*slot).or_default() += 1,
+                Step::Clear(slots) => clears.push(slots.clone()),
                 Step::Safepoint { returns_twice: true, .. } => second_returns.push(point),
                 Step::Stack(access) => {
                     any_escapes |= access.area.escapes;
@@ -84,6 +85,7 @@ impl<'ir> Outlook<'ir> {
                 _ => {}
             }
         }
+        union(clears).for_each(|slot| *spills.entry(slot).or_default() += 1);
         let may_be_read = program.may_reach(|point| match &program.steps[point.index()] {
             Step::Stack(access) => matches!(access.effect, Effect::Read { .. }),
             _ => false,
@@ -249,6 +251,9 @@ impl<'ir> Walk<'_, '_, 'ir> {
             }
             &Step::Spill { slot, .. } if self.holder == Holder::Mirror && path.held_in == Some(slot) => {
                 path.held_in = None;
+            }
+            Step::Clear(slots) if self.holder != Holder::Frame => {
+                path.held_in = path.held_in.filter(|slot| !slots.contains(slot));
             }
             &Step::Push { call, zeroes: true } => {
                 path.held_in = None;

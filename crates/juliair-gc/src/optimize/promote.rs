@@ -133,6 +133,6 @@ impl<'ir> Dominance<'ir> {
 }
 
 /// A phi at the very start of a block, which takes constant time to find.
-pub(super) fn new_phi<'ir>(block: Block<'ir>, ty: Type<'ir>) -> Phi<'ir> {
+fn new_phi<'ir>(block: Block<'ir>, ty: Type<'ir>) -> Phi<'ir> {
     block.first().map_or(Builder::at_end(block), Builder::before).with_location(None).phi(ty)
 }

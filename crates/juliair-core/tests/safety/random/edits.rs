@@ -489,7 +489,13 @@ impl<'a, 'ir> Editor<'a, 'ir> {
             }
             (2, Some(it)) => _ = black_box((it.preheader(), it.latch(), it.exit_blocks(), it.id())),
             (3, Some(it)) => {
-                _ = black_box((it.parent(), it.blocks(), it.is_invariant(inst.value()), nest.calls_to(it, &[function])))
+                _ = black_box((
+                    it.parent(),
+                    it.children(),
+                    it.blocks(),
+                    it.is_invariant(inst.value()),
+                    nest.calls_to(it, &[function]),
+                ))
             }
             (4, Some(it)) => it.set_id(self.flip().then(|| self.module.loop_id(&[])).or_else(|| self.node())),
             (5, _) => _ = black_box((Cfg::new(function).len(), function.calls_made().count(), function.is_inlinable())),

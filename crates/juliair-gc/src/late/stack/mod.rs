@@ -157,7 +157,8 @@ impl<'ir> Planner<'_, 'ir> {
         let is_written_unseen = |effects: &Effects<'ir>| {
             effects.escape.is_some() || effects.copies.iter().any(|copy| is_safepoint(copy.inst))
         };
-        if area.base.kind() != Kind::Alloca && !(is_all_roots && (is_written_unseen(own) || is_written_unseen(shared))) {
+        if area.base.kind() != Kind::Alloca && !(is_all_roots && (is_written_unseen(own) || is_written_unseen(shared)))
+        {
             return Ok(None);
         }
         let returned = own.returned_roots.max(shared.returned_roots);
@@ -172,9 +173,8 @@ impl<'ir> Planner<'_, 'ir> {
         }
         let (module, returned) = (self.cx.module(), returned.unwrap_or(0));
         let word = u64::from(module.pointer_size(address_space::TRACKED));
-        let refuse = |message, remedy| {
-            Err(Error::new(ErrorKind::UnsupportedInput, message).at(area.base).with_remedy(remedy))
-        };
+        let refuse =
+            |message, remedy| Err(Error::new(ErrorKind::UnsupportedInput, message).at(area.base).with_remedy(remedy));
         let (Some(size), Some(count)) = (module.alloc_size(area.ty).filter(|_| self.is_fixed(area)), area.count) else {
             return refuse("objects are kept in a dynamic alloca", "give it a constant size, outside any loop");
         };

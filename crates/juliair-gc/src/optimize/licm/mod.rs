@@ -18,6 +18,9 @@ use super::allocation::Allocation;
 
 const REMARKS: &std::ffi::CStr = c"julia-licm";
 
+/// Each loop is searched with all that it holds, so one that holds more levels of loops than this is left alone.
+const MOST_LEVELS: usize = 32;
+
 const MOVABLE: [Intrinsic; 7] = [
     Intrinsic::GcAllocObj,
     Intrinsic::GcPreserveBegin,
@@ -74,7 +77,7 @@ impl Pass for Licm {
 impl LoopPass for Licm {
     fn run<'ir>(&self, the_loop: Loop<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let callees: List<_> = MOVABLE.iter().filter_map(|&intrinsic| cx.module().intrinsic(intrinsic)).collect();
-        if callees.is_empty() {
+        if callees.is_empty() || nests_deeper(the_loop, MOST_LEVELS) {
             return Ok(Changed::Nothing);
         }
         let calls = cx.loops(the_loop.function()).calls_to(the_loop, &callees);
@@ -108,6 +111,10 @@ impl LoopPass for Licm {
         }
         Ok(Changed::instructions_if(hoister.changed))
     }
+}
+
+fn nests_deeper(the_loop: Loop<'_>, levels: usize) -> bool {
+    the_loop.children().into_iter().any(|child| levels == 0 || nests_deeper(child, levels - 1))
 }
 
 /// The state of the work on one loop.

@@ -12,7 +12,7 @@ mod web;
 
 use std::rc::Rc;
 
-use juliair_core::ir::{Function, HandleSet, Inst};
+use juliair_core::ir::{Block, Function, HandleMap, HandleSet, Inst};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo, RemarkKind};
 
 use self::safe_point::SafePoints;
@@ -80,6 +80,8 @@ pub(super) struct Sinker<'ir> {
     settled: HandleSet<Inst<'ir>>,
     /// For each block, whether every path from it throws.
     doomed: Vec<bool>,
+    /// The last phi of each block that has been given some. LLVM would pass all the others to find it.
+    last_phis: HandleMap<Block<'ir>, Inst<'ir>>,
     safe_points: Option<Rc<SafePoints<'ir>>>,
 }
 

@@ -1,7 +1,7 @@
 //! Replacing a web by slots, and building its objects again where they escape.
 
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Module, Ordering, Type, Value};
+use juliair_core::ir::{Block, Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Module, Ordering, Type, Value};
 
 use super::web::{Name, Need, Web};
 use crate::optimize::alloc_opt::Optimiser;
@@ -11,7 +11,6 @@ use crate::optimize::alloc_opt::stack::{bytes_type, prologue};
 use crate::optimize::allocation::{Allocation, Contents};
 use crate::optimize::escape::Role;
 use crate::optimize::fields::{Field, Layout};
-use crate::optimize::promote::new_phi;
 
 /// The operands of `julia.gc_alloc_obj` that may differ within a web: the task and the tag.
 const VARYING_OPERANDS: [u32; 2] = [0, 2];
@@ -68,7 +67,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         for (name, state) in web.names.iter().zip(&states) {
             match name.allocation {
                 Some(allocation) => start_with_allocation(allocation, state),
-                None => start_with_merge(name.definition, state, |operand| {
+                None => start_with_merge(name.definition, state, &mut self.sinker().last_phis, |operand| {
                     sources.get(&(name.definition, operand)).copied()
                 }),
             }
@@ -176,7 +175,12 @@ fn start_with_allocation<'ir>(allocation: Allocation<'ir>, state: &State<'ir>) {
 }
 
 /// Merges each slot as the pointer was merged. `source` is `None` for an undefined operand.
-fn start_with_merge<'a, 'ir: 'a>(merge: Inst<'ir>, state: &State<'ir>, source: impl Fn(u32) -> Option<&'a State<'ir>>) {
+fn start_with_merge<'a, 'ir: 'a>(
+    merge: Inst<'ir>,
+    state: &State<'ir>,
+    last_phis: &mut HandleMap<Block<'ir>, Inst<'ir>>,
+    source: impl Fn(u32) -> Option<&'a State<'ir>>,
+) {
     // All slots are read before any is written, since a merge may be its own operand.
     let read = |operand: u32, here: Builder<'ir>| -> List<Value<'ir>> {
         match source(operand) {
@@ -184,23 +188,33 @@ fn start_with_merge<'a, 'ir: 'a>(merge: Inst<'ir>, state: &State<'ir>, source: i
             None => state.allocas().map(|(_, ty)| ty.null()).collect(),
         }
     };
-    let values: List<Value<'ir>> = match merge.as_phi() {
+    let (values, after): (List<Value<'ir>>, _) = match merge.as_phi() {
         Some(pointer) => {
-            let phis: List<_> = state.allocas().map(|(_, ty)| new_phi(merge.block(), ty)).collect();
+            let last = last_phis.entry(merge.block()).or_insert(merge);
+            let from = if last.is_erased() { merge } else { *last };
+            let mut following = std::iter::successors(Some(from), |inst| inst.next());
+            let first = following.find(|inst| inst.kind() != Kind::Phi).expect("a block has a terminator");
+            let phis: List<_> =
+                state.allocas().map(|(_, ty)| Builder::before(first).with_location(None).phi(ty)).collect();
+            *last = first.previous().expect("there are phis");
             let mut read_in = HandleMap::default();
             for (operand, (_, from)) in (0..).zip(pointer.incoming()) {
                 let values = read_in.entry(from).or_insert_with(|| read(operand, Builder::before(from.terminator())));
                 phis.iter().zip(values.iter()).for_each(|(phi, &value)| phi.add_incoming(value, from));
             }
-            phis.iter().map(|phi| phi.value()).collect()
+            let is_pad = matches!(first.kind(), Kind::LandingPad | Kind::CatchPad | Kind::CleanupPad);
+            let after = if is_pad { Builder::after(first) } else { Builder::before(first) };
+            (phis.iter().map(|phi| phi.value()).collect(), after.with_location(merge.location()))
         }
         None => {
             let here = Builder::before(merge);
             let choices = read(1, here).into_iter().zip(read(2, here));
-            choices.map(|(then, otherwise)| here.select(merge.operand(0), then, otherwise)).collect()
+            (
+                choices.map(|(then, otherwise)| here.select(merge.operand(0), then, otherwise)).collect(),
+                Builder::after(merge),
+            )
         }
     };
-    let after = Builder::after(merge);
     for ((alloca, _), value) in state.allocas().zip(values) {
         after.store(value, alloca.value(), 0);
     }
