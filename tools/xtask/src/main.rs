@@ -26,6 +26,7 @@ mod sysimage;
 mod system;
 mod tools;
 mod types;
+mod vectors;
 mod workspace;
 
 use std::process::ExitCode;
@@ -74,6 +75,8 @@ enum Task {
     Gate(gate::Options),
     /// Check that Julia can optimise and run code in its own process through the C API
     Embed,
+    /// Lower vectorised loops of Julia's for SVE, RISC-V's V and AVX-512
+    Vectors,
     /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
     Gpu,
     /// Test Pebble, the example language on MMTk, or time it against LLVM's shadow stack
@@ -114,6 +117,7 @@ fn run(task: Task) -> Result<()> {
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
         Task::Gate(options) => gate::run(workspace, &options),
+        Task::Vectors => vectors::run(workspace),
         Task::Gpu => gpu::run(workspace),
         Task::Pebble(options) => pebble::run(workspace, &options),
         Task::Consumers => consumers::run(workspace),

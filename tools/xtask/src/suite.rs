@@ -9,7 +9,9 @@ use crate::opt::Subject;
 use crate::system::Run;
 use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_valgrind};
 use crate::workspace::{Workspace, cargo};
-use crate::{conformance, differential, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types};
+use crate::{
+    conformance, differential, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types, vectors,
+};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -70,6 +72,7 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
         step("the runtime's symbols", || symbols::run(workspace, &symbols::Options::default())),
         step("the C API inside Julia", || embed::run(workspace)),
         step("the allocation gate", || gate::run(workspace, &gate::Options::default())),
+        step("vectors of GC pointers", || vectors::run(workspace)),
         step("the GPU route", || gpu::run(workspace)),
         step("Pebble on MMTk", || pebble::run(workspace, &pebble::Options::default())),
         step("types and signatures", || types::run(workspace, &types::Options::sample())),

@@ -6,13 +6,14 @@
 
 use std::ops::Range;
 
-use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, Kind, List, Value};
+use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, Kind, List, Module, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::cover::{Cover, Coverage};
 use super::objects::Object;
 use super::program::{Point, Program, Step, union};
-use super::stack::{Access, Effect};
+use super::stack::{ALL_BYTES, Access, Effect};
+use crate::contract::references::reference_offsets;
 
 const MOST_OFFSETS: usize = 64;
 
@@ -31,7 +32,7 @@ pub(super) fn check_stored(coverage: &mut Coverage<'_, '_>) -> Result<(), Error>
             Effect::PutUnknown { .. } => follow(None, Holder::Mirror, put.bytes.clone())?,
             Effect::Put { ref objects, .. } if !objects.iter().any(|object| object.is_mortal()) => {}
             Effect::Put { .. } if put.area.is_in_frame => follow(None, Holder::Frame, put.bytes.clone())?,
-            Effect::Put { ref objects, .. } => {
+            Effect::Put { ref objects, value } => {
                 let is_shadowed = objects.iter().filter(|object| object.is_mortal()).try_for_each(|&object| {
                     let [earlier, later] = nearest_slots(program, point, object);
                     let mut follow = |holder| follow(Some(object), holder, put.bytes.clone());
@@ -39,17 +40,27 @@ pub(super) fn check_stored(coverage: &mut Coverage<'_, '_>) -> Result<(), Error>
                 });
                 if let Err(error) = is_shadowed {
                     let lanes = put.area.address.and_then(|address| program.stack_lanes.get(&address));
-                    let mut places: Vec<_> = lanes.into_iter().flatten().filter(|it| overlap(it, &put.bytes)).collect();
+                    let mut places: Vec<_> =
+                        lanes.into_iter().flatten().filter(|it| overlap(it, &put.bytes)).cloned().collect();
                     if places.is_empty() {
-                        places.push(&put.bytes);
+                        places = places_of_references(value, &put.bytes, put.inst.function().module());
                     }
-                    places.into_iter().try_for_each(|it| follow(None, Holder::Mirror, it.clone())).or(Err(error))?;
+                    places.into_iter().try_for_each(|it| follow(None, Holder::Mirror, it)).or(Err(error))?;
                 }
             }
             _ => {}
         }
     }
     Ok(())
+}
+
+/// Where the references of `value` lie once it is written to `bytes`.
+fn places_of_references<'ir>(value: Value<'ir>, bytes: &Range<i64>, module: Module<'ir>) -> Vec<Range<i64>> {
+    let word = i64::from(module.pointer_size(0));
+    match reference_offsets(value.ty(), 1, module, MOST_OFFSETS).filter(|it| !it.is_empty() && *bytes != ALL_BYTES) {
+        Some(offsets) => offsets.iter().map(|offset| bytes.start + offset..bytes.start + offset + word).collect(),
+        None => vec![bytes.clone()],
+    }
 }
 
 fn overlap(left: &Range<i64>, right: &Range<i64>) -> bool {

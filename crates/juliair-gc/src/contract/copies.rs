@@ -63,7 +63,7 @@ pub(crate) fn is_poison_for_reference<'ir>(value: Value<'ir>, cx: &PassContext<'
 /// How many values one question looks at.
 const MOST_VALUES: usize = 64;
 
-/// Whether an `alloca` is seen to get references, as one that holds only the data of a struct does not.
+/// Whether an `alloca` may get references, as one that holds only the data of a struct does not.
 fn is_given_references<'ir>(alloca: Value<'ir>, cx: &PassContext<'ir>) -> bool {
     let mut pending = vec![alloca];
     for _ in 0..MOST_VALUES {
@@ -84,6 +84,7 @@ fn is_given_references<'ir>(alloca: Value<'ir>, cx: &PassContext<'ir>) -> bool {
                     let result = |call: Call<'ir>| call.attribute(Place::Parameter(0), Attr::StructRet);
                     may_write && user.as_call().and_then(result).is_none()
                 }
+                PointerUse::IsStored | PointerUse::Escapes => true,
                 _ => false,
             };
             if is_valid {

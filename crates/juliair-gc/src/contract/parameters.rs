@@ -9,8 +9,8 @@ use std::ops::Range;
 use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{
-    Attr, Attribute, Block, Call, Function, HandleSet, Inst, Kind, List, MemoryEffects, Module, Place, Type, TypeKind,
-    Value,
+    Attr, Attribute, Block, Call, Function, HandleMap, HandleSet, Inst, Kind, List, MemoryEffects, Module, Place, Type,
+    TypeKind, Value,
 };
 
 use super::calls::{is_required_tail_call, is_safepoint};
@@ -238,12 +238,16 @@ struct Search<'a, 'ir> {
     writes: Writes,
     pending: Vec<Alias<'ir>>,
     seen: HandleSet<(Value<'ir>, Option<i64>, bool)>,
+    /// Taken along uses, and through the instructions after them.
     steps: usize,
+    steps_ahead: usize,
+    has_tail_call: HandleMap<Function<'ir>, bool>,
 }
 
 impl<'a, 'ir> Search<'a, 'ir> {
     fn new(module: Module<'ir>, cx: Option<&'a PassContext<'ir>>) -> Self {
-        Self { module, cx, writes: Writes::default(), pending: Vec::new(), seen: HandleSet::default(), steps: 0 }
+        let (writes, seen, has_tail_call) = Default::default();
+        Self { module, cx, writes, pending: Vec::new(), seen, steps: 0, steps_ahead: 0, has_tail_call }
     }
 
     fn run(mut self) -> Writes {
@@ -299,10 +303,11 @@ impl<'a, 'ir> Search<'a, 'ir> {
             PointerUse::Fills => self.writes.clears = true,
             PointerUse::Writes { value, .. } if holds_reference(user.operand(value).ty()) => {
                 let is_kept = self.cx.is_some_and(|cx| is_kept_until_return(user, cx));
-                let loses_it = if is_kept { is_required_tail_call } else { is_safepoint };
-                if !user.operand(value).kind().is_constant()
-                    && (alias.is_collected_after || self.follows(user, loses_it))
-                {
+                let mut may_be_lost = || match is_kept {
+                    true => self.has_tail_call(user.function()) && self.follows(user, is_required_tail_call),
+                    false => self.follows(user, is_safepoint),
+                };
+                if !user.operand(value).kind().is_constant() && (alias.is_collected_after || may_be_lost()) {
                     self.writes.unkept.push(bytes.clone());
                 }
                 self.writes.references.push(bytes);
@@ -329,6 +334,16 @@ impl<'a, 'ir> Search<'a, 'ir> {
         }
     }
 
+    fn has_tail_call(&mut self, function: Function<'ir>) -> bool {
+        *self.has_tail_call.entry(function).or_insert_with(|| {
+            function.blocks().enumerate().any(|(index, block)| {
+                // A cast may lie between the call and the return.
+                let mut last = std::iter::successors(Some(block.terminator()), |inst| inst.previous()).take(3);
+                index >= STEPS || block.terminator().kind() == Kind::Ret && last.any(is_required_tail_call)
+            })
+        })
+    }
+
     /// Whether an instruction that `is_wanted` may run after `start`, in its function.
     fn follows(&mut self, start: Inst<'ir>, is_wanted: fn(Inst<'ir>) -> bool) -> bool {
         let mut entered: HandleSet<Block<'ir>> = HandleSet::default();
@@ -336,7 +351,7 @@ impl<'a, 'ir> Search<'a, 'ir> {
         while self.cx.is_some()
             && let Some(inst) = pending.pop()
         {
-            self.steps += 1;
+            self.steps_ahead += 1;
             let known = pending.len();
             match inst.next() {
                 Some(next) => pending.push(next),
@@ -345,7 +360,7 @@ impl<'a, 'ir> Search<'a, 'ir> {
                     pending.extend(successors.filter(|&block| entered.insert(block)).filter_map(Block::first));
                 }
             }
-            if self.steps >= STEPS || pending[known..].iter().any(|&next| is_wanted(next)) {
+            if self.steps_ahead >= STEPS || pending[known..].iter().any(|&next| is_wanted(next)) {
                 return true;
             }
         }

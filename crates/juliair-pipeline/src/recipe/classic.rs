@@ -8,7 +8,7 @@ use crate::text::{function, nest};
 const SROA: &str = "sroa<preserve-cfg>";
 
 pub(super) fn early_simplification(recipe: &Recipe<'_>) -> String {
-    recipe.tidy(SROA)
+    recipe.tidy(&recipe.split_locals(SROA))
 }
 
 pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
@@ -16,7 +16,7 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
         0 => String::new(),
         1 => passes![INSTCOMBINE, "early-cse"],
         _ => passes![
-            SROA,
+            recipe.split_locals(SROA),
             INSTCOMBINE,
             "jump-threading,correlated-propagation,reassociate,early-cse",
             recipe.julia(ALLOC_OPT),
@@ -48,12 +48,12 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
     let alloc_opt = recipe.remove_allocations();
     match recipe.level {
         1 if recipe.has(Behaviour::PIPELINE_HAS_EARLY_LEVEL_1_SCALARS) => {
-            passes![alloc_opt, "sroa<modify-cfg>,memcpyopt,sccp", INSTCOMBINE, "adce"]
+            passes![alloc_opt, recipe.split_locals("sroa<modify-cfg>"), "memcpyopt,sccp", INSTCOMBINE, "adce"]
         }
         0 | 1 => String::new(),
         level => passes![
             &alloc_opt,
-            SROA,
+            recipe.split_locals(SROA),
             "instsimplify,gvn,memcpyopt,sccp,correlated-propagation,dce",
             recipe.for_loops("irce"),
             INSTCOMBINE,

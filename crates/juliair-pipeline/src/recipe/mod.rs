@@ -22,6 +22,8 @@ const LICM: JuliaPass = JuliaPass("jl-licm", "JuliaLICM");
 const MULTIVERSIONING: JuliaPass = JuliaPass("jl-multiversioning", "JuliaMultiVersioning");
 const PROPAGATE_ADDRSPACES: JuliaPass = JuliaPass("jl-propagate-addrspaces", "PropagateJuliaAddrspaces");
 const SIMD_LOOP: JuliaPass = JuliaPass("jl-lower-simdloop", "LowerSIMDLoop");
+/// Text with the C++'s names is Julia's own pipeline, which lacks this pass.
+const KEEP_REFERENCE_TYPES: JuliaPass = JuliaPass("jl-keep-reference-types", "");
 /// The C++ has no such pass.
 const SINK_ALLOCS: JuliaPass = JuliaPass("jl-sink-allocs", "jl-sink-allocs");
 
@@ -124,6 +126,11 @@ impl<'a> Recipe<'a> {
         let name = self.julia(pass);
         let flags: Vec<_> = flags.iter().filter(|(_, switch)| self.is_on(*switch)).map(|(flag, _)| *flag).collect();
         if flags.is_empty() || name.is_empty() { name } else { format!("{name}<{}>", flags.join(";")) }
+    }
+
+    /// `sroa`, in one of its forms, made safe for references that are copied as bytes.
+    fn split_locals(&self, sroa: &str) -> String {
+        passes![self.julia(KEEP_REFERENCE_TYPES), sroa]
     }
 
     /// The removal of allocations, once the code is simple enough to tell where each escapes.

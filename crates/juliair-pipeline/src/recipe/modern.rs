@@ -13,7 +13,7 @@ fn is_trimmed(recipe: &Recipe<'_>) -> bool {
 
 pub(super) fn early_simplification(recipe: &Recipe<'_>) -> String {
     passes![
-        recipe.tidy(&passes![SROA, "early-cse"]),
+        recipe.tidy(&passes![recipe.split_locals(SROA), "early-cse"]),
         recipe.level >= 1 => passes!["globalopt", is_trimmed(recipe) => function(passes!["mem2reg", INSTCOMBINE])],
     ]
 }
@@ -23,7 +23,7 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
         0 => String::new(),
         1 => passes!["early-cse", INSTCOMBINE],
         _ => passes![
-            SROA,
+            recipe.split_locals(SROA),
             "early-cse<memssa>",
             INSTCOMBINE,
             "aggressive-instcombine,jump-threading,correlated-propagation",
@@ -65,10 +65,10 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
     let (alloc_opt, merge_branches) = (recipe.remove_allocations(), recipe.merge_branches());
     match recipe.level {
         0 => String::new(),
-        1 => passes![alloc_opt, SROA, "memcpyopt,sccp,bdce", INSTCOMBINE, "adce", merge_branches],
+        1 => passes![alloc_opt, recipe.split_locals(SROA), "memcpyopt,sccp,bdce", INSTCOMBINE, "adce", merge_branches],
         level => passes![
             &alloc_opt,
-            SROA,
+            recipe.split_locals(SROA),
             "vector-combine<early>,mldst-motion,gvn,sccp,bdce",
             INSTCOMBINE,
             "correlated-propagation,adce,memcpyopt,dse",
@@ -102,7 +102,8 @@ pub(super) fn vectors(recipe: &Recipe<'_>) -> String {
             INSTCOMBINE,
             trimmed => recipe.merge_branches(),
         ]),
-        format!("slp-vectorizer,vector-combine,loop-unroll<O{}>,sroa<preserve-cfg>", recipe.level),
+        format!("slp-vectorizer,vector-combine,loop-unroll<O{}>", recipe.level),
+        recipe.split_locals("sroa<preserve-cfg>"),
         trimmed => "infer-alignment",
         "instsimplify",
         // Julia 1.13 has this marker twice.

@@ -5,12 +5,12 @@
 //! not. So a write waits in a slot only if what it writes is known to be no reference.
 
 use juliair_core::PassContext;
-use juliair_core::ir::{HandleSet, Inst, IntPredicate, Kind, List, MetadataKind, Module, Value};
+use juliair_core::ir::{HandleSet, Inst, IntPredicate, Kind, List, LlvmIntrinsic, MetadataKind, Module, Value};
 
 use crate::contract::calls::is_safepoint;
 use crate::contract::copies::{Bytes, copied_from, follows_julias_convention};
 use crate::contract::immutability::{is_in_class, is_typed_by_julia};
-use crate::contract::references::holds_gc_pointer;
+use crate::contract::references::{holds_gc_pointer, is_gc_pointer};
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, Role, Site};
 
@@ -57,11 +57,22 @@ pub(super) fn may_keep_copied_references<'ir>(
     let mut late: HandleSet<Inst<'ir>> = uses.sites.iter().filter(takes_them_out).map(|site| site.inst).collect();
     let following = std::iter::successors(allocation.call.next(), |inst| inst.next()).take(MOST_INSTRUCTIONS);
     for inst in following.take_while(|&inst| !is_safepoint(inst)) {
-        if inst.as_call().is_none_or(|call| call.intrinsic().is_none()) {
+        if inst.as_call().is_none_or(|call| call.intrinsic().is_none())
+            && !(late.contains(&inst) && inst.kind().is_call() && may_be_stack_references(inst.operand(0)))
+        {
             late.remove(&inst);
         }
     }
     !late.is_empty()
+}
+
+/// Root placement takes what is copied there from a slot of numbers to be numbers.
+fn may_be_stack_references(address: Value<'_>) -> bool {
+    let origin = address.underlying_object();
+    match origin.as_inst().and_then(Inst::allocated_type) {
+        Some(ty) => holds_gc_pointer(ty),
+        None => origin.kind().is_instruction() && !is_gc_pointer(origin.ty()),
+    }
 }
 
 /// Whether a use writes nothing but typed references and bytes that are none.
@@ -127,12 +138,21 @@ fn is_number(inst: Inst<'_>) -> bool {
             && (inst.metadata(MetadataKind::RANGE).is_some() || inst.users().filter_map(Value::as_inst).any(computes))
 }
 
-/// References on the stack are always in slots of their own type, where the collector finds them.
+/// References on the stack are in slots of their own type, unless they are on their way from one object to another.
 fn is_plain_memory(address: Value<'_>) -> bool {
     let object = address.underlying_object();
     match (object.as_inst().and_then(Inst::allocated_type), object.as_global()) {
-        (Some(ty), _) => !holds_gc_pointer(ty),
+        (Some(ty), _) => !holds_gc_pointer(ty) && !is_copied_from_heap(object),
         (_, Some(global)) => global.is_constant_variable(),
         _ => false,
     }
+}
+
+/// Whether `slot` is filled by a copy from an object, as one that stands for an object may be.
+fn is_copied_from_heap(slot: Value<'_>) -> bool {
+    slot.users().filter_map(Value::as_call).take(MOST_VALUES).any(|call| {
+        matches!(call.llvm_intrinsic(), Some(LlvmIntrinsic::Memcpy | LlvmIntrinsic::Memmove))
+            && call.operand(0) == slot
+            && is_gc_pointer(call.operand(1).ty())
+    })
 }
