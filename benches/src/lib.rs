@@ -54,6 +54,7 @@ const fn rare(name: &'static str, julia: &'static str, body: &'static str) -> Ca
 /// Every case.
 pub const CASES: &[Case] = &[
     in_pipeline("jl-propagate-addrspaces"),
+    in_pipeline("jl-keep-reference-types"),
     in_pipeline("jl-alloc-opt"),
     Case { name: "jl-sink-allocs", julia: "1.12", input: Input::Before("jl-alloc-opt") },
     in_pipeline("jl-cpu-features"),
