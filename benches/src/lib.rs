@@ -54,7 +54,6 @@ const fn rare(name: &'static str, julia: &'static str, body: &'static str) -> Ca
 /// Every case.
 pub const CASES: &[Case] = &[
     in_pipeline("jl-propagate-addrspaces"),
-    in_pipeline("jl-keep-reference-types"),
     in_pipeline("jl-alloc-opt"),
     Case { name: "jl-sink-allocs", julia: "1.12", input: Input::Before("jl-alloc-opt") },
     in_pipeline("jl-cpu-features"),
@@ -81,11 +80,16 @@ pub const CASES: &[Case] = &[
         "call { i64, i64 } (ptr, ptr, i8, i8, ...) @julia.atomicmodify.i64.p0(ptr align 8 %p, ptr @plus, i8 7, i8 1, i64 1)",
     ),
     rare("jl-cancellation-lowering", "1.15", "call ptr @julia.get_pgcstack()  call i32 @julia.cancellation_point()"),
+    rare("jl-keep-reference-types", "1.12", COPIED_PAIR),
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
     Case { name: "julia<level=2>", julia: "1.12", input: Input::Unoptimised },
     Case { name: "julia<level=2;tuned>", julia: "1.12", input: Input::Unoptimised },
 ];
+
+const COPIED_PAIR: &str = "%pair = alloca { i64, ptr addrspace(10) }
+    call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %p, i64 16, i1 false)
+    call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %pair, i64 16, i1 false)";
 
 const PRESERVES: &str = "%region = call token (...) @llvm.julia.gc_preserve_begin(ptr %p)
     call void @llvm.julia.gc_preserve_end(token %region)";

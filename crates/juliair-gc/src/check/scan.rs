@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, Place, Value};
+use juliair_core::ir::{Call, Function, HandleMap, HandleSet, Inst, Kind, List, LlvmIntrinsic, Place, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::barriers::Barriers;
@@ -43,11 +43,13 @@ pub(super) fn scan<'old, 'ir>(
         Some((counterpart(value)?, origin))
     });
     let objects = Objects::new(function.value(), origins.collect());
-    let allocas: Vec<_> = source
-        .allocas
-        .iter()
-        .filter_map(|(alloca, memory)| Some((or_copy_in_frame(counterpart(*alloca)?), memory)))
-        .collect();
+    let mut allocas: Vec<_> =
+        source.allocas.iter().filter_map(|(alloca, memory)| Some((counterpart(*alloca)?, memory))).collect();
+    // The program itself may copy a parameter to one of its arrays.
+    let own: HandleSet<Value<'_>> = allocas.iter().map(|&(address, _)| address).collect();
+    for (address, _) in &mut allocas {
+        *address = Some(or_copy_in_frame(*address)).filter(|copy| !own.contains(copy)).unwrap_or(*address);
+    }
     let sizes: Vec<_> = allocas.iter().map(|&(address, memory)| (address, memory.bytes)).collect();
 
     let cfg = Cfg::new(function);

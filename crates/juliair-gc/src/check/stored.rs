@@ -75,6 +75,8 @@ struct Outlook<'ir> {
     spills: HandleMap<u32, usize>,
     mirrors: HandleMap<(u32, Option<Value<'ir>>, i64), usize>,
     second_returns: Vec<Point>,
+    /// By block: whether a call that returns twice may have run by its end, so that there is one to jump back to.
+    may_jump: Vec<bool>,
 }
 
 impl<'ir> Outlook<'ir> {
@@ -113,7 +115,14 @@ impl<'ir> Outlook<'ir> {
         if second_returns.iter().any(|point| may_lose_frame[point.index()]) {
             may_lose_frame.fill(true);
         }
-        Self { may_lose_frame, spills, mirrors, second_returns }
+        let mut may_jump = vec![false; program.cfg.len()];
+        let mut pending: Vec<_> = second_returns.iter().map(|&point| program.points_after(point).1).collect();
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut may_jump[block.index()], true) {
+                pending.extend(program.cfg.successors(block));
+            }
+        }
+        Self { may_lose_frame, spills, mirrors, second_returns, may_jump }
     }
 }
 
@@ -203,6 +212,7 @@ impl<'ir> Walk<'_, '_, 'ir> {
         'paths: while let Some((start, mut path)) = pending.pop() {
             let (points, block) = program.points_after(start);
             path.is_same_address &= start == put_point || keeps_address(block);
+            let follows_setjmp = self.outlook.may_jump[block.index()];
             for point in points {
                 if self.is_safe_for_good(point.previous(), path, start) || !self.step(point, &mut path)? {
                     continue 'paths;
@@ -211,12 +221,12 @@ impl<'ir> Walk<'_, '_, 'ir> {
                 // A call that never collects may jump too, so the end of a block counts as well.
                 let may_jump =
                     matches!(program.steps[point.index()], Step::Safepoint { .. }) || point == program.end(block);
-                if may_jump && jumps.insert(path.state()) {
+                if follows_setjmp && may_jump && jumps.insert(path.state()) {
                     let path = Path { is_current: false, ..path };
                     pending.extend(self.outlook.second_returns.iter().map(|&point| (point, path)));
                 }
             }
-            if start == program.end(block) && jumps.insert(path.state()) {
+            if follows_setjmp && start == program.end(block) && jumps.insert(path.state()) {
                 let path = Path { is_current: false, ..path };
                 pending.extend(self.outlook.second_returns.iter().map(|&point| (point, path)));
             }

@@ -2,7 +2,7 @@
 
 use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
-use juliair_core::ir::{Attr, Call, Function, Inst, Kind, Place, Value};
+use juliair_core::ir::{Attr, Call, Function, Inst, Kind, List, Module, Place, Value};
 
 use super::pointers::PointerUse;
 use super::references::{holds_reference, is_all_references, is_gc_pointer};
@@ -37,7 +37,8 @@ pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: 
             false
         }
         (_, Some(ty)) if holds_reference(ty) && !is_julia => return Bytes::References,
-        (_, Some(ty)) => !is_all_references(ty) && !(holds_reference(ty) && is_given_references(origin, cx)),
+        (_, Some(ty)) if holds_reference(ty) => !is_all_references(ty) && !is_given_references(origin, cx),
+        (_, Some(_)) => !is_stored_reference(origin, cx.module()),
         (Kind::Phi | Kind::Select, _) => !is_gc_pointer(origin.ty()) || !merges_only_objects(origin),
         _ => false,
     };
@@ -65,30 +66,44 @@ const MOST_VALUES: usize = 64;
 
 /// Whether an `alloca` may get references, as one that holds only the data of a struct does not.
 fn is_given_references<'ir>(alloca: Value<'ir>, cx: &PassContext<'ir>) -> bool {
-    let mut pending = vec![alloca];
+    has_use(alloca, cx.module(), |user, used| match used {
+        PointerUse::Writes { value, .. } => holds_reference(user.operand(value).ty()),
+        PointerUse::CopiesTo => {
+            let source = user.operand(1).underlying_object();
+            is_object(source) || source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)
+        }
+        PointerUse::Passes { may_write } => {
+            let result = |call: Call<'ir>| call.attribute(Place::Parameter(0), Attr::StructRet);
+            may_write && user.as_call().and_then(result).is_none()
+        }
+        PointerUse::IsStored | PointerUse::Escapes => true,
+        _ => false,
+    })
+}
+
+/// Whether a reference is stored in an `alloca`, whose type may not say so.
+pub(crate) fn is_stored_reference<'ir>(alloca: Value<'ir>, module: Module<'ir>) -> bool {
+    has_use(alloca, module, |user, used| match used {
+        PointerUse::Writes { value, .. } => holds_reference(user.operand(value).ty()),
+        _ => false,
+    })
+}
+
+/// Whether one of the first uses of `alloca`, or of a pointer into it, `is_wanted`.
+fn has_use<'ir>(
+    alloca: Value<'ir>,
+    module: Module<'ir>,
+    is_wanted: impl Fn(Inst<'ir>, PointerUse<'ir>) -> bool,
+) -> bool {
+    let mut pending = List::from_slice(&[alloca]);
     for _ in 0..MOST_VALUES {
         let Some(pointer) = pending.pop() else { break };
         for site in pointer.uses().into_iter().take(MOST_VALUES) {
             let Some(user) = site.user().as_inst() else { continue };
-            let is_valid = match PointerUse::of(user, site.index(), cx.module()) {
-                PointerUse::Offsets(_) | PointerUse::Merges => {
-                    pending.push(user.value());
-                    false
-                }
-                PointerUse::Writes { value, .. } => holds_reference(user.operand(value).ty()),
-                PointerUse::CopiesTo => {
-                    let source = user.operand(1).underlying_object();
-                    is_object(source) || source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)
-                }
-                PointerUse::Passes { may_write } => {
-                    let result = |call: Call<'ir>| call.attribute(Place::Parameter(0), Attr::StructRet);
-                    may_write && user.as_call().and_then(result).is_none()
-                }
-                PointerUse::IsStored | PointerUse::Escapes => true,
-                _ => false,
-            };
-            if is_valid {
-                return true;
+            match PointerUse::of(user, site.index(), module) {
+                PointerUse::Offsets(_) | PointerUse::Merges => pending.push(user.value()),
+                used if is_wanted(user, used) => return true,
+                _ => {}
             }
         }
     }

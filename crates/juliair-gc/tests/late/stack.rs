@@ -36,7 +36,7 @@ fn an_object_among_other_data_is_shadowed() {
           %mixed = alloca { T, i64 }
           %a = call T @make()
           store T %a, ptr %mixed
-          call void @fill(ptr %mixed)
+          call void @fill(ptr readonly %mixed)
           ret void
         }",
     );

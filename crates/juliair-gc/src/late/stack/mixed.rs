@@ -68,12 +68,15 @@ fn copies_of_references<'a, 'ir: 'a>(
     lanes: &Lanes,
     effects: Both<'_, 'ir>,
     copies: impl Iterator<Item = &'a Copy<'ir>>,
+    is_mirrored: bool,
 ) -> impl Iterator<Item = &'a Copy<'ir>> {
     let is_loaded = effects.sample(|effects| &effects.reads).any(|read| read.loaded.is_some());
     let is_split = effects.own.has_data_beside_roots
         || effects.shared.has_data_beside_roots
         || effects.own.poisoned.iter().any(|bytes| lanes.touches(&Some(bytes.clone())));
-    let is_valid = move |copy: &Copy<'ir>| is_loaded || !is_split && copy.bytes > Bytes::ReferencesIfLoaded;
+    // A mirror loads what any copy has written, sooner or later.
+    let is_valid =
+        move |copy: &Copy<'ir>| is_loaded || !is_split && (is_mirrored || copy.bytes > Bytes::ReferencesIfLoaded);
     copies.filter(move |copy| lanes.touches(&copy.span) && is_valid(copy))
 }
 
@@ -151,7 +154,8 @@ impl<'ir> Planner<'_, 'ir> {
             let message = "the address of objects among other data on the stack goes where its writes cannot be seen";
             return Err(refusal(message, escape, format!("{OWN_ALLOCA}, or only pass the address as an argument")));
         }
-        let copies: Vec<_> = copies_of_references(lanes, effects, effects.sample(|effects| &effects.copies)).collect();
+        let copies: Vec<_> =
+            copies_of_references(lanes, effects, effects.sample(|effects| &effects.copies), false).collect();
         if let Some(copy) = copies.iter().find(|copy| copy.is_unkept) {
             let message =
                 "a call may write objects among other data on the stack and then collect, before they get roots";
@@ -242,7 +246,7 @@ impl<'ir> Planner<'_, 'ir> {
         let mut refreshes = Vec::new();
         let mut has_callee = false;
         for part in [effects.own, effects.shared] {
-            for copy in copies_of_references(&lanes, effects, part.copies.iter()) {
+            for copy in copies_of_references(&lanes, effects, part.copies.iter(), true) {
                 has_callee |=
                     is_safepoint(copy.inst) || copy.inst.as_call().is_some_and(|it| it.llvm_intrinsic().is_none());
                 refreshes.push((copy.inst, lanes.within(&copy.span)));

@@ -8,7 +8,7 @@ use juliair_core::PassContext;
 use juliair_core::ir::{HandleSet, Inst, IntPredicate, Kind, List, LlvmIntrinsic, MetadataKind, Module, Value};
 
 use crate::contract::calls::is_safepoint;
-use crate::contract::copies::{Bytes, copied_from, follows_julias_convention};
+use crate::contract::copies::{Bytes, copied_from, follows_julias_convention, is_stored_reference};
 use crate::contract::immutability::{is_in_class, is_typed_by_julia};
 use crate::contract::references::{holds_gc_pointer, is_gc_pointer};
 use crate::optimize::allocation::Allocation;
@@ -142,7 +142,10 @@ fn is_number(inst: Inst<'_>) -> bool {
 fn is_plain_memory(address: Value<'_>) -> bool {
     let object = address.underlying_object();
     match (object.as_inst().and_then(Inst::allocated_type), object.as_global()) {
-        (Some(ty), _) => !holds_gc_pointer(ty) && !is_copied_from_heap(object),
+        (Some(ty), _) => {
+            let module = object.as_inst().expect("it is an alloca").function().module();
+            !holds_gc_pointer(ty) && !is_copied_from_heap(object) && !is_stored_reference(object, module)
+        }
         (_, Some(global)) => global.is_constant_variable(),
         _ => false,
     }
