@@ -16,7 +16,7 @@ use super::lifespan::Lifespan;
 use super::program::Point;
 use super::source::Origin;
 use crate::contract::lanes::{LaneMove, is_scalable};
-use crate::contract::references::{holds_reference, is_gc_pointer, is_reference};
+use crate::contract::references::{holds_reference, is_gc_pointer, is_immediate, is_reference};
 
 const MOST_LANES: usize = 1 << 16;
 
@@ -210,7 +210,8 @@ impl<'ir> Objects<'ir> {
             Kind::AddrSpaceCast | Kind::IntToPtr if !is_gc_pointer(first.ty()) => {
                 // Only a tracked pointer claims to be an object, and the stack holds none.
                 let is_tracked = inst.ty().address_space() == Some(address_space::TRACKED);
-                let is_object = is_tracked && first.strip_inbounds_offsets().kind() != Kind::Alloca;
+                let is_object =
+                    is_tracked && !is_immediate(inst.value()) && first.strip_inbounds_offsets().kind() != Kind::Alloca;
                 (!is_object).then(|| repeat_n(Object::CALLERS, count).collect())?
             }
             Kind::AddrSpaceCast | Kind::BitCast | Kind::Freeze | Kind::Gep => self.broadcast(first, count),

@@ -187,7 +187,9 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
             }
             _ => {}
         }
-        if inst.may_write_memory() && inst.as_call().and_then(Call::intrinsic) != Some(Intrinsic::GetGcFrameSlot) {
+        // LLVM counts a volatile load as a write.
+        let writes = inst.may_write_memory() && inst.kind() != Kind::Load;
+        if writes && inst.as_call().and_then(Call::intrinsic) != Some(Intrinsic::GetGcFrameSlot) {
             self.last_load = None;
             self.note_field_write(inst);
         }

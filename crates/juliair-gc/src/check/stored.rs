@@ -209,6 +209,11 @@ impl<'ir> Walk<'_, '_, 'ir> {
         let keeps_address = |block| varying.as_ref().is_some_and(|it| !it.contains(&program.cfg.block(block)));
         let first = Path { held_in, is_current: true, is_same_address: varying.is_some(), freed_by: None };
         let mut pending = vec![(start, first)];
+        // A callee that has written may jump back instead of returning.
+        let is_callee = self.put.inst.as_call().is_some_and(|call| call.llvm_intrinsic().is_none());
+        if is_callee && self.outlook.may_jump[program.points_after(start).1.index()] && jumps.insert(first.state()) {
+            pending.extend(self.outlook.second_returns.iter().map(|&point| (point, first)));
+        }
         'paths: while let Some((start, mut path)) = pending.pop() {
             let (points, block) = program.points_after(start);
             path.is_same_address &= start == put_point || keeps_address(block);

@@ -6,6 +6,8 @@ use juliair_core::ir::{Attr, Call, Function, HandleMap, Inst, Kind, LlvmIntrinsi
 
 /// LLVM's attribute for a function or a call that never collects.
 pub(crate) const LEAF: &str = "gc-leaf-function";
+/// The attribute of a function in which no allocation may move, since the front end counts on where collections happen.
+pub(crate) const PINS_ALLOCATIONS: &str = "gc-pins-allocations";
 /// The operand bundle of a call that runs while the collector may.
 pub(crate) const GC_TRANSITION: &str = "gc-transition";
 /// The operand bundle of objects that must outlast a call.
@@ -13,6 +15,8 @@ pub(crate) const ROOTS: &str = "jl_roots";
 /// A function that makes a reference of a plain address. Unlike a cast, LLVM can neither fold it into the pointers that
 /// are derived from it, nor move it past a safepoint.
 pub(crate) const OBJECT_AT: &str = "juliair.object_at";
+/// A function that copies one word, which may be a reference. Unlike `memcpy`, LLVM cannot make an integer of it.
+pub(crate) const COPY_WORD: &str = "juliair.copy_word";
 
 /// Functions of the runtime and the C library that never collect, whatever their attributes.
 const NEVER_COLLECT: [&str; 13] = [

@@ -2,7 +2,7 @@
 
 use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
-use juliair_core::ir::{Attr, Call, Function, Inst, Kind, List, Module, Place, Value};
+use juliair_core::ir::{Attr, Call, Function, Inst, Kind, List, LlvmIntrinsic, Module, Place, Value};
 
 use super::pointers::PointerUse;
 use super::references::{holds_reference, is_all_references, is_gc_pointer};
@@ -59,6 +59,15 @@ pub(crate) fn follows_julias_convention(cx: &PassContext<'_>) -> bool {
 /// Whether a struct that gets `value` in the place of a reference is one whose references travel apart.
 pub(crate) fn is_poison_for_reference<'ir>(value: Value<'ir>, cx: &PassContext<'ir>) -> bool {
     value.kind().is_constant() && !value.is_null() && !holds_reference(value.ty()) && follows_julias_convention(cx)
+}
+
+/// Whether `inst` is a plain `memcpy` or `memmove` of one word, of which LLVM makes an integer's load and store.
+pub(crate) fn is_word_copy<'ir>(inst: Inst<'ir>, module: Module<'ir>) -> bool {
+    use LlvmIntrinsic::{Memcpy, MemcpyInline, Memmove};
+    inst.kind() == Kind::Call
+        && inst.as_call().is_some_and(|call| matches!(call.llvm_intrinsic(), Some(Memcpy | MemcpyInline | Memmove)))
+        && inst.operand(2).as_u64() == Some(module.pointer_size(0).into())
+        && inst.operand(3).is_null()
 }
 
 /// How many values one question looks at.

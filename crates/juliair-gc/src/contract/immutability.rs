@@ -57,6 +57,11 @@ pub(crate) fn is_typed_by_julia(access: Inst<'_>) -> bool {
     access.metadata(MetadataKind::TBAA).is_some_and(|tag| is_in_class(tag, &["jtbaa"]))
 }
 
+/// Whether Julia's code generator emitted an access to a field of a mutable struct.
+pub(crate) fn is_of_mutable_object(access: Inst<'_>) -> bool {
+    access.metadata(MetadataKind::TBAA).is_some_and(|tag| is_in_class(tag, &["jtbaa_mutab"]))
+}
+
 /// Whether a list of alias scopes has some of Julia's, and all of those are of immutable memory.
 fn has_immutable_scopes(scopes: Metadata<'_>) -> bool {
     fn name(node: Metadata<'_>) -> Option<&str> {

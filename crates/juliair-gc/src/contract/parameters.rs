@@ -111,9 +111,29 @@ pub(crate) fn is_kept_until_return<'ir>(store: Inst<'ir>, cx: &PassContext<'ir>)
     if store.kind() != Kind::Store || is_gc_pointer(store.operand(1).ty()) || is_scalable(store.operand(0).ty()) {
         return false;
     }
-    let Some(index) = split_offset(store.operand(1), cx.module()).0.parameter_index() else { return false };
+    let Some(index) = through_variable(split_offset(store.operand(1), cx.module()).0).parameter_index() else {
+        return false;
+    };
     let signature = Signature::Function(store.function());
     !is_thread_state(signature, index) && signature.returned(index, cx).is_none()
+}
+
+/// What unoptimised code has stored in the variable that it loads `pointer` from, if it stores nothing else there.
+fn through_variable(pointer: Value<'_>) -> Value<'_> {
+    const MOST_USES: usize = 64;
+    let variable = Some(pointer).filter(|it| it.kind() == Kind::Load).map(|load| load.operand(0));
+    let Some(variable) = variable.filter(|&it| it.users().nth(MOST_USES).is_none() && is_variable(it)) else {
+        return pointer;
+    };
+    let mut stores = variable.users().filter(|user| user.kind() == Kind::Store);
+    stores.next().filter(|_| stores.next().is_none()).map_or(pointer, |store| store.operand(0))
+}
+
+/// Whether a reference may be written through `address`, the raw address of an object. Julia's C code is given plain
+/// data in that way, or else objects whose references show in their layout.
+pub(crate) fn may_get_references<'ir>(address: Value<'ir>, cx: &PassContext<'ir>) -> bool {
+    let writes = Writes::through(address, cx.module());
+    !writes.references.is_empty() || !follows_julias_convention(cx) && writes.may_put_references()
 }
 
 fn is_thread_state(signature: Signature<'_>, index: u32) -> bool {
@@ -169,6 +189,8 @@ pub(crate) struct Writes {
     leaves_module: bool,
     /// That code may collect.
     may_collect_outside: bool,
+    /// Code of the module may, after that has returned.
+    is_collected_after_outside: bool,
     /// The pointer goes where it cannot be followed.
     pub(crate) escapes: bool,
     /// The bytes that may get references, with a safepoint at which nothing keeps those alive.
@@ -209,9 +231,13 @@ impl Writes {
         writes.extend(self.unkept.iter().map(|span| write(span, Bytes::ReferencesIfTypedOrLoaded, true)));
         // C code that Julia calls must itself keep alive what it has written, until it returns.
         if self.leaves_module && follows_julias_convention(cx) {
-            writes.push(write(&None, Bytes::ReferencesIfTyped, false));
+            writes.push(write(&None, Bytes::ReferencesIfTyped, self.is_collected_after_outside));
         } else if self.leaves_module {
-            writes.push(write(&None, Bytes::ReferencesIfTypedOrLoaded, self.may_collect_outside));
+            writes.push(write(
+                &None,
+                Bytes::ReferencesIfTypedOrLoaded,
+                self.may_collect_outside || self.is_collected_after_outside,
+            ));
         }
         writes
     }
@@ -277,7 +303,8 @@ impl<'a, 'ir> Search<'a, 'ir> {
             }
             None => {
                 self.writes.leaves_module = true;
-                self.writes.may_collect_outside |= is_safepoint(call.inst()) || is_collected_after;
+                self.writes.may_collect_outside |= is_safepoint(call.inst());
+                self.writes.is_collected_after_outside |= is_collected_after;
             }
         }
     }

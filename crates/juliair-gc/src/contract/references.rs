@@ -1,7 +1,7 @@
 //! Which types hold the collector's pointers, and where in memory.
 
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{HandleSet, List, Module, Type, TypeKind};
+use juliair_core::ir::{HandleSet, Kind, List, Module, Type, TypeKind, Value};
 
 /// Whether `ty` is a pointer in one of the collector's address spaces, or a vector of them.
 pub(crate) fn is_gc_pointer(ty: Type<'_>) -> bool {
@@ -26,6 +26,22 @@ pub(crate) fn holds_reference(ty: Type<'_>) -> bool {
 /// Whether a value has references and nothing else.
 pub(crate) fn is_all_references(ty: Type<'_>) -> bool {
     holds_reference(ty) && !any_scalar(ty, |scalar| scalar.address_space() != Some(address_space::TRACKED))
+}
+
+/// Whether a reference is seen to have a low bit set, as no object's address has.
+pub(crate) fn is_immediate(reference: Value<'_>) -> bool {
+    fn behind(value: Value<'_>, kind: Kind) -> Option<Value<'_>> {
+        (value.kind() == kind).then(|| value.operand(0))
+    }
+    let bits = behind(reference, Kind::AddrSpaceCast).and_then(|raw| behind(raw, Kind::IntToPtr));
+    let Some(bits) = bits.filter(|_| reference.ty().is_pointer()) else { return false };
+    let constant = |value: Value<'_>| value.try_operand(1)?.as_u64();
+    let is_even = |value: Value<'_>| value.kind() == Kind::Shl && constant(value).is_some_and(|shift| shift > 0);
+    match bits.kind() {
+        Kind::Or => constant(bits).is_some_and(|mask| mask & 3 != 0),
+        Kind::Add => constant(bits).is_some_and(|term| term & 1 == 1) && is_even(bits.operand(0)),
+        _ => false,
+    }
 }
 
 fn is_aggregate(ty: Type<'_>) -> bool {

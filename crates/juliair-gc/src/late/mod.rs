@@ -31,6 +31,7 @@ mod sets;
 mod shapes;
 mod slots;
 mod stack;
+mod undefined;
 mod updates;
 
 pub(crate) mod exports {

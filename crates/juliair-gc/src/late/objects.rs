@@ -14,7 +14,7 @@ use juliair_core::{Error, ErrorKind};
 use super::shapes::{Shapes, is_in};
 use crate::contract::calls::Callee;
 use crate::contract::lanes::{LaneMove, is_scalable};
-use crate::contract::references::is_gc_pointer;
+use crate::contract::references::{is_gc_pointer, is_immediate};
 
 /// The lanes of all values of one function; it bounds memory where huge aggregates are rebuilt.
 const LANE_LIMIT: usize = 1 << 24;
@@ -199,6 +199,7 @@ impl<'ir> Objects<'ir> {
         match kind {
             Kind::BitCast | Kind::Freeze => self.forward(inst.operand(0), 0..lanes),
             Kind::AddrSpaceCast if is_gc_pointer(inst.operand(0).ty()) => self.forward(inst.operand(0), 0..lanes),
+            Kind::AddrSpaceCast if is_immediate(value) => self.bases.push(Base::of(ObjectId::CONSTANT, true)),
             Kind::AddrSpaceCast | Kind::IntToPtr | Kind::Alloca if shape.tracked == 0 || kind == Kind::Alloca => {
                 self.bases.extend((0..lanes).map(|_| Base::of(ObjectId::CALLERS, false)));
             }

@@ -20,6 +20,7 @@ use super::slots::Slots;
 use super::stack::{StackRoots, initial_zeroing, move_into_frame};
 use super::updates::{Contents, Site, Update, plan_updates};
 use crate::contract::calls::{has_no_collector, is_required_tail_call};
+use crate::contract::copies::follows_julias_convention;
 
 pub(super) struct Placement<'ir> {
     to_lift: Vec<ObjectId>,
@@ -41,6 +42,12 @@ impl<'ir> Placement<'ir> {
         if !never_collects {
             stack_roots = StackRoots::new(scan, cx)?;
             frame = FramePlan::new(scan, &stack_roots, has_gc_stack, cx, is_tuned)?;
+        } else if !follows_julias_convention(cx) {
+            stack_roots = StackRoots::only_cleared(scan);
+        }
+        stack_roots.undefined.find_outgoing(scan, cx);
+        for load in &scan.sites.masked_loads {
+            stack_roots.undefined.find(load.inst(), load.argument_count() - 1);
         }
         let objects = &scan.objects;
         let stored = frame.iter().flat_map(|frame| &frame.updates).filter_map(|update| update.contents.object());
@@ -68,16 +75,10 @@ impl<'ir> Placement<'ir> {
         cx: &PassContext<'ir>,
         replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
     ) -> (Changed, Option<GcStack<'ir>>) {
-        let passed_through = scan.sites.masked_loads.iter().map(|load| (load.inst(), load.argument_count() - 1));
         let stack_roots = &self.stack_roots;
         let mut has_changed = !self.to_lift.is_empty() || !stack_roots.clearings.is_empty();
         stack_roots.clearings.iter().for_each(|clearing| clearing.emit(cx));
-        for (user, index) in stack_roots.undefined.iter().copied().chain(passed_through) {
-            if matches!(user.operand(index).kind(), Kind::Undef | Kind::Poison) {
-                user.set_operand(index, user.operand(index).ty().null());
-                has_changed = true;
-            }
-        }
+        has_changed |= stack_roots.undefined.define();
         let mut addresses = Addresses::lift(&mut scan.objects, &self.to_lift, cx.module());
         let Some(plan) = self.frame else {
             return (if has_changed { Changed::Instructions } else { Changed::Nothing }, None);

@@ -52,7 +52,8 @@ pub(super) fn check_demands<'ir>(scan: &Scan<'ir>, demand: &Demand, gc_stack: &G
             return Err(unsupported(
                 "a `musttail` call, or a tail call under `tailcc`, needs a root, and the frame is gone by then",
                 safepoint.call,
-                "use a plain call, or pass only objects that are rooted elsewhere, such as the function's own arguments",
+                "use a plain call, or pass only objects that are rooted elsewhere, such as the function's own arguments, \
+                 and not through a variable",
             ));
         }
     }

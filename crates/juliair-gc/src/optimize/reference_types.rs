@@ -3,15 +3,19 @@
 //! SROA cuts an `alloca` at the bounds of its accesses, and may make bytes of a piece that is only copied:
 //! `{ i64, [2 x ref] }` between two `memcpy`s becomes `[24 x i8]`, which root placement takes for numbers. A store of
 //! null to each reference is an access with a type, so the pieces keep theirs.
+//!
+//! A copy of one word between objects has no type to keep. LLVM makes an integer of it, which it may then hold in a
+//! register across a safepoint, unless the copy is volatile.
 
-use juliair_core::dialect::address_space;
-use juliair_core::ir::{Builder, Function, Inst, Kind, List, LlvmIntrinsic};
+use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::ir::{Builder, Function, Inst, List};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo};
 
-use crate::contract::calls::Callee;
-use crate::contract::copies::{Bytes, copied_from, follows_julias_convention, is_poison_for_reference};
+use super::escape::{EscapeAnalysis, Site};
+use crate::contract::copies::{Bytes, copied_from, follows_julias_convention, is_poison_for_reference, is_word_copy};
+use crate::contract::immutability::{is_of_mutable_object, is_typed_by_julia};
 use crate::contract::pointers::PointerUse;
-use crate::contract::references::{holds_reference, reference_offsets};
+use crate::contract::references::{holds_reference, is_gc_pointer, reference_offsets};
 
 /// An `alloca` with more references is kept in one piece.
 const MOST_STORES: usize = 64;
@@ -55,7 +59,7 @@ impl FunctionPass for KeepReferenceTypes {
         // SROA looks no further than the entry block.
         let entry = function.entry().into_iter().flat_map(|entry| entry.instructions());
         let allocas: List<_> = entry.filter(|inst| inst.allocated_type().is_some_and(holds_reference)).collect();
-        let mut has_changed = false;
+        let mut has_changed = pin_words_between_objects(function, cx);
         for alloca in allocas {
             if let Some(copies) = Copies::of(alloca, cx) {
                 has_changed |= copies.keep_types(alloca, cx);
@@ -63,6 +67,24 @@ impl FunctionPass for KeepReferenceTypes {
         }
         Ok(Changed::instructions_if(has_changed))
     }
+}
+
+fn pin_words_between_objects<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
+    let is_between_objects = |copy: &Inst<'ir>| {
+        let is_in_object = |side| is_gc_pointer(copy.operand(side).underlying_object().ty());
+        is_word_copy(*copy, cx.module()) && is_in_object(0) && is_in_object(1) && may_be_of_reference(*copy)
+    };
+    let copies: List<_> = function.instructions().filter(is_between_objects).collect();
+    copies.iter().for_each(|copy| copy.set_operand(3, cx.module().int(1, 1)));
+    !copies.is_empty()
+}
+
+/// Julia copies a reference as bytes only to box an immutable struct. Other copies stay free to be vectorised.
+fn may_be_of_reference(copy: Inst<'_>) -> bool {
+    let is_mutable = |site: &Site<'_>| is_of_mutable_object(site.inst);
+    let target = copy.operand(0).underlying_object().as_call();
+    let new = target.filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj));
+    !is_typed_by_julia(copy) || new.is_some_and(|new| !EscapeAnalysis::of(new.inst()).sites.iter().any(is_mutable))
 }
 
 /// How an `alloca` gets and gives references without their type.
@@ -152,12 +174,8 @@ fn references_in<'ir>(alloca: Inst<'ir>, cx: &PassContext<'ir>) -> Option<Vec<i6
 
 /// Replaces a copy of one reference by a load and a store. LLVM would give those an integer's type.
 fn retype_word<'ir>(copy: Inst<'ir>, cx: &PassContext<'ir>) -> bool {
-    use LlvmIntrinsic::{Memcpy, MemcpyInline, Memmove};
     let module = cx.module();
-    let is_plain =
-        copy.as_call().is_some_and(|it| matches!(Callee::of(it), Callee::Llvm(Memcpy | MemcpyInline | Memmove)));
-    let is_word = copy.operand(2).as_u64() == Some(module.pointer_size(0).into());
-    if !(is_plain && is_word && copy.kind() == Kind::Call && copy.operand(3).is_null()) {
+    if !is_word_copy(copy, module) {
         return false;
     }
     let at = Builder::before(copy);

@@ -4,31 +4,14 @@
 //! pointer and no reference is left to root. Until the optimisers have run, a call stands for the cast.
 
 use juliair_core::dialect::address_space::TRACKED;
-use juliair_core::ir::{Builder, Function, Inst, Kind, Module, Value};
+use juliair_core::ir::{Builder, Function, Inst, Kind, Module};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::declarations::depends_on_collections;
 use super::hooks::mark_leaf;
 use crate::contract::calls::OBJECT_AT;
-use crate::contract::references::{holds_reference, is_gc_pointer};
-
-/// Whether a reference is seen to have a low bit set, as no object's address has.
-pub(super) fn is_immediate(reference: Value<'_>) -> bool {
-    fn behind(value: Value<'_>, kind: Kind) -> Option<Value<'_>> {
-        (value.kind() == kind).then(|| value.operand(0))
-    }
-    let Some(bits) = behind(reference, Kind::AddrSpaceCast).and_then(|raw| behind(raw, Kind::IntToPtr)) else {
-        return false;
-    };
-    let constant = |value: Value<'_>| value.try_operand(1)?.as_u64();
-    let is_even = |value: Value<'_>| value.kind() == Kind::Shl && constant(value).is_some_and(|shift| shift > 0);
-    match bits.kind() {
-        Kind::Or => constant(bits).is_some_and(|mask| mask & 3 != 0),
-        Kind::Add => constant(bits).is_some_and(|term| term & 1 == 1) && is_even(bits.operand(0)),
-        _ => false,
-    }
-}
+use crate::contract::references::{holds_reference, is_gc_pointer, is_immediate};
 
 /// The casts of a module that may make an object of an address.
 pub(super) struct ObjectCasts<'ir> {

@@ -32,7 +32,7 @@ pub(super) fn never_unwinds(function: Function<'_>) {
     function.add_attributes(Place::Function, &[function.module().attribute(Attr::NoUnwind)]);
 }
 
-fn accesses(function: Function<'_>, effects: MemoryEffects) {
+pub(super) fn accesses(function: Function<'_>, effects: MemoryEffects) {
     let module = function.module();
     never_unwinds(function);
     function.add_attributes(Place::Function, &[module.attribute(Attr::WillReturn), module.memory_attribute(effects)]);

@@ -11,8 +11,9 @@ use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Pass, PassContext, P
 
 use super::declarations::declare;
 use super::hooks::Hooks;
+use super::word_copies;
 use crate::check::hooks::{Expansion, check_dropped};
-use crate::contract::calls::{Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
+use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
 
 const MARKED: i64 = 1;
 const OLD_AND_MARKED: i64 = 3;
@@ -48,9 +49,14 @@ impl FunctionPass for ExpandRuntime {
             replace(call, Builder::before(call.inst()).to_address_space(call.operand(0), TRACKED));
             cx.erase(call.inst());
         }
+        for &call in &sites.word_copies {
+            word_copies::restore(call);
+            cx.erase(call.inst());
+        }
         if sites.intrinsics.is_empty() && !catches {
-            let is_as_before =
-                [&sites.understated, &sites.vouched_for, &sites.object_casts].iter().all(|it| it.is_empty());
+            let is_as_before = [&sites.understated, &sites.vouched_for, &sites.object_casts, &sites.word_copies]
+                .iter()
+                .all(|it| it.is_empty());
             return Ok(Changed::instructions_if(!is_as_before));
         }
         let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
@@ -91,6 +97,7 @@ struct Sites<'ir> {
     /// The calls in a leaf, whose mark is a promise for them too.
     vouched_for: Vec<Call<'ir>>,
     object_casts: Vec<Call<'ir>>,
+    word_copies: Vec<Call<'ir>>,
 }
 
 impl<'ir> Sites<'ir> {
@@ -113,6 +120,7 @@ impl<'ir> Sites<'ir> {
                     sites.intrinsics.push((call, intrinsic));
                 }
                 _ if call.target().is_named(OBJECT_AT) => sites.object_casts.push(call),
+                _ if call.target().is_named(COPY_WORD) => sites.word_copies.push(call),
                 _ if collects(call) == Collects::Never => {}
                 _ if is_leaf(function) && !returns_twice(call) => sites.vouched_for.push(call),
                 _ => {

@@ -32,6 +32,13 @@ pub(super) fn find<'ir>(functions: &[Function<'ir>], collector: &Collector) -> R
     let mut entered_by: HandleMap<Function<'ir>, Call<'ir>> = HandleMap::default();
     let is_trusted: HandleSet<Function<'ir>> = leaves.iter().copied().collect();
     let mut pending: Vec<_> = leaves.iter().rev().copied().collect();
+    // A call's own attributes, or its callee's memory effects, make the same promise.
+    for &function in functions.iter().filter(|function| !function.is_declaration() && !is_trusted.contains(function)) {
+        if let Some(call) = function.calls().into_iter().find(|&call| collects(call) == Collects::Never) {
+            entered_by.insert(function, call);
+            pending.push(function);
+        }
+    }
     while let Some(function) = pending.pop() {
         for call in function.instructions().filter_map(|inst| inst.as_call()) {
             let first = entered_by.get(&function).copied().unwrap_or(call);
@@ -80,6 +87,6 @@ fn false_leaf<'ir>(in_leaf: Call<'ir>, collecting: Call<'ir>) -> Error {
         error = error.with_findings([(collecting.value(), format!("`{}` then reaches", collecting.function().name()))]);
     }
     error.with_remedy(
-        "do not mark it as a leaf, or mark what it calls with `GcBuilder::mark_leaf` too if that never collects",
+        "do not mark it as a leaf or limit its memory effects, or mark what it calls with `GcBuilder::mark_leaf` too if that never collects",
     )
 }

@@ -15,8 +15,10 @@ mod leaves;
 mod lower;
 mod misuse;
 mod prepare;
+mod speculation;
 mod tail_calls;
 mod thread;
+mod word_copies;
 
 pub(crate) mod exports {
     pub use super::builder::{GcBuilder, Preserved, Word};

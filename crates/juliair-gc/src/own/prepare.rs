@@ -9,8 +9,9 @@ use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, Pas
 use super::casts::ObjectCasts;
 use super::declarations::depends_on_collections;
 use super::hooks::{Hooks, mark_leaf};
-use super::{leaves, misuse, tail_calls, thread};
-use crate::contract::calls::OBJECT_AT;
+use super::word_copies::WordCopies;
+use super::{leaves, misuse, speculation, tail_calls, thread};
+use crate::contract::calls::{COPY_WORD, OBJECT_AT, PINS_ALLOCATIONS};
 use crate::contract::coroutines::{check_suspension, is_suspension};
 
 pub(super) struct PrepareGc;
@@ -35,12 +36,20 @@ impl ModulePass for PrepareGc {
                 check_suspension(suspension)?;
             }
             let casts = ObjectCasts::find(module, &functions)?;
+            let word_copies = WordCopies::find(module, &functions)?;
             let defined: Vec<_> = functions.iter().copied().filter(|function| !function.is_declaration()).collect();
             let named_leaves = leaves.iter().copied().collect();
             defined.iter().try_for_each(|&function| misuse::check(function, &named_leaves, cx))?;
 
             leaves.into_iter().for_each(mark_leaf);
+            let is_generational = matches!(collector.barrier(), WriteBarrier::Generational(_));
+            if is_generational && defined.iter().any(|&function| misuse::takes_anothers_object_for_young(function)) {
+                let pin = module.string_attribute(PINS_ALLOCATIONS, "");
+                defined.iter().for_each(|function| function.add_attributes(Place::Function, &[pin]));
+            }
             casts.hide(cx);
+            word_copies.hide(cx);
+            functions.iter().copied().for_each(speculation::forget_dereferenceable);
             tie_addresses_to_collections(module);
             for &function in &defined {
                 tail_calls::require_guaranteed(function, cx);
@@ -61,7 +70,8 @@ pub(super) fn is_intrinsic(function: Function<'_>) -> bool {
     function.is_declaration()
         && (function.name_starts_with("julia.")
             || function.name_starts_with("llvm.julia.")
-            || function.is_named(OBJECT_AT))
+            || function.is_named(OBJECT_AT)
+            || function.is_named(COPY_WORD))
 }
 
 /// Makes GC pointers as large as others, and forbids LLVM to turn them into integers, which root

@@ -144,13 +144,19 @@ pub fn run(collector: &Collector, lowering: LowerGc, program: Program, input: u6
     let (context, runtime) = (Context::create(), Runtime::custom(collector.clone())?);
     let module = build(&context, &runtime, program)?;
     lowering.run(&runtime, &module).inspect_err(|_| println!("{}", module.to_string()))?;
-    juliair_core::verify_module(&module)?;
+    execute(collector, &module, input)
+}
+
+/// Calls `main` of a lowered module.
+pub fn execute(collector: &Collector, module: &Module<'_>, input: u64) -> Result<(u64, Heap)> {
+    juliair_core::verify_module(module)?;
     let engine = module.create_jit_execution_engine(OptimizationLevel::Less)?;
     for (name, address) in [
         ("allocate", heap::allocate as *const ()),
         ("allocate_class", heap::allocate_class as _),
         ("refuse_huge", heap::refuse_huge as _),
         ("identity", heap::identity as _),
+        ("copy_word", heap::copy_word as _),
         ("stop", heap::stop as _),
         ("remember", heap::remember as _),
         ("log_store", heap::log_store as _),
@@ -170,5 +176,6 @@ pub fn run(collector: &Collector, lowering: LowerGc, program: Program, input: u6
     let result =
         unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread, u64) -> u64>("main")?.call(&thread, input) };
     assert!(thread.frames.is_empty());
+    assert_eq!(thread.heap.borrow().junk, 0, "{}", module.to_string());
     Ok((result, thread.heap.into_inner()))
 }

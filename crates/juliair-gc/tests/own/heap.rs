@@ -44,6 +44,8 @@ pub struct Heap {
     pub class_calls: usize,
     pub polls: usize,
     pub largest_request: usize,
+    /// How often the collector was shown a word that is no live object.
+    pub junk: usize,
     /// What each barrier found in its slot, and the child that it was given.
     pub stores: Vec<(usize, usize)>,
     pub live: Vec<*mut usize>,
@@ -78,10 +80,15 @@ impl Thread {
             }
             // A generational collection looks at no old object that a barrier has not reported.
             let is_old = |object| heap.is_generational && *tag(object) & OLD_AND_MARKED != 0;
-            let mut marked = HashSet::new();
+            let (mut marked, live) = (HashSet::new(), HashSet::<_>::from_iter(heap.live.iter().copied()));
             while let Some(word) = pending.pop() {
                 let object = ptr::with_exposed_provenance_mut(word);
-                if word != 0 && word & 1 == 0 && !is_old(object) && marked.insert(object) {
+                if word == 0 || word & 1 == 1 {
+                    continue;
+                }
+                if !live.contains(&object) {
+                    heap.junk += 1;
+                } else if !is_old(object) && marked.insert(object) {
                     pending.extend(&*fields(object));
                 }
             }
@@ -126,6 +133,10 @@ pub extern "C" fn refuse_huge(thread: &Thread, bytes: usize, tag: usize) -> *mut
 
 pub extern "C" fn identity(object: *mut usize) -> *mut usize {
     object
+}
+
+pub extern "C" fn copy_word(to: &mut usize, from: &usize) {
+    *to = *from;
 }
 
 pub extern "C" fn stop(thread: &Thread) {

@@ -5,6 +5,7 @@ mod front_end;
 mod heap;
 mod layouts;
 mod mistakes;
+mod programs;
 mod running;
 mod shapes;
 mod text;

@@ -9,6 +9,7 @@ use juliair_core::dialect::address_space;
 use juliair_core::ir::{Builder, Inst, Kind, List, Value};
 
 use super::areas::Area;
+use crate::contract::calls::returns_twice;
 use crate::late::frame::Frame;
 
 pub(in crate::late) struct Mirror<'ir> {
@@ -37,6 +38,8 @@ impl<'ir> Mirror<'ir> {
                 for lane in lanes.clone() {
                     let reference = at.module().pointer_type(address_space::TRACKED);
                     let object = at.load(reference, at.offset_bytes(self.base, self.offsets[lane]), 1);
+                    // LLVM would take the memory to hold what it did at the first return.
+                    object.set_volatile(write.as_call().is_some_and(returns_twice));
                     frame.store(at, first_slot + lane as u32, || object.value());
                 }
             }

@@ -252,7 +252,7 @@ impl<'ir> Planner<'_, 'ir> {
                 refreshes.push((copy.inst, lanes.within(&copy.span)));
             }
             for store in part.stores.iter().filter(|store| lanes.touches(&store.span)) {
-                self.define_stored_value(store);
+                self.roots.undefined.find(store.inst, store.value);
                 if store.span.is_some() || !self.is_steady(store) {
                     refreshes.push((store.inst, lanes.within(&store.span)));
                 }
@@ -294,7 +294,9 @@ impl<'ir> Planner<'_, 'ir> {
             })
         };
         effects.sample(|effects| &effects.reads).any(|read| {
-            let is_copy_to_heap = read.inst.as_call().is_some_and(|call| call.llvm_intrinsic().is_some())
+            // Julia itself starts a new object's references as null, and copies only those that are set.
+            let is_copy_to_heap = follows_julias_convention(self.cx)
+                && read.inst.as_call().is_some_and(|call| call.llvm_intrinsic().is_some())
                 && is_gc_pointer(read.inst.operand(0).ty());
             let (touched, is_typed) = (lanes.within(&read.span), read.loaded.is_some());
             if is_typed && touched.is_empty() {

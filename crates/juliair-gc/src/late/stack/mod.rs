@@ -24,13 +24,14 @@ use juliair_core::ir::{HandleSet, Inst, Kind, List, Type, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use self::areas::{Access, Area, Areas};
-use self::effects::{Effects, Store};
+use self::effects::Effects;
 use self::mirrors::{Clearing, Mirror};
 pub(super) use self::root_arrays::{initial_zeroing, move_into_frame};
 use super::paths::{Direction, cycle_heads, reached};
 use super::scan::Scan;
 use super::shapes::Shapes;
-use crate::contract::calls::is_safepoint;
+use super::undefined::Undefined;
+use crate::contract::calls::{Callee, is_safepoint};
 use crate::contract::lanes::is_scalable;
 use crate::contract::parameters::is_kept_until_return;
 use crate::contract::pointers::PointerUse;
@@ -61,8 +62,7 @@ pub(super) struct StackRoots<'ir> {
     pub(super) clearings: Vec<Clearing<'ir>>,
     /// The instructions that use the root arrays, other than to compute an address.
     pub(super) array_users: Vec<Inst<'ir>>,
-    /// Operands that are `undef`, and would reach the frame.
-    pub(super) undefined: Vec<(Inst<'ir>, u32)>,
+    pub(super) undefined: Undefined<'ir>,
 }
 
 impl<'ir> StackRoots<'ir> {
@@ -76,13 +76,24 @@ impl<'ir> StackRoots<'ir> {
             shapes: &mut shapes,
             cycle_heads: OnceCell::new(),
             shadowed: HandleSet::default(),
-            searched_for_undef: HandleSet::default(),
             refreshes_left: mixed::INITIAL_REFRESHES,
             roots: Self::default(),
         };
         let outcome = planner.run().map(|()| planner.roots);
         scan.objects.shapes = shapes;
         outcome
+    }
+
+    /// For a function that never collects. What it copies out of a variable that it never set may become a root
+    /// elsewhere, so each starts as zeros.
+    pub(super) fn only_cleared(scan: &Scan<'ir>) -> Self {
+        let clearing = |alloca: &Inst<'ir>| {
+            let ty = alloca.allocated_type().filter(|&ty| holds_reference(ty))?;
+            let markers = alloca.users().filter_map(Value::as_call).filter(|&call| Callee::of(call).is_annotation());
+            let area = Area { base: alloca.value(), ty, count: alloca.operand(0).as_u64() };
+            Some(Clearing { area, lifetime_markers: markers.map(|marker| marker.inst()).collect() })
+        };
+        Self { clearings: scan.sites.allocas.iter().filter_map(clearing).collect(), ..Self::default() }
     }
 
     pub(super) fn needs_frame(&self) -> bool {
@@ -102,7 +113,6 @@ struct Planner<'a, 'ir> {
     shapes: &'a mut Shapes<'ir>,
     cycle_heads: OnceCell<Vec<Option<BlockId>>>,
     shadowed: HandleSet<Inst<'ir>>,
-    searched_for_undef: HandleSet<Inst<'ir>>,
     /// How many more slots may be refreshed, so that the output stays linear.
     refreshes_left: usize,
     roots: StackRoots<'ir>,
@@ -197,37 +207,13 @@ impl<'ir> Planner<'_, 'ir> {
             let users = accesses.iter().filter(|access| !matches!(access.used, PointerUse::Lifetime));
             self.roots.array_users.extend(users.map(|access| access.inst));
             lifetime_markers.extend(&effects.lifetime_markers);
-            effects.stores.iter().for_each(|store| self.define_stored_value(store));
+            effects.stores.iter().for_each(|store| self.roots.undefined.find(store.inst, store.value));
         }
         let alignment = area.alignment(self.scan.function);
         if area.base.kind() != Kind::Alloca {
             self.roots.array_users.push(self.scan.cfg.block(BlockId::ENTRY).terminator());
         }
         self.roots.arrays.push(RootArray { base: area.base, ty: area.ty, alignment, words, lifetime_markers });
-    }
-
-    /// Notes each `undef` that a store may write where the collector will read it.
-    fn define_stored_value(&mut self, store: &Store<'ir>) {
-        let mut pending = List::from_slice(&[(store.inst, store.value)]);
-        while let Some((user, index)) = pending.pop() {
-            let source = user.operand(index);
-            let parts = match source.kind() {
-                Kind::Undef | Kind::Poison => {
-                    self.roots.undefined.push((user, index));
-                    continue;
-                }
-                Kind::Phi => 0..source.operand_count(),
-                Kind::Select => 1..3,
-                Kind::InsertValue | Kind::InsertElement => 0..2,
-                Kind::ExtractValue | Kind::Freeze => 0..1,
-                _ => continue,
-            };
-            if let Some(source) = source.as_inst().filter(|&source| self.searched_for_undef.insert(source)) {
-                pending.extend(
-                    parts.filter(|&part| holds_reference(source.operand(part).ty())).map(|part| (source, part)),
-                );
-            }
-        }
     }
 
     fn add_shadow(&mut self, write: Inst<'ir>, value: Value<'ir>) -> Result<(), Error> {

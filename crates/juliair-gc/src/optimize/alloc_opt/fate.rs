@@ -4,6 +4,7 @@ use juliair_core::RemarkKind;
 
 use super::Optimiser;
 use super::plain_data::may_keep_copied_references;
+use crate::contract::parameters::may_get_references;
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, EscapeReason, Role};
 use crate::optimize::fields::Layout;
@@ -96,6 +97,9 @@ impl<'ir> Optimiser<'_, 'ir> {
             || allocation.call.bundles().any(|bundle| bundle.tag() == "julia.gc_alloc_ptr_offsets");
         if may_hold_references && is_exposed || layout.has_references && layout.has_bits {
             return Fate::Stay(Obstacle::MixedContents);
+        }
+        if uses.with_role(Role::Address).any(|address| may_get_references(address.inst.value(), self.cx)) {
+            return Fate::Stay(Obstacle::CopiedReferences);
         }
         if is_exposed && self.limits().has_required_tail_call {
             return Fate::Stay(Obstacle::TailCall);

@@ -9,7 +9,7 @@ use juliair_core::ir::{HandleSet, Inst, IntPredicate, Kind, List, LlvmIntrinsic,
 
 use crate::contract::calls::is_safepoint;
 use crate::contract::copies::{Bytes, copied_from, follows_julias_convention, is_stored_reference};
-use crate::contract::immutability::{is_in_class, is_typed_by_julia};
+use crate::contract::immutability::{is_of_mutable_object, is_typed_by_julia};
 use crate::contract::references::{holds_gc_pointer, is_gc_pointer};
 use crate::optimize::allocation::Allocation;
 use crate::optimize::escape::{EscapeAnalysis, Role, Site};
@@ -39,8 +39,7 @@ pub(super) fn may_keep_copied_references<'ir>(
     let Some(write) = uses.sites.iter().find(brings_references) else { return false };
     // Julia starts a mutable object by storing null to each reference, so those are seen with their type.
     let is_mutable = |site: &Site<'ir>| {
-        site.role == Role::Address && is_typed_by_julia(write.inst)
-            || site.inst.metadata(MetadataKind::TBAA).is_some_and(|tag| is_in_class(tag, &["jtbaa_mutab"]))
+        site.role == Role::Address && is_typed_by_julia(write.inst) || is_of_mutable_object(site.inst)
     };
     if uses.sites.iter().any(is_mutable) {
         return false;
@@ -50,7 +49,8 @@ pub(super) fn may_keep_copied_references<'ir>(
         Role::Load => {
             let is_stored =
                 || site.inst.users().any(|user| matches!(user.kind(), Kind::Store | Kind::Phi | Kind::Select));
-            may_be_copy(site) && module.store_size(site.inst.ty()) >= Some(word) && !is_number(site.inst) && is_stored()
+            let is_word = || module.store_size(site.inst.ty()) >= Some(word) && !is_number(site.inst);
+            may_be_copy(site) && (holds_gc_pointer(site.inst.ty()) || is_word() && is_stored())
         }
         role => role == Role::Address,
     };

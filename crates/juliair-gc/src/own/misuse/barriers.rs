@@ -1,15 +1,14 @@
 //! References that are stored in an object without the collector's barrier.
 
 use juliair_core::dialect::{Intrinsic, WriteBarrier};
-use juliair_core::ir::{HandleSet, Inst, Kind, Value};
+use juliair_core::ir::{Function, HandleSet, Inst, Kind, List, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::fields::{FieldAccess, accesses};
 use super::flow::{Direction, Flow, Step, Verdict};
 use super::variables::Variables;
 use crate::contract::pointers::PointerUse;
-use crate::contract::references::{holds_reference, is_gc_pointer, is_reference, reference_offsets};
-use crate::own::casts::is_immediate;
+use crate::contract::references::{holds_reference, is_gc_pointer, is_immediate, is_reference, reference_offsets};
 
 /// The metadata of a write that needs no barrier, by its front end's word.
 pub(crate) const NO_BARRIER: &str = "gc.no_barrier";
@@ -40,26 +39,38 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
             {
                 continue;
             }
-            let is_barrier = |step: &Step<'ir>| {
+            let is_barrier = |step: &Step<'ir>, child: Option<Value<'ir>>| {
                 let Some(call) = step.inst.as_call() else { return false };
                 let names = |wanted| {
-                    call.arguments().skip(1).any(|named| flow.spend(1).is_none() || variables.resolve(named) == wanted)
+                    let mut named = call.arguments().skip(1).map(|named| variables.resolve(named));
+                    named.any(|named| flow.spend(1).is_none() || named == wanted || named.kind() == Kind::ExtractValue)
                 };
                 hook.is_some() && call.callee() == hook
                     || step.intrinsic.is_some_and(Intrinsic::is_write_barrier)
                         && may_be_same(variables.field(call.operand(0), flow).base, parent)
-                        && child.filter(|child| is_reference(child.ty())).is_none_or(names)
+                        && child.is_none_or(names)
             };
-            // The front end may have put the barrier behind a test of its own, so one path is enough.
-            let has_barrier = directions.iter().any(|&direction| {
-                let found = flow.search(index, direction, |_, step| match () {
-                    () if is_barrier(step) => Verdict::Found,
-                    () if step.is_safepoint => Verdict::EndPath,
-                    () => Verdict::GoOn,
-                });
-                found != Some(None)
-            });
-            if !has_barrier && !is_new(parent, index, flow) {
+            let has_barrier = |child| {
+                directions.iter().any(|&direction| {
+                    let on_some_path = flow.search(index, direction, |_, step| match () {
+                        () if is_barrier(step, child) => Verdict::Found,
+                        () if step.is_safepoint => Verdict::EndPath,
+                        () => Verdict::GoOn,
+                    });
+                    // The front end may have put the barrier behind a test of its own.
+                    let is_missed = || {
+                        flow.search(index, direction, |at, step| match () {
+                            () if is_barrier(step, child) || may_filter(step.inst, parent, child, flow, variables) => {
+                                Verdict::EndPath
+                            }
+                            () if step.is_safepoint || step.inst.kind() == Kind::Ret || at == 0 => Verdict::Found,
+                            () => Verdict::GoOn,
+                        })
+                    };
+                    on_some_path != Some(None) && is_missed().flatten().is_none()
+                })
+            };
+            if !children(child, variables).into_iter().all(has_barrier) && !is_new(parent, index, flow) {
                 return Err(Error::new(
                     ErrorKind::GcInvariant,
                     "a reference is stored in an object without a write barrier",
@@ -73,6 +84,58 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
         }
     }
     Ok(())
+}
+
+/// Whether `branch` may decide if a barrier is needed: it tests the parent, the child, or something in memory.
+fn may_filter<'ir>(
+    branch: Inst<'ir>,
+    parent: Value<'ir>,
+    child: Option<Value<'ir>>,
+    flow: &Flow<'ir>,
+    variables: &Variables<'ir>,
+) -> bool {
+    if !matches!(branch.kind(), Kind::Br | Kind::Switch) {
+        return false;
+    }
+    let mut pending = List::from_slice(&[branch.operand(0)]);
+    for _ in 0..MOST_VALUES {
+        let Some(value) = pending.pop().map(|value| variables.resolve(value)) else { return false };
+        if value == parent || Some(value) == child || value.kind() == Kind::Load || flow.spend(1).is_none() {
+            return true;
+        }
+        pending.extend(value.as_inst().into_iter().flat_map(|inst| inst.operands().take(MOST_VALUES)));
+    }
+    true
+}
+
+/// Whether a write that needs no barrier may count on an object's being young that another function has allocated, or
+/// handed on. An allocation that is sunk in that function would age it.
+pub(crate) fn takes_anothers_object_for_young(function: Function<'_>) -> bool {
+    let exempt = function.module().metadata_kind(NO_BARRIER);
+    function.instructions().filter(|inst| inst.metadata(exempt).is_some()).any(|write| {
+        let is_store = write.kind() == Kind::Store;
+        let Some(parent) = write.try_operand(is_store.into()).map(Value::underlying_object) else { return false };
+        let has_no_child = is_store && (write.operand(0).kind().is_constant() || is_immediate(write.operand(0)));
+        !has_no_child && parent.as_call().and_then(|call| call.intrinsic()) != Some(Intrinsic::GcAllocObj)
+    })
+}
+
+/// The references that a stored value is seen to be made of. `None` stands for any others.
+fn children<'ir>(stored: Option<Value<'ir>>, variables: &Variables<'ir>) -> List<Option<Value<'ir>>> {
+    let Some(stored) = stored.filter(|stored| stored.kind() == Kind::InsertValue) else {
+        return List::from_slice(&[stored.filter(|stored| is_reference(stored.ty()))]);
+    };
+    let earlier = |value: &Value<'ir>| Some(value.operand(0)).filter(|it| it.kind() == Kind::InsertValue);
+    let (mut children, mut places) = (List::from_slice(&[None]), Vec::new());
+    for insertion in std::iter::successors(Some(stored), earlier).take(MOST_VALUES).filter_map(Value::as_inst) {
+        let (child, place) = (variables.resolve(insertion.operand(1)), insertion.indices());
+        let is_object = is_reference(child.ty()) && !child.kind().is_constant() && !is_immediate(child);
+        if is_object && !places.iter().any(|later: &List<u32>| place.starts_with(later)) {
+            children.push(Some(child));
+        }
+        places.push(place);
+    }
+    children
 }
 
 /// If the access writes references to an object: the value, where one stands for them.

@@ -7,12 +7,13 @@ mod addresses;
 mod barriers;
 mod fields;
 mod flow;
+mod values;
 mod variables;
 
 use juliair_core::ir::{Function, HandleSet};
 use juliair_core::{Error, PassContext};
 
-pub(super) use self::barriers::NO_BARRIER;
+pub(super) use self::barriers::{NO_BARRIER, takes_anothers_object_for_young};
 use self::flow::Flow;
 use self::variables::Variables;
 
@@ -27,6 +28,7 @@ pub(super) fn check<'ir>(
     let variables = Variables::new(&flow);
     fields::check_bounds(&flow, &variables)?;
     fields::check_immutable(&flow, &variables, cx)?;
+    values::check(&flow, &variables)?;
     addresses::check(&flow, &variables)?;
     barriers::check(&flow, &variables, cx)
 }

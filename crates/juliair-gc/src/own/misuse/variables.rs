@@ -76,6 +76,8 @@ impl<'ir> Variables<'ir> {
             } else if base.as_call().and_then(|call| call.intrinsic()) == Some(Intrinsic::PointerFromObjref) {
                 field.raw = Some(base);
                 base.operand(0)
+            } else if let Some(inserted) = inserted_part(base) {
+                inserted
             } else if self.0.contains_key(&base) {
                 base
             } else {
@@ -84,6 +86,16 @@ impl<'ir> Variables<'ir> {
         }
         field
     }
+}
+
+/// What `value` is, if it is taken out of an aggregate that is seen to have been given it.
+fn inserted_part(value: Value<'_>) -> Option<Value<'_>> {
+    let place = value.as_inst().filter(|inst| inst.kind() == Kind::ExtractValue)?.indices();
+    let insertions = std::iter::successors(Some(value.operand(0)), |aggregate| aggregate.try_operand(0));
+    let mut insertions =
+        insertions.take(SEARCH_BUDGET).map_while(|it| it.as_inst().filter(|it| it.kind() == Kind::InsertValue));
+    let last = insertions.find(|insertion| place.starts_with(&insertion.indices()))?;
+    (last.indices() == place).then(|| last.operand(1))
 }
 
 /// The value that a variable has on every path into a block.

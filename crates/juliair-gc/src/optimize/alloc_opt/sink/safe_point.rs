@@ -13,7 +13,7 @@ use juliair_core::ir::{
     Attr, Call, Function, HandleSet, Inst, Kind, List, LlvmIntrinsic, MetadataKind, Ordering, Place, Value,
 };
 
-use crate::contract::calls::{Callee, Collects, is_required_tail_call};
+use crate::contract::calls::{Callee, Collects, PINS_ALLOCATIONS, is_required_tail_call};
 use crate::contract::parameters::may_write_callers_references;
 use crate::contract::references::{holds_gc_pointer, holds_reference, is_gc_pointer, is_reference};
 use crate::optimize::addresses::AddressUses;
@@ -41,7 +41,7 @@ impl<'ir> SafePoints<'ir> {
             given_addresses: HandleSet::default(),
             has_stored_address: false,
             writes_callers_references: may_write_callers_references(function, cx),
-            pins_allocations: pins_allocations(function),
+            pins_allocations: function.string_attribute(PINS_ALLOCATIONS).is_some() || pins_allocations(function),
         };
         let getter: List<_> = cx.module().intrinsic(Intrinsic::PointerFromObjref).into_iter().collect();
         for address in function.calls_to(&getter) {

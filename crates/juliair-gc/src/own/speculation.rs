@@ -1,0 +1,30 @@
+//! Keeping LLVM from loading a reference that the program would not have loaded.
+//!
+//! LLVM moves a load from `dereferenceable` memory above the test that guards it. The word may be a number there, as in
+//! a tagged union, and would get a root.
+
+use juliair_core::ir::{Attr, Attributes, Function, Kind, Module, Place};
+
+pub(super) fn forget_dereferenceable(function: Function<'_>) {
+    let module = function.module();
+    function.set_attributes(without_promises(function.attributes(), function.parameter_count(), module));
+    let kinds = ["dereferenceable", "dereferenceable_or_null"].map(|name| module.metadata_kind(name));
+    for inst in function.instructions() {
+        if let Some(call) = inst.as_call().filter(|call| call.ty().is_pointer()) {
+            call.set_attributes(without_promises(call.attributes(), 0, module));
+        } else if matches!(inst.kind(), Kind::Load | Kind::IntToPtr) && inst.has_metadata() {
+            kinds.into_iter().for_each(|kind| inst.set_metadata(kind, None));
+        }
+    }
+}
+
+fn without_promises<'ir>(mut attributes: Attributes<'ir>, parameters: u32, module: Module<'ir>) -> Attributes<'ir> {
+    for place in (0..parameters).map(Place::Parameter).chain([Place::Return]) {
+        for attr in [Attr::Dereferenceable, Attr::DereferenceableOrNull] {
+            if let Some(promise) = attributes.get(place, attr) {
+                attributes = attributes.without(module, place, promise);
+            }
+        }
+    }
+    attributes
+}
