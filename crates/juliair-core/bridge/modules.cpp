@@ -50,6 +50,7 @@ bool takesOverloads(Intrinsic::ID Id, ArrayRef<Type *> Overloads) {
 
 extern "C" {
 
+void jlir_module_assembly(Module *M, Sink<char> Out) { write(Out, M->getModuleInlineAsm()); }
 Text jlir_module_triple(Module *M) {
 #if LLVM_VERSION_MAJOR >= 21
   return text(M->getTargetTriple().str());
@@ -136,6 +137,10 @@ bool jlir_global_is_declaration(GlobalValue *G) { return G->isDeclaration(); }
 bool jlir_global_is_local(GlobalValue *G) { return G->hasLocalLinkage(); }
 bool jlir_global_is_interposable(GlobalValue *G) { return G->isInterposable(); }
 bool jlir_global_is_constant(GlobalValue *G) { return isa<GlobalVariable>(G) && cast<GlobalVariable>(G)->isConstant(); }
+Text jlir_global_variable_attribute(GlobalValue *G, Text Key) {
+  auto *Variable = dyn_cast<GlobalVariable>(G);
+  return text(Variable ? Variable->getAttribute(Key.ref()).getValueAsString() : "");
+}
 Value *jlir_global_initializer(GlobalValue *G) {
   return isa<GlobalVariable>(G) && !G->isDeclaration() ? cast<GlobalVariable>(G)->getInitializer() : nullptr;
 }

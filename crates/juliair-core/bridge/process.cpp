@@ -9,11 +9,32 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include <cstdlib>
+#ifndef _WIN32
+#include <fcntl.h>
+#endif
 
 using namespace llvm;
 using namespace juliair;
 
+namespace {
+
+bool isUsable([[maybe_unused]] int Descriptor) {
+#ifdef _WIN32
+  return true;
+#else
+  int Flags = fcntl(Descriptor, F_GETFL);
+  return Flags != -1 && (Flags & O_ACCMODE) != (Descriptor == 0 ? O_WRONLY : O_RDONLY);
+#endif
+}
+
+// Rust's runtime opens /dev/null in the place of a closed stream, so these are read before it starts.
+const bool WasUsable[] = {isUsable(0), isUsable(1), isUsable(2)};
+
+} // namespace
+
 extern "C" {
+
+bool jlir_stream_was_closed(uint32_t Descriptor) { return Descriptor < 3 && !WasUsable[Descriptor]; }
 
 // 0 for an unknown option, 2 for one that needs a value, and 1 for any other.
 uint8_t jlir_option_arity(Text Name) {

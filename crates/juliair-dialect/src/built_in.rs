@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use crate::triple::is_device;
 use crate::{Fact, FactValue, PoolClass, Profile, Version};
 
 /// The built-in profile for modules of `triple`. One without a triple, or for a device, is for this host.
@@ -16,11 +17,6 @@ pub(crate) fn profile(version: Version, triple: &str) -> Option<&'static Profile
         triple.starts_with("x86_64-") && (triple.ends_with("-linux-gnu") || triple.ends_with("-linux"))
     };
     X86_64_LINUX.get(&version).filter(|_| applies)
-}
-
-/// Whether no Julia runtime runs on the target, so that the only one it can refer to is its host's.
-fn is_device(triple: &str) -> bool {
-    ["amdgcn", "amdgpu", "r600", "nvptx", "spir", "bpf", "air64", "dxil"].iter().any(|name| triple.starts_with(name))
 }
 
 fn x86_64_linux(version: Version) -> Profile {
@@ -57,7 +53,7 @@ fn x86_64_linux(version: Version) -> Profile {
     if let Some((size, cache)) = cfunction {
         facts.extend([(CfuncdataSize, FactValue::Integer(size)), (CfunctionCache, cache.into())]);
     }
-    Profile::from_parts(facts, first_pool.map(stock_pools).unwrap_or_default())
+    Profile::from_parts(facts, first_pool.map(stock_pools).unwrap_or_default(), Some("x86_64-unknown-linux-gnu"))
 }
 
 /// The pools of Julia's own collector on a 64-bit target.

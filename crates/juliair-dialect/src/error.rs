@@ -42,6 +42,15 @@ pub enum DialectError {
         /// The target triple that it was needed for.
         platform: String,
     },
+    /// A module needs a fact of the profile, which is of a Julia for another target.
+    #[error("the runtime profile is of a Julia for {profile}, but the module is for {module}")]
+    #[non_exhaustive]
+    OtherTarget {
+        /// The profile's triple.
+        profile: String,
+        /// The module's.
+        module: String,
+    },
     /// The text is not a saved profile.
     #[error("not a valid runtime profile: {problem}")]
     #[non_exhaustive]

@@ -24,6 +24,7 @@ mod policy;
 mod profile;
 mod runtime;
 mod saved;
+mod triple;
 mod version;
 
 pub use behaviour::Behaviour;

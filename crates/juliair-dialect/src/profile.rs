@@ -40,6 +40,7 @@ impl PoolClass {
 pub struct Profile {
     facts: BTreeMap<Fact, FactValue>,
     pools: Vec<PoolClass>,
+    target: Option<String>,
 }
 
 impl Profile {
@@ -60,6 +61,20 @@ impl Profile {
         self
     }
 
+    /// Says which target triple the build runs on, so that no module for another gets its offsets.
+    #[must_use]
+    pub fn with_target(self, triple: impl Into<String>) -> Self {
+        Self { target: Some(triple.into()), ..self }
+    }
+
+    /// The triple of [`Profile::with_target`], or else that of the JIT.
+    pub fn target(&self) -> Option<&str> {
+        match (&self.target, self.fact(Fact::JitTriple)) {
+            (Some(triple), _) | (None, Some(FactValue::Text(triple))) => Some(triple),
+            _ => None,
+        }
+    }
+
     /// The value of `fact`, if this profile has it.
     pub fn fact(&self, fact: Fact) -> Option<&FactValue> {
         self.facts.get(&fact)
@@ -70,7 +85,7 @@ impl Profile {
         &self.pools
     }
 
-    pub(crate) fn from_parts(facts: BTreeMap<Fact, FactValue>, pools: Vec<PoolClass>) -> Self {
-        Self { facts, pools }
+    pub(crate) fn from_parts(facts: BTreeMap<Fact, FactValue>, pools: Vec<PoolClass>, target: Option<&str>) -> Self {
+        Self { facts, pools, target: target.map(str::to_owned) }
     }
 }

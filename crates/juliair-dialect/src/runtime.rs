@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::triple::contradicts;
 use crate::{Collector, Dialect, DialectError, Fact, FactValue, GcBarrier, PoolClass, Profile, Version, built_in};
 
 /// The dialect of some IR and what is known about the runtime that will execute it.
@@ -60,7 +61,7 @@ impl Runtime {
         Self { dialect, ..self }
     }
 
-    /// Supplies a profile, which applies whatever a module's triple is.
+    /// Supplies a profile, which applies to every module that does not contradict its [`Profile::target`].
     #[must_use]
     pub fn with_profile(self, profile: Profile) -> Self {
         Self { profile: Arc::new(profile), ..self }
@@ -77,8 +78,11 @@ impl Runtime {
     /// The value of `fact` for a module of the target `triple`, which is empty for this host.
     ///
     /// # Errors
-    /// If nothing gives it.
+    /// If nothing gives it, or the profile is of another target.
     pub fn fact(&self, fact: Fact, triple: &str) -> Result<&FactValue, DialectError> {
+        if self.overrides.fact(fact).is_none() && !is_about_jit(fact) {
+            self.check_target(triple)?;
+        }
         self.known_fact(fact, triple).ok_or_else(|| DialectError::MissingFact {
             fact,
             version: self.dialect.version(),
@@ -88,6 +92,9 @@ impl Runtime {
 
     /// [`Runtime::fact`] for a fact that the caller can do without.
     pub fn known_fact(&self, fact: Fact, triple: &str) -> Option<&FactValue> {
+        if self.check_target(triple).is_err() && !is_about_jit(fact) {
+            return self.overrides.fact(fact);
+        }
         self.profiles(triple).find_map(|profile| profile.fact(fact))
     }
 
@@ -109,8 +116,9 @@ impl Runtime {
     /// The pool that an object of `size` bytes comes from, or `None` if it is too large for any.
     ///
     /// # Errors
-    /// If no profile has the pool classes.
+    /// If no profile has the pool classes, or the profile is of another target.
     pub fn pool_class(&self, size: u64, triple: &str) -> Result<Option<PoolClass>, DialectError> {
+        self.check_target(triple)?;
         let pools = self.pools(triple).ok_or_else(|| DialectError::MissingPools {
             version: self.dialect.version(),
             platform: platform(triple),
@@ -121,7 +129,16 @@ impl Runtime {
     /// Everything that is known for a module of the target `triple`, from whichever source.
     pub fn resolved(&self, triple: &str) -> Profile {
         let facts = Fact::ALL.iter().filter_map(|&fact| Some((fact, self.fact(fact, triple).ok()?.clone())));
-        Profile::from_parts(facts.collect(), self.pools(triple).unwrap_or_default().to_vec())
+        let pools = self.pools(triple).filter(|_| self.check_target(triple).is_ok());
+        let target = self.profiles(triple).find_map(Profile::target);
+        Profile::from_parts(facts.collect(), pools.unwrap_or_default().to_vec(), target)
+    }
+
+    fn check_target(&self, triple: &str) -> Result<(), DialectError> {
+        match self.profile.target().filter(|target| contradicts(triple, target)) {
+            Some(target) => Err(DialectError::OtherTarget { profile: target.to_owned(), module: triple.to_owned() }),
+            None => Ok(()),
+        }
     }
 
     fn pools(&self, triple: &str) -> Option<&[PoolClass]> {
@@ -132,6 +149,11 @@ impl Runtime {
         let built_in = built_in::profile(self.dialect.version(), triple).filter(|_| self.collector.is_none());
         [Some(&self.overrides), Some(&*self.profile), built_in].into_iter().flatten()
     }
+}
+
+/// These name their own target.
+fn is_about_jit(fact: Fact) -> bool {
+    matches!(fact, Fact::JitTriple | Fact::JitCpu | Fact::JitFeatures)
 }
 
 fn platform(triple: &str) -> String {

@@ -15,6 +15,8 @@ const FORMAT: u64 = 1;
 struct File {
     format: u64,
     julia: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
     #[serde(default)]
     facts: BTreeMap<String, Value>,
     #[serde(default)]
@@ -46,7 +48,8 @@ impl Profile {
             offset: pool.offset(),
             cell_size: pool.cell_size(),
         });
-        let file = File { format: FORMAT, julia: julia.to_owned(), facts: facts.collect(), pools: pools.collect() };
+        let (julia, target) = (julia.to_owned(), self.target().map(str::to_owned));
+        let file = File { format: FORMAT, julia, target, facts: facts.collect(), pools: pools.collect() };
         serde_json::to_string_pretty(&file).expect("numbers and strings always serialise") + "\n"
     }
 }
@@ -72,7 +75,8 @@ impl Runtime {
             return Err(malformed(format!("its format is {other}, and this release reads {FORMAT}; probe again")));
         }
         let file: File = serde_json::from_str(json).map_err(malformed)?;
-        let profile = file.facts.iter().try_fold(Profile::default(), |profile, (name, value)| {
+        let empty = Profile::from_parts(BTreeMap::new(), Vec::new(), file.target.as_deref());
+        let profile = file.facts.iter().try_fold(empty, |profile, (name, value)| {
             let (fact, value) = read_fact(name, value)?;
             profile.with_fact(fact, value)
         })?;

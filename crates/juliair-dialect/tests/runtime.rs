@@ -97,8 +97,28 @@ fn a_saved_profile_loads_back_without_the_facts_of_one_process() {
     let json = runtime.clone().with_fact(Fact::TlsOffset, -8).unwrap().resolved(LINUX).to_json("1.12.5");
     let loaded = Runtime::from_json(&format!("\u{feff}{}", json.replace('\n', "\r\n"))).unwrap();
     assert_eq!(loaded.dialect(), runtime.dialect());
-    // No profile is built in for this target, so all of it comes from the file.
-    assert_eq!(loaded.resolved("riscv64-unknown-linux-gnu"), runtime.resolved(LINUX));
+    // No profile is built in for this spelling, so all of it comes from the file.
+    assert_eq!(loaded.resolved("amd64-unknown-linux-gnu"), runtime.resolved(LINUX));
+}
+
+#[test]
+fn a_profile_gives_no_offset_to_a_module_for_another_target() {
+    let load = |rest: &str| Runtime::from_json(&format!(r#"{{"format": 1, "julia": "1.12.5", {rest}}}"#)).unwrap();
+    let probed = load(r#""facts": {"task_ptls": 8, "jit_triple": "x86_64-unknown-linux-gnu"}"#);
+    let printed = load(r#""target": "x86_64-linux-gnu", "facts": {"task_ptls": 8}"#);
+    for runtime in [probed, printed] {
+        for triple in ["", "x86_64-pc-linux-gnu", "amd64", "nvptx64-nvidia-cuda"] {
+            assert_eq!(runtime.integer(Fact::TaskPtls, triple), Ok(8), "{triple}");
+        }
+        for triple in ["i686-linux-gnu", "aarch64-linux-gnu", "x86_64-w64-mingw32", "x86_64-linux-gnux32"] {
+            let errors =
+                [runtime.fact(Fact::TaskPtls, triple).unwrap_err(), runtime.pool_class(8, triple).unwrap_err()];
+            assert!(errors.iter().all(|error| error.to_string().contains("but the module is for")), "{errors:?}");
+            assert_eq!(runtime.known_fact(Fact::TaskPtls, triple), None);
+            assert_eq!(runtime.clone().with_fact(Fact::TaskPtls, 4).unwrap().integer(Fact::TaskPtls, triple), Ok(4));
+        }
+    }
+    assert_eq!(load(r#""facts": {"task_ptls": 8}"#).integer(Fact::TaskPtls, "i686-linux-gnu"), Ok(8));
 }
 
 #[test]

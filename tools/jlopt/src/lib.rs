@@ -30,11 +30,12 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
-use juliair_core::LlvmOptions;
+use juliair_core::{LlvmOptions, stream_was_closed};
 use juliair_pipeline::Names;
 
 use crate::command_line::CommandLine;
 use crate::optimizer::Optimizer;
+use crate::output::Closed;
 use crate::places::Places;
 
 /// Why jlopt failed.
@@ -135,8 +136,8 @@ pub fn main() -> ExitCode {
     let mut streams = Streams {
         stdout_is_terminal: io::stdout().is_terminal(),
         stderr_is_terminal: io::stderr().is_terminal(),
-        stdin: &mut io::stdin(),
-        stdout: &mut io::stdout(),
+        stdin: if stream_was_closed(0) { &mut Closed } else { &mut io::stdin() },
+        stdout: if stream_was_closed(1) { &mut Closed } else { &mut io::stdout() },
         stderr: &mut io::stderr(),
     };
     match execute(std::env::args_os().skip(1).collect(), &mut streams) {
@@ -153,6 +154,7 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
         CommandLine::Help(text) => return streams.print(text),
         CommandLine::Run { arguments, llvm_flags } => (arguments, llvm_flags),
     };
+    Places::read_by(&arguments).check_stdout()?;
     if arguments.list_passes {
         return streams.print(listing::passes(&juliair_pipeline::registry()));
     }

@@ -1,7 +1,7 @@
 //! Writing a result where a flag says, whole or not at all.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::places::{self, Identity};
@@ -9,6 +9,31 @@ use crate::{Error, Streams};
 
 /// The name of standard input or output.
 pub(crate) const STANDARD_STREAM: &str = "-";
+
+/// A standard stream that the process was started without.
+pub(crate) struct Closed;
+
+impl Closed {
+    fn error() -> io::Error {
+        io::Error::other("it is closed")
+    }
+}
+
+impl Read for Closed {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(Self::error())
+    }
+}
+
+impl Write for Closed {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        Err(Self::error())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>, streams: &mut Streams<'_>) -> Result<(), Error> {
     if path.as_os_str() == STANDARD_STREAM {
@@ -18,6 +43,9 @@ pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>, streams: &mut Strea
 }
 
 fn write_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if places::is_closed_stream(path) {
+        return Err(Closed::error());
+    }
     // Only the stream itself knows where in its file the shell has got to.
     let identity = Identity::of(path);
     if identity.is_stdout() {

@@ -57,6 +57,13 @@ pub(crate) fn is_descriptor(path: &Path) -> bool {
     folder == Path::new("/dev/fd") || folder.starts_with("/proc") && folder.ends_with("fd")
 }
 
+/// Whether a path such as `/dev/stdout` stands for a standard stream that the process was started without.
+pub(crate) fn is_closed_stream(path: &Path) -> bool {
+    let path = behind_links(path);
+    let number = path.file_name().and_then(|name| name.to_str()?.parse().ok());
+    is_descriptor(&path) && number.is_some_and(juliair_core::stream_was_closed)
+}
+
 /// Where symbolic links lead, even if nothing is there yet.
 pub(crate) fn behind_links(path: &Path) -> PathBuf {
     // The system refuses to open what has more.
@@ -88,7 +95,17 @@ impl Places {
         }
         arguments.lists.iter().for_each(|list| places.read("the list of inputs", list));
         arguments.runtime.iter().for_each(|profile| places.read("the profile", profile));
+        arguments.types.iter().for_each(|types| places.read("the types", types));
         places
+    }
+
+    /// Refuses a standard output that leads into a file that is read. A socket may well be both streams.
+    pub(crate) fn check_stdout(&self) -> Result<(), Error> {
+        let stdout = Path::new("/dev/stdout");
+        match self.read.get(&Identity::of(stdout)).filter(|_| stdout.is_file()) {
+            Some(input) => Err(Error::Usage(format!("standard output would overwrite {input}; name another file"))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn read(&mut self, role: &str, path: &Path) {
@@ -102,7 +119,8 @@ impl Places {
         if path.as_os_str() == STANDARD_STREAM || identity == Identity::Device {
             return Ok(());
         }
-        let is_in_place = source.is_some_and(|source| identity_of_input(source) == identity);
+        let is_appended_to = identity.is_stderr() || is_descriptor(&behind_links(path));
+        let is_in_place = !is_appended_to && source.is_some_and(|source| identity_of_input(source) == identity);
         if let Some(input) = self.read.get(&identity).filter(|_| !is_in_place) {
             return Err(Error::Usage(format!("{role} would overwrite {input}; name another file")));
         }

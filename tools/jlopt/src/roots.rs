@@ -35,6 +35,7 @@ pub(crate) fn run(
     }
     let mut places = Places::read_by(arguments);
     inputs.iter().for_each(|after| places.read("the earlier form", &earlier_form(before, after)));
+    places.check_stdout()?;
     places.write_reports(arguments)?;
 
     let (mut checked, mut unread) = (Vec::new(), Vec::new());

@@ -23,7 +23,8 @@ pub(super) fn check_text(text: &[u8]) -> Result<usize, Error> {
         at += skipped;
         let rest = &text[at..];
         at += match rest[0] {
-            b';' => length_through(rest, b"\n"),
+            b';' => length_of_comment(rest),
+            b'_' => check_prefix(text, at).map(|()| 1)?,
             b'/' if rest.starts_with(b"/*") => 2 + length_through(&rest[2..], b"*/"),
             b'"' => 1 + length_through(&rest[1..], b"\""),
             b'%' if depth == 0 || structs.open.is_some() => structs.read(rest, depth),
@@ -54,7 +55,7 @@ pub(super) fn check_text(text: &[u8]) -> Result<usize, Error> {
 }
 
 const IS_NOTABLE: [bool; 256] = {
-    let (mut table, mut notable) = ([false; 256], b";/\"%()[]{}<>".as_slice());
+    let (mut table, mut notable) = ([false; 256], b";_/\"%()[]{}<>".as_slice());
     while let [byte, rest @ ..] = notable {
         table[*byte as usize] = true;
         notable = rest;
@@ -67,8 +68,46 @@ fn length_through(text: &[u8], end: &[u8]) -> usize {
     (0..text.len()).find(is_end).map_or(text.len(), |index| index + end.len())
 }
 
+/// For LLVM a carriage return ends a comment too.
+fn length_of_comment(text: &[u8]) -> usize {
+    text.iter().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(text.len())
+}
+
+fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-$._".contains(byte)
+}
+
+/// After these two keywords LLVM recurses without a bracket, and only then sees whether a function's name followed.
+fn check_prefix(text: &[u8], underscore: usize) -> Result<(), Error> {
+    let (keyword, start) = match text.get(underscore + 1) {
+        Some(b'c') => ("no_cfi", underscore.saturating_sub("no".len())),
+        Some(b'l') => ("dso_local_equivalent", underscore.saturating_sub("dso".len())),
+        _ => return Ok(()),
+    };
+    let Some(mut rest) = text[start..].strip_prefix(keyword.as_bytes()) else { return Ok(()) };
+    let continues_name = text[..start].last().is_some_and(|byte| is_in_name(byte) || b"%@!\\".contains(byte));
+    if continues_name || rest.first().is_some_and(|byte| is_in_name(byte) || *byte == b':') {
+        return Ok(());
+    }
+    loop {
+        rest = match rest {
+            [b'@', ..] => return Ok(()),
+            [b' ' | b'\t' | b'\n' | b'\r' | 0, after @ ..] => after,
+            [b';', ..] => &rest[length_of_comment(rest)..],
+            [b'/', b'*', after @ ..] => &after[length_through(after, b"*/")..],
+            _ => break,
+        };
+    }
+    let message = format!("line {}: a function's name must follow `{keyword}`", line_after(&text[..start]));
+    Err(Error::new(ErrorKind::InvalidIr, message).with_remedy(format!("write `{keyword} @name`")))
+}
+
+fn line_after(before: &[u8]) -> usize {
+    1 + before.iter().filter(|&&byte| byte == b'\n').count()
+}
+
 fn too_many_brackets(before: &[u8]) -> Error {
-    let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+    let line = line_after(before);
     let message = format!("line {line} nests too deep; the limit is {MOST_NESTING} levels");
     Error::new(ErrorKind::UnsupportedInput, message)
         .with_remedy("flatten the type, compute the constant with instructions, or give the metadata's nodes numbers")
@@ -87,10 +126,9 @@ struct NamedTypes<'text> {
 impl<'text> NamedTypes<'text> {
     /// Reads the name at the start of `text`, and returns its length.
     fn read(&mut self, text: &'text [u8], depth: usize) -> usize {
-        let is_bare = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-$._".contains(byte);
         let length = match text {
             [_, b'"', quoted @ ..] => 2 + length_through(quoted, b"\""),
-            _ => 1 + text[1..].iter().take_while(is_bare).count(),
+            _ => 1 + text[1..].iter().take_while(|byte| is_in_name(byte)).count(),
         };
         let (name, rest) = text.split_at(length);
         if depth == 0 {

@@ -12,6 +12,7 @@ unsafe extern "C" {
     safe fn jlir_option_arity(name: Slice<'_, u8>) -> u8;
     fn jlir_options_set(arguments: Slice<'_, *const c_char>, problem: Sink<'_, u8>) -> bool;
     fn jlir_option_reset(name: Slice<'_, u8>);
+    safe fn jlir_stream_was_closed(descriptor: u32) -> bool;
     safe fn atexit(handler: extern "C" fn()) -> c_int;
     fn jlir_exit_on_fatal_error(program: *const c_char);
 }
@@ -176,4 +177,10 @@ pub fn exit_on_fatal_llvm_error(program: &'static CStr) {
     let _alone = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the name lives as long as the process.
     unsafe { jlir_exit_on_fatal_error(program.as_ptr()) }
+}
+
+/// Whether the process started with this standard stream closed, or open only the other way. Rust's own streams take
+/// that for an empty input and a successful write. Always false on Windows.
+pub fn stream_was_closed(descriptor: u32) -> bool {
+    jlir_stream_was_closed(descriptor)
 }

@@ -27,6 +27,8 @@ bridged! { impl Global {
     pub fn is_interposable(self) -> bool = jlir_global_is_interposable;
     /// Whether this is a variable that is marked `constant`.
     pub fn is_constant_variable(self) -> bool = jlir_global_is_constant;
+    /// The value of one of a variable's string attributes; empty if it has none.
+    pub fn variable_attribute(self, key: &str) -> &'ir [u8] = jlir_global_variable_attribute;
     /// A variable's initial value.
     pub fn initializer(self) -> Option<Value<'ir>> = jlir_global_initializer;
     /// The attached metadata of one kind.

@@ -18,6 +18,8 @@ pub fn llvm_major_version() -> u32 {
 bridged! { impl Module {
     /// The target triple; empty if the module has none.
     pub fn triple(self) -> &'ir str = jlir_module_triple;
+    /// The text of `module asm`.
+    pub fn assembly(self) => String = jlir_module_assembly;
     /// The data layout, as text.
     pub fn data_layout(self) => String = jlir_module_data_layout;
     /// Replaces the data layout, and says whether the text was a valid one.

@@ -102,6 +102,27 @@ fn brackets_in_strings_and_comments_and_chains_of_pointers_are_no_nesting() {
     parse_module(&Context::create(), ir, "flat").unwrap();
 }
 
+#[test]
+fn a_carriage_return_ends_a_comment() {
+    let ir = format!("; x\r@g = global {} poison", wrapped("[1 x ", "i8", "]", 200_000));
+    assert_too_deep("arrays", parse_module(&Context::create(), ir, "lone"));
+}
+
+#[test]
+fn keywords_that_nest_without_brackets_take_only_a_name() {
+    for keyword in ["no_cfi", "dso_local_equivalent"] {
+        for gap in [" ", "\0", ";@\r", "/*@*/"] {
+            let ir = format!("@g = global ptr {}@f", format!("{keyword}{gap}").repeat(50_000));
+            let error = parse_module(&Context::create(), ir, keyword).unwrap_err();
+            assert!(error.message().contains("a function's name must follow"), "{error}");
+        }
+        let ir = format!(
+            "@{keyword} = global ptr {keyword} ; note\n @f  define void @f(i8 %{keyword}_) {{ {keyword}: ret void }}"
+        );
+        parse_module(&Context::create(), ir, keyword).unwrap();
+    }
+}
+
 fn build_deep<'ctx>(context: &'ctx Context, shape: &str, depth: usize) -> Module<'ctx> {
     let (module, word) = (context.create_module(shape), context.i64_type());
     let global = module.add_global(word, None, "g");

@@ -72,6 +72,16 @@ fn a_failed_write_leaves_no_file_or_the_old_one() {
 }
 
 #[test]
+fn a_closed_stream_is_an_error_only_if_it_is_used() {
+    let place = Place::new();
+    for flags in ["good.ll >&-", "good.ll 1< bad.ll", "good.ll -o /dev/stdout >&-", "<&-"] {
+        place.shell(&format!("fold {flags}")).assert_fails(1, &["it is closed"]);
+    }
+    place.shell("fold good.ll -o out <&- >&- && fold good.ll 1<> /dev/null").text();
+    assert!(place.read("out").contains(FOLDED));
+}
+
+#[test]
 fn no_report_overwrites_what_is_read() {
     let place = Place::new();
     place.write("list", "good.ll\n");
@@ -98,6 +108,13 @@ fn no_report_overwrites_what_is_read() {
     }
     for line in [
         "fold @list -o list",
+        "fold good.ll >> good.ll",
+        "fold < good.ll >> hard",
+        "fold good.ll -disable-output --report=- >> soft",
+        "fold good.ll -o /dev/stdout >> good.ll",
+        "fold good.ll -o /dev/fd/3 3>> good.ll",
+        "jlopt --explain @list >> list",
+        "jlopt --check-roots=dir good.ll >> dir/good.ll",
         "fold good.ll --runtime=profile.json -o profile.json",
         "fold thin.a -o member.ll",
         "ln -s ../good.ll dir/bad.ll; fold bad.ll good.ll --out-dir=dir",
