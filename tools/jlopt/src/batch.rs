@@ -97,7 +97,10 @@ fn run_several(
     })?;
     for (job, message) in conclude(arguments, &results, streams)? {
         streams.tell(format_args!("jlopt: {message}\n"));
-        outputs[job] = None;
+        match job {
+            Some(job) => outputs[job] = None,
+            None => outputs.fill(None),
+        }
     }
     for (job, output) in jobs.iter().zip(&mut outputs).filter(|_| outputs_wait) {
         if let Some(Err(error)) = output.as_ref().map(|contents| deliver(job, optimizer, contents, streams)) {
@@ -116,7 +119,7 @@ fn conclude(
     arguments: &Arguments,
     results: &Results,
     streams: &mut Streams<'_>,
-) -> Result<Vec<(usize, String)>, Error> {
+) -> Result<Vec<gate::Violation>, Error> {
     let Results { total, modules } = results;
     if arguments.summary {
         streams.tell(format_args!("{total}\n"));
@@ -130,8 +133,8 @@ fn conclude(
     let analysis = AllocationAnalysis::new(modules.iter().map(|(.., summary)| summary));
     explain::answer(arguments, total, &analysis, streams)?;
     let names: Vec<_> = modules.iter().map(|(_, name, _)| name.as_str()).collect();
-    let violations = gate::violations(arguments, &analysis, &names)?;
-    Ok(violations.into_iter().map(|(module, message)| (modules[module].0, message)).collect())
+    let violations = gate::violations(arguments, &analysis, &names);
+    Ok(violations.into_iter().map(|(module, message)| (module.map(|module| modules[module].0), message)).collect())
 }
 
 fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>, Error> {

@@ -59,7 +59,10 @@ pub(crate) fn describe(function: FunctionAllocations<'_>, mut findings: Vec<Allo
         0 => "no GC frame".to_owned(),
         slots => format!("a GC frame of {}", counted(slots as usize, "slot")),
     };
-    let mut text = format!("{}: {verdict}, {frame}\n", function.symbol());
+    let mut text = match function.inlined_method() {
+        Some(method) => format!("{method}, inlined in {}: {verdict}\n", function.symbol()),
+        None => format!("{}: {verdict}, {frame}\n", function.symbol()),
+    };
     for finding in findings {
         text.extend(finding.to_string().lines().map(|line| format!("  {line}\n")));
     }
@@ -81,7 +84,8 @@ pub(crate) fn answer(
         if analysis.functions().next().is_none() {
             return Err(Error::Failed("--explain has nothing to say, as no input defines a function".to_owned()));
         }
-        let descriptions = analysis.functions().map(|function| describe(function, function.findings()));
+        let functions = analysis.functions().filter(|function| function.inlined_method().is_none());
+        let descriptions = functions.map(|function| describe(function, function.findings()));
         streams.print(descriptions.collect::<String>())?;
     }
     if let Some(function) = &arguments.dot_roots {

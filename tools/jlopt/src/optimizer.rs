@@ -1,8 +1,10 @@
 //! What is done to one module: parse, run the pipeline, verify, print.
 
 use juliair_core::inkwell::context::Context;
-use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice};
-use juliair_gc::AllocationSummary;
+use juliair_core::inkwell::module::Module;
+use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice, parse_module_for};
+use juliair_gc::{AllocationInput, AllocationSummary};
+use regex_lite::Regex;
 
 use crate::arguments::Arguments;
 use crate::{Error, explain, setup};
@@ -23,6 +25,7 @@ pub(crate) struct Optimizer {
     verifies_result: bool,
     format: Option<Format>,
     summarises: bool,
+    denied: Vec<Regex>,
 }
 
 impl Optimizer {
@@ -60,6 +63,7 @@ impl Optimizer {
             verifies_result: !arguments.disable_verify,
             format,
             summarises: arguments.asks_about_allocations(),
+            denied: arguments.deny_allocations.clone(),
         })
     }
 
@@ -71,7 +75,7 @@ impl Optimizer {
         self.manager.describe().map_err(pipeline_mistake)
     }
 
-    /// Owned `contents` are freed once they are parsed.
+    /// Owned `contents` are freed once they are parsed, unless allocations are asked about.
     pub(crate) fn module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, Error> {
         self.try_module(name, contents).map_err(|cause| match cause.kind() {
             ErrorKind::Pipeline | ErrorKind::Option if cause.function().is_none() => pipeline_mistake(cause),
@@ -81,22 +85,40 @@ impl Optimizer {
 
     fn try_module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, juliair_core::Error> {
         let context = Context::create();
-        let (module, report) = self.manager.run_on_file(&context, contents, name, &self.target)?;
+        if !self.summarises {
+            let (module, report) = self.manager.run_on_file(&context, contents, name, &self.target)?;
+            return Ok(Optimized { contents: self.write(&module)?, report, summaries: Vec::new() });
+        }
+        let (runtime, parse) = (self.manager.runtime(), || parse_module_for(&context, &contents, name, &self.target));
+        let module = parse()?;
+        let input = AllocationInput::of(&module, runtime, |name| self.denied.iter().any(|it| it.is_match(name)));
+        let report = self.run(&module)?;
+        let written = self.write(&module)?;
+        let mut summary = input.summary(&module, &report, runtime);
+        if input.has_deleted(&summary) {
+            input.add_deleted(&mut summary, &parse()?, runtime, |copy| self.run(copy))?;
+        }
+        Ok(Optimized { contents: written, report, summaries: vec![(name.to_owned(), summary)] })
+    }
+
+    fn run(&self, module: &Module<'_>) -> Result<Report, juliair_core::Error> {
+        match self.target.apply(module)? {
+            Some(machine) => self.manager.run_for(module, &machine),
+            None => self.manager.run(module),
+        }
+    }
+
+    fn write(&self, module: &Module<'_>) -> Result<Vec<u8>, juliair_core::Error> {
         let contents = match self.format {
-            Some(Format::Text) if !self.verifies_result => Ok(juliair_core::write_module(&module, Format::Text)),
-            Some(format) => juliair_core::try_write_module(&module, format),
-            None if self.verifies_result => juliair_core::verify_module(&module).map(|()| Vec::new()),
+            Some(Format::Text) if !self.verifies_result => Ok(juliair_core::write_module(module, Format::Text)),
+            Some(format) => juliair_core::try_write_module(module, format),
+            None if self.verifies_result => juliair_core::verify_module(module).map(|()| Vec::new()),
             None => Ok(Vec::new()),
         };
-        let contents = contents.map_err(|broken| {
+        contents.map_err(|broken| {
             juliair_core::Error::new(broken.kind(), format!("after the passes, {}", broken.message()))
                 .with_remedy("--verify-each names the pass that broke it")
-        })?;
-        let mut summaries = Vec::new();
-        if self.summarises {
-            summaries.push((name.to_owned(), AllocationSummary::of(&module, &report, self.manager.runtime())));
-        }
-        Ok(Optimized { contents, report, summaries })
+        })
     }
 }
 

@@ -6,14 +6,14 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
+use super::body::{Body, Effect, Site};
 use super::callees::Callee;
 use super::finding::{AllocationFinding, AllocationStep, describe};
 use super::harmless::{self, Allocates};
+use super::linking::{Link, Linked, link};
 use super::names;
-use super::summary::{AllocationSummary, Body, Effect, Site};
+use super::summary::AllocationSummary;
+use super::throwing::throwing_blocks;
 
 /// Which functions may allocate from the collector's heap, with all that they call.
 ///
@@ -56,16 +56,14 @@ pub struct AllocationAnalysis<'a> {
 struct Function<'a> {
     module: usize,
     body: &'a Body,
-    /// For each site, the definitions that it may call.
-    targets: Vec<Targets>,
-    /// For each error block, whether it may lead into a callee that runs for ever.
-    may_hang: Vec<bool>,
+    /// One for each site.
+    links: Vec<Link>,
+    /// For each block, whether all paths from it throw.
+    throws: Vec<bool>,
     catches: bool,
     /// For each of [`Paths`], how it allocates, if it may.
     witnesses: [Option<Witness>; 2],
 }
-
-type Targets = SmallVec<[usize; 1]>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Paths {
@@ -88,60 +86,42 @@ struct Witness {
 impl<'a> AllocationAnalysis<'a> {
     /// Joins modules as a linker would. A symbol that several of them define may be any of those.
     pub fn new(summaries: impl IntoIterator<Item = &'a AllocationSummary>) -> Self {
-        let mut analysis = Self { functions: link(summaries) };
-        analysis.find_endless_callees();
+        let linked = link(summaries);
+        let throws = throwing_blocks(&linked);
+        let mut analysis = Self { functions: linked.into_iter().zip(throws).map(Function::new).collect() };
         analysis.spread_allocations();
         analysis
     }
 
-    /// Every function that is defined, in the order of the modules.
+    /// Every function that is defined, and every [inlined method](FunctionAllocations::inlined_method) that is asked
+    /// about, in the order of the modules.
     pub fn functions(&self) -> impl Iterator<Item = FunctionAllocations<'_>> {
-        (0..self.functions.len()).map(|index| FunctionAllocations { analysis: self, index })
-    }
-
-    /// A callee that never returns need not throw. If it may loop instead, the way to it is no error path.
-    fn find_endless_callees(&mut self) {
-        let (mut callers, mut pending) = (vec![Vec::new(); self.functions.len()], Vec::new());
-        for (index, function) in self.functions.iter().enumerate() {
-            for (site, targets) in function.body.sites.iter().zip(&function.targets) {
-                let Some(block) = site.error_block else { continue };
-                for &callee in targets.iter().filter(|&&callee| !self.functions[callee].body.returns) {
-                    let waiting =
-                        if self.functions[callee].only_throws() { &mut callers[callee] } else { &mut pending };
-                    waiting.push((index, block));
-                }
-            }
-        }
-        while let Some((index, block)) = pending.pop() {
-            let function = &mut self.functions[index];
-            if std::mem::replace(&mut function.may_hang[block], true) {
-                continue;
-            }
-            let block = &function.body.error_blocks[block];
-            function.catches |= block.is_catch_block;
-            pending.extend(block.predecessors.iter().map(|&predecessor| (index, predecessor)));
-            if block.is_entry {
-                pending.append(&mut callers[index]);
-            }
-        }
+        let listed = (0..self.functions.len()).filter(|&index| self.functions[index].body.is_listed);
+        listed.map(|index| FunctionAllocations { analysis: self, index })
     }
 
     fn spread_allocations(&mut self) {
         let (mut callers, mut pending) = (vec![[Vec::new(), Vec::new()]; self.functions.len()], VecDeque::new());
+        // A signal is the least telling cause, so it is given only where there is no other.
+        let mut faults = Vec::new();
         for (index, function) in self.functions.iter().enumerate() {
             for paths in [Paths::All, Paths::Normal] {
-                for site in 0..function.targets.len() {
+                for site in 0..function.links.len() {
                     let Some(asked) = function.asks(site, paths) else { continue };
                     if function.allocates_at(site, asked) {
-                        pending.push_back((index, paths, Witness { site, next: None, calls: 0, end: (index, site) }));
+                        let cause = (index, paths, Witness { site, next: None, calls: 0, end: (index, site) });
+                        match function.body.sites[site].effect {
+                            Effect::Faults => faults.push(cause),
+                            _ => pending.push_back(cause),
+                        }
                     }
-                    for &callee in &function.targets[site] {
+                    for &callee in &function.links[site].targets {
                         callers[callee][asked as usize].push((index, paths, site));
                     }
                 }
             }
         }
-        while let Some((index, asked, witness)) = pending.pop_front() {
+        while let Some((index, asked, witness)) = pending.pop_front().or_else(|| faults.pop()) {
             let known = &mut self.functions[index].witnesses[asked as usize];
             if known.is_some() {
                 continue;
@@ -161,7 +141,7 @@ impl<'a> AllocationAnalysis<'a> {
         if function.allocates_at(site, asked) {
             return Some(Witness { site, next: None, calls: 0, end: (index, site) });
         }
-        function.targets[site].iter().find_map(|&callee| {
+        function.links[site].targets.iter().find_map(|&callee| {
             let Witness { calls, end, .. } = self.functions[callee].witnesses[asked as usize]?;
             Some(Witness { site, next: Some((callee, asked)), calls: calls + 1, end })
         })
@@ -195,9 +175,9 @@ impl<'a> AllocationAnalysis<'a> {
 
     fn step(&self, index: usize, site: usize, callee: Option<usize>) -> AllocationStep {
         let function = &self.functions[index];
-        let site = &function.body.sites[site];
-        let (subject, reason) =
-            describe(&site.effect, callee.map(|callee| self.functions[callee].body.symbol.as_str()));
+        let (link, site) = (&function.links[site], &function.body.sites[site]);
+        let followed = callee.map(|callee| self.functions[callee].body.symbol.as_str());
+        let (subject, reason) = describe(&site.effect, followed, link.is_replaceable);
         AllocationStep {
             function: names::source_name(&function.body.symbol),
             line: site.line.clone(),
@@ -208,43 +188,10 @@ impl<'a> AllocationAnalysis<'a> {
     }
 }
 
-/// Numbers the functions, and finds the definitions that each call may run.
-fn link<'a>(summaries: impl IntoIterator<Item = &'a AllocationSummary>) -> Vec<Function<'a>> {
-    let mut bodies = Vec::new();
-    for (module, summary) in summaries.into_iter().enumerate() {
-        let first = bodies.len();
-        bodies.extend(summary.bodies.iter().map(|body| (module, first, body)));
-    }
-    let [mut exported, mut versions] = [(); 2].map(|()| FxHashMap::<&str, Targets>::default());
-    for (index, (.., body)) in bodies.iter().enumerate() {
-        if body.is_exported {
-            exported.entry(&body.symbol).or_default().push(index);
-        }
-        versions.entry(&body.symbol).or_default().push(index);
-        if let Some(original) = names::original_of_clone(&body.symbol) {
-            versions.entry(original).or_default().push(index);
-        }
-    }
-    let targets = |site: &Site, first: usize| match &site.effect {
-        Effect::Calls(Callee::Local(index)) => Targets::from_slice(&[first + index]),
-        Effect::Calls(Callee::Declared(symbol)) => exported.get(symbol.as_str()).cloned().unwrap_or_default(),
-        Effect::Calls(Callee::Multiversioned(symbol)) => versions.get(symbol.as_str()).cloned().unwrap_or_default(),
-        _ => Targets::new(),
-    };
-    let function = |&(module, first, body): &(usize, usize, &'a Body)| Function {
-        module,
-        body,
-        targets: body.sites.iter().map(|site| targets(site, first)).collect(),
-        may_hang: vec![false; body.error_blocks.len()],
-        catches: body.catches,
-        witnesses: [None; 2],
-    };
-    bodies.iter().map(function).collect()
-}
-
-impl Function<'_> {
-    fn only_throws(&self) -> bool {
-        self.body.error_blocks.first().is_some_and(|block| block.is_entry) && !self.may_hang[0]
+impl<'a> Function<'a> {
+    fn new((Linked { module, body, links }, throws): (Linked<'a>, Vec<bool>)) -> Self {
+        let goes_on = body.blocks.iter().zip(&throws).any(|(block, &throws)| block.is_catch_block && !throws);
+        Self { module, body, links, throws, catches: goes_on || body.has_hidden_catch, witnesses: [None; 2] }
     }
 
     fn is_caught(&self, site: &Site) -> bool {
@@ -257,14 +204,18 @@ impl Function<'_> {
         if paths == Paths::All || self.is_caught(site) {
             return Some(Paths::All);
         }
-        site.error_block.is_none_or(|block| self.may_hang[block]).then_some(Paths::Normal)
+        (!self.throws[site.block]).then_some(Paths::Normal)
     }
 
     /// Whether a site may allocate by other means than the definitions that it calls.
     fn allocates_at(&self, site: usize, paths: Paths) -> bool {
-        let allocates = match &self.body.sites[site].effect {
-            _ if !self.targets[site].is_empty() => Allocates::Never,
-            Effect::Calls(Callee::Declared(symbol) | Callee::Foreign(symbol)) => harmless::symbol(symbol),
+        let (link, site) = (&self.links[site], &self.body.sites[site]);
+        let allocates = match &site.effect {
+            Effect::Faults => return self.is_caught(site),
+            _ if link.is_replaceable => Allocates::Perhaps,
+            Effect::Calls(Callee::Foreign(symbol, _)) => harmless::symbol(symbol),
+            _ if !link.targets.is_empty() => Allocates::Never,
+            Effect::Calls(Callee::Declared(symbol)) => harmless::symbol(symbol),
             _ => Allocates::Perhaps,
         };
         allocates == Allocates::Perhaps || allocates == Allocates::OnlyToThrow && paths == Paths::All
@@ -289,15 +240,20 @@ impl<'a> FunctionAllocations<'a> {
         &self.function().body.symbol
     }
 
+    /// If this is only the part of that symbol's code which is inlined from a Julia function, the name of that.
+    pub fn inlined_method(self) -> Option<&'a str> {
+        self.function().body.inlined.as_deref()
+    }
+
     /// The Julia function that it is a method of, such as `step!`; else its symbol.
     pub fn name(self) -> String {
-        names::source_name(self.symbol())
+        self.inlined_method().map_or_else(|| names::source_name(self.symbol()), str::to_owned)
     }
 
     /// All that a user may call it: its symbol, its Julia name, the function that it is the body of if that takes
     /// keywords, and its symbol as `code_llvm` spells it for the usual calling convention.
     pub fn aliases(self) -> Vec<String> {
-        names::aliases(self.symbol())
+        self.inlined_method().map_or_else(|| names::aliases(self.symbol()), names::inlined_aliases)
     }
 
     /// The number of slots in its GC frame.
@@ -322,14 +278,21 @@ impl<'a> FunctionAllocations<'a> {
             Some(witness) => Some(analysis.finding(index, witness, false)),
             None => Some(analysis.finding(index, analysis.witness(index, site, Paths::All)?, true)),
         };
-        (0..self.function().targets.len()).filter_map(finding).collect()
+        let mut findings = Vec::new();
+        for (index, site) in self.function().body.sites.iter().enumerate() {
+            // Nearly any `try` may catch a signal, which is worth saying only if nothing else counts.
+            if !matches!(site.effect, Effect::Faults) || findings.iter().all(AllocationFinding::is_on_error_path) {
+                findings.extend(finding(index));
+            }
+        }
+        findings
     }
 
     /// A function that never returns may be a program's main loop, whose callee is not at hand. To take that for a
     /// throw would leave nothing to check.
     fn normal_paths(self) -> Paths {
         let function = self.function();
-        if function.only_throws() && !function.body.throws_by_runtime { Paths::All } else { Paths::Normal }
+        if function.throws[0] && !function.body.throws_by_runtime { Paths::All } else { Paths::Normal }
     }
 
     fn function(self) -> &'a Function<'a> {

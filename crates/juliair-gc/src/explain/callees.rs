@@ -2,10 +2,20 @@
 
 use juliair_core::PassContext;
 use juliair_core::dialect::{Fact, FactValue};
-use juliair_core::ir::{Call, Function, Global, HandleMap, Kind, Value};
+use juliair_core::ir::{Call, Function, Global, HandleMap, Kind, Module, Place, Value};
 
 use super::harmless;
-use super::names::{c_function_of_stub, call_target, method_of_slot, runtime_name};
+use super::names::{c_function_of_stub, call_target, method_of_slot, symbol};
+use super::slots::{CLONE_SLOT_SUFFIX, GETTER_SLOT, Slots, is_jit_address, lookup, origins};
+
+/// The attributes of a function whose value LLVM's back end calls.
+const HOOKS: &[&str] = &[
+    "instrument-function-entry",
+    "instrument-function-entry-inlined",
+    "instrument-function-exit",
+    "instrument-function-exit-inlined",
+    "probe-stack",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Callee {
@@ -16,7 +26,7 @@ pub(super) enum Callee {
     /// A function or one of its clones, as the loader chooses for the CPU.
     Multiversioned(String),
     /// A C function that `ccall` looks up in a library.
-    Foreign(String),
+    Foreign(String, Library),
     /// A method that is compiled into another image, by its Julia name.
     InOtherImage(String),
     /// Defined here, but the linker may prefer another definition.
@@ -26,62 +36,121 @@ pub(super) enum Callee {
     Unknown,
 }
 
-pub(super) struct Callees<'ir> {
-    definitions: HandleMap<Function<'ir>, usize>,
-    /// The address of the runtime's getter of the GC stack, if lowering was given one.
-    getter: Option<i64>,
+/// Where a C function comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Library {
+    /// Julia's own or C's, so that its name says what it does.
+    Known,
+    Other,
+    /// That depends on what all the modules put in this slot.
+    OfSlot(String),
 }
 
-impl<'ir> Callees<'ir> {
-    pub(super) fn new(definitions: &[Function<'ir>], cx: &PassContext<'ir>) -> Self {
-        let getter = match cx.runtime().known_fact(Fact::PgcstackGetter, cx.module().triple()) {
+impl Library {
+    fn known_if(is_known: bool) -> Self {
+        if is_known { Self::Known } else { Self::Other }
+    }
+}
+
+pub(super) struct Callees<'a, 'ir> {
+    module: Module<'ir>,
+    definitions: HandleMap<Function<'ir>, usize>,
+    slots: &'a Slots,
+    /// The address of the runtime's getter of the GC stack, if lowering was given one.
+    getter: Option<i64>,
+    /// A module's own assembly can define any mnemonic as a macro.
+    has_assembly: bool,
+}
+
+impl<'a, 'ir> Callees<'a, 'ir> {
+    pub(super) fn new(definitions: &[Function<'ir>], slots: &'a Slots, cx: &PassContext<'ir>) -> Self {
+        let module = cx.module();
+        let getter = match cx.runtime().known_fact(Fact::PgcstackGetter, module.triple()) {
             Some(&FactValue::Integer(address)) => Some(address),
             _ => None,
         };
-        Self { definitions: definitions.iter().copied().zip(0..).collect(), getter }
+        let has_assembly = !module.assembly().is_empty();
+        Self { module, definitions: definitions.iter().copied().zip(0..).collect(), slots, getter, has_assembly }
     }
 
     /// Everything that a call may run, but for intrinsics and assembly that cannot allocate.
     pub(super) fn of(&self, call: Call<'ir>) -> Vec<Callee> {
-        const MOST_VALUES: usize = 64;
-        let (mut values, mut followed, mut callees) = (vec![call_target(call)], 0, Vec::new());
-        let mut has_looked_up = false;
-        while let Some(&value) = values.get(followed) {
-            followed += 1;
-            if values.len() > MOST_VALUES || value.operand_count() as usize > MOST_VALUES && value.as_phi().is_some() {
-                return vec![Callee::Unknown];
-            }
-            let sources = sources(value);
-            if sources.is_empty() && is_lookup(value) {
-                has_looked_up = true;
-            } else if sources.is_empty() {
-                callees.extend(self.callee(value).filter(|callee| !callees.contains(callee)));
-            }
-            for source in sources {
-                if !values.contains(&source) {
-                    values.push(source);
-                }
+        let mut callees = self.of_value(call_target(call));
+        if let Some(intrinsic) = call.callee().filter(|callee| callee.llvm_intrinsic().is_some()) {
+            callees.extend(harmless::library_calls(&intrinsic.name()).map(|name| self.named(&name)));
+            callees.extend(call.string_attribute(Place::Function, "trap-func-name").map(|it| self.named(it.string())));
+            if callees.is_empty() && call.arguments().any(|argument| argument.as_function().is_some()) {
+                callees.push(Callee::Unknown);
             }
         }
-        // A `ccall` without a stub takes its function from a cache, which has the name, or else looks it up.
-        if has_looked_up && !matches!(callees[..], [Callee::Foreign(_)]) {
+        if call.bundles().any(|bundle| bundle.tag() == "clang.arc.attachedcall") {
             callees.push(Callee::Unknown);
         }
         callees
     }
 
+    /// What the back end makes a function run, although no instruction says so.
+    pub(super) fn implied_by(&self, function: Function<'ir>) -> Vec<Callee> {
+        const PROLOGUE: u32 = 2;
+        let hooks = HOOKS.iter().filter_map(|key| function.string_attribute(key));
+        let mut callees: Vec<_> = hooks.filter(|&hook| hook != "inline-asm").map(|hook| self.named(hook)).collect();
+        for (key, hook) in [("fentry-call", "__fentry__"), ("split-stack", "__morestack")] {
+            if function.string_attribute(key).is_some_and(|value| value != "false") {
+                callees.push(self.named(hook));
+            }
+        }
+        if function.try_operand(PROLOGUE).is_some_and(|code| !code.is_null()) {
+            callees.push(Callee::Assembly);
+        }
+        callees
+    }
+
+    pub(super) fn of_value(&self, target: Value<'ir>) -> Vec<Callee> {
+        let Some(origins) = origins(target) else { return vec![Callee::Unknown] };
+        let mut callees = Vec::new();
+        for callee in origins.into_iter().filter_map(|origin| self.callee(origin)) {
+            if !callees.contains(&callee) {
+                callees.push(callee);
+            }
+        }
+        callees
+    }
+
+    fn named(&self, name: &str) -> Callee {
+        match self.module.global(name) {
+            Some(global) => self.of_value(global.value()).pop().unwrap_or(Callee::Unknown),
+            None => Callee::Declared(name.to_owned()),
+        }
+    }
+
     fn callee(&self, value: Value<'ir>) -> Option<Callee> {
         if let Some(function) = value.as_function() {
             return match self.definitions.get(&function) {
-                Some(_) if function.is_interposable() => Some(Callee::Replaceable(function.name())),
+                Some(_) if function.is_interposable() => Some(Callee::Replaceable(symbol(*function))),
                 Some(&index) => Some(Callee::Local(index)),
-                None => (!harmless::is_intrinsic(function)).then(|| Callee::Declared(function.name())),
+                None => (!harmless::is_intrinsic(function)).then(|| Callee::Declared(symbol(*function))),
             };
         }
+        if let Some(found) = lookup(value) {
+            let library = Library::known_if(found.is_in_known_library());
+            return Some(found.function().map_or(Callee::Unknown, |function| Callee::Foreign(function, library)));
+        }
         match value.operator() {
-            Kind::InlineAsm => (!harmless::is_assembly(&value.assembly())).then_some(Callee::Assembly),
-            Kind::GlobalAlias => Some(c_function_of_stub(&value.name()).map_or(Callee::Unknown, foreign)),
-            Kind::Load => value.operand(0).strip_pointer_casts().as_global().map_or(Some(Callee::Unknown), in_slot),
+            Kind::InlineAsm => {
+                let code = value.assembly();
+                let is_harmless = code.is_empty() || !self.has_assembly && harmless::is_assembly(&code);
+                (!is_harmless).then_some(Callee::Assembly)
+            }
+            Kind::GlobalAlias if is_jit_address(value) => {
+                let name = value.name();
+                let (slot, function) = (name.trim_end_matches(".jit"), c_function_of_stub(&name).unwrap_or_default());
+                Some(Callee::Foreign(function.to_owned(), Library::known_if(self.slots.vouches_for(slot, function))))
+            }
+            Kind::Load => {
+                let slot = value.operand(0).strip_pointer_casts().as_global();
+                let slot = slot.filter(|slot| slot.kind() == Kind::GlobalVariable);
+                Some(slot.map_or(Callee::Unknown, |slot| self.in_slot(slot)))
+            }
             Kind::IntToPtr => match value.operand(0).as_i64() {
                 Some(address) => (Some(address) != self.getter).then_some(Callee::Address),
                 None => Some(Callee::Unknown),
@@ -89,36 +158,20 @@ impl<'ir> Callees<'ir> {
             _ => Some(Callee::Unknown),
         }
     }
-}
 
-/// The values of which this one is a copy.
-fn sources(value: Value<'_>) -> Vec<Value<'_>> {
-    match value.operator() {
-        Kind::Phi | Kind::BitCast | Kind::AddrSpaceCast | Kind::Freeze => value.operands().collect(),
-        Kind::Select => value.operands().skip(1).collect(),
-        Kind::GlobalAlias => {
-            let is_opaque = value.as_global().is_some_and(Global::is_interposable);
-            if is_opaque || c_function_of_stub(&value.name()).is_some() { Vec::new() } else { vec![value.operand(0)] }
+    fn in_slot(&self, slot: Global<'ir>) -> Callee {
+        let name = symbol(slot);
+        if let Some(function) = if name == GETTER_SLOT { Some("jl_get_pgcstack") } else { c_function_of_stub(&name) } {
+            let library = if slot.has_local_linkage() || self.slots.is_tainted(&name) {
+                Library::known_if(self.slots.vouches_for(&name, function))
+            } else {
+                Library::OfSlot(name.clone())
+            };
+            return Callee::Foreign(function.to_owned(), library);
         }
-        _ => Vec::new(),
+        match name.strip_suffix(CLONE_SLOT_SUFFIX) {
+            Some(original) if !self.slots.is_tainted(&name) => Callee::Multiversioned(original.to_owned()),
+            _ => method_of_slot(&name).map_or(Callee::Unknown, Callee::InOtherImage),
+        }
     }
-}
-
-fn is_lookup(value: Value<'_>) -> bool {
-    let callee = value.as_call().and_then(Call::callee);
-    callee.is_some_and(|callee| runtime_name(&callee.name()) == Some("load_and_lookup"))
-}
-
-fn in_slot(slot: Global<'_>) -> Option<Callee> {
-    let name = slot.name();
-    if name == "jl_pgcstack_func_slot" {
-        return None;
-    }
-    let multiversioned = name.strip_suffix(".reloc_slot").map(|original| Callee::Multiversioned(original.to_owned()));
-    let known = multiversioned.or_else(|| c_function_of_stub(&name).map(foreign));
-    Some(known.or_else(|| method_of_slot(&name).map(Callee::InOtherImage)).unwrap_or(Callee::Unknown))
-}
-
-fn foreign(symbol: &str) -> Callee {
-    Callee::Foreign(symbol.to_owned())
 }

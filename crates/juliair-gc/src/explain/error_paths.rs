@@ -1,9 +1,10 @@
 //! The blocks from which a function can only throw, and the calls whose errors it may catch.
 
 use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Attr, Call, HandleSet, IntPredicate, Kind, Place};
+use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::ir::{Attr, Call, HandleSet, Inst, IntPredicate, Kind, Place, Value};
 
+use super::harmless;
 use super::names::{callee_name, runtime_name};
 
 /// The functions that do not return, and do not throw either.
@@ -14,7 +15,7 @@ pub(super) struct ErrorPaths<'ir> {
     only_throws: Vec<bool>,
     /// Where errors arrive; `None` if that cannot be told.
     catch_blocks: Vec<Option<BlockId>>,
-    under_handler: HandleSet<Call<'ir>>,
+    under_handler: HandleSet<Inst<'ir>>,
 }
 
 impl<'ir> ErrorPaths<'ir> {
@@ -33,7 +34,7 @@ impl<'ir> ErrorPaths<'ir> {
                 goes_on[id.index()] |= callee_name(call).is_some_and(|name| EXITS.contains(&name.as_str()));
             }
         }
-        let under_handler = if catch_blocks.is_empty() { HandleSet::default() } else { calls_under_handlers(cfg) };
+        let under_handler = if catch_blocks.is_empty() { HandleSet::default() } else { under_handlers(cfg) };
         Self { only_throws: spread_from_throws(cfg, &goes_on), catch_blocks, under_handler }
     }
 
@@ -52,7 +53,21 @@ impl<'ir> ErrorPaths<'ir> {
     }
 
     pub(super) fn is_under_handler(&self, call: Call<'ir>) -> bool {
-        self.under_handler.contains(&call)
+        self.under_handler.contains(&call.inst()) || call.kind() == Kind::Invoke
+    }
+
+    /// Whether errors arrive somewhere that cannot be told.
+    pub(super) fn has_hidden_catch(&self) -> bool {
+        self.catch_blocks.contains(&None)
+    }
+
+    /// The first instruction under a handler that may raise a signal which Julia throws as an error.
+    pub(super) fn first_fault(&self, cfg: &Cfg<'ir>) -> Option<Inst<'ir>> {
+        if self.under_handler.is_empty() {
+            return None;
+        }
+        let mut all = cfg.ids().flat_map(|id| cfg.block(id).instructions());
+        all.find(|inst| self.under_handler.contains(inst) && may_fault(*inst))
     }
 }
 
@@ -81,7 +96,28 @@ fn spread_from_throws(cfg: &Cfg<'_>, goes_on: &[bool]) -> Vec<bool> {
     only_throws
 }
 
-fn enters_handler(call: Call<'_>) -> bool {
+/// Raw memory may be read-only, a divisor zero, and any call may overflow the stack.
+fn may_fault(inst: Inst<'_>) -> bool {
+    let is_raw = |pointer: Value<'_>| {
+        !matches!(pointer.ty().address_space(), Some(address_space::TRACKED | address_space::DERIVED))
+            && pointer.underlying_object().kind() != Kind::Alloca
+    };
+    match inst.kind() {
+        Kind::Load => is_raw(inst.operand(0)) && inst.operand(0).kind() != Kind::GlobalVariable,
+        Kind::AtomicRmw | Kind::CmpXchg | Kind::VaArg => is_raw(inst.operand(0)),
+        Kind::Store => is_raw(inst.operand(1)),
+        Kind::UDiv | Kind::SDiv | Kind::URem | Kind::SRem => matches!(inst.operand(1).as_i64(), None | Some(0 | -1)),
+        Kind::Alloca => true,
+        _ => inst.as_call().is_some_and(|call| {
+            let is_marker = || call.callee().is_some_and(|callee| callee.name_starts_with("llvm.lifetime."));
+            let touches_memory = inst.has_side_effects() || inst.may_read_memory();
+            let is_instruction = call.callee().is_some_and(harmless::is_intrinsic) && (!touches_memory || is_marker());
+            !is_instruction && !enters_handler(call) && handlers_left(call) == 0
+        }),
+    }
+}
+
+pub(super) fn enters_handler(call: Call<'_>) -> bool {
     call.attribute(Place::Function, Attr::ReturnsTwice).is_some()
         || call.intrinsic() == Some(Intrinsic::ExceptEnter)
         || callee_name(call).is_some_and(|name| name.ends_with("setjmp"))
@@ -112,7 +148,7 @@ fn second_return<'ir>(setjmp: Call<'ir>, block: BlockId, cfg: &Cfg<'ir>) -> Opti
 }
 
 /// Counts the open handlers along each path, and where paths disagree takes the most.
-fn calls_under_handlers<'ir>(cfg: &Cfg<'ir>) -> HandleSet<Call<'ir>> {
+fn under_handlers<'ir>(cfg: &Cfg<'ir>) -> HandleSet<Inst<'ir>> {
     let mut found = HandleSet::default();
     let (mut at_start, mut at_end) = (vec![0u64; cfg.len()], vec![0; cfg.len()]);
     let most_arriving =
@@ -120,17 +156,19 @@ fn calls_under_handlers<'ir>(cfg: &Cfg<'ir>) -> HandleSet<Call<'ir>> {
     for id in cfg.ids() {
         let mut open = most_arriving(id, &at_end);
         at_start[id.index()] = open;
-        for call in calls(cfg, id) {
-            if open > 0 || call.kind() == Kind::Invoke {
-                found.insert(call);
+        for inst in cfg.block(id).instructions() {
+            if open > 0 {
+                found.insert(inst);
             }
-            open = open.saturating_sub(handlers_left(call)) + u64::from(enters_handler(call));
+            if let Some(call) = inst.as_call() {
+                open = open.saturating_sub(handlers_left(call)) + u64::from(enters_handler(call));
+            }
         }
         at_end[id.index()] = open;
     }
     if cfg.ids().any(|id| most_arriving(id, &at_end) > at_start[id.index()]) {
         // A handler stays open round a loop.
-        found.extend(cfg.ids().flat_map(|id| calls(cfg, id)));
+        found.extend(cfg.ids().flat_map(|id| cfg.block(id).instructions()));
     }
     found
 }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use super::body::Effect;
 use super::callees::Callee;
 use super::harmless::{self, Allocates};
 use super::names::{runtime_name, source_name};
-use super::summary::Effect;
 
 pub(super) const ON_ERROR_PATH: &str = "only on the way to an error";
 
@@ -111,15 +111,25 @@ impl fmt::Display for AllocationFinding {
 }
 
 /// The subject and the reason of a step. `followed` is the symbol of the definition that the chain goes on in.
-pub(super) fn describe(effect: &Effect, followed: Option<&str>) -> (String, String) {
+pub(super) fn describe(effect: &Effect, followed: Option<&str>, is_replaceable: bool) -> (String, String) {
     let call_of = |name: &str| format!("call of `{name}`");
     let callee = match effect {
         Effect::Allocates { object, reason } => return (object.clone(), reason.clone()),
+        Effect::Faults => {
+            let reason = "Julia throws a stack overflow or a bad access as an error, and catching that allocates";
+            return ("code that may raise a signal".to_owned(), reason.to_owned());
+        }
         Effect::Calls(callee) => callee,
     };
     let (subject, reason) = match callee {
         _ if followed.is_some() => (call_of(&source_name(followed.unwrap_or_default())), "it may allocate"),
-        Callee::Declared(symbol) | Callee::Multiversioned(symbol) | Callee::Foreign(symbol) => {
+        Callee::Foreign(symbol, _) if is_replaceable => {
+            (call_of(symbol), "it may be from any library, and a C function may call Julia")
+        }
+        Callee::Declared(symbol) | Callee::Multiversioned(symbol) if is_replaceable => {
+            (call_of(&source_name(symbol)), "an input may replace its code")
+        }
+        Callee::Declared(symbol) | Callee::Multiversioned(symbol) | Callee::Foreign(symbol, _) => {
             match runtime_name(symbol) {
                 Some("apply_generic") => ("dynamic dispatch".to_owned(), "the method is chosen at run time"),
                 Some("invoke") => (call_of(symbol), "the runtime calls a method that takes its arguments boxed"),
@@ -131,7 +141,7 @@ pub(super) fn describe(effect: &Effect, followed: Option<&str>) -> (String, Stri
                     Some(builtin) => (format!("call of the builtin `{builtin}`"), "the runtime may allocate for it"),
                     None => (call_of(symbol), "this function of the runtime may allocate"),
                 },
-                None if matches!(callee, Callee::Foreign(_)) => (call_of(symbol), "a C function may call Julia"),
+                None if matches!(callee, Callee::Foreign(..)) => (call_of(symbol), "a C function may call Julia"),
                 None => (call_of(&source_name(symbol)), "it is only declared, so it may allocate"),
             }
         }

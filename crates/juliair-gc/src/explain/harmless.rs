@@ -72,8 +72,13 @@ const C_MATHEMATICS: &[&str] = &[
 const LLVM_INSTRUCTIONS: &[&str] =
     &["llvm.trap", "llvm.debugtrap", "llvm.readcyclecounter", "llvm.x86.", "llvm.aarch64.", "llvm.arm.", "llvm.riscv."];
 
-/// Those that read the thread pointer, and those that wait in a spin lock.
-const MNEMONICS: &[&str] = &["movq", "movl", "addq", "addl", "mrs", "mrc", "mv", "nop", "pause", "yield", "wfe", "sev"];
+/// The statements that read the thread pointer, and those that wait in a spin lock.
+#[rustfmt::skip]
+const ASSEMBLY: &[&str] = &[
+    "movq %fs:0, $0", "addq $1, $0", "movl %gs:0, $0", "addl $1, $0", "mrs $0, tpidr_el0", "mrs $0, tpidrro_el0",
+    "and $0, $0, #-8", "mrc p15, 0, $0, c13, c0, 3", "mv $0, tp",
+    "", "nop", "pause", "yield", "wfe", "sev",
+];
 
 pub(super) fn symbol(symbol: &str) -> Allocates {
     match runtime_name(symbol) {
@@ -112,7 +117,19 @@ pub(super) fn is_intrinsic(function: Function<'_>) -> bool {
     }
 }
 
+/// The functions of C's library that the back end may call for one of LLVM's intrinsics.
+pub(super) fn library_calls(intrinsic: &str) -> impl Iterator<Item = String> + use<> {
+    let name = intrinsic.split('.').nth(1).unwrap_or_default();
+    [name.to_owned(), format!("{name}f")]
+        .into_iter()
+        .filter(|name| C_LIBRARY.contains(&&**name) || is_mathematics(name))
+}
+
 pub(super) fn is_assembly(code: &str) -> bool {
-    let mut mnemonics = code.split([';', '\n']).filter_map(|line| line.split_whitespace().next());
-    mnemonics.all(|mnemonic| MNEMONICS.contains(&mnemonic))
+    let adds_number = |statement: &str| {
+        let operands = statement.strip_prefix("addq $$").or_else(|| statement.strip_prefix("addl $$"));
+        operands.and_then(|operands| operands.strip_suffix(", $0")).is_some_and(|it| it.parse::<i32>().is_ok())
+    };
+    let mut statements = code.split([';', '\n']).map(|statement| statement.trim_matches([' ', '\t']));
+    statements.all(|statement| ASSEMBLY.contains(&statement) || adds_number(statement))
 }

@@ -4,20 +4,27 @@
 //!
 //! 1. Late lowering still sees objects, their types and their uses, and says in [`remarks`] why each is on the heap.
 //! 2. After the pipeline, a [`summary`] lists the calls that are left in each function. These decide, since LLVM deletes
-//!    and copies allocations after lowering; the remarks only lend them their words.
+//!    and copies allocations after lowering; the remarks only lend them their words. What the pipeline erases is noted
+//!    beforehand, as [`input`].
 //! 3. The [`analysis`] joins the summaries of any number of modules, and follows calls. A call allocates unless its
 //!    callee's code shows otherwise, or [`harmless`] lists it.
 
 mod allocators;
 mod analysis;
+mod body;
 mod callees;
 mod error_paths;
 mod finding;
 mod harmless;
+mod inlined;
+mod input;
+mod linking;
 mod names;
 mod reasons;
 mod remarks;
+mod slots;
 mod summary;
+mod throwing;
 
 pub(crate) use self::names::{callee_name, own_line, source_name};
 pub(crate) use self::remarks::report;
@@ -25,5 +32,6 @@ pub(crate) use self::remarks::report;
 pub(crate) mod exports {
     pub use super::analysis::{AllocationAnalysis, FunctionAllocations};
     pub use super::finding::{AllocationFinding, AllocationStep};
+    pub use super::input::AllocationInput;
     pub use super::summary::AllocationSummary;
 }

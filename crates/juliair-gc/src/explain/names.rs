@@ -1,7 +1,7 @@
 //! The names and lines that a Julia user wrote, recovered from those that the code generator made.
 
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Call, Inst, Kind, Location, Value};
+use juliair_core::ir::{Call, Global, Inst, Kind, Location, Value};
 
 /// How the symbols of an image spell punctuation. Each word ends with a full stop.
 #[rustfmt::skip]
@@ -12,12 +12,30 @@ const SPELT_OUT: &[(&str, char)] = &[
     ("LCR", '{'), ("OR", '|'), ("RCR", '}'), ("TLD", '~'),
 ];
 
-/// The line of the function's own source that an instruction comes from, however it was inlined.
-pub(super) fn own_location(inst: Inst<'_>) -> Option<Location<'_>> {
+/// An instruction's location, and then those of the calls that it was inlined at.
+pub(super) fn frames(inst: Inst<'_>) -> impl Iterator<Item = Location<'_>> {
     // The verifier lets distinct locations form a cycle.
     const MOST_INLINED_FRAMES: usize = 1024;
-    let frames = std::iter::successors(inst.location(), |location| location.inlined_at());
-    frames.take(MOST_INLINED_FRAMES).last().filter(|location| location.line() > 0)
+    std::iter::successors(inst.location(), |location| location.inlined_at()).take(MOST_INLINED_FRAMES)
+}
+
+/// The line of the function's own source that an instruction comes from, however it was inlined.
+pub(super) fn own_location(inst: Inst<'_>) -> Option<Location<'_>> {
+    frames(inst).last().filter(|location| location.line() > 0)
+}
+
+/// A global's name as the linker sees it. Names that are not UTF-8 stay apart, as each odd byte is given by number.
+pub(super) fn symbol(global: Global<'_>) -> String {
+    const MARK: char = char::REPLACEMENT_CHARACTER;
+    let name = global.name_bytes();
+    // This prefix only tells LLVM to add none of its own.
+    let name = name.strip_prefix(b"\x01").unwrap_or(&name);
+    let mut text = String::new();
+    for chunk in name.utf8_chunks() {
+        text += &chunk.valid().replace(MARK, "\u{fffd}\u{fffd}");
+        text.extend(chunk.invalid().iter().map(|byte| format!("{MARK}{byte:02X}")));
+    }
+    text
 }
 
 /// [`own_location`] as `file:line`.
@@ -86,6 +104,11 @@ pub(super) fn aliases(symbol: &str) -> Vec<String> {
     }
     aliases.dedup();
     aliases
+}
+
+/// [`aliases`] for a method that is inlined, and so has no symbol.
+pub(super) fn inlined_aliases(name: &str) -> Vec<String> {
+    aliases(&format!("julia_{name}_0"))
 }
 
 /// `f` for `#f#3`, which is the body of a method of `f` that takes keywords.

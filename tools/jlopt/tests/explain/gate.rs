@@ -84,6 +84,96 @@ fn only_what_a_linker_would_choose_stands_for_a_callee() {
 }
 
 #[test]
+fn no_kind_of_definition_hides_behind_a_harmless_name() {
+    let flags = [LOWER, "--deny-allocations=^top$"];
+    let callers = [
+        CALLER.replace("julia_helper_2", "memset"),
+        "define void @julia_top_1(ptr %p, i64 %n) { call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 %n, i1 0)  ret void }
+         declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)"
+            .to_owned(),
+        r#"@jlplt_memset_3_got = external global ptr "julia.fname"="memset"
+           define void @julia_top_1() { %f = load ptr, ptr @jlplt_memset_3_got  call void %f()  ret void }"#
+            .to_owned(),
+    ];
+    for caller in &callers {
+        assert!(passes(&flags, &[caller, &format!("{CLEAN_HELPER} @memset = alias void (), ptr @julia_helper_2")]));
+        for definition in [
+            "@memset = alias void (), ptr @julia_helper_2",
+            "@memset = weak alias void (), ptr @julia_helper_2",
+            r#"@"\01memset" = alias void (), ptr @julia_helper_2"#,
+            "@memset = ifunc void (), ptr @choose  define ptr @choose() { ret ptr @julia_helper_2 }",
+            "define weak void @memset() { call void @julia_helper_2()  ret void }",
+            r#"module asm ".globl memset; memset: jmp julia_helper_2""#,
+        ] {
+            assert!(!passes(&flags, &[caller, &format!("{DIRTY_HELPER} {definition}")]), "{caller}\n{definition}");
+        }
+    }
+    let writer = "@jlplt_memset_3_got = global ptr null
+        define void @set(ptr %f) { store ptr %f, ptr @jlplt_memset_3_got  ret void }";
+    assert!(!passes(&flags, &[&callers[2], writer]));
+}
+
+#[test]
+fn a_stub_s_strings_may_be_in_another_input() {
+    let stub = "@name = external constant [4 x i8]  @library = external constant [8 x i8]  @ccall_log_2 = global ptr null
+        declare ptr @ijl_load_and_lookup(ptr, ptr, ptr)
+        define void @stub() {
+          %f = call ptr @ijl_load_and_lookup(ptr @library, ptr @name, ptr null)  store ptr %f, ptr @ccall_log_2  ret void
+        }
+        define void @julia_top_1() { %f = load ptr, ptr @ccall_log_2  call void %f()  ret void }";
+    let flags = ["--deny-allocations=^top$"];
+    for (name, library, is_clean) in [("log", "libm.so", true), ("log", "mine.so", false), ("run", "libm.so", false)] {
+        let strings =
+            format!(r#"@name = constant [4 x i8] c"{name}\00"  @library = constant [8 x i8] c"{library}\00""#);
+        assert_eq!(passes(&flags, &[stub, &strings]), is_clean, "{name} in {library}");
+    }
+    assert!(!passes(&flags, &[stub]));
+}
+
+#[test]
+fn names_that_are_not_utf_8_stay_apart() {
+    let named = |text: &str, name: &str| text.replace("julia_helper_2", &format!("\"g{name}\""));
+    for (defined, is_same) in [(r"\FF", true), (r"\FE", false), ("\u{fffd}", false), ("\u{fffd}FF", false)] {
+        let inputs = [named(CALLER, r"\FF"), named(CLEAN_HELPER, defined)];
+        assert_eq!(passes(&["--deny-allocations=^top$"], &inputs), is_same, "{defined}");
+    }
+}
+
+#[test]
+fn a_match_is_judged_although_it_is_an_alias_or_the_pipeline_deletes_it() {
+    for (helper, is_clean) in [(CLEAN_HELPER, true), (DIRTY_HELPER, false)] {
+        for definition in [
+            "@julia_f_5 = alias void (), ptr @julia_helper_2",
+            "@julia_f_5 = internal alias void (), ptr @julia_helper_2",
+            "define internal void @julia_f_5() alwaysinline { call void @julia_helper_2()  ret void }",
+            "define available_externally void @julia_f_5() { call void @julia_helper_2()  ret void }",
+        ] {
+            let user =
+                "define void @julia_f_4() { ret void }  define void @user() { call void @julia_f_5()  ret void }";
+            for pipeline in ["-passes=julia", "-passes=elim-avail-extern,globalopt,julia"] {
+                let input = format!("{helper} {definition} {user}");
+                assert_eq!(
+                    passes(&[pipeline, "--deny-allocations=^f$"], &[input]),
+                    is_clean,
+                    "{pipeline} {definition}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn an_inlined_method_is_judged_by_its_own_part_of_the_caller() {
+    let input = [include_str!("inlined.ll")];
+    let deny = |name: &str| format!("--deny-allocations=^{name}$");
+    let messages = run(&[&deny("dirty")], &input).unwrap_err();
+    assert!(messages.contains("#dirty#1, inlined in julia_outer_3: 1 allocation\n  a.jl:9: boxed"), "{messages}");
+    assert!(!passes(&[&deny("dirty_before_error")], &input) && !passes(&[&deny("dirty_merged")], &input));
+    assert_eq!(run(&["-passes=julia", "-S"], &input).unwrap().matches("call void @j_elsewhere_1").count(), 1);
+    assert!(passes(&[&deny("throws")], &input) && !passes(&[&deny("throws"), "--count-error-paths"], &input));
+}
+
+#[test]
 fn a_slot_may_hold_any_clone() {
     let caller = "@julia_helper_2.reloc_slot = external global ptr
         define void @julia_top_1() { %f = load ptr, ptr @julia_helper_2.reloc_slot  call void %f()  ret void }";
@@ -134,6 +224,10 @@ fn no_pattern_is_dropped() {
     let inputs = [DIRTY_HELPER, "define void @julia_top_1() { ret void }"];
     assert!(passes(&[&clean], &inputs) && !passes(&[&dirty, &clean], &inputs));
     assert!(run(&[&absent, &clean], &inputs).unwrap_err().contains("fits no function"));
+    let messages = run(&[&absent, "--deny-allocations=wrong", &dirty], &inputs).unwrap_err();
+    for words in ["misspelt$ fits no function", "wrong fits no function", "helper$ is violated"] {
+        assert!(messages.contains(words), "{messages}");
+    }
     assert!(run(&["--explain"], &[""]).unwrap_err().contains("no input defines a function"));
     for task in ["--print-pipeline", "--check-roots=.", "--print-runtime", "--list-passes"] {
         assert!(run(&[&dirty, task], &inputs).unwrap_err().contains("cannot be used with"), "{task}");

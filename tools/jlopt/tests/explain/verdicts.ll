@@ -2,7 +2,22 @@
 ; `dirty` fails. No function is inlined, as none is marked `alwaysinline`.
 target triple = "x86_64-unknown-linux-gnu"
 
-@jlplt_strlen_1_got = external global ptr
+@jlplt_strlen_1_got = external global ptr "julia.fname"="strlen" "julia.libidx"="3"
+@jlplt_log_5_got = external global ptr "julia.fname"="log" "julia.libname"="./libmine.so"
+@jlplt_log_6_got = external global ptr "julia.fname"="log" "julia.libname"="libopenlibm"
+@jlplt_log_7_got = external global ptr
+@jlplt_strlen_8_got = internal global ptr null "julia.fname"="strlen"
+@jlplt_strlen_9_got = internal global ptr null "julia.fname"="strlen"
+@jlplt_strlen_10_got = internal global ptr @dirty_box "julia.fname"="strlen"
+@jlplt_strlen_11_got = alias void (), ptr @dirty_box
+@jlplt_log_12_got.jit = private alias ptr, inttoptr (i64 4096 to ptr)
+@jlplt_log_12_got = private constant ptr @jlplt_log_12_got.jit "julia.fname"="log" "julia.libname"="mine"
+@jlplt_log_13_got.jit = private alias ptr, inttoptr (i64 8192 to ptr)
+@jlplt_log_13_got = private constant ptr @jlplt_log_13_got.jit "julia.fname"="log"
+@ccall_memchr_14 = external global ptr
+@clean_leaf.reloc_slot = global ptr null
+@memchr_name = constant [7 x i8] c"memchr\00"
+@own_library = constant [10 x i8] c"./libc.so\00"
 @jlplt_qsort_2_got = external global ptr
 @ccall_memchr_3 = external global ptr
 @pjlsys_sum_4 = external global ptr
@@ -32,6 +47,7 @@ declare void @ijl_pop_handler(ptr, i32)
 declare double @llvm.sqrt.f64(double)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare token @llvm.experimental.gc.statepoint.p0(i64, i32, ptr, i32, i32, ...)
+declare void @llvm.debugtrap()
 declare i32 @personality(...)
 
 ; What is called.
@@ -118,13 +134,14 @@ define void @dirty_ccall(ptr %callback) {
   call void %f(ptr %callback)
   ret void
 }
-define void @throws_in_lookup(ptr %name) {
+define void @throws_in_lookup() {
 entry:
   %cached = load ptr, ptr @ccall_memchr_3
   %absent = icmp eq ptr %cached, null
   br i1 %absent, label %lookup, label %call
 lookup:
-  %found = call ptr @ijl_load_and_lookup(ptr null, ptr %name, ptr null)
+  %found = call ptr @ijl_load_and_lookup(ptr null, ptr @memchr_name, ptr null)
+  store ptr %found, ptr @ccall_memchr_3
   br label %call
 call:
   %f = phi ptr [ %cached, %entry ], [ %found, %lookup ]
@@ -134,6 +151,105 @@ call:
 define void @dirty_lookup(ptr %name) {
   %f = call ptr @ijl_load_and_lookup(ptr null, ptr %name, ptr null)
   call void %f()
+  ret void
+}
+
+; Whose function a slot holds.
+
+define void @dirty_own_library() {
+  %f = load ptr, ptr @jlplt_log_5_got
+  call void %f()
+  ret void
+}
+define void @clean_known_library() {
+  %f = load ptr, ptr @jlplt_log_6_got
+  call void %f()
+  ret void
+}
+define void @dirty_unknown_library() {
+  %f = load ptr, ptr @jlplt_log_7_got
+  call void %f()
+  ret void
+}
+define void @clean_writes_slots(ptr %out) {
+  store ptr @dirty_box, ptr @jlplt_strlen_8_got
+  store ptr @jlplt_strlen_9_got, ptr %out
+  store ptr @dirty_box, ptr @clean_leaf.reloc_slot
+  ret void
+}
+define void @dirty_slot_is_written() {
+  %f = load ptr, ptr @jlplt_strlen_8_got
+  call void %f()
+  ret void
+}
+define void @dirty_slot_escapes() {
+  %f = load ptr, ptr @jlplt_strlen_9_got
+  call void %f()
+  ret void
+}
+define void @dirty_slot_starts_wrong() {
+  %f = load ptr, ptr @jlplt_strlen_10_got
+  call void %f()
+  ret void
+}
+define void @dirty_clone_slot_is_written() {
+  %f = load ptr, ptr @clean_leaf.reloc_slot
+  call void %f()
+  ret void
+}
+define void @dirty_alias_named_like_a_slot() {
+  call void @jlplt_strlen_11_got()
+  ret void
+}
+define void @dirty_own_library_in_the_jit() {
+  %f = load ptr, ptr @jlplt_log_12_got
+  call void %f()
+  ret void
+}
+define void @clean_known_library_in_the_jit() {
+  %f = load ptr, ptr @jlplt_log_13_got
+  call void %f()
+  ret void
+}
+define void @throws_filling_a_cache() {
+  %f = call ptr @ijl_load_and_lookup(ptr @own_library, ptr @memchr_name, ptr null)
+  store ptr %f, ptr @ccall_memchr_14
+  ret void
+}
+define void @dirty_cache_of_own_library() {
+  %f = load ptr, ptr @ccall_memchr_14
+  call void %f()
+  ret void
+}
+
+; Calls that the back end makes.
+
+define void @dirty_assembly_after_a_return() {
+  call void asm sideeffect "nop\0Dcall dirty_box", ""()
+  ret void
+}
+define void @dirty_assembly_after_a_label() {
+  call void asm sideeffect "nop : call dirty_box", ""()
+  ret void
+}
+define void @clean_thread_pointer() {
+  call ptr asm sideeffect "movq %fs:0, $0;\0Aaddq $$-8, $0", "=r"()
+  ret void
+}
+define void @dirty_trap_function() {
+  call void @llvm.debugtrap() "trap-func-name"="dirty_box"
+  ret void
+}
+define void @dirty_instrumented() "instrument-function-entry-inlined"="dirty_box" {
+  ret void
+}
+define void @dirty_stack_probe() "probe-stack"="dirty_box" {
+  ret void
+}
+define void @clean_inline_stack_probe() "probe-stack"="inline-asm" {
+  ret void
+}
+define void @dirty_prologue() prologue i8 144 {
   ret void
 }
 
@@ -276,6 +392,131 @@ quit:
 done:
   ret void
 }
+define void @dirty_tail_ping() noinline {
+  call void @dirty_box()
+  musttail call void @dirty_tail_pong()
+  ret void
+}
+define void @dirty_tail_pong() noinline {
+  musttail call void @dirty_tail_ping()
+  ret void
+}
+define void @dirty_endless_tail_calls(i1 %c) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_tail_ping()
+  unreachable
+done:
+  ret void
+}
+define void @dirty_endless_before_a_throw(i1 %c) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_tail_ping()
+  call void @ijl_throw(ptr null)
+  unreachable
+done:
+  ret void
+}
+define void @dirty_calls_itself() {
+  call void @dirty_box()
+  call void @dirty_calls_itself()
+  unreachable
+}
+define void @dirty_endless_recursion(i1 %c) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_calls_itself()
+  unreachable
+done:
+  ret void
+}
+define void @dirty_before_an_indirect_end(i1 %c, ptr %next) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_box()
+  call void %next()
+  unreachable
+done:
+  ret void
+}
+define void @dirty_before_an_end_by_address(i1 %c) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_box()
+  call void inttoptr (i64 4096 to ptr)()
+  unreachable
+done:
+  ret void
+}
+define void @throws_after_an_indirect_call(i1 %c, ptr %next) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void %next()
+  call void @ijl_throw(ptr null)
+  unreachable
+done:
+  ret void
+}
+
+; Signals that Julia throws as errors.
+
+define void @dirty_catches_a_raw_store(ptr %buffer, ptr %raw, i64 %n) {
+  %again = call i32 @__sigsetjmp(ptr %buffer, i32 0)
+  %first = icmp eq i32 %again, 0
+  br i1 %first, label %try, label %done
+try:
+  store i8 0, ptr %raw
+  br label %done
+done:
+  call void @ijl_pop_handler(ptr null, i32 1)
+  ret void
+}
+define void @dirty_catches_memset(ptr %buffer, ptr %raw, i64 %n) {
+  %again = call i32 @__sigsetjmp(ptr %buffer, i32 0)
+  %first = icmp eq i32 %again, 0
+  br i1 %first, label %try, label %done
+try:
+  call void @llvm.memset.p0.i64(ptr %raw, i8 0, i64 %n, i1 false)
+  br label %done
+done:
+  call void @ijl_pop_handler(ptr null, i32 1)
+  ret void
+}
+define void @dirty_catches_a_division(ptr %buffer, ptr %raw, i64 %n) {
+  %again = call i32 @__sigsetjmp(ptr %buffer, i32 0)
+  %first = icmp eq i32 %again, 0
+  br i1 %first, label %try, label %done
+try:
+  sdiv i64 1, %n
+  br label %done
+done:
+  call void @ijl_pop_handler(ptr null, i32 1)
+  ret void
+}
+define void @dirty_catches_a_stack_overflow(ptr %buffer, ptr %raw, i64 %n) {
+  %again = call i32 @__sigsetjmp(ptr %buffer, i32 0)
+  %first = icmp eq i32 %again, 0
+  br i1 %first, label %try, label %done
+try:
+  call void @clean_even(i1 true)
+  br label %done
+done:
+  call void @ijl_pop_handler(ptr null, i32 1)
+  ret void
+}
+define void @clean_nothing_to_catch(ptr %buffer, ptr %raw, i64 %n) {
+  %local = alloca i64
+  %again = call i32 @__sigsetjmp(ptr %buffer, i32 0)
+  %first = icmp eq i32 %again, 0
+  br i1 %first, label %try, label %done
+try:
+  store volatile i64 %n, ptr %local
+  br label %done
+done:
+  call void @ijl_pop_handler(ptr null, i32 1)
+  ret void
+}
 
 ; Handlers.
 
@@ -310,7 +551,6 @@ define void @throws_after_the_handler(ptr %buffer, i1 %c) {
   %first = icmp eq i32 %again, 0
   br i1 %first, label %try, label %done
 try:
-  call void @clean_leaf()
   br label %done
 done:
   call void @ijl_pop_handler(ptr null, i32 1)
