@@ -1,12 +1,14 @@
 //! References that are stored in an object without the collector's barrier.
 
+use std::collections::BTreeSet;
+
 use juliair_core::dialect::{Intrinsic, WriteBarrier};
-use juliair_core::ir::{Function, HandleSet, Inst, Kind, List, Value};
+use juliair_core::ir::{Function, HandleMap, HandleSet, Inst, Kind, List, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::fields::{FieldAccess, accesses};
 use super::flow::{Direction, Flow, Step, Verdict};
-use super::variables::Variables;
+use super::variables::{Field, Variables};
 use crate::contract::pointers::PointerUse;
 use crate::contract::references::{holds_reference, is_gc_pointer, is_immediate, is_reference, reference_offsets};
 
@@ -27,9 +29,11 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
         _ => &[Direction::Forward, Direction::Backward],
     };
     let (hook, exempt) = (cx.module().function(hook), cx.module().metadata_kind(NO_BARRIER));
+    let reference_fields = reference_fields(flow, variables);
     for (index, step) in flow.steps.iter().enumerate().filter(|it| it.1.inst.kind() != Kind::Load) {
         for access in accesses(step.inst, flow, variables) {
-            let (parent, Some(child)) = (access.field.base, stored_references(step.inst, &access, flow, variables))
+            let (parent, Some(child)) =
+                (access.field.base, stored_references(step.inst, &access, &reference_fields, flow, variables))
             else {
                 continue;
             };
@@ -138,10 +142,30 @@ fn children<'ir>(stored: Option<Value<'ir>>, variables: &Variables<'ir>) -> List
     children
 }
 
+/// By object: the offsets at which the function loads or stores a reference.
+type ReferenceFields<'ir> = HandleMap<Value<'ir>, BTreeSet<i64>>;
+
+fn reference_fields<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>) -> ReferenceFields<'ir> {
+    let mut fields = ReferenceFields::default();
+    for step in &flow.steps {
+        let (value, address) = match step.inst.kind() {
+            Kind::Load => (step.inst.value(), step.inst.operand(0)),
+            Kind::Store => (step.inst.operand(0), step.inst.operand(1)),
+            _ => continue,
+        };
+        let field = is_reference(value.ty()).then(|| variables.field(address, flow));
+        if let Some(field) = field.filter(|field| field.index.is_none()) {
+            fields.entry(field.base).or_default().insert(field.offset);
+        }
+    }
+    fields
+}
+
 /// If the access writes references to an object: the value, where one stands for them.
 fn stored_references<'ir>(
     inst: Inst<'ir>,
     access: &FieldAccess<'ir>,
+    reference_fields: &ReferenceFields<'ir>,
     flow: &Flow<'ir>,
     variables: &Variables<'ir>,
 ) -> Option<Option<Value<'ir>>> {
@@ -154,7 +178,15 @@ fn stored_references<'ir>(
         }
         PointerUse::CopiesTo => {
             let source = variables.field(inst.operand(1), flow);
-            let (ty, length) = (source.base.as_inst()?.allocated_type()?, inst.operand(2).as_u64());
+            let length = inst.operand(2).as_u64();
+            let Some(ty) = source.base.as_inst().and_then(Inst::allocated_type) else {
+                let has_reference = |side: Field<'ir>| {
+                    let offsets = reference_fields.get(&side.base).filter(|_| side.index.is_none());
+                    let first = offsets.and_then(|offsets| offsets.range(side.offset..).next());
+                    first.zip(length).is_some_and(|(first, length)| first.abs_diff(side.offset) < length)
+                };
+                return (has_reference(source) || has_reference(access.field)).then_some(None);
+            };
             let offsets = reference_offsets(ty, 1, flow.module, MOST_VALUES);
             let copied = |offset: &i64| {
                 length.is_none_or(|length| (0..length.cast_signed()).contains(&(offset - source.offset)))
