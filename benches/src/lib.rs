@@ -80,7 +80,7 @@ pub const CASES: &[Case] = &[
         "call { i64, i64 } (ptr, ptr, i8, i8, ...) @julia.atomicmodify.i64.p0(ptr align 8 %p, ptr @plus, i8 7, i8 1, i64 1)",
     ),
     rare("jl-cancellation-lowering", "1.15", "call ptr @julia.get_pgcstack()  call i32 @julia.cancellation_point()"),
-    rare("jl-keep-reference-types", "1.12", COPIED_PAIR),
+    rare("jl-protect-objects", "1.12", COPIED_PAIR),
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
     Case { name: "julia<level=2>", julia: "1.12", input: Input::Unoptimised },

@@ -95,7 +95,7 @@ fn both_names_of_each_pass_in_a_pipeline_belong_to_one_registered_pass() {
         let pipeline = JuliaPipeline::new(3).with(Switch::DumpNative, true);
         let [ports, cpp] =
             [Names::Ports, Names::Cpp].map(|names| pipeline.clone().with_names(names).text(dialect).unwrap());
-        let ports = ports.replace("jl-keep-reference-types,", "");
+        let ports = ports.replace("jl-protect-objects,", "");
         let separators = [',', '(', ')', '<'];
         for (port, cpp) in ports.split(separators).zip(cpp.split(separators)).filter(|(port, cpp)| port != cpp) {
             assert_eq!(registry.pass(port).and_then(|info| info.alias()), Some(cpp));

@@ -26,6 +26,9 @@ pub struct Cfg<'ir> {
     predecessors: Adjacency,
 }
 
+/// A list with an entry for each block, which for most functions needs no allocation.
+type Scratch<T> = smallvec::SmallVec<[T; 32]>;
+
 #[derive(Default)]
 struct Adjacency {
     starts: Vec<u32>,
@@ -64,7 +67,7 @@ impl<'ir> Cfg<'ir> {
     pub fn new(function: Function<'ir>) -> Self {
         // Blocks are first numbered as they are found, with their edges in one list.
         let mut ids: HandleMap<Block<'ir>, u32> = HandleMap::with_capacity_and_hasher(28, Default::default());
-        let mut found: Vec<Block<'ir>> = Vec::with_capacity(28);
+        let mut found: Scratch<Block<'ir>> = Scratch::new();
         let mut edges = Adjacency { starts: Vec::with_capacity(29), targets: Vec::with_capacity(56) };
         if let Some(entry) = function.entry() {
             ids.insert(entry, 0);
@@ -83,7 +86,7 @@ impl<'ir> Cfg<'ir> {
         }
 
         let order = reverse_postorder(&edges);
-        let mut position = vec![0; order.len()];
+        let mut position = Scratch::from_elem(0, order.len());
         for (index, number) in (0..).zip(&order) {
             position[number.index()] = index;
         }
@@ -143,11 +146,11 @@ impl<'ir> Cfg<'ir> {
     }
 }
 
-fn reverse_postorder(edges: &Adjacency) -> Vec<BlockId> {
+fn reverse_postorder(edges: &Adjacency) -> Scratch<BlockId> {
     let count = edges.starts.len() - 1;
-    let mut order = Vec::with_capacity(count);
-    let mut seen = vec![false; count];
-    let mut path = Vec::with_capacity(count);
+    let mut order = Scratch::with_capacity(count);
+    let mut seen = Scratch::from_elem(false, count);
+    let mut path = Scratch::with_capacity(count);
     if count > 0 {
         seen[0] = true;
         path.push((BlockId::ENTRY, edges.of(BlockId::ENTRY).iter()));

@@ -100,6 +100,13 @@ impl<'ir> Value<'ir> {
         self.borrow_name() == name.as_bytes()
     }
 
+    /// Whether the name is one of `names`.
+    #[inline]
+    pub fn is_named_any(self, names: &[&str]) -> bool {
+        let name = self.borrow_name();
+        names.iter().any(|wanted| name == wanted.as_bytes())
+    }
+
     /// Whether the name starts with `prefix`.
     #[inline]
     pub fn name_starts_with(self, prefix: &str) -> bool {

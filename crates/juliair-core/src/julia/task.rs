@@ -22,8 +22,11 @@ impl<'ir> Module<'ir> {
         let class = std::iter::once(&"jtbaa")
             .chain(path)
             .fold(root, |parent, name| self.metadata_node(&[Some(self.metadata_string(name)), Some(parent), zero]));
-        let tag = [Some(class), Some(class), zero, self.int(64, 1).to_metadata()];
-        self.metadata_node(&tag[..if is_constant { 4 } else { 3 }])
+        if is_constant {
+            self.metadata_node(&[Some(class), Some(class), zero, self.int(64, 1).to_metadata()])
+        } else {
+            self.metadata_node(&[Some(class), Some(class), zero])
+        }
     }
 }
 

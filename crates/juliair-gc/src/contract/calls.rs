@@ -66,18 +66,17 @@ impl Callee {
     }
 
     fn of_function(function: Function<'_>) -> Self {
+        if let Some(known) = function.llvm_intrinsic().filter(|&known| known != LlvmIntrinsic::Other) {
+            return Self::Llvm(known);
+        }
         if let Some(intrinsic) = function.intrinsic() {
             return Self::Julia(intrinsic);
         }
         if !function.name_starts_with("llvm.") {
-            let is_leaf = is_leaf(function) || NEVER_COLLECT.iter().any(|name| function.is_named(name));
+            let is_leaf = is_leaf(function) || function.is_named_any(&NEVER_COLLECT);
             return if is_leaf { Self::Leaf } else { Self::Unknown };
         }
-        match function.llvm_intrinsic() {
-            Some(known) if known != LlvmIntrinsic::Other => Self::Llvm(known),
-            _ if runs_no_other_code(function) => Self::Llvm(LlvmIntrinsic::Other),
-            _ => Self::Unknown,
-        }
+        if runs_no_other_code(function) { Self::Llvm(LlvmIntrinsic::Other) } else { Self::Unknown }
     }
 
     /// Whether the collector runs during `call`, which is a call of this callee.
@@ -101,6 +100,12 @@ impl Callee {
         }
     }
 
+    /// Whether [`Callee::collects`] gives anything but `Never`. Most calls say so without a look at their marks.
+    pub(crate) fn may_collect(self, call: Call<'_>) -> bool {
+        let is_unrestricted = || !leaves_heap_alone(effects(call)) && !is_leaf_call(call);
+        self == Self::Unknown && is_unrestricted() || self.collects(call) != Collects::Never
+    }
+
     pub(crate) fn returns_twice(self, call: Call<'_>) -> bool {
         self == Self::Julia(Intrinsic::ExceptEnter) || call.attribute(Place::Function, Attr::ReturnsTwice).is_some()
     }
@@ -117,6 +122,10 @@ impl Callee {
 pub(crate) struct Callees<'ir>(HandleMap<Function<'ir>, Callee>);
 
 impl<'ir> Callees<'ir> {
+    pub(crate) fn with_capacity(callees: usize) -> Self {
+        Self(HandleMap::with_capacity_and_hasher(callees, Default::default()))
+    }
+
     pub(crate) fn of(&mut self, call: Call<'ir>) -> Callee {
         let Some(function) = call.callee() else { return Callee::Unknown };
         *self.0.entry(function).or_insert_with(|| Callee::of_function(function))
@@ -148,7 +157,7 @@ pub(crate) fn collects(call: Call<'_>) -> Collects {
 }
 
 pub(crate) fn is_safepoint(inst: Inst<'_>) -> bool {
-    inst.as_call().is_some_and(|call| collects(call) != Collects::Never)
+    inst.as_call().is_some_and(|call| Callee::of(call).may_collect(call))
 }
 
 pub(crate) fn returns_twice(call: Call<'_>) -> bool {

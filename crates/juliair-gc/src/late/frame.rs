@@ -1,11 +1,13 @@
 //! Emitting the intrinsics that make and keep a frame.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Attr, Builder, Call, Function, Place, Type, Value};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, PassContext};
+use smallvec::SmallVec;
 
 use super::layout::{Layout, USUAL_ALIGNMENT};
 use crate::runtime_calls::ZEROED_WHEN_PUSHED;
@@ -46,6 +48,8 @@ pub(super) struct Frame<'a, 'ir> {
     intrinsics: &'a FrameIntrinsics<'ir>,
     pub(super) creation: Call<'ir>,
     size: Value<'ir>,
+    /// The constants for the first slots, which are stored to again and again.
+    numbers: [OnceCell<Value<'ir>>; 32],
     names_values: bool,
 }
 
@@ -65,7 +69,13 @@ impl<'a, 'ir> Frame<'a, 'ir> {
         if layout.alignment > USUAL_ALIGNMENT {
             creation.add_attributes(Place::Return, &[module.number_attribute(Attr::Align, layout.alignment)]);
         }
-        Self { intrinsics, creation, size, names_values: cx.has(Behaviour::NAMES_LOWERED_VALUES) }
+        Self {
+            intrinsics,
+            creation,
+            size,
+            numbers: Default::default(),
+            names_values: cx.has(Behaviour::NAMES_LOWERED_VALUES),
+        }
     }
 
     /// Says that every push that follows zeroes the frame, so that its creation need not.
@@ -88,9 +98,9 @@ impl<'a, 'ir> Frame<'a, 'ir> {
     }
 
     pub(super) fn slot(&self, at: Builder<'ir>, slot: u32) -> Value<'ir> {
-        at.with_location(None)
-            .call(self.intrinsics.slot.get(), &[self.creation.value(), self.size.ty().constant(slot.into())])
-            .value()
+        let constant = || self.size.ty().constant(slot.into());
+        let number = self.numbers.get(slot as usize).map_or_else(constant, |number| *number.get_or_init(constant));
+        at.with_location(None).call(self.intrinsics.slot.get(), &[self.creation.value(), number]).value()
     }
 
     pub(super) fn clear(&self, at: Builder<'ir>, slots: Range<u32>) {
@@ -103,7 +113,9 @@ impl<'a, 'ir> Frame<'a, 'ir> {
     pub(super) fn store(&self, at: Builder<'ir>, slot: u32, object: impl FnOnce() -> Value<'ir>) {
         let address = self.slot(at, slot);
         if self.names_values {
-            address.set_name(format!("gc_slot_addr_{slot}"));
+            let mut name = SmallVec::<[u8; 24]>::from_slice(b"gc_slot_addr_");
+            name.extend_from_slice(itoa::Buffer::new().format(slot).as_bytes());
+            address.set_name(name);
         }
         at.with_location(None).store(object(), address, 0);
     }

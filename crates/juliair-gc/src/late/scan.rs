@@ -8,7 +8,7 @@ use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, Value};
 
 use super::objects::{ObjectId, Objects, passthrough, points_into_first_argument};
-use crate::contract::calls::{Callee, Callees, Collects};
+use crate::contract::calls::{Callee, Callees};
 use crate::contract::coroutines::is_suspension;
 use crate::contract::lanes::is_scalable;
 use crate::contract::references::is_gc_pointer;
@@ -101,7 +101,7 @@ impl<'ir> Scan<'ir> {
             starts: Vec::with_capacity(cfg.len() + 1),
             cfg,
         };
-        let mut walk = Walk { scan, callees: Callees::default(), region_of: HandleMap::default() };
+        let mut walk = Walk { scan, callees: Callees::with_capacity(expected / 2), region_of: HandleMap::default() };
         for id in walk.scan.cfg.ids() {
             walk.mark_block_start();
             for inst in walk.scan.cfg.block(id).instructions() {
@@ -148,6 +148,13 @@ impl<'ir> Scan<'ir> {
     fn list(&self, range: &Range<u32>) -> &[ObjectId] {
         &self.listed[range.start as usize..range.end as usize]
     }
+}
+
+/// The commonest such instructions, which spare a look at their type.
+fn yields_no_pointer(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(kind, Store | Br | Ret | Unreachable | Fence | ICmp | PtrToInt | ZExt | SExt | Trunc)
+        || matches!(kind, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr)
 }
 
 struct Walk<'ir> {
@@ -206,6 +213,9 @@ impl<'ir> Walk<'ir> {
             Kind::LandingPad | Kind::CatchPad | Kind::CleanupPad | Kind::CatchSwitch => self.scan.sites.pads.push(inst),
             _ => {}
         }
+        if yields_no_pointer(kind) {
+            return Ok(());
+        }
         let Scan { objects, events, .. } = &mut self.scan;
         let created = objects.define(inst, kind, callee, block)?.map(ObjectId);
         let inputs = created.clone().flat_map(|id| objects.inputs(id));
@@ -241,7 +251,7 @@ impl<'ir> Walk<'ir> {
     }
 
     fn visit_call(&mut self, call: Call<'ir>, callee: Callee, block: BlockId) {
-        let is_safepoint = callee.collects(call) != Collects::Never;
+        let is_safepoint = callee.may_collect(call);
         let returns_twice = is_safepoint && callee.returns_twice(call);
         let first_listed = self.scan.listed.len() as u32;
         if is_safepoint {

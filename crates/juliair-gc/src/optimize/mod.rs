@@ -12,7 +12,7 @@ mod initialisation;
 mod licm;
 mod order;
 mod promote;
-mod reference_types;
+mod protect;
 mod regions;
 mod remarks;
 
@@ -23,10 +23,10 @@ pub(crate) mod exports {
     pub use super::alloc_opt::{AllocOpt, SinkAllocs};
     pub use super::escape::{EscapeAnalysis, EscapeReason};
     pub use super::licm::Licm;
-    pub use super::reference_types::KeepReferenceTypes;
+    pub use super::protect::ProtectObjects;
 }
 
 pub(crate) fn register(registry: &mut juliair_core::Registry) {
     registry.register::<alloc_opt::AllocOpt, _>().register::<alloc_opt::SinkAllocs, _>().register::<licm::Licm, _>();
-    registry.register::<reference_types::KeepReferenceTypes, _>();
+    registry.register::<protect::ProtectObjects, _>();
 }

@@ -9,8 +9,8 @@ use super::expand::ExpandRuntime;
 use super::prepare::PrepareGc;
 use super::thread::LowerThreadState;
 use crate::{
-    AllocOpt, FinalLowerGc, GcInvariantVerifier, KeepReferenceTypes, LateLowerGcFrame, Licm, LowerPtls,
-    PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi, SinkAllocs,
+    AllocOpt, FinalLowerGc, GcInvariantVerifier, LateLowerGcFrame, Licm, LowerPtls, PropagateAddrspaces,
+    ProtectObjects, RemoveJuliaAddrspaces, RemoveNi, SinkAllocs,
 };
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
@@ -83,7 +83,7 @@ impl LowerGc {
 fn optimize(manager: PassManager) -> PassManager {
     let alloc_opt = AllocOpt::default().with_exact_fields(true);
     let manager = manager
-        .add(KeepReferenceTypes::default())
+        .add(ProtectObjects::default())
         .add_llvm(&format!("function({TIDY})"))
         .add(PropagateAddrspaces::default())
         .add_llvm(&format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"))

@@ -23,7 +23,7 @@ const MULTIVERSIONING: JuliaPass = JuliaPass("jl-multiversioning", "JuliaMultiVe
 const PROPAGATE_ADDRSPACES: JuliaPass = JuliaPass("jl-propagate-addrspaces", "PropagateJuliaAddrspaces");
 const SIMD_LOOP: JuliaPass = JuliaPass("jl-lower-simdloop", "LowerSIMDLoop");
 /// Text with the C++'s names is Julia's own pipeline, which lacks this pass.
-const KEEP_REFERENCE_TYPES: JuliaPass = JuliaPass("jl-keep-reference-types", "");
+const PROTECT_OBJECTS: JuliaPass = JuliaPass("jl-protect-objects", "");
 /// The C++ has no such pass.
 const SINK_ALLOCS: JuliaPass = JuliaPass("jl-sink-allocs", "jl-sink-allocs");
 
@@ -130,7 +130,7 @@ impl<'a> Recipe<'a> {
 
     /// `sroa`, in one of its forms, made safe for references that are copied as bytes.
     fn split_locals(&self, sroa: &str) -> String {
-        passes![self.julia(KEEP_REFERENCE_TYPES), sroa]
+        passes![self.julia(PROTECT_OBJECTS), sroa]
     }
 
     /// The removal of allocations, once the code is simple enough to tell where each escapes.

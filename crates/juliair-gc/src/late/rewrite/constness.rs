@@ -13,11 +13,11 @@ const CONSTANT_CLASSES: [&str; 5] =
 
 /// Returns whether any of `accesses` changed.
 pub(in crate::late) fn forget<'ir>(accesses: &[Inst<'ir>], cx: &PassContext<'ir>) -> bool {
-    let mut mutable_tags = HandleMap::default();
+    let mut mutable_tags = HandleMap::with_capacity_and_hasher(accesses.len().min(28), Default::default());
     let mut has_changed = false;
     for &access in accesses {
-        if access.metadata(MetadataKind::INVARIANT_LOAD).is_some()
-            && access.kind() == Kind::Load
+        if access.kind() == Kind::Load
+            && access.metadata(MetadataKind::INVARIANT_LOAD).is_some()
             && (is_gc_pointer(access.operand(0).ty()) || cx.has(Behaviour::FORGETS_RAW_INVARIANCE))
         {
             access.set_metadata(MetadataKind::INVARIANT_LOAD, None);

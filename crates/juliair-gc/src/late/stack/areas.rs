@@ -73,8 +73,8 @@ impl<'ir> Areas<'ir> {
             parents: (0..areas.len() as u32).collect(),
             has_references: areas.iter().map(|area| holds_reference(area.ty)).collect(),
             merges: HandleMap::default(),
-            found: Vec::new(),
-            pending: Vec::new(),
+            found: Vec::with_capacity(8 * areas.len()),
+            pending: Vec::with_capacity(16),
         };
         // What follows a merge is walked once, for the first area that reaches it.
         for has_references in [true, false] {

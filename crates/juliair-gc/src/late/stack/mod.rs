@@ -20,7 +20,7 @@ use std::cmp::Reverse;
 
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{HandleSet, Inst, Kind, List, Type, Value};
+use juliair_core::ir::{Attr, HandleSet, Inst, Kind, List, Place, Type, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use self::areas::{Access, Area, Areas};
@@ -239,7 +239,8 @@ impl<'ir> Planner<'_, 'ir> {
                     || scan.safepoints_in(block).contains(&(next_safepoint as usize))
                     || scan.cfg.successors(block).iter().any(|next| before_safepoints[next.index()])
             };
-            if is_kept_until_return(store, self.cx) && may_collect_after() {
+            let is_local = store.operand(1).strip_inbounds_offsets().kind() == Kind::Alloca;
+            if !is_local && is_kept_until_return(store, self.cx) && may_collect_after() {
                 self.add_shadow(store, store.operand(0))?;
             }
         }
@@ -268,7 +269,10 @@ fn may_move_references(access: &Access<'_>) -> bool {
     match access.used {
         PointerUse::Loads { ty, .. } => holds_reference(ty),
         PointerUse::Writes { value, .. } => holds_reference(access.inst.operand(value).ty()),
-        PointerUse::Passes { may_write } => may_write,
+        PointerUse::Passes { may_write } => {
+            let result = || access.inst.as_call()?.attribute(Place::Parameter(access.operand), Attr::StructRet)?.ty();
+            may_write && result().is_none_or(holds_reference)
+        }
         PointerUse::CopiesTo => {
             let source = access.inst.operand(1).underlying_object();
             source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)

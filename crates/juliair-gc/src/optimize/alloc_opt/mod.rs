@@ -5,7 +5,6 @@
 
 mod fate;
 mod inline_memory;
-mod jumps;
 mod lifetime;
 mod obstacles;
 mod plain_data;
@@ -158,8 +157,7 @@ impl<'a, 'ir> Optimiser<'a, 'ir> {
         for &begin in self.thinned.iter().filter(|begin| !begin.is_erased()) {
             rewrite::erase_if_idle(begin, self.cx);
         }
-        let has_published = self.publish_heap_objects();
-        Changed::instructions_if(has_published || self.folded_tags || !self.replaced.is_empty())
+        Changed::instructions_if(self.folded_tags || !self.replaced.is_empty())
     }
 
     fn visit(&mut self, allocation: Allocation<'ir>) {

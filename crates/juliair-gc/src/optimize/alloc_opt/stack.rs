@@ -160,6 +160,16 @@ impl<'ir> Optimiser<'_, 'ir> {
         slot.set_alignment(uses.sites.iter().map(assumed_alignment).fold(usual.max(allocation.alignment()), u64::max));
         (slot, ty)
     }
+
+    /// Lets any call reach a slot whose writes through a raw address cannot be made volatile, and a `longjmp` may jump
+    /// over. LLVM would otherwise delete them.
+    fn publish_slot(&mut self, slot: Inst<'ir>, allocation: Inst<'ir>) {
+        let limits = self.limits.as_ref().expect("the slot's lifetime has been found");
+        if limits.may_precede_second_return(allocation, &mut self.order) {
+            let scratch = prologue(self.function).alloca(slot.ty(), None);
+            Builder::before(allocation).store(slot.value(), scratch.value(), 0).set_volatile(true);
+        }
+    }
 }
 
 /// Makes a memory intrinsic call the overload for its present operands.

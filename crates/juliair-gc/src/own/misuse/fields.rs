@@ -94,7 +94,7 @@ pub(super) fn check_immutable<'ir>(
     cx: &PassContext<'ir>,
 ) -> Result<(), Error> {
     // By object and index: the bytes that are promised, each with its step.
-    let mut promises: HandleMap<(Value<'ir>, Option<Value<'ir>>), Vec<(Range<i64>, usize)>> = HandleMap::default();
+    let mut promises: HandleMap<_, Vec<(Range<i64>, usize)>> = HandleMap::default();
     let mut immutability = Immutability::new(cx);
     for (index, step) in flow.steps.iter().enumerate() {
         if step.inst.kind() == Kind::Load && step.inst.has_metadata() && immutability.is_immutable(step.inst) {

@@ -3,88 +3,30 @@
 //! SROA cuts an `alloca` at the bounds of its accesses, and may make bytes of a piece that is only copied:
 //! `{ i64, [2 x ref] }` between two `memcpy`s becomes `[24 x i8]`, which root placement takes for numbers. A store of
 //! null to each reference is an access with a type, so the pieces keep theirs.
-//!
-//! A copy of one word between objects has no type to keep. LLVM makes an integer of it, which it may then hold in a
-//! register across a safepoint, unless the copy is volatile.
 
-use juliair_core::dialect::{Intrinsic, address_space};
+use juliair_core::PassContext;
+use juliair_core::dialect::address_space;
 use juliair_core::ir::{Builder, Function, Inst, List};
-use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo};
 
-use super::escape::{EscapeAnalysis, Site};
 use crate::contract::copies::{Bytes, copied_from, follows_julias_convention, is_poison_for_reference, is_word_copy};
-use crate::contract::immutability::{is_of_mutable_object, is_typed_by_julia};
 use crate::contract::pointers::PointerUse;
-use crate::contract::references::{holds_reference, is_gc_pointer, reference_offsets};
+use crate::contract::references::{holds_reference, reference_offsets};
 
 /// An `alloca` with more references is kept in one piece.
 const MOST_STORES: usize = 64;
 
-/// Makes the references that `memcpy` puts in an `alloca` keep their type when LLVM's SROA splits it
-/// (`jl-keep-reference-types`). Run it just before each `sroa` that precedes root placement, as the pipelines here do.
-/// Julia has no such pass.
-///
-/// ```
-/// use juliair_gc::inkwell::context::Context;
-/// use juliair_gc::{KeepReferenceTypes, PassManager, Runtime};
-///
-/// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, "
-///     declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
-///     define void @copy(ptr %from, ptr %to) {
-///       %pair = alloca { i64, ptr addrspace(10) }
-///       call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %from, i64 16, i1 false)
-///       call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %pair, i64 16, i1 false)
-///       ret void
-///     }", "example")?;
-/// PassManager::new(&Runtime::julia("1.12")?).add(KeepReferenceTypes::default()).add_llvm("sroa").run(&module)?;
-/// assert!(module.to_string().contains("load ptr addrspace(10)"));
-/// # Ok::<(), juliair_gc::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct KeepReferenceTypes {}
-
-impl Pass for KeepReferenceTypes {
-    const INFO: PassInfo =
-        PassInfo::new("jl-keep-reference-types", "Keep the type of references that are copied to the stack");
-
-    fn from_options(_: &Options) -> Result<Self, Error> {
-        Ok(Self::default())
-    }
-}
-
-impl FunctionPass for KeepReferenceTypes {
-    fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        // SROA looks no further than the entry block.
-        let entry = function.entry().into_iter().flat_map(|entry| entry.instructions());
-        let allocas: List<_> = entry.filter(|inst| inst.allocated_type().is_some_and(holds_reference)).collect();
-        let mut has_changed = pin_words_between_objects(function, cx);
-        for alloca in allocas {
-            if let Some(copies) = Copies::of(alloca, cx) {
-                has_changed |= copies.keep_types(alloca, cx);
-            }
+/// Returns whether the function changed.
+pub(super) fn keep<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
+    // SROA looks no further than the entry block.
+    let entry = function.entry().into_iter().flat_map(|entry| entry.instructions());
+    let allocas: List<_> = entry.filter(|inst| inst.allocated_type().is_some_and(holds_reference)).collect();
+    let mut has_changed = false;
+    for alloca in allocas {
+        if let Some(copies) = Copies::of(alloca, cx) {
+            has_changed |= copies.keep_types(alloca, cx);
         }
-        Ok(Changed::instructions_if(has_changed))
     }
-}
-
-fn pin_words_between_objects<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
-    let is_between_objects = |copy: &Inst<'ir>| {
-        let is_in_object = |side| is_gc_pointer(copy.operand(side).underlying_object().ty());
-        is_word_copy(*copy, cx.module()) && is_in_object(0) && is_in_object(1) && may_be_of_reference(*copy)
-    };
-    let copies: List<_> = function.instructions().filter(is_between_objects).collect();
-    copies.iter().for_each(|copy| copy.set_operand(3, cx.module().int(1, 1)));
-    !copies.is_empty()
-}
-
-/// Julia copies a reference as bytes only to box an immutable struct. Other copies stay free to be vectorised.
-fn may_be_of_reference(copy: Inst<'_>) -> bool {
-    let is_mutable = |site: &Site<'_>| is_of_mutable_object(site.inst);
-    let target = copy.operand(0).underlying_object().as_call();
-    let new = target.filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj));
-    !is_typed_by_julia(copy) || new.is_some_and(|new| !EscapeAnalysis::of(new.inst()).sites.iter().any(is_mutable))
+    has_changed
 }
 
 /// How an `alloca` gets and gives references without their type.
