@@ -6,7 +6,7 @@ use juliair_core::ir::{HandleMap, HandleSet, Inst, Kind, List, Value};
 
 use super::scan::Scan;
 use crate::contract::copies::follows_julias_convention;
-use crate::contract::references::holds_reference;
+use crate::contract::references::{holds_gc_pointer, holds_reference};
 
 /// The operands that may have `undef` or `poison` for a reference.
 #[derive(Default)]
@@ -74,7 +74,7 @@ fn is_undefined(kind: Kind) -> bool {
 /// The verifier limits how deep this recurses.
 fn with_null_references<'ir>(constant: Value<'ir>, defined: &mut HandleMap<Value<'ir>, Value<'ir>>) -> Value<'ir> {
     let ty = constant.ty();
-    if !holds_reference(ty) {
+    if !holds_gc_pointer(ty) {
         return constant;
     }
     if is_undefined(constant.kind()) {
