@@ -5,7 +5,7 @@ use std::ops::Range;
 use juliair_core::Error;
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, Value};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, MemoryEffects, Value};
 
 use super::objects::{ObjectId, Objects, passthrough, points_into_first_argument};
 use crate::contract::calls::{Callee, Callees};
@@ -33,6 +33,8 @@ pub(super) struct Safepoint<'ir> {
     pub(super) call: Call<'ir>,
     pub(super) block: BlockId,
     pub(super) returns_twice: bool,
+    /// Whether its attributes deny some access to memory.
+    pub(super) is_restricted: bool,
     /// In [`Scan::listed`]: the arguments that the callee roots.
     callee_rooted: Range<u32>,
 }
@@ -262,7 +264,8 @@ impl<'ir> Walk<'ir> {
             }
             let callee_rooted = first_listed..self.scan.listed.len() as u32;
             self.scan.events.push(Event::Safepoint(self.scan.safepoints.len() as u32));
-            self.scan.safepoints.push(Safepoint { call, block, returns_twice, callee_rooted });
+            let is_restricted = call.memory_effects() != MemoryEffects::all();
+            self.scan.safepoints.push(Safepoint { call, block, returns_twice, is_restricted, callee_rooted });
         }
         // After the safepoint, since arguments must outlast the call.
         if !callee.is_annotation() && !points_into_first_argument(callee) {

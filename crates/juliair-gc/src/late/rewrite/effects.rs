@@ -1,16 +1,20 @@
 //! Widening the memory effects of safepoints. They held while the frame and the collector's bits were implicit, and
 //! would now let LLVM delete the stores to the frame, or take a tag to be what it was before the collection.
 
+use juliair_core::PassContext;
+use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{Attr, Attributes, Call, MemoryEffects, Place};
 
 use crate::contract::calls::is_marked_safepoint;
-use crate::late::scan::Scan;
+use crate::late::scan::{Safepoint, Scan};
 use crate::runtime_calls::{hides_collector_reads, with_collector_reads};
 
 /// `has_plain_tag_loads` says that a barrier reads tags with loads that LLVM may merge. Returns whether any call changed.
-pub(super) fn admit_collection(scan: &Scan<'_>, has_plain_tag_loads: bool) -> bool {
+pub(super) fn admit_collection(scan: &Scan<'_>, has_plain_tag_loads: bool, cx: &PassContext<'_>) -> bool {
     let mut has_changed = false;
-    for call in scan.safepoints.iter().map(|safepoint| safepoint.call) {
+    let may_be_restricted =
+        |safepoint: &&Safepoint<'_>| safepoint.is_restricted || cx.has(Behaviour::GCSTACK_ATTRIBUTE);
+    for call in scan.safepoints.iter().filter(may_be_restricted).map(|safepoint| safepoint.call) {
         let widened = match call.memory_effects() {
             _ if is_marked_safepoint(call) => unrestricted,
             effects if effects == MemoryEffects::all() || call.intrinsic().is_some() => continue,

@@ -57,7 +57,7 @@ impl<'ir> Rewrites<'ir> {
     ) -> Changed {
         let has_plain_tag_loads = self.barriers.are_expanded() && !cx.has(Behaviour::VOLATILE_TAG_LOADS);
         let mut has_changed =
-            constness::forget(&scan.sites.accesses, cx) | effects::admit_collection(scan, has_plain_tag_loads);
+            constness::forget(&scan.sites.accesses, cx) | effects::admit_collection(scan, has_plain_tag_loads, cx);
         // Root placement may have taken a pointer out of the part that was undefined.
         for &insertion in scan.sites.partial_aggregates.iter().filter(|insertion| !insertion.is_erased()) {
             insertion.set_operand(0, insertion.ty().null());

@@ -4,10 +4,10 @@
 //! pointers, form a *group*, and a use of such a pointer counts for the whole group. That keeps the work linear where
 //! a chain of selects would give each use its own long list of areas.
 
-use juliair_core::ir::{Attr, Function, HandleMap, Inst, Module, Place, Type, Value};
+use juliair_core::ir::{Attr, Function, HandleMap, Inst, Kind, List, Module, Place, Type, Value};
 
 use crate::contract::pointers::{PointerUse, may_hold_address};
-use crate::contract::references::{holds_reference, is_reference};
+use crate::contract::references::{holds_reference, is_all_references, is_reference};
 use crate::late::lists::Lists;
 use crate::late::scan::Scan;
 
@@ -63,6 +63,15 @@ impl<'ir> Areas<'ir> {
         }
         for alloca in &scan.sites.allocas {
             areas.push(Area { base: alloca.value(), ty: alloca.allocated_type()?, count: alloca.operand(0).as_u64() });
+        }
+        // Most of Julia's are buffers of numbers. One may hold the address of another area, which matters unless that
+        // is in the frame.
+        let is_simple = |area: &Area<'ir>| match holds_reference(area.ty) {
+            true => is_all_references(area.ty),
+            false => has_only_numbers(area.base, module),
+        };
+        if areas.iter().all(is_simple) {
+            areas.retain(|area| holds_reference(area.ty));
         }
         if areas.is_empty() {
             return None;
@@ -238,6 +247,48 @@ impl<'ir> Walk<'_, 'ir> {
         self.drain();
         has_changed
     }
+}
+
+/// Whether an access may put references in memory whose type has none, or take some out.
+pub(super) fn may_move_references(access: &Access<'_>) -> bool {
+    match access.used {
+        PointerUse::Loads { ty, .. } => holds_reference(ty),
+        PointerUse::Writes { value, .. } => holds_reference(access.inst.operand(value).ty()),
+        PointerUse::Passes { may_write } => {
+            let result = || access.inst.as_call()?.attribute(Place::Parameter(access.operand), Attr::StructRet)?.ty();
+            may_write && result().is_none_or(holds_reference)
+        }
+        PointerUse::CopiesTo => {
+            let source = access.inst.operand(1).underlying_object();
+            source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a few uses show that no reference gets into or out of `base`, and that its address goes nowhere else.
+fn has_only_numbers<'ir>(base: Value<'ir>, module: Module<'ir>) -> bool {
+    const MOST_POINTERS: usize = 64;
+    let mut pending = List::from_slice(&[base]);
+    for _ in 0..MOST_POINTERS {
+        let Some(pointer) = pending.pop() else { return true };
+        for site in pointer.uses() {
+            let (Some(inst), operand) = (site.user().as_inst(), site.index()) else { return false };
+            if inst.kind() == Kind::Gep {
+                pending.push(inst.value());
+                continue;
+            }
+            let is_harmless = match PointerUse::of(inst, operand, module) {
+                PointerUse::Loads { ty, .. } if ty.is_pointer() => false,
+                PointerUse::Offsets(_) | PointerUse::Merges | PointerUse::IsStored | PointerUse::Escapes => false,
+                used => !may_move_references(&Access { inst, operand, used, offset: None }),
+            };
+            if !is_harmless {
+                return false;
+            }
+        }
+    }
+    false
 }
 
 fn may_be_address<'ir>(ty: Type<'ir>, module: Module<'ir>) -> bool {

@@ -20,10 +20,10 @@ use std::cmp::Reverse;
 
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::address_space;
-use juliair_core::ir::{Attr, HandleSet, Inst, Kind, List, Place, Type, Value};
+use juliair_core::ir::{HandleSet, Inst, Kind, List, Type, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use self::areas::{Access, Area, Areas};
+use self::areas::{Access, Area, Areas, may_move_references};
 use self::effects::Effects;
 use self::mirrors::{Clearing, Mirror};
 pub(super) use self::root_arrays::{initial_zeroing, move_into_frame};
@@ -261,22 +261,5 @@ impl<'ir> Planner<'_, 'ir> {
     fn repeats(&self, inst: Inst<'ir>) -> bool {
         let follows = |first| self.scan.cfg.id(inst.block()).is_some_and(|block| first <= block);
         self.is_in_cycle(inst) || self.scan.first_returning_twice.is_some_and(follows)
-    }
-}
-
-/// Whether an access may put references in memory whose type has none, or take some out.
-fn may_move_references(access: &Access<'_>) -> bool {
-    match access.used {
-        PointerUse::Loads { ty, .. } => holds_reference(ty),
-        PointerUse::Writes { value, .. } => holds_reference(access.inst.operand(value).ty()),
-        PointerUse::Passes { may_write } => {
-            let result = || access.inst.as_call()?.attribute(Place::Parameter(access.operand), Attr::StructRet)?.ty();
-            may_write && result().is_none_or(holds_reference)
-        }
-        PointerUse::CopiesTo => {
-            let source = access.inst.operand(1).underlying_object();
-            source.as_inst().and_then(Inst::allocated_type).is_some_and(holds_reference)
-        }
-        _ => false,
     }
 }
