@@ -6,6 +6,7 @@ use crate::{Behaviour, FloatPolicy, GcBarrier, Version};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dialect {
     version: Version,
+    is_custom: bool,
     fp16: FloatPolicy,
     bf16: FloatPolicy,
     gc_barrier: GcBarrier,
@@ -14,10 +15,23 @@ pub struct Dialect {
 impl Dialect {
     /// The dialect of `version`, with the policies of a stock build.
     pub fn new(version: Version) -> Self {
-        Self { version, fp16: FloatPolicy::Auto, bf16: FloatPolicy::Auto, gc_barrier: GcBarrier::Stock }
+        Self {
+            version,
+            is_custom: false,
+            fp16: FloatPolicy::Auto,
+            bf16: FloatPolicy::Auto,
+            gc_barrier: GcBarrier::Stock,
+        }
     }
 
-    /// The version. Passes ask [`Dialect::has`] instead, and use this only in messages.
+    /// The dialect of a custom runtime. No barrier may leave its store there: the test that guards it may be what keeps
+    /// its parent from being null.
+    pub(crate) fn custom() -> Self {
+        Self { is_custom: true, gc_barrier: GcBarrier::SnapshotFieldPrecise, ..Self::new(Version::V1_15) }
+    }
+
+    /// The version; for a custom runtime, that whose names its intrinsics have. Passes ask [`Dialect::has`] instead, and
+    /// use this only in messages.
     pub fn version(self) -> Version {
         self.version
     }
@@ -25,7 +39,7 @@ impl Dialect {
     /// Whether `behaviour` holds in this dialect.
     #[inline]
     pub fn has(self, behaviour: Behaviour) -> bool {
-        behaviour.holds_in(self.version)
+        behaviour.holds_in((!self.is_custom).then_some(self.version))
     }
 
     /// The policy for `half` arithmetic.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::triple::contradicts;
-use crate::{Collector, Dialect, DialectError, Fact, FactValue, GcBarrier, PoolClass, Profile, Version, built_in};
+use crate::{Collector, Dialect, DialectError, Fact, FactValue, PoolClass, Profile, built_in};
 
 /// The dialect of some IR and what is known about the runtime that will execute it.
 ///
@@ -33,15 +33,13 @@ impl Runtime {
         Ok(Self::new(Dialect::new(version.parse()?)))
     }
 
-    /// A runtime of your own. Its IR is that of Julia 1.15, and it has none of Julia's facts.
+    /// A runtime of your own. It has none of Julia's facts, and only the [behaviours](crate::Behaviour) that say so.
     ///
     /// # Errors
     /// If the description contradicts itself.
     pub fn custom(collector: Collector) -> Result<Self, DialectError> {
         collector.validate()?;
-        // No barrier may leave its store: the test that guards it may be what keeps its parent from being null.
-        let dialect = Dialect::new(Version::V1_15).with_gc_barrier(GcBarrier::SnapshotFieldPrecise);
-        Ok(Self { collector: Some(Arc::new(collector)), ..Self::new(dialect) })
+        Ok(Self { collector: Some(Arc::new(collector)), ..Self::new(Dialect::custom()) })
     }
 
     /// The collector of [`Runtime::custom`]; `None` for Julia's.

@@ -25,32 +25,51 @@
 #[doc = include_str!("../guide.md")]
 pub mod guide {}
 
+// Imports between these run one way; `tests/layers.rs` has the order.
 mod addrspaces;
-mod barrier;
+mod builder;
 mod check;
 mod contract;
+mod device;
+mod escape;
 mod explain;
-mod late;
-mod optimize;
-mod own;
-mod runtime_calls;
+mod roots;
+mod runtime;
 
-pub use addrspaces::exports::*;
-pub use check::exports::*;
-pub use explain::exports::*;
 use juliair_core::Registry;
 pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
-pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell};
+pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell, inspect, parse_module};
 pub use juliair_runtime::FrameChain;
-pub use late::exports::*;
-pub use optimize::exports::*;
-pub use own::exports::*;
-pub use runtime_calls::exports::*;
+
+pub use self::addrspaces::{
+    GcInvariantVerifier, PropagateAddrspaces, RemoveAddrspaces, RemoveJuliaAddrspaces, RemoveNi,
+};
+pub use self::builder::{GcBuilder, LowerGc, Preserved, Word};
+pub use self::check::{RootReport, check_roots};
+pub use self::device::{DropRuntime, LateGcCleanup};
+pub use self::escape::{AllocOpt, EscapeAnalysis, EscapeReason, Licm, ProtectObjects, SinkAllocs};
+pub use self::explain::{
+    AllocationAnalysis, AllocationFinding, AllocationInput, AllocationStep, AllocationSummary, FunctionAllocations,
+};
+pub use self::roots::{BasePointers, GcObject, LateLowerGcFrame, Liveness, PrintRootPlan, RootPlan};
+pub use self::runtime::julia::{FinalLowerGc, LowerPtls};
 
 /// Makes this crate's passes available in pipeline text.
 pub fn register(registry: &mut Registry) {
-    optimize::register(registry);
-    late::register(registry);
-    runtime_calls::register(registry);
-    addrspaces::register(registry);
+    registry
+        .register::<AllocOpt, _>()
+        .register::<SinkAllocs, _>()
+        .register::<Licm, _>()
+        .register::<ProtectObjects, _>()
+        .register::<LateLowerGcFrame, _>()
+        .register::<PrintRootPlan, _>()
+        .register::<DropRuntime, _>()
+        .register::<LateGcCleanup, _>()
+        .register::<FinalLowerGc, _>()
+        .register::<LowerPtls, _>()
+        .register::<GcInvariantVerifier, _>()
+        .register::<PropagateAddrspaces, _>()
+        .register::<RemoveNi, _>()
+        .register::<RemoveJuliaAddrspaces, _>()
+        .register::<RemoveAddrspaces, _>();
 }

@@ -13,7 +13,7 @@ impl Behaviour {
     /// `julia.except_enter` also returns the handler's buffer.
     pub const EXCEPT_ENTER_RETURNS_BUFFER: Self = Self::since(V1_12);
     /// Atomic modifications are calls of `julia.atomicmodify.*`.
-    pub const HAS_ATOMIC_MODIFY: Self = Self::since(V1_13);
+    pub const HAS_ATOMIC_MODIFY: Self = Self::since(V1_13).and_custom();
     /// There are cancellation points, and `_reset_safe` variants of the runtime's functions.
     pub const HAS_RESET_REGIONS: Self = Self::since(V1_14);
     /// A reset region is closed by a store with release ordering, not a monotonic one.

@@ -6,20 +6,7 @@ mod remove;
 mod remove_ni;
 mod verify;
 
-use self::exports::*;
-
-pub(crate) mod exports {
-    pub use super::propagate::PropagateAddrspaces;
-    pub use super::remove::{RemoveAddrspaces, RemoveJuliaAddrspaces};
-    pub use super::remove_ni::RemoveNi;
-    pub use super::verify::GcInvariantVerifier;
-}
-
-pub(crate) fn register(registry: &mut juliair_core::Registry) {
-    registry
-        .register::<GcInvariantVerifier, _>()
-        .register::<PropagateAddrspaces, _>()
-        .register::<RemoveNi, _>()
-        .register::<RemoveJuliaAddrspaces, _>()
-        .register::<RemoveAddrspaces, _>();
-}
+pub use self::propagate::PropagateAddrspaces;
+pub use self::remove::{RemoveAddrspaces, RemoveJuliaAddrspaces};
+pub use self::remove_ni::RemoveNi;
+pub use self::verify::GcInvariantVerifier;

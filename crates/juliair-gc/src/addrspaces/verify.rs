@@ -65,7 +65,7 @@ impl FunctionPass for GcInvariantVerifier {
             return Ok(Changed::Nothing);
         }
         let words = |rule: Violation| {
-            let for_builder = cx.runtime().collector().and_then(|_| rule.in_builders_words());
+            let for_builder = rule.in_builders_words().filter(|_| cx.has(Behaviour::SPEAKS_OF_THE_BUILDER));
             for_builder.unwrap_or((rule.message(), rule.remedy()))
         };
         let mut remedies: Vec<&str> = Vec::new();

@@ -3,6 +3,7 @@
 //! These barriers are expanded before roots are placed, so the lowering that the rest of the checker judges has none.
 //! The code in a barrier's place is run on a model of the heap, once for each kind of child.
 
+use crate::contract::barriers::stored_references;
 use juliair_core::dialect::{Collector, Intrinsic, WriteBarrier};
 use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, Value};
 use juliair_core::{Error, ErrorKind};
@@ -58,15 +59,14 @@ impl<'ir> Expansion<'ir> {
         if barrier.arguments().any(|argument| argument.kind().is_constant() && !argument.is_null()) {
             return Ok(());
         }
-        let stride = if barrier.intrinsic().is_some_and(Intrinsic::is_field_barrier) { 2 } else { 1 };
-        let arguments: List<Value<'ir>> = barrier.arguments().skip(1).collect();
+        let intrinsic = barrier.intrinsic().expect("a barrier is an intrinsic");
         let mut addresses = HandleMap::from_iter([(barrier.operand(0), PARENT)]);
         let mut fields = Vec::new();
-        for (index, field) in (1..).zip(arguments.chunks_exact(stride)) {
+        for (index, stored) in (1..).zip(stored_references(barrier, intrinsic)) {
             let mut address =
                 |value: Value<'ir>, new| if value.is_null() { 0 } else { *addresses.entry(value).or_insert(new) };
-            let child = address(field[stride - 1], index * CHILD);
-            fields.push((address(field[0], index * SLOT), child));
+            let child = address(stored.child, index * CHILD);
+            fields.push((address(stored.slot.unwrap_or(stored.child), index * SLOT), child));
         }
         let run = |hook: &str, addresses: &HandleMap<Value<'ir>, u64>, young_tag: u64| {
             self.run(hook, addresses.clone(), young_tag)

@@ -35,9 +35,7 @@ use juliair_core::{Error, PassContext};
 
 pub(crate) use self::source::Source;
 
-pub(crate) mod exports {
-    pub use super::modules::{RootReport, check_roots};
-}
+pub use self::modules::{RootReport, check_roots};
 
 impl<'old> Source<'old> {
     /// Checks the function that this was read from, now that lowering has put each new value of

@@ -20,9 +20,9 @@ use super::source::{Event, Origin, Source};
 use super::stack::{ALL_BYTES, Access, Accesses, Area, Effect};
 use super::unset::FieldWrite;
 use crate::contract::calls::{is_leaf, is_required_tail_call, is_safepoint, returns_twice};
+use crate::contract::frames::ZEROED_WHEN_PUSHED;
 use crate::contract::pointers::{PointerUse, split_offset};
 use crate::contract::references::{holds_reference, is_gc_pointer, is_reference};
-use crate::runtime_calls::ZEROED_WHEN_PUSHED;
 
 /// What a value of the unlowered function has become, if anything.
 pub(super) type Counterpart<'a, 'old, 'ir> = &'a dyn Fn(Value<'old>) -> Option<Value<'ir>>;

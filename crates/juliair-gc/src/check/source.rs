@@ -1,5 +1,6 @@
 //! What a function says before lowering that it no longer says after.
 
+use crate::contract::barriers::stored_references;
 use std::ops::Range;
 
 use juliair_core::analysis::Cfg;
@@ -238,8 +239,7 @@ impl<'ir> Reader<'_, 'ir> {
 }
 
 pub(super) fn barrier_children(call: Call<'_>, barrier: Intrinsic) -> impl Iterator<Item = Value<'_>> {
-    let stride = if barrier.is_field_barrier() { 2 } else { 1 };
-    call.arguments().skip(stride).step_by(stride)
+    stored_references(call, barrier).map(|stored| stored.child)
 }
 
 /// A barrier's operand behind its casts, unless it is a constant, which has no name to match by.

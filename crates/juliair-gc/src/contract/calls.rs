@@ -1,7 +1,7 @@
 //! What a call may do.
 
 use juliair_core::PassContext;
-use juliair_core::dialect::Intrinsic;
+use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Attr, Call, Function, HandleMap, Inst, Kind, LlvmIntrinsic, MemoryEffects, Place, TailKind};
 
 /// LLVM's attribute for a function or a call that never collects.
@@ -164,6 +164,15 @@ pub(crate) fn returns_twice(call: Call<'_>) -> bool {
     Callee::of(call).returns_twice(call)
 }
 
+/// Whether `function` stands for something that lowering must replace.
+pub(crate) fn is_intrinsic(function: Function<'_>) -> bool {
+    function.is_declaration()
+        && (function.name_starts_with("julia.")
+            || function.name_starts_with("llvm.julia.")
+            || function.is_named(OBJECT_AT)
+            || function.is_named(COPY_WORD))
+}
+
 pub(crate) fn is_leaf(function: Function<'_>) -> bool {
     function.string_attribute(LEAF).is_some()
 }
@@ -185,7 +194,7 @@ pub(crate) fn is_marked_safepoint(call: Call<'_>) -> bool {
 pub(crate) fn has_no_collector(cx: &PassContext<'_>) -> bool {
     const DEVICES: [&str; 6] = ["nvptx", "amdgcn", "r600", "spir", "air", "bpf"];
     let triple = cx.module().triple();
-    cx.runtime().collector().is_none() && DEVICES.iter().any(|device| triple.starts_with(device))
+    cx.has(Behaviour::DEVICES_HAVE_NO_COLLECTOR) && DEVICES.iter().any(|device| triple.starts_with(device))
 }
 
 /// A thunk forwards arguments that it does not know, so it must stay as it is.

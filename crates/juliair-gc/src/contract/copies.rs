@@ -25,40 +25,37 @@ pub(crate) enum Bytes {
 
 /// What `function` copies when it reads from `source`.
 pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: &PassContext<'ir>) -> Bytes {
-    let is_julia = follows_julias_convention(cx);
     let origin = source.underlying_object();
     let may_be_split = match (origin.kind(), origin.as_inst().and_then(Inst::allocated_type)) {
         _ if origin.as_global().is_some_and(|global| global.is_constant_variable()) => return Bytes::Harmless,
         (Kind::Argument, _) => {
             let place = Place::Parameter(origin.parameter_index().expect("it is a parameter"));
-            if is_julia && function.attributes().get(place, Attr::ReadOnly).is_some() {
+            if cx.has(Behaviour::READONLY_PARAMETERS_ARE_ROOTED)
+                && function.attributes().get(place, Attr::ReadOnly).is_some()
+            {
                 return Bytes::Harmless;
             }
             false
         }
-        (_, Some(ty)) if holds_reference(ty) && !is_julia => return Bytes::References,
+        (_, Some(ty)) if holds_reference(ty) && !cx.has(Behaviour::PLACES_HAVE_ONE_TYPE) => return Bytes::References,
         (_, Some(ty)) if holds_reference(ty) => !is_all_references(ty) && !is_given_references(origin, cx),
         (_, Some(_)) => !is_stored_reference(origin, cx.module()),
         (Kind::Phi | Kind::Select, _) => !is_gc_pointer(origin.ty()) || !merges_only_objects(origin),
         _ => false,
     };
-    if may_be_split && is_julia && cx.has(Behaviour::SPLITS_REFERENCES_FROM_DATA) {
+    if may_be_split && cx.has(Behaviour::SPLITS_REFERENCES_FROM_DATA) {
         Bytes::ReferencesIfLoaded
     } else {
         Bytes::ReferencesIfTypedOrLoaded
     }
 }
 
-/// Whether callees return objects in marked memory alone, an argument that is passed by its address never changes,
-/// and no memory is a union of a reference and a number. Julia's code generator sees to that; another front end
-/// need not.
-pub(crate) fn follows_julias_convention(cx: &PassContext<'_>) -> bool {
-    cx.runtime().collector().is_none()
-}
-
 /// Whether a struct that gets `value` in the place of a reference is one whose references travel apart.
 pub(crate) fn is_poison_for_reference<'ir>(value: Value<'ir>, cx: &PassContext<'ir>) -> bool {
-    value.kind().is_constant() && !value.is_null() && !holds_reference(value.ty()) && follows_julias_convention(cx)
+    value.kind().is_constant()
+        && !value.is_null()
+        && !holds_reference(value.ty())
+        && cx.has(Behaviour::PLACES_HAVE_ONE_TYPE)
 }
 
 /// Whether `inst` is a plain `memcpy` or `memmove` of one word, of which LLVM makes an integer's load and store.

@@ -3,9 +3,11 @@
 //! These are tables and decoders of single instructions. Each lists what is known to be harmless, and takes
 //! everything else for the worst case: an unknown call collects, and an unknown use of a pointer lets it escape.
 
+pub(crate) mod barriers;
 pub(crate) mod calls;
 pub(crate) mod copies;
 pub(crate) mod coroutines;
+pub(crate) mod frames;
 pub(crate) mod immutability;
 pub(crate) mod lanes;
 pub(crate) mod parameters;

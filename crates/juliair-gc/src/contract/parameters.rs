@@ -14,7 +14,7 @@ use juliair_core::ir::{
 };
 
 use super::calls::{is_required_tail_call, is_safepoint};
-use super::copies::{Bytes, follows_julias_convention};
+use super::copies::Bytes;
 use super::lanes::is_scalable;
 use super::pointers::{PointerUse, is_variable, may_hold_address, split_offset};
 use super::references::{holds_reference, is_all_references, is_gc_pointer};
@@ -133,7 +133,8 @@ fn through_variable(pointer: Value<'_>) -> Value<'_> {
 /// data in that way, or else objects whose references show in their layout.
 pub(crate) fn may_get_references<'ir>(address: Value<'ir>, cx: &PassContext<'ir>) -> bool {
     let writes = Writes::through(address, cx.module());
-    !writes.references.is_empty() || !follows_julias_convention(cx) && writes.may_put_references()
+    !writes.references.is_empty()
+        || !cx.has(Behaviour::FOREIGN_CODE_KEEPS_WHAT_IT_WRITES) && writes.may_put_references()
 }
 
 fn is_thread_state(signature: Signature<'_>, index: u32) -> bool {
@@ -218,7 +219,7 @@ struct Alias<'ir> {
 impl Writes {
     /// What `call` may write through its argument `index`, with offsets from that argument.
     pub(crate) fn by_call<'ir>(call: Call<'ir>, index: u32, cx: &PassContext<'ir>) -> Self {
-        let mut search = Search::new(cx.module(), Some(cx));
+        let mut search = WriteSearch::new(cx.module(), Some(cx));
         search.enter(call, index, Some(0), false);
         search.run()
     }
@@ -230,7 +231,7 @@ impl Writes {
         writes.extend(self.copies.iter().map(|span| write(span, Bytes::ReferencesIfTypedOrLoaded, false)));
         writes.extend(self.unkept.iter().map(|span| write(span, Bytes::ReferencesIfTypedOrLoaded, true)));
         // C code that Julia calls must itself keep alive what it has written, until it returns.
-        if self.leaves_module && follows_julias_convention(cx) {
+        if self.leaves_module && cx.has(Behaviour::FOREIGN_CODE_KEEPS_WHAT_IT_WRITES) {
             writes.push(write(&None, Bytes::ReferencesIfTyped, self.is_collected_after_outside));
         } else if self.leaves_module {
             writes.push(write(
@@ -243,7 +244,7 @@ impl Writes {
     }
 
     fn through<'ir>(pointer: Value<'ir>, module: Module<'ir>) -> Self {
-        let mut search = Search::new(module, None);
+        let mut search = WriteSearch::new(module, None);
         search.pending.push(Alias { pointer, offset: Some(0), is_collected_after: false });
         search.run()
     }
@@ -257,7 +258,7 @@ impl Writes {
     }
 }
 
-struct Search<'a, 'ir> {
+struct WriteSearch<'a, 'ir> {
     module: Module<'ir>,
     /// Present if it matters what is kept alive.
     cx: Option<&'a PassContext<'ir>>,
@@ -270,7 +271,7 @@ struct Search<'a, 'ir> {
     has_tail_call: HandleMap<Function<'ir>, bool>,
 }
 
-impl<'a, 'ir> Search<'a, 'ir> {
+impl<'a, 'ir> WriteSearch<'a, 'ir> {
     fn new(module: Module<'ir>, cx: Option<&'a PassContext<'ir>>) -> Self {
         let (writes, seen, has_tail_call) = Default::default();
         Self { module, cx, writes, pending: Vec::new(), seen, steps: 0, steps_ahead: 0, has_tail_call }

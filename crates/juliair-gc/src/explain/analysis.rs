@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use super::body::{Body, Effect, Site};
-use super::callees::Callee;
+use super::callees::CallTarget;
 use super::finding::{AllocationFinding, AllocationStep, describe};
 use super::harmless::{self, Allocates};
 use super::linking::{Link, Linked, link};
@@ -159,10 +159,10 @@ impl<'a> AllocationAnalysis<'a> {
         steps.push(self.step(first.end.0, first.end.1, None));
         let end = &self.functions[first.end.0].body.sites[first.end.1].effect;
         let lacks_code = match end {
-            Effect::Calls(Callee::Declared(symbol) | Callee::Multiversioned(symbol)) => {
+            Effect::Calls(CallTarget::Declared(symbol) | CallTarget::Multiversioned(symbol)) => {
                 names::runtime_name(symbol).is_none()
             }
-            _ => matches!(end, Effect::Calls(Callee::Address)),
+            _ => matches!(end, Effect::Calls(CallTarget::Address)),
         };
         AllocationFinding {
             is_own_allocation: first.next.is_none() && matches!(end, Effect::Allocates { .. }),
@@ -213,9 +213,9 @@ impl<'a> Function<'a> {
         let allocates = match &site.effect {
             Effect::Faults => return self.is_caught(site),
             _ if link.is_replaceable => Allocates::Perhaps,
-            Effect::Calls(Callee::Foreign(symbol, _)) => harmless::symbol(symbol),
+            Effect::Calls(CallTarget::Foreign(symbol, _)) => harmless::symbol(symbol),
             _ if !link.targets.is_empty() => Allocates::Never,
-            Effect::Calls(Callee::Declared(symbol)) => harmless::symbol(symbol),
+            Effect::Calls(CallTarget::Declared(symbol)) => harmless::symbol(symbol),
             _ => Allocates::Perhaps,
         };
         allocates == Allocates::Perhaps || allocates == Allocates::OnlyToThrow && paths == Paths::All

@@ -6,7 +6,7 @@ use juliair_core::ir::{Call, Function, Global, HandleSet, Kind, Location};
 use smallvec::SmallVec;
 
 use super::allocators::Allocator;
-use super::callees::{Callee, Callees};
+use super::callees::{CallTarget, CallTargets};
 use super::error_paths::{ErrorPaths, calls, enters_handler};
 use super::harmless;
 use super::inlined::{CallOrigin, InlinedMethod};
@@ -59,7 +59,7 @@ pub(super) enum Effect {
         object: String,
         reason: String,
     },
-    Calls(Callee),
+    Calls(CallTarget),
     /// It may raise a signal. That counts only where the function itself catches the error.
     Faults,
 }
@@ -78,7 +78,7 @@ impl Body {
     /// Also returns each site's call, if it has one.
     pub(super) fn new<'ir>(
         function: Function<'ir>,
-        callees: &Callees<'_, 'ir>,
+        callees: &CallTargets<'_, 'ir>,
         remarks: &Remarks<'_>,
     ) -> (Self, Vec<Option<Call<'ir>>>) {
         let cfg = Cfg::new(function);
@@ -117,7 +117,7 @@ impl Body {
     }
 
     /// A symbol that stands for other code.
-    pub(super) fn calling(symbol: String, callees: Vec<Callee>) -> Self {
+    pub(super) fn calling(symbol: String, callees: Vec<CallTarget>) -> Self {
         let sites = callees.into_iter().map(|callee| Site::at_entry(Effect::Calls(callee))).collect();
         let blocks = vec![Block { returns: true, ..Block::default() }];
         Self { symbol, is_listed: true, blocks, sites, ..Self::default() }
@@ -169,7 +169,7 @@ impl Body {
 fn call_sites<'ir>(
     cfg: &Cfg<'ir>,
     paths: &ErrorPaths<'ir>,
-    callees: &Callees<'_, 'ir>,
+    callees: &CallTargets<'_, 'ir>,
     remarks: &Remarks<'_>,
 ) -> Vec<(Site, Option<Call<'ir>>)> {
     let mut all: Vec<(Call<'ir>, BlockId, Option<Allocator>)> = Vec::new();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::body::Effect;
-use super::callees::Callee;
+use super::callees::CallTarget;
 use super::harmless::{self, Allocates};
 use super::names::{runtime_name, source_name};
 
@@ -123,13 +123,13 @@ pub(super) fn describe(effect: &Effect, followed: Option<&str>, is_replaceable: 
     };
     let (subject, reason) = match callee {
         _ if followed.is_some() => (call_of(&source_name(followed.unwrap_or_default())), "it may allocate"),
-        Callee::Foreign(symbol, _) if is_replaceable => {
+        CallTarget::Foreign(symbol, _) if is_replaceable => {
             (call_of(symbol), "it may be from any library, and a C function may call Julia")
         }
-        Callee::Declared(symbol) | Callee::Multiversioned(symbol) if is_replaceable => {
+        CallTarget::Declared(symbol) | CallTarget::Multiversioned(symbol) if is_replaceable => {
             (call_of(&source_name(symbol)), "an input may replace its code")
         }
-        Callee::Declared(symbol) | Callee::Multiversioned(symbol) | Callee::Foreign(symbol, _) => {
+        CallTarget::Declared(symbol) | CallTarget::Multiversioned(symbol) | CallTarget::Foreign(symbol, _) => {
             match runtime_name(symbol) {
                 Some("apply_generic") => ("dynamic dispatch".to_owned(), "the method is chosen at run time"),
                 Some("invoke") => (call_of(symbol), "the runtime calls a method that takes its arguments boxed"),
@@ -141,15 +141,15 @@ pub(super) fn describe(effect: &Effect, followed: Option<&str>, is_replaceable: 
                     Some(builtin) => (format!("call of the builtin `{builtin}`"), "the runtime may allocate for it"),
                     None => (call_of(symbol), "this function of the runtime may allocate"),
                 },
-                None if matches!(callee, Callee::Foreign(..)) => (call_of(symbol), "a C function may call Julia"),
+                None if matches!(callee, CallTarget::Foreign(..)) => (call_of(symbol), "a C function may call Julia"),
                 None => (call_of(&source_name(symbol)), "it is only declared, so it may allocate"),
             }
         }
-        Callee::InOtherImage(name) => (call_of(name), "its code is in another image, so it may allocate"),
-        Callee::Replaceable(symbol) => (call_of(&source_name(symbol)), "the linker may replace its code"),
-        Callee::Address => ("call of a C function".to_owned(), "it is called by its address, so it may be any"),
-        Callee::Assembly => ("inline assembly".to_owned(), "it may call anything"),
-        Callee::Local(_) | Callee::Unknown => ("indirect call".to_owned(), "the callee is chosen at run time"),
+        CallTarget::InOtherImage(name) => (call_of(name), "its code is in another image, so it may allocate"),
+        CallTarget::Replaceable(symbol) => (call_of(&source_name(symbol)), "the linker may replace its code"),
+        CallTarget::Address => ("call of a C function".to_owned(), "it is called by its address, so it may be any"),
+        CallTarget::Assembly => ("inline assembly".to_owned(), "it may call anything"),
+        CallTarget::Local(_) | CallTarget::Unknown => ("indirect call".to_owned(), "the callee is chosen at run time"),
     };
     (subject, reason.to_owned())
 }

@@ -6,7 +6,7 @@ use juliair_core::{Report, Runtime, inspect};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::Body;
-use super::callees::Callee;
+use super::callees::CallTarget;
 use super::inlined::InlinedMethod;
 use super::names::{aliases, inlined_aliases, original_of_clone, symbol};
 use super::slots::Slots;
@@ -80,7 +80,7 @@ impl AllocationInput {
         summary.append(again, |symbol| is_deleted(symbol) || original_of_clone(symbol).is_some_and(is_deleted));
         // A pipeline may delete even what is exported.
         for symbol in self.deleted(summary) {
-            summary.bodies.push(Body::calling(symbol.to_owned(), vec![Callee::Declared(symbol.to_owned())]));
+            summary.bodies.push(Body::calling(symbol.to_owned(), vec![CallTarget::Declared(symbol.to_owned())]));
         }
         Ok(())
     }

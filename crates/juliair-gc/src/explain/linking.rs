@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::body::{Body, Effect};
-use super::callees::{Callee, Library};
+use super::callees::{CallTarget, Library};
 use super::names::original_of_clone;
 use super::slots::{CLONE_SLOT_SUFFIX, Slots};
 use super::summary::AllocationSummary;
@@ -67,13 +67,13 @@ impl Symbols<'_> {
             Link { is_replaceable: targets.is_empty() && self.opaque.contains(symbol), targets }
         };
         match effect {
-            Effect::Calls(Callee::Local(index)) => Link { targets: [first + index].into(), is_replaceable: false },
-            Effect::Calls(Callee::Declared(symbol)) => exported(symbol),
-            Effect::Calls(Callee::Multiversioned(symbol)) => Link {
+            Effect::Calls(CallTarget::Local(index)) => Link { targets: [first + index].into(), is_replaceable: false },
+            Effect::Calls(CallTarget::Declared(symbol)) => exported(symbol),
+            Effect::Calls(CallTarget::Multiversioned(symbol)) => Link {
                 targets: self.versions.get(symbol.as_str()).cloned().unwrap_or_default(),
                 is_replaceable: self.slots.is_tainted(&format!("{symbol}{CLONE_SLOT_SUFFIX}")),
             },
-            Effect::Calls(Callee::Foreign(symbol, library)) => {
+            Effect::Calls(CallTarget::Foreign(symbol, library)) => {
                 let mut link = exported(symbol);
                 link.is_replaceable |= match library {
                     Library::Known => false,

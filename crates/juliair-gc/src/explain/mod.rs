@@ -29,9 +29,7 @@ mod throwing;
 pub(crate) use self::names::{callee_name, own_line, source_name};
 pub(crate) use self::remarks::report;
 
-pub(crate) mod exports {
-    pub use super::analysis::{AllocationAnalysis, FunctionAllocations};
-    pub use super::finding::{AllocationFinding, AllocationStep};
-    pub use super::input::AllocationInput;
-    pub use super::summary::AllocationSummary;
-}
+pub use self::analysis::{AllocationAnalysis, FunctionAllocations};
+pub use self::finding::{AllocationFinding, AllocationStep};
+pub use self::input::AllocationInput;
+pub use self::summary::AllocationSummary;

@@ -8,7 +8,7 @@ use juliair_core::ir::{Attr, Call, HandleMap, Inst, Kind, Place, TypeKind, Value
 use super::allocators::Allocator;
 use super::error_paths::ErrorPaths;
 use super::names::{callee_name, runtime_name, source_name};
-use crate::optimize::Obstacles;
+use crate::escape::Obstacles;
 use crate::{EscapeAnalysis, EscapeReason};
 
 pub(super) struct Reasons<'a, 'ir> {

@@ -5,7 +5,7 @@ use juliair_core::ir::{self, Global, Kind};
 use juliair_core::{Report, Runtime, inspect};
 
 use super::body::{Body, Effect, is_exported};
-use super::callees::{Callee, Callees};
+use super::callees::{CallTarget, CallTargets};
 use super::input::{AllocationInput, is_code};
 use super::names::{original_of_clone, symbol};
 use super::remarks::{self, Remarks};
@@ -16,7 +16,7 @@ use super::slots::Slots;
 /// It holds nothing of LLVM's, so it can outlive the module and move to another thread.
 #[derive(Clone, Debug)]
 pub struct AllocationSummary {
-    /// The functions come first, so that [`Callee::Local`] counts them.
+    /// The functions come first, so that [`CallTarget::Local`] counts them.
     pub(super) bodies: Vec<Body>,
     /// What the module may define for others, without code that can be judged.
     pub(super) opaque_symbols: Vec<String>,
@@ -44,7 +44,7 @@ impl AllocationSummary {
             slots.merge(&input.slots);
             let mut functions = module.functions();
             functions.retain(|function| !function.is_declaration());
-            let callees = Callees::new(&functions, &slots, cx);
+            let callees = CallTargets::new(&functions, &slots, cx);
             let (mut bodies, mut parts) = (Vec::new(), Vec::new());
             for function in functions {
                 let remarks = remarks.remove(function.name().as_str()).unwrap_or_default();
@@ -57,7 +57,8 @@ impl AllocationSummary {
             }
             for alias in module.globals().into_iter().filter(|&it| it.as_function().is_none() && is_code(it)) {
                 let is_chosen_later = alias.kind() == Kind::GlobalIfunc;
-                let targets = if is_chosen_later { vec![Callee::Unknown] } else { callees.of_value(alias.operand(0)) };
+                let targets =
+                    if is_chosen_later { vec![CallTarget::Unknown] } else { callees.of_value(alias.operand(0)) };
                 bodies.push(Body { is_exported: is_exported(alias), ..Body::calling(symbol(alias), targets) });
             }
             bodies.append(&mut parts);
@@ -70,7 +71,7 @@ impl AllocationSummary {
         let first = self.bodies.len();
         for mut body in other.bodies {
             for site in &mut body.sites {
-                if let Effect::Calls(Callee::Local(index)) = &mut site.effect {
+                if let Effect::Calls(CallTarget::Local(index)) = &mut site.effect {
                     *index += first;
                 }
             }

@@ -4,7 +4,7 @@
 //! solutions, so that functions which only call each other do neither.
 
 use super::body::{Block, Effect};
-use super::callees::Callee;
+use super::callees::CallTarget;
 use super::harmless::{self, Allocates};
 use super::linking::{Link, Linked};
 use super::names::runtime_name;
@@ -42,9 +42,9 @@ pub(super) fn throwing_blocks(functions: &[Linked<'_>]) -> Vec<Vec<bool>> {
 fn may_be_a_throw(effect: &Effect, link: &Link) -> bool {
     match effect {
         _ if link.is_replaceable => false,
-        Effect::Calls(Callee::Local(_) | Callee::Multiversioned(_) | Callee::InOtherImage(_)) => true,
-        Effect::Calls(Callee::Declared(symbol)) => harmless::symbol(symbol) != Allocates::Never,
-        Effect::Calls(Callee::Foreign(symbol, _)) => {
+        Effect::Calls(CallTarget::Local(_) | CallTarget::Multiversioned(_) | CallTarget::InOtherImage(_)) => true,
+        Effect::Calls(CallTarget::Declared(symbol)) => harmless::symbol(symbol) != Allocates::Never,
+        Effect::Calls(CallTarget::Foreign(symbol, _)) => {
             runtime_name(symbol).is_some() && harmless::symbol(symbol) != Allocates::Never
         }
         _ => false,

@@ -1,0 +1,420 @@
+//! Emitting objects, barriers and safepoints with inkwell.
+
+use juliair_core::dialect::address_space::{DERIVED, TRACKED};
+use juliair_core::dialect::{Collector, Intrinsic, WriteBarrier};
+use juliair_core::inkwell::AddressSpace;
+use juliair_core::inkwell::attributes::AttributeLoc;
+use juliair_core::inkwell::builder::Builder;
+use juliair_core::inkwell::context::ContextRef;
+use juliair_core::inkwell::module::Module;
+use juliair_core::inkwell::targets::TargetData;
+use juliair_core::inkwell::types::{BasicType, BasicTypeEnum, IntType, PointerType};
+use juliair_core::inkwell::values::{
+    BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionValue, IntValue, PointerValue,
+};
+use juliair_core::interop::{Token, build_offset, check_operands, check_type};
+use juliair_core::{Error, ErrorKind, Runtime, inspect_trusted};
+
+use super::misuse::NO_BARRIER;
+use super::prepare::make_non_integral;
+use crate::contract::calls::LEAF;
+use crate::contract::immutability::{IMMUTABLE_SCOPE, SCOPE_DOMAIN};
+use crate::contract::parameters::THREAD_PARAMETER;
+use crate::runtime::custom::declarations::declare;
+
+/// A size, offset or tag: a `u64`, or an [`IntValue`] of any width that is taken as unsigned.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Word<'ctx> {
+    /// A number that the compiler knows.
+    Constant(u64),
+    /// A number that the program computes.
+    Value(IntValue<'ctx>),
+}
+
+impl From<u64> for Word<'_> {
+    fn from(number: u64) -> Self {
+        Self::Constant(number)
+    }
+}
+
+impl<'ctx> From<IntValue<'ctx>> for Word<'ctx> {
+    fn from(value: IntValue<'ctx>) -> Self {
+        Self::Value(value)
+    }
+}
+
+/// An open region of [`GcBuilder::preserve`].
+#[derive(Clone, Copy, Debug)]
+pub struct Preserved<'ctx>(Token<'ctx>);
+
+/// Emits what concerns the collector, at the position of an inkwell [`Builder`].
+///
+/// An object is a value of [`GcBuilder::tracked_type`]. Use it like any other value: in phis,
+/// variables, structs, arguments and results. [`LowerGc`](crate::LowerGc) keeps it alive for as
+/// long as it, or a pointer into it, is used. See the [crate's example](crate).
+///
+/// Each method that emits code fails if the builder is not in the module, if a value is of another
+/// function or context, if what it is given as an object is not a tracked pointer, or if the module
+/// declares an intrinsic with another type. Each that marks something panics if that is of another context.
+#[derive(Debug)]
+pub struct GcBuilder<'a, 'ctx> {
+    runtime: Runtime,
+    module: &'a Module<'ctx>,
+    builder: &'a Builder<'ctx>,
+    context: ContextRef<'ctx>,
+    layout: TargetData,
+}
+
+impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
+    /// A builder for `module`, whose data layout should be set by now. It adds the GC address
+    /// spaces to that layout.
+    ///
+    /// # Errors
+    /// If `runtime` is not from [`Runtime::custom`].
+    ///
+    /// # Panics
+    /// If the layout changes while the result of inkwell's `get_data_layout` is still held.
+    pub fn new(runtime: &Runtime, module: &'a Module<'ctx>, builder: &'a Builder<'ctx>) -> Result<Self, Error> {
+        if runtime.collector().is_none() {
+            return Err(Error::new(
+                ErrorKind::Runtime,
+                "`GcBuilder` emits code for a runtime of your own, not Julia's",
+            )
+            .with_remedy("describe yours with `Runtime::custom`"));
+        }
+        let layout = inspect_trusted(module, runtime, |cx| {
+            make_non_integral(cx.module());
+            TargetData::create(&cx.module().data_layout())
+        });
+        Ok(Self { runtime: runtime.clone(), module, builder, context: module.get_context(), layout })
+    }
+
+    /// The type of a reference to an object, `ptr addrspace(10)`. It may be null.
+    pub fn tracked_type(&self) -> PointerType<'ctx> {
+        self.pointer_type(TRACKED)
+    }
+
+    /// The type of a pointer into an object, `ptr addrspace(11)`. It keeps the object alive, but
+    /// cannot be stored or returned.
+    pub fn derived_type(&self) -> PointerType<'ctx> {
+        self.pointer_type(DERIVED)
+    }
+
+    /// The integer type of sizes and tags.
+    pub fn word_type(&self) -> IntType<'ctx> {
+        self.context.ptr_sized_int_type(&self.layout, None)
+    }
+
+    /// Says that parameter `index` of `function` is the thread's state, for
+    /// [`ThreadState::Argument`](crate::ThreadState::Argument). A function that has such a parameter
+    /// must pass that same state to those that it calls.
+    pub fn mark_thread_parameter(&self, function: FunctionValue<'ctx>, index: u32) {
+        self.require_context(function.get_type().get_context());
+        assert!(index < function.count_params(), "the function has no parameter {index}");
+        function.add_attribute(AttributeLoc::Param(index), self.context.create_string_attribute(THREAD_PARAMETER, ""));
+    }
+
+    /// Promises that `function` never collects nor waits for a collection, so that calling it needs no roots.
+    pub fn mark_leaf(&self, function: FunctionValue<'ctx>) {
+        self.require_context(function.get_type().get_context());
+        function.add_attribute(AttributeLoc::Function, self.context.create_string_attribute(LEAF, ""));
+    }
+
+    /// The address of the thread's state.
+    pub fn thread(&self) -> Result<PointerValue<'ctx>, Error> {
+        let chain = self.call_for_pointer(Intrinsic::GetPgcstack, &[])?;
+        let back = self.word_type().const_int(self.collector().frame_chain().into(), false).const_neg();
+        build_offset(self.builder, chain, back)
+    }
+
+    /// Allocates an object with `size` bytes of fields, all zero. This is a safepoint. The collector
+    /// learns the object's layout from `tag`, and from what you store before the next safepoint.
+    pub fn allocate(
+        &self,
+        size: impl Into<Word<'ctx>>,
+        tag: impl Into<Word<'ctx>>,
+    ) -> Result<PointerValue<'ctx>, Error> {
+        let (raw, tag) = (self.pointer_type(0), self.word(tag)?);
+        let bits = self.collector().collector_bits();
+        if let Some(tag) = tag.get_zero_extended_constant().filter(|tag| tag.trailing_zeros() < bits) {
+            return Err(Error::new(ErrorKind::Intrinsic, format!("the tag {tag} uses the collector's bits"))
+                .with_remedy(format!("shift it left by {bits}")));
+        }
+        let tag = self.builder.build_int_to_ptr(tag, raw, "")?;
+        self.call_for_pointer(Intrinsic::GcAllocObj, &[raw.const_null().into(), self.word(size)?.into(), tag.into()])
+    }
+
+    /// The tag that `object` was allocated with.
+    pub fn tag_of(&self, object: PointerValue<'ctx>) -> Result<IntValue<'ctx>, Error> {
+        let tag = self.call_for_pointer(Intrinsic::Typeof, &[self.tracked(object)?.into()])?;
+        Ok(self.builder.build_ptr_to_int(tag, self.word_type(), "tag")?)
+    }
+
+    /// A derived pointer to the field at `offset`, for your own loads, atomics and stores. One that writes
+    /// a reference needs [`GcBuilder::write_barrier`] or [`GcBuilder::mark_no_barrier`].
+    pub fn field_address(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+    ) -> Result<PointerValue<'ctx>, Error> {
+        build_offset(self.builder, self.derive(object)?, self.word(offset)?)
+    }
+
+    /// Loads the field at `offset`, which must be aligned for `ty`, up to a word.
+    pub fn load(
+        &self,
+        ty: impl BasicType<'ctx>,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+    ) -> Result<BasicValueEnum<'ctx>, Error> {
+        check_type(self.module, ty.as_basic_type_enum())?;
+        let value = self.builder.build_load(ty, self.field_address(object, offset)?, "")?;
+        self.align(value.as_instruction_value().expect("a load is an instruction"), value.get_type());
+        Ok(value)
+    }
+
+    /// [`GcBuilder::load`] of a field that will never be stored to again. An object that is loaded
+    /// so needs no root while `object` is alive.
+    pub fn load_immutable(
+        &self,
+        ty: impl BasicType<'ctx>,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+    ) -> Result<BasicValueEnum<'ctx>, Error> {
+        let (value, context) = (self.load(ty, object, offset)?, self.context);
+        // Not `!invariant.load`, which would let LLVM move the load above the store that fills the field.
+        let domain = context.metadata_node(&[context.metadata_string(SCOPE_DOMAIN).into()]);
+        let scope = context.metadata_node(&[context.metadata_string(IMMUTABLE_SCOPE).into(), domain.into()]);
+        let load = value.as_instruction_value().expect("a load is an instruction");
+        load.set_metadata(context.metadata_node(&[scope.into()]), context.get_kind_id("alias.scope"))
+            .expect("the metadata is a node");
+        Ok(value)
+    }
+
+    /// Stores `value` at `offset`, with a barrier for each reference in it.
+    pub fn store(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: impl BasicValue<'ctx>,
+    ) -> Result<(), Error> {
+        let value = self.accept(value)?;
+        let address = self.field_address(object, offset)?;
+        let barrier = self.collector().barrier();
+        if matches!(barrier, WriteBarrier::Before(_)) {
+            self.barriers(object, address, value)?;
+        }
+        self.align(self.builder.build_store(address, value)?, value.get_type());
+        if matches!(barrier, WriteBarrier::Generational(_) | WriteBarrier::After(_)) {
+            self.barriers(object, address, value)?;
+        }
+        Ok(())
+    }
+
+    /// [`GcBuilder::store`] without a barrier, where you know that the collector needs none: the object is young,
+    /// say, or the value is an immediate.
+    pub fn store_without_barrier(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: impl BasicValue<'ctx>,
+    ) -> Result<(), Error> {
+        let value = self.accept(value)?;
+        let address = self.field_address(object, offset)?;
+        let store = self.builder.build_store(address, value)?;
+        self.align(store, value.get_type());
+        self.mark_no_barrier(store);
+        Ok(())
+    }
+
+    /// Says that a store, atomic operation or copy of your own writes references that need no barrier.
+    pub fn mark_no_barrier(&self, write: InstructionValue<'ctx>) {
+        self.require_context(write.get_parent().expect("the instruction is in a block").get_context());
+        write
+            .set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id(NO_BARRIER))
+            .expect("it is a node");
+    }
+
+    /// The barrier of [`GcBuilder::store`] alone, for a write of your own, such as an atomic one. Emit it just before
+    /// the write for [`WriteBarrier::Before`], and otherwise just after.
+    pub fn write_barrier(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: impl BasicValue<'ctx>,
+    ) -> Result<(), Error> {
+        let value = self.accept(value)?;
+        let address = self.field_address(object, offset)?;
+        if *self.collector().barrier() == WriteBarrier::None {
+            return Ok(());
+        }
+        self.barriers(object, address, value)
+    }
+
+    /// Polls for a collection. With several threads, put one in each loop that may run for long.
+    pub fn safepoint(&self) -> Result<(), Error> {
+        let unused = self.pointer_type(0).const_null();
+        self.builder.build_call(self.intrinsic(Intrinsic::Safepoint)?, &[unused.into()], "")?;
+        Ok(())
+    }
+
+    /// Keeps `objects` alive until [`GcBuilder::release`], though nothing may use them.
+    pub fn preserve(&self, objects: &[PointerValue<'ctx>]) -> Result<Preserved<'ctx>, Error> {
+        let objects = objects.iter().map(|&object| Ok(self.tracked(object)?.into()));
+        let objects = objects.collect::<Result<Vec<_>, Error>>()?;
+        Ok(Preserved(Token::from_call(self.builder, self.intrinsic(Intrinsic::GcPreserveBegin)?, &objects)?))
+    }
+
+    /// Ends a region on this path. Its start must dominate this place.
+    pub fn release(&self, region: Preserved<'ctx>) -> Result<(), Error> {
+        region.0.pass_to(self.builder, self.intrinsic(Intrinsic::GcPreserveEnd)?)
+    }
+
+    /// The address of the fields of `object`, as a plain pointer that keeps nothing alive: use it
+    /// inside [`GcBuilder::preserve`]. The object may have moved to the stack, where it has no
+    /// header. To give the runtime an object, pass the tracked pointer itself.
+    pub fn raw_address(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+        self.call_for_pointer(Intrinsic::PointerFromObjref, &[self.derive(object)?.into()])
+    }
+
+    /// A tracked pointer that holds `bits` and is no object, such as a small integer with its low bit
+    /// set. Frames hold it unchanged, so your collector must skip it.
+    ///
+    /// # Errors
+    /// For a constant that is a multiple of the word size, other than 0, with the generational barrier. That reads
+    /// the tag of any aligned child, so bits that are computed must not be such a number either.
+    pub fn immediate(&self, bits: impl Into<Word<'ctx>>) -> Result<PointerValue<'ctx>, Error> {
+        let (bits, word) = (self.word(bits)?, u64::from(self.word_type().get_bit_width() / 8));
+        let is_aligned = bits.get_zero_extended_constant().is_some_and(|bits| bits != 0 && bits.is_multiple_of(word));
+        if is_aligned && matches!(self.collector().barrier(), WriteBarrier::Generational(_)) {
+            let message = "the generational barrier would take this immediate for an object";
+            return Err(Error::new(ErrorKind::UnsupportedInput, message).with_remedy("set one of its low bits"));
+        }
+        let raw = self.builder.build_int_to_ptr(bits, self.pointer_type(0), "")?;
+        Ok(self.builder.build_address_space_cast(raw, self.tracked_type(), "")?)
+    }
+
+    /// The bits of an immediate, or an object's address.
+    pub fn bits_of(&self, value: PointerValue<'ctx>) -> Result<IntValue<'ctx>, Error> {
+        Ok(self.builder.build_ptr_to_int(self.raw_address(value)?, self.word_type(), "")?)
+    }
+
+    fn collector(&self) -> &Collector {
+        self.runtime.collector().expect("`new` has checked it")
+    }
+
+    fn pointer_type(&self, space: u32) -> PointerType<'ctx> {
+        self.context.ptr_type(AddressSpace::from(space as u16))
+    }
+
+    fn require_context(&self, context: ContextRef<'_>) {
+        assert!(context == self.context, "the value is of another LLVM context than the module");
+    }
+
+    /// Fails unless an instruction with this operand may go where the builder is.
+    fn accept(&self, value: impl BasicValue<'ctx>) -> Result<BasicValueEnum<'ctx>, Error> {
+        let value = value.as_basic_value_enum();
+        check_operands(self.builder, self.module, &[value])?;
+        Ok(value)
+    }
+
+    fn word(&self, word: impl Into<Word<'ctx>>) -> Result<IntValue<'ctx>, Error> {
+        let value = match word.into() {
+            Word::Value(value) => value,
+            Word::Constant(number) => self.word_type().const_int(number, false),
+        };
+        self.accept(value)?;
+        Ok(self.builder.build_int_cast_sign_flag(value, self.word_type(), false, "")?)
+    }
+
+    fn tracked(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+        self.accept(object)?;
+        if object.get_type() == self.tracked_type() {
+            return Ok(object);
+        }
+        let ty = object.get_type().print_to_string();
+        Err(Error::new(ErrorKind::GcInvariant, format!("a `{}` is used as an object", ty.to_string_lossy()))
+            .with_remedy("give parameters, results, phis and loads of objects the type `GcBuilder::tracked_type`"))
+    }
+
+    fn derive(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+        Ok(self.builder.build_address_space_cast(self.tracked(object)?, self.derived_type(), "")?)
+    }
+
+    /// Objects are aligned to a word, whatever their fields would like.
+    fn align(&self, access: InstructionValue<'ctx>, ty: BasicTypeEnum<'ctx>) {
+        let bytes = self.layout.get_abi_alignment(&ty).min(self.layout.get_pointer_byte_size(None));
+        access.set_alignment(bytes).expect("a load or store takes any power of two");
+    }
+
+    fn intrinsic(&self, intrinsic: Intrinsic) -> Result<FunctionValue<'ctx>, Error> {
+        check_operands(self.builder, self.module, &[])?;
+        inspect_trusted(self.module, &self.runtime, |cx| declare(cx.module(), intrinsic).map(|it| _ = it.get()))?;
+        Ok(self.module.get_function(intrinsic.name()).expect("it has been declared"))
+    }
+
+    fn call_for_pointer(
+        &self,
+        intrinsic: Intrinsic,
+        arguments: &[BasicMetadataValueEnum<'ctx>],
+    ) -> Result<PointerValue<'ctx>, Error> {
+        let call = self.builder.build_call(self.intrinsic(intrinsic)?, arguments, "")?;
+        Ok(call.try_as_basic_value().unwrap_basic().into_pointer_value())
+    }
+
+    fn barriers(
+        &self,
+        parent: PointerValue<'ctx>,
+        address: PointerValue<'ctx>,
+        value: BasicValueEnum<'ctx>,
+    ) -> Result<(), Error> {
+        let (builder, layout) = (self.builder, &self.layout);
+        let mut pending = vec![(value, 0)];
+        while let Some((part, offset)) = pending.pop() {
+            match part {
+                _ if !self.holds_references(part.get_type()) => {}
+                BasicValueEnum::StructValue(fields) => {
+                    for index in 0..fields.get_type().count_fields() {
+                        let start = layout.offset_of_element(&fields.get_type(), index).expect("the field exists");
+                        pending.push((builder.build_extract_value(fields, index, "")?, offset + start));
+                    }
+                }
+                BasicValueEnum::ArrayValue(array) => {
+                    let stride = layout.get_abi_size(&array.get_type().get_element_type());
+                    for index in 0..array.get_type().len() {
+                        let element = builder.build_extract_value(array, index, "")?;
+                        pending.push((element, offset + stride * u64::from(index)));
+                    }
+                }
+                BasicValueEnum::VectorValue(vector) => {
+                    let stride = layout.get_abi_size(&self.tracked_type());
+                    for lane in 0..vector.get_type().get_size().into() {
+                        let element = builder.build_extract_element(vector, self.word(lane)?, "")?;
+                        pending.push((element, offset + stride * lane));
+                    }
+                }
+                child => {
+                    let slot = build_offset(builder, address, self.word(offset)?)?;
+                    let arguments = [parent.into(), slot.into(), child.into()];
+                    builder.build_call(self.intrinsic(Intrinsic::FieldWriteBarrier)?, &arguments, "")?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn holds_references(&self, ty: BasicTypeEnum<'ctx>) -> bool {
+        let mut pending = vec![ty];
+        while let Some(ty) = pending.pop() {
+            match ty {
+                BasicTypeEnum::PointerType(pointer) if pointer == self.tracked_type() => return true,
+                BasicTypeEnum::StructType(fields) => pending.extend(fields.get_field_types()),
+                BasicTypeEnum::ArrayType(array) => pending.push(array.get_element_type()),
+                BasicTypeEnum::VectorType(vector) => pending.push(vector.get_element_type()),
+                _ => {}
+            }
+        }
+        false
+    }
+}

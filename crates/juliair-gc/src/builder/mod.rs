@@ -1,0 +1,18 @@
+//! What a front end that is not Julia's calls.
+//!
+//! `emit` writes the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
+//! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`), and hides from LLVM what it would
+//! spoil (`casts`, `word_copies`, `speculation`, `tail_calls`).
+
+mod casts;
+mod emit;
+mod leaves;
+mod lower;
+mod misuse;
+mod prepare;
+mod speculation;
+mod tail_calls;
+mod word_copies;
+
+pub use self::emit::{GcBuilder, Preserved, Word};
+pub use self::lower::LowerGc;

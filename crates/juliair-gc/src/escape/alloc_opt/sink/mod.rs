@@ -1,0 +1,137 @@
+//! Partial escape analysis: keeping an object in registers until a path needs it on the heap.
+//!
+//! A *name* is an allocation, or a phi or select of names, and a *web* is the names that flow into
+//! one another. Each name gets its own slots for the object's fields, which a merge copies. Where
+//! a name escapes, a new allocation is filled from its slots. That point dominates every use that
+//! can follow it, so a use sees either the slots or the one new object, and identity is kept.
+
+mod placement;
+mod rebuild;
+mod safe_point;
+mod web;
+
+use std::rc::Rc;
+
+use juliair_core::ir::{Block, Function, HandleMap, HandleSet, Inst};
+use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo, RemarkKind};
+
+use self::safe_point::SafePoints;
+use self::web::Web;
+use super::{Optimiser, REMARKS};
+use crate::escape::allocation::Allocation;
+
+/// Does what [`AllocOpt`](super::AllocOpt) does with exact fields, and also allocates an object
+/// only on the paths where it escapes (`jl-sink-allocs`). Objects that meet in a phi or select,
+/// in loops too, become phis of their fields. Julia has no such pass.
+///
+/// ```
+/// use juliair_gc::inkwell::context::Context;
+/// use juliair_gc::{PassManager, Runtime, SinkAllocs};
+///
+/// let context = Context::create();
+/// let module = juliair_core::parse_module(&context, "
+///     declare ptr addrspace(10) @julia.gc_alloc_obj(ptr, i64, ptr addrspace(10))
+///     declare void @throw(ptr addrspace(10)) noreturn
+///     define void @check(ptr %task, ptr addrspace(10) %type, i64 %index, i1 %valid) {
+///       %error = call ptr addrspace(10) @julia.gc_alloc_obj(ptr %task, i64 8, ptr addrspace(10) %type)
+///       store i64 %index, ptr addrspace(10) %error
+///       br i1 %valid, label %pass, label %fail
+///     pass:
+///       ret void
+///     fail:
+///       call void @throw(ptr addrspace(10) %error)
+///       unreachable
+///     }", "example")?;
+/// PassManager::new(&Runtime::julia("1.12")?).add(SinkAllocs::default()).run(&module)?;
+/// let output = module.to_string();
+/// assert!(output.find("fail:") < output.find("call ptr addrspace(10) @julia.gc_alloc_obj"));
+/// # Ok::<(), juliair_gc::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct SinkAllocs {}
+
+impl Pass for SinkAllocs {
+    const INFO: PassInfo = PassInfo::new("jl-sink-allocs", "Allocate objects only on the paths where they escape");
+
+    fn from_options(_: &Options) -> Result<Self, Error> {
+        Ok(Self::default())
+    }
+}
+
+impl FunctionPass for SinkAllocs {
+    fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        let allocations = Allocation::all_in(function, cx)?;
+        if allocations.is_empty() {
+            return Ok(Changed::Nothing);
+        }
+        let mut optimiser = Optimiser::new(function, cx, true);
+        optimiser.sinker = Some(Sinker::default());
+        Ok(optimiser.run(allocations))
+    }
+}
+
+/// What sinking remembers about one function.
+#[derive(Default)]
+pub(super) struct Sinker<'ir> {
+    /// Names whose web was tried as a whole.
+    tried: HandleSet<Inst<'ir>>,
+    /// The allocations that sinking made, which are as late as they can be.
+    settled: HandleSet<Inst<'ir>>,
+    /// For each block, whether every path from it throws.
+    doomed: Vec<bool>,
+    /// The last phi of each block that has been given some. LLVM would pass all the others to find it.
+    last_phis: HandleMap<Block<'ir>, Inst<'ir>>,
+    safe_points: Option<Rc<SafePoints<'ir>>>,
+}
+
+impl<'ir> Sinker<'ir> {
+    /// Lets an allocation's web be tried again, now that a store of it has gone.
+    pub(super) fn reconsider(&mut self, allocation: Inst<'ir>) {
+        self.tried.remove(&allocation);
+    }
+}
+
+impl<'ir> Optimiser<'_, 'ir> {
+    fn sinker(&mut self) -> &mut Sinker<'ir> {
+        self.sinker.get_or_insert_default()
+    }
+
+    fn safe_points(&mut self) -> Rc<SafePoints<'ir>> {
+        let (function, cx) = (self.function, self.cx);
+        Rc::clone(self.sinker().safe_points.get_or_insert_with(|| Rc::new(SafePoints::new(function, cx))))
+    }
+
+    /// Replaces the allocation, with its web if that works, and says whether it did.
+    pub(super) fn sink(&mut self, allocation: Allocation<'ir>) -> bool {
+        let call = allocation.call.inst();
+        if allocation.is_memory || self.sinker().settled.contains(&call) {
+            return false;
+        }
+        let Some(alone) = Web::alone(allocation, self) else { return false };
+        let whole =
+            if alone.has_merges() && self.sinker().tried.insert(call) { Web::around(allocation, self) } else { None };
+        for mut web in whole.into_iter().chain([alone]) {
+            if let Some(layout) = self.place(&mut web) {
+                self.report(&web);
+                self.room.take(layout.slot_bytes() * web.names.len() as u64);
+                self.rebuild(&web, &layout);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn report(&self, web: &Web<'ir>) {
+        let places = web.names.iter().map(|name| name.places.len()).sum::<usize>();
+        for allocation in web.allocations() {
+            self.cx.count(if places == 0 { "allocations dissolved" } else { "allocations sunk" }, 1);
+            self.cx.remark(RemarkKind::Passed, REMARKS, "Sunk Allocation", allocation.call.inst(), |remark| {
+                remark
+                    .text("GC allocation replaced by its fields, and rebuilt in ")
+                    .field("Places", places.to_string())
+                    .text(" places")
+            });
+        }
+    }
+}

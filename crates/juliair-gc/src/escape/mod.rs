@@ -1,0 +1,24 @@
+//! Escape analysis, and the optimisations that use it.
+
+mod addresses;
+mod alloc_opt;
+mod allocation;
+mod analysis;
+mod budget;
+mod dominance;
+mod fields;
+mod handlers;
+mod initialisation;
+mod licm;
+mod order;
+mod promote;
+mod protect;
+mod regions;
+mod remarks;
+
+pub(crate) use self::alloc_opt::Obstacles;
+pub use self::alloc_opt::{AllocOpt, SinkAllocs};
+pub use self::analysis::{EscapeAnalysis, EscapeReason};
+pub(crate) use self::initialisation::{Unset, unset_references};
+pub use self::licm::Licm;
+pub use self::protect::ProtectObjects;

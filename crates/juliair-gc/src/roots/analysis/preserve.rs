@@ -1,0 +1,71 @@
+//! Which preserve regions are open at each safepoint.
+//!
+//! A region is open where its beginning dominates and some path has not yet ended it. A region need
+//! not end at all: Julia emits no end on a path that throws or leaves early.
+
+use juliair_core::PassContext;
+use juliair_core::analysis::BlockId;
+
+use super::objects::ObjectId;
+use super::scan::{Event, Scan};
+use super::sets::{Set, Sets};
+use crate::contract::calls::is_required_tail_call;
+
+pub(crate) struct OpenRegions {
+    pub(crate) sets: Sets,
+    pub(crate) at_safepoint: Vec<Set>,
+    /// Objects that must live to the end of a block: it has ended their region, and joins a path
+    /// that has not. Were they freed between, a dangling pointer would be stored after the join.
+    pub(crate) revived: Vec<(BlockId, ObjectId)>,
+}
+
+impl OpenRegions {
+    pub(crate) fn new<'ir>(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Self {
+        let mut open = Self {
+            sets: Sets::new(scan.region_count()),
+            at_safepoint: vec![Set::EMPTY; scan.safepoints.len()],
+            revived: Vec::new(),
+        };
+        if scan.region_count() > 0 {
+            open.fill(scan, cx);
+        }
+        open
+    }
+
+    fn fill<'ir>(&mut self, scan: &Scan<'ir>, cx: &PassContext<'ir>) {
+        let (cfg, sets) = (&scan.cfg, &mut self.sets);
+        let (mut at_start, mut at_end) = (Vec::with_capacity(cfg.len()), Vec::<Set>::with_capacity(cfg.len()));
+        for block in cfg.ids() {
+            let predecessors = cfg.predecessors(block);
+            let earlier = predecessors.iter().filter_map(|predecessor| at_end.get(predecessor.index()));
+            let mut open = earlier.fold(Set::EMPTY, |all, &set| sets.union(all, set));
+            let later = || predecessors.iter().filter(|predecessor| predecessor.index() >= block.index());
+            if predecessors.len() > 1 && (!open.is_empty() || later().next().is_some()) {
+                let dominators = cx.dominators(scan.function);
+                let dominator = dominators.immediate_dominator(cfg.block(block)).and_then(|found| cfg.id(found));
+                let dominating = dominator.map_or(Set::EMPTY, |dominator| at_end[dominator.index()]);
+                let is_reducible = later().all(|&latch| dominators.block_dominates(cfg.block(block), cfg.block(latch)));
+                open = if is_reducible { sets.intersection(open, dominating) } else { dominating };
+            }
+            at_start.push(sets.keep(open));
+            for event in scan.events(block) {
+                match *event {
+                    Event::BeginPreserve(region) => open = sets.with(open, region, true),
+                    Event::EndPreserve(region) => open = sets.with(open, region, false),
+                    // The function has returned by then, and so ended every region.
+                    Event::Safepoint(index) if is_required_tail_call(scan.safepoints[index as usize].call.inst()) => {}
+                    Event::Safepoint(index) => self.at_safepoint[index as usize] = sets.keep(open),
+                    _ => {}
+                }
+            }
+            at_end.push(sets.keep(open));
+        }
+        for block in cfg.ids() {
+            for &predecessor in cfg.predecessors(block) {
+                sets.each_not_in(at_start[block.index()], at_end[predecessor.index()], |region| {
+                    self.revived.extend(scan.preserved_by(region).iter().map(|&object| (predecessor, object)));
+                });
+            }
+        }
+    }
+}

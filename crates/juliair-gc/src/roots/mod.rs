@@ -1,0 +1,16 @@
+//! Root placement, and the expansion of what it reads.
+//!
+//! `analysis` reads a function and gives a [`RootPlan`](analysis::RootPlan): what must survive each safepoint. `frames`
+//! carries that out with linked frames, and `rewrite` replaces the intrinsics that only the analysis needed. Each
+//! plans first; once the function starts to change, nothing can fail.
+
+pub(crate) mod analysis;
+mod frames;
+mod lowering;
+pub(crate) mod policy;
+mod printing;
+pub(crate) mod rewrite;
+
+pub use self::analysis::{BasePointers, GcObject, Liveness, RootPlan};
+pub use self::lowering::LateLowerGcFrame;
+pub use self::printing::PrintRootPlan;

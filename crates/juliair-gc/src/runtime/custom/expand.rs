@@ -1,0 +1,305 @@
+//! The pass that turns allocations, polls, barriers and reads of tags into a custom runtime's code.
+
+use crate::contract::barriers::{StoredReference, stored_references};
+use juliair_core::dialect::address_space::{DERIVED, TRACKED, is_special};
+use juliair_core::dialect::{Intrinsic, Poll, WriteBarrier};
+use juliair_core::ir::{
+    Attr, Attributes, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
+    Ordering, Place, Value,
+};
+use juliair_core::julia::Declaration;
+use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Pass, PassContext, PassInfo};
+
+use super::declarations::declare;
+use super::hooks::Hooks;
+use crate::check::hooks::{Expansion, check_dropped};
+use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
+
+const MARKED: i64 = 1;
+const OLD_AND_MARKED: i64 = 3;
+
+pub(crate) struct ExpandRuntime {
+    /// Whether the checker proves each barrier's expansion.
+    pub(crate) is_checked: bool,
+}
+
+impl Pass for ExpandRuntime {
+    const INFO: PassInfo =
+        PassInfo::new("expand-runtime", "Emit a custom runtime's allocations and barriers").required();
+}
+
+impl FunctionPass for ExpandRuntime {
+    fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        let (module, hooks) = (cx.module(), Hooks::new(cx)?);
+        let getter = declare(module, Intrinsic::GetPgcstack)?;
+        let sites = Expansions::new(function, &hooks);
+        // A landing pad must unlink the frames that were unwound, and needs the chain for that.
+        let catches = catches(function)?;
+        if self.is_checked {
+            let mut young = HandleSet::default();
+            for &(barrier, _) in sites.intrinsics.iter().filter(|site| sites.on_new_parents.contains(&site.0)) {
+                check_dropped(barrier, hooks.collector, &mut young)?;
+            }
+        }
+        sites.understated.iter().for_each(|&call| forget_memory_effects(call));
+        for &call in &sites.vouched_for {
+            call.add_attributes(Place::Function, &[module.string_attribute(LEAF, "")]);
+        }
+        for &call in &sites.object_casts {
+            replace(call, Builder::before(call.inst()).to_address_space(call.operand(0), TRACKED));
+            cx.erase(call.inst());
+        }
+        for &call in &sites.word_copies {
+            copy_word(call);
+            cx.erase(call.inst());
+        }
+        if sites.intrinsics.is_empty() && !catches {
+            let is_as_before = [&sites.understated, &sites.vouched_for, &sites.object_casts, &sites.word_copies]
+                .iter()
+                .all(|it| it.is_empty());
+            return Ok(Changed::instructions_if(!is_as_before));
+        }
+        let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
+        chain.hoist_static_allocas();
+        let expander = Expander { cx, hooks, chain: chain.named("chain") };
+        // A split moves the rest of its block, so going backwards moves each instruction once.
+        for &(call, intrinsic) in sites.intrinsics.iter().rev() {
+            match intrinsic {
+                Intrinsic::GetPgcstack => call.replace_uses_with(chain.value()),
+                Intrinsic::GcAllocObj => replace(call, expander.allocate(call)),
+                Intrinsic::Typeof => replace(call, expander.type_of(call)),
+                Intrinsic::Safepoint => expander.poll(call),
+                _ if sites.on_new_parents.contains(&call) => {}
+                _ => {
+                    let expansion = Expansion::before(call);
+                    expander.barrier(call, intrinsic);
+                    if self.is_checked {
+                        expansion.check(expander.hooks.collector)?;
+                        cx.count("barriers checked", 1);
+                    }
+                }
+            }
+            cx.erase(call.inst());
+        }
+        cx.count("allocations", sites.intrinsics.iter().filter(|site| site.1 == Intrinsic::GcAllocObj).count());
+        cx.count("barriers dropped", sites.on_new_parents.len());
+        Ok(Changed::ControlFlow)
+    }
+}
+
+#[derive(Default)]
+struct Expansions<'ir> {
+    intrinsics: Vec<(Call<'ir>, Intrinsic)>,
+    /// Generational barriers whose parent has not been through a collection.
+    on_new_parents: HandleSet<Call<'ir>>,
+    /// Safepoints that claim to leave some memory alone.
+    understated: Vec<Call<'ir>>,
+    /// The calls in a leaf, whose mark is a promise for them too.
+    vouched_for: Vec<Call<'ir>>,
+    object_casts: Vec<Call<'ir>>,
+    word_copies: Vec<Call<'ir>>,
+}
+
+impl<'ir> Expansions<'ir> {
+    fn new(function: Function<'ir>, hooks: &Hooks<'ir>) -> Self {
+        let is_generational = matches!(hooks.collector.barrier(), WriteBarrier::Generational(_));
+        let mut sites = Self::default();
+        let mut newest: Option<Call<'ir>> = None;
+        for call in function.instructions().filter_map(|inst| inst.as_call()) {
+            match call.intrinsic() {
+                Some(barrier) if barrier.is_write_barrier() => {
+                    let is_parent = |new: Call<'ir>| new.block() == call.block() && new.value() == call.operand(0);
+                    sites.on_new_parents.extend((is_generational && newest.is_some_and(is_parent)).then_some(call));
+                    sites.intrinsics.push((call, barrier));
+                }
+                Some(intrinsic @ (Intrinsic::GcAllocObj | Intrinsic::Safepoint)) => {
+                    newest = Some(call);
+                    sites.intrinsics.push((call, intrinsic));
+                }
+                Some(intrinsic @ (Intrinsic::GetPgcstack | Intrinsic::Typeof)) => {
+                    sites.intrinsics.push((call, intrinsic));
+                }
+                _ if call.target().is_named(OBJECT_AT) => sites.object_casts.push(call),
+                _ if call.target().is_named(COPY_WORD) => sites.word_copies.push(call),
+                _ if collects(call) == Collects::Never => {}
+                _ if is_leaf(function) && !returns_twice(call) => sites.vouched_for.push(call),
+                _ => {
+                    newest = None;
+                    sites.understated.extend((call.memory_effects() != MemoryEffects::all()).then_some(call));
+                }
+            }
+        }
+        sites
+    }
+}
+
+/// Whether `function` has a landing pad.
+///
+/// # Errors
+/// If it catches in a funclet, which could not unlink the frames that were unwound.
+fn catches(function: Function<'_>) -> Result<bool, Error> {
+    let mut catches = false;
+    for end in function.blocks().map(|block| block.terminator()) {
+        if matches!(end.kind(), Kind::CatchSwitch | Kind::CleanupRet) {
+            return Err(Error::new(ErrorKind::UnsupportedInput, "exceptions are handled in funclets")
+                .at(end.value())
+                .with_remedy("use `landingpad`, or catch in the runtime and call `FrameChain::restore` there"));
+        }
+        catches |= end.kind() == Kind::Invoke;
+    }
+    Ok(catches)
+}
+
+/// Once lowered, whatever may collect reads the frames and writes the thread's state, whatever
+/// was declared or inferred of it before.
+fn forget_memory_effects(call: Call<'_>) {
+    fn without<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes<'ir> {
+        let effects = attributes.get(Place::Function, Attr::Memory);
+        effects.map_or(attributes, |effects| attributes.without(call.function().module(), Place::Function, effects))
+    }
+    call.set_attributes(without(call.attributes(), call));
+    if let Some(callee) = call.callee().filter(|callee| callee.llvm_intrinsic().is_none()) {
+        callee.set_attributes(without(callee.attributes(), call));
+    }
+}
+
+/// Emits the load and store for which `call` stands, as LLVM would have.
+fn copy_word(call: Call<'_>) {
+    let at = Builder::before(call.inst());
+    let word = at.load(at.module().size_type(), call.operand(1), 1);
+    at.store(word.value(), call.operand(0), 1);
+}
+
+fn replace<'ir>(call: Call<'ir>, value: Value<'ir>) {
+    if value.kind().is_instruction() {
+        value.take_name(call.value());
+    }
+    call.replace_uses_with(value);
+}
+
+/// `pointer` plus `bytes`, without an instruction if that is zero.
+pub(crate) fn offset<'ir>(at: Builder<'ir>, pointer: Value<'ir>, bytes: i64) -> Value<'ir> {
+    let module = at.module();
+    if bytes == 0 {
+        pointer
+    } else {
+        at.inbounds_gep(module.int_type(8), pointer, &[module.size_type().constant(bytes)])
+    }
+}
+
+pub(crate) struct Expander<'a, 'ir> {
+    pub(crate) cx: &'a PassContext<'ir>,
+    pub(crate) hooks: Hooks<'ir>,
+    chain: Value<'ir>,
+}
+
+impl<'ir> Expander<'_, 'ir> {
+    pub(crate) fn word_bytes(&self) -> u64 {
+        self.cx.module().pointer_size(0).into()
+    }
+
+    pub(crate) fn thread_field(&self, at: Builder<'ir>, field: u32) -> Value<'ir> {
+        offset(at, self.chain, i64::from(field) - i64::from(self.hooks.collector.frame_chain()))
+    }
+
+    /// A pointer of any address space as a word.
+    pub(crate) fn bits(&self, at: Builder<'ir>, pointer: Value<'ir>) -> Value<'ir> {
+        at.cast(Kind::PtrToInt, at.to_address_space(pointer, 0), at.module().size_type())
+    }
+
+    /// Branches before `next` to a rare block and a usual one, which both go on to `next`. Returns
+    /// their terminators.
+    pub(crate) fn fork(&self, next: Inst<'ir>, is_rare: Value<'ir>, names: [&str; 2]) -> [Inst<'ir>; 2] {
+        let head = next.block();
+        let (rest, onward) = (next.split_block(""), head.terminator());
+        let [rare, usual] = names.map(|name| head.function().add_block(name, Some(rest)));
+        let weights = self.cx.module().branch_weights(1, 2000);
+        Builder::before(onward).branch_if(is_rare, rare, usual).set_metadata(MetadataKind::PROF, Some(weights));
+        self.cx.erase(onward);
+        [rare, usual].map(|block| Builder::at_end(block).with_location(next.location()).branch(rest))
+    }
+
+    fn load_tag(&self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
+        let is_gc = object.ty().address_space().is_some_and(is_special);
+        let fields = if is_gc { at.to_address_space(object, DERIVED) } else { object };
+        let address = at.offset_bytes(fields, -self.word_bytes().cast_signed());
+        let tag = at.load(at.module().size_type(), address, self.word_bytes());
+        // The collector's threads may be writing its bits.
+        tag.set_ordering(Ordering::Unordered);
+        tag.named("tag")
+    }
+
+    fn type_of(&self, call: Call<'ir>) -> Value<'ir> {
+        let at = Builder::before(call.inst());
+        let tag = self.load_tag(at, call.operand(0));
+        let tag = at.binary(Kind::And, tag, tag.ty().constant(-1 << self.hooks.collector.collector_bits()));
+        at.cast(Kind::AddrSpaceCast, at.cast(Kind::IntToPtr, tag, at.module().pointer_type(0)), call.ty())
+    }
+
+    fn poll(&self, call: Call<'ir>) {
+        let (at, module) = (Builder::before(call.inst()), self.cx.module());
+        match (self.hooks.collector.poll(), &self.hooks.poll) {
+            (&Poll::Flag { offset, .. }, Some(hook)) => {
+                let flag = at.load(module.int_type(8), self.thread_field(at, offset), 1);
+                flag.set_ordering(Ordering::Monotonic);
+                let is_set = at.icmp(IntPredicate::Ne, flag.value(), flag.ty().null());
+                self.call_hook(Builder::before(self.fork(call.inst(), is_set, ["stop", "go_on"])[0]), hook, &[]);
+            }
+            (_, Some(hook)) => self.call_hook(at, hook, &[]),
+            (&Poll::Page { offset }, _) => {
+                // Root placement sees the intrinsic, and final lowering makes it the read.
+                let page = at.load(module.pointer_type(0), self.thread_field(at, offset), self.word_bytes());
+                let page = at.cast(Kind::AddrSpaceCast, page.value(), call.operand(0).ty());
+                at.fence(Ordering::SequentiallyConsistent, true);
+                at.copy(call.inst()).set_operand(0, page);
+                at.fence(Ordering::SequentiallyConsistent, true);
+            }
+            _ => {}
+        }
+    }
+
+    fn call_hook(&self, at: Builder<'ir>, hook: &Declaration<'ir>, pointers: &[Value<'ir>]) {
+        let mut arguments = List::from_slice(&[self.thread_field(at, 0)]);
+        arguments.extend(pointers.iter().map(|&pointer| at.to_address_space(pointer, 0)));
+        at.call(hook.get(), &arguments);
+    }
+
+    fn barrier(&self, call: Call<'ir>, intrinsic: Intrinsic) {
+        let Some(hook) = &self.hooks.barrier else { return };
+        let parent = call.operand(0);
+        for StoredReference { slot, child } in stored_references(call, intrinsic) {
+            match (self.hooks.collector.barrier(), slot) {
+                (WriteBarrier::Generational(_), _) => self.remember_if_older(call, hook, parent, child),
+                (_, Some(slot)) => self.call_hook(Builder::before(call.inst()), hook, &[parent, slot, child]),
+                _ => unreachable!("a barrier without a slot has been refused"),
+            }
+        }
+    }
+
+    fn remember_if_older(&self, call: Call<'ir>, hook: &Declaration<'ir>, parent: Value<'ir>, child: Value<'ir>) {
+        if child.is_null() || child == parent {
+            return;
+        }
+        let has = |at: Builder<'ir>, word: Value<'ir>, mask: i64, expected: i64| {
+            at.icmp(
+                IntPredicate::Eq,
+                at.binary(Kind::And, word, word.ty().constant(mask)),
+                word.ty().constant(expected),
+            )
+        };
+        let at = Builder::before(call.inst());
+        let is_old = has(at, self.load_tag(at, parent), OLD_AND_MARKED, OLD_AND_MARKED);
+        let [next, _] = self.fork(call.inst(), is_old, ["old_parent", ""]);
+
+        // Null and immediates have no tag.
+        let at = Builder::before(next);
+        let address = self.bits(at, child);
+        let is_aligned = has(at, address, self.word_bytes().cast_signed() - 1, 0);
+        let is_object = at.binary(Kind::And, is_aligned, at.icmp(IntPredicate::Ne, address, address.ty().null()));
+        let [next, _] = self.fork(next, is_object, ["child_object", ""]);
+
+        let at = Builder::before(next);
+        let [next, _] = self.fork(next, has(at, self.load_tag(at, child), MARKED, 0), ["young_child", ""]);
+        self.call_hook(Builder::before(next), hook, &[parent]);
+    }
+}

@@ -1,0 +1,74 @@
+//! The functions of the user's runtime that lowered code calls.
+
+use juliair_core::dialect::{Collector, Poll, ThreadState, WriteBarrier};
+use juliair_core::ir::{Function, Module, Place, Type};
+use juliair_core::julia::Declaration;
+use juliair_core::{Error, ErrorKind, PassContext};
+
+use super::declarations::never_unwinds;
+use crate::contract::calls::LEAF;
+
+pub(crate) struct Hooks<'ir> {
+    pub(crate) collector: &'ir Collector,
+    pub(crate) allocator: Declaration<'ir>,
+    pub(crate) class_allocator: Option<Declaration<'ir>>,
+    pub(crate) barrier: Option<Declaration<'ir>>,
+    pub(crate) poll: Option<Declaration<'ir>>,
+    pub(crate) getter: Option<Declaration<'ir>>,
+}
+
+impl<'ir> Hooks<'ir> {
+    /// # Errors
+    /// If the module has one of their names with another type.
+    pub(crate) fn new(cx: &PassContext<'ir>) -> Result<Self, Error> {
+        let module = cx.module();
+        let collector = cx.runtime().collector().expect("only a custom runtime's pipeline has these passes");
+        let (raw, word, void) = (module.pointer_type(0), module.size_type(), module.void_type());
+        let allocator = |name| declare(module, name, raw.function(&[raw, word, word], false), never_unwinds);
+        let barrier = |name, count| declare(module, name, void.function(&[raw; 4][..count], false), is_leaf);
+        Ok(Self {
+            collector,
+            allocator: allocator(collector.allocator())?,
+            class_allocator: collector.size_classes().map(|(name, _)| allocator(name)).transpose()?,
+            barrier: match collector.barrier() {
+                WriteBarrier::Generational(name) => Some(barrier(name, 2)?),
+                WriteBarrier::Before(name) | WriteBarrier::After(name) => Some(barrier(name, 4)?),
+                _ => None,
+            },
+            poll: match collector.poll() {
+                Poll::Call(name) | Poll::Flag { function: name, .. } => {
+                    Some(declare(module, name, void.function(&[raw], false), never_unwinds)?)
+                }
+                _ => None,
+            },
+            getter: match collector.thread_state() {
+                ThreadState::Getter(name) => Some(declare(module, name, raw.function(&[], false), is_leaf)?),
+                _ => None,
+            },
+        })
+    }
+}
+
+fn declare<'ir>(
+    module: Module<'ir>,
+    name: &str,
+    signature: Type<'ir>,
+    decorate: fn(Function<'ir>),
+) -> Result<Declaration<'ir>, Error> {
+    if module.function(name).is_some_and(|function| function.calling_convention() != 0) {
+        return Err(Error::new(ErrorKind::Declaration, format!("`{name}` does not have C's calling convention"))
+            .with_remedy("give it the default one"));
+    }
+    Declaration::new(module, name.to_owned(), signature, decorate).map_err(|error| {
+        error.with_remedy("correct or remove that declaration, or name another function in `Collector`")
+    })
+}
+
+pub(crate) fn mark_leaf(function: Function<'_>) {
+    function.add_attributes(Place::Function, &[function.module().string_attribute(LEAF, "")]);
+}
+
+fn is_leaf(function: Function<'_>) {
+    never_unwinds(function);
+    mark_leaf(function);
+}

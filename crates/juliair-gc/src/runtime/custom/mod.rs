@@ -1,0 +1,13 @@
+//! The code that a user's [`Collector`](juliair_core::dialect::Collector) describes.
+//!
+//! `expand` comes before root placement, so that only the slow paths of allocations and polls are safepoints. `thread`
+//! comes last.
+
+mod allocate;
+pub(crate) mod declarations;
+mod expand;
+pub(crate) mod hooks;
+pub(crate) mod thread;
+
+pub(crate) use self::expand::ExpandRuntime;
+pub(crate) use self::thread::LowerThreadState;

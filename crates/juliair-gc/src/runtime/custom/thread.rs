@@ -1,0 +1,94 @@
+//! The last pass for a custom runtime: it says where the thread's state is.
+
+use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
+use juliair_core::ir::{Attr, Builder, Call, Function, Global, Module, Place, Value};
+use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
+
+use super::expand::offset;
+use super::hooks::Hooks;
+use crate::contract::calls::is_intrinsic;
+use crate::contract::parameters::THREAD_PARAMETER;
+
+pub(crate) struct LowerThreadState;
+
+impl Pass for LowerThreadState {
+    const INFO: PassInfo = PassInfo::new("lower-thread-state", "Find the frame chain in a custom runtime").required();
+}
+
+impl ModulePass for LowerThreadState {
+    fn run<'ir>(&self, module: Module<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+        let hooks = Hooks::new(cx)?;
+        let collector = hooks.collector;
+        let mut variable = variable(module, collector)?;
+        let getters = module.intrinsic(Intrinsic::GetPgcstack).into_iter().flat_map(|getter| getter.users());
+        let (used, unused): (Vec<Call<'ir>>, Vec<_>) = getters.filter_map(Value::as_call).partition(|it| it.is_used());
+        if *collector.thread_state() == ThreadState::Argument {
+            used.iter().try_for_each(|call| parameter(call.function()).map(drop))?;
+        }
+
+        for &call in &used {
+            let at = Builder::before(call.inst());
+            let thread = match (collector.thread_state(), &hooks.getter) {
+                (_, Some(getter)) => at.call(getter.get(), &[]).named("thread"),
+                (ThreadState::ThreadLocal(name), _) => variable.get_or_insert_with(|| declare(module, name)).value(),
+                _ => parameter(call.function())?,
+            };
+            call.replace_uses_with(offset(at, thread, collector.frame_chain().into()));
+        }
+        used.iter().chain(&unused).for_each(|call| cx.erase(call.inst()));
+        for function in module.functions().into_iter().filter(|&function| is_intrinsic(function)) {
+            if function.users().all(|user| user.as_inst().is_some_and(|inst| inst.is_erased())) {
+                cx.erase_global(*function);
+            }
+        }
+        Ok(Changed::Instructions)
+    }
+}
+
+/// The module's own declaration of the thread-local state.
+///
+/// # Errors
+/// If its name is that of something else.
+pub(crate) fn variable<'ir>(module: Module<'ir>, collector: &Collector) -> Result<Option<Global<'ir>>, Error> {
+    let ThreadState::ThreadLocal(name) = collector.thread_state() else { return Ok(None) };
+    match module.global(name) {
+        Some(global) if !global.is_thread_local() || global.ty().address_space() != Some(0) => {
+            Err(Error::new(ErrorKind::Declaration, format!("`{name}` is not a thread-local variable"))
+                .with_remedy("make it `thread_local` in address space 0, or remove it"))
+        }
+        found => Ok(found),
+    }
+}
+
+/// Stops inlining into a function without the thread's parameter, such as the one that creates the
+/// state: the inlined code would have nowhere to find it.
+pub(crate) fn keep_callees_apart(function: Function<'_>) {
+    if marked_parameter(function).is_none() {
+        let takes_thread = |call: &Call<'_>| call.callee().is_none_or(|callee| marked_parameter(callee).is_some());
+        for call in function.instructions().filter_map(|inst| inst.as_call()).filter(takes_thread) {
+            call.add_attributes(Place::Function, &[function.module().attribute(Attr::NoInline)]);
+        }
+    }
+}
+
+fn declare<'ir>(module: Module<'ir>, name: &str) -> Global<'ir> {
+    // Without a size, so that LLVM assumes nothing of what lies in it.
+    let variable = module.add_variable(name, module.pointer_type(0).array(0));
+    variable.make_thread_local();
+    variable
+}
+
+fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
+    let attributes = function.attributes();
+    let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), THREAD_PARAMETER).is_some();
+    let marked = function.parameter((0..function.parameter_count()).find(is_marked)?);
+    marked.filter(|thread| thread.ty() == function.module().pointer_type(0))
+}
+
+fn parameter(function: Function<'_>) -> Result<Value<'_>, Error> {
+    marked_parameter(function).ok_or_else(|| {
+        Error::new(ErrorKind::UnsupportedInput, "the thread's state is needed, and no parameter is marked as it")
+            .in_function(function)
+            .with_remedy("give the function a `ptr` parameter for it, and call `GcBuilder::mark_thread_parameter`")
+    })
+}
