@@ -11,8 +11,14 @@
 //! An object that a frame holds must not move. The [guide] goes from an empty project to a running
 //! program.
 //!
-//! The crate also has each of Julia's GC passes, such as [`AllocOpt`] and [`LateLowerGcFrame`], for a
-//! [`PassManager`] of your own.
+//! | For | See |
+//! | --- | --- |
+//! | Describing a collector | [`Collector`], [`Runtime::custom`] |
+//! | Emitting objects | [`GcBuilder`] |
+//! | Lowering | [`LowerGc`] |
+//! | Finding the roots at run time | [`FrameChain`] |
+//! | A pipeline of your own, or Julia's passes one by one | [`PassManager`], [`passes`] |
+//! | A pass of your own | [`pass`], [`analyses`] |
 //!
 //! # Features
 //!
@@ -36,26 +42,47 @@ mod explain;
 mod roots;
 mod runtime;
 
-use juliair_core::Registry;
-pub use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
-pub use juliair_core::{Error, ErrorKind, PassManager, Runtime, inkwell, inspect, parse_module};
+#[doc(inline)]
+pub use juliair_core::dialect::{BumpPointer, Collector, DialectError, Poll, ThreadState, WriteBarrier};
+pub use juliair_core::{Error, ErrorKind, Finding, PassManager, Report, Runtime, inkwell, parse_module};
+#[doc(inline)]
 pub use juliair_runtime::FrameChain;
 
-pub use self::addrspaces::{
-    GcInvariantVerifier, PropagateAddrspaces, RemoveAddrspaces, RemoveJuliaAddrspaces, RemoveNi,
-};
 pub use self::builder::{GcBuilder, LowerGc, Preserved, Word};
-pub use self::check::{RootReport, check_roots};
-pub use self::device::{DropRuntime, LateGcCleanup};
-pub use self::escape::{AllocOpt, EscapeAnalysis, EscapeReason, Licm, ProtectObjects, SinkAllocs};
-pub use self::explain::{
-    AllocationAnalysis, AllocationFinding, AllocationInput, AllocationStep, AllocationSummary, FunctionAllocations,
-};
-pub use self::roots::{BasePointers, GcObject, LateLowerGcFrame, Liveness, PrintRootPlan, RootPlan};
-pub use self::runtime::julia::{FinalLowerGc, LowerPtls};
+#[doc(no_inline)]
+pub use self::{analyses::*, passes::*};
+
+/// Julia's GC passes and juliair's own, for a [`PassManager`] of your own.
+pub mod passes {
+    pub use crate::addrspaces::{
+        GcInvariantVerifier, PropagateAddrspaces, RemoveAddrspaces, RemoveJuliaAddrspaces, RemoveNi,
+    };
+    pub use crate::device::{DropRuntime, LateGcCleanup};
+    pub use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs};
+    pub use crate::roots::{LateLowerGcFrame, PrintRootPlan};
+    pub use crate::runtime::julia::{FinalLowerGc, LowerPtls};
+}
+
+/// What escapes, what needs a root, what may allocate, and whether a lowering is right.
+pub mod analyses {
+    pub use crate::check::{RootReport, check_roots};
+    pub use crate::escape::{EscapeAnalysis, EscapeReason};
+    pub use crate::explain::{
+        AllocationAnalysis, AllocationFinding, AllocationInput, AllocationStep, AllocationSummary, FunctionAllocations,
+    };
+    pub use crate::roots::{BasePointers, GcObject, Liveness, RootPlan};
+}
+
+/// What it takes to write a pass, or to call an analysis.
+pub mod pass {
+    pub use juliair_core::{
+        AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, OptionSpec, Options, Pass, PassContext, PassInfo,
+        PassReport, Registry, Remark, RemarkKind, RemarkReport, analysis, dialect, inspect, inspect_pair, ir,
+    };
+}
 
 /// Makes this crate's passes available in pipeline text.
-pub fn register(registry: &mut Registry) {
+pub fn register(registry: &mut pass::Registry) {
     registry
         .register::<AllocOpt, _>()
         .register::<SinkAllocs, _>()

@@ -121,6 +121,18 @@ impl<'ir> Cfg<'ir> {
         (0..self.blocks.len() as u32).map(BlockId)
     }
 
+    /// For each block, whether every path from it ends in `unreachable`, as those that throw do.
+    pub fn blocks_that_never_return(&self) -> Vec<bool> {
+        let mut never_returns = vec![false; self.len()];
+        for block in self.ids().rev() {
+            never_returns[block.index()] = match self.successors(block) {
+                [] => self.block(block).terminator().kind() == crate::ir::Kind::Unreachable,
+                successors => successors.iter().all(|successor| never_returns[successor.index()]),
+            };
+        }
+        never_returns
+    }
+
     /// A block's id, unless it is unreachable.
     #[inline]
     pub fn id(&self, block: Block<'ir>) -> Option<BlockId> {

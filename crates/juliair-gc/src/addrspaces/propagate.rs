@@ -21,7 +21,7 @@ use super::origins::{Origin, Origins, plainly_points_into_object, source_operand
 ///     %number = load i64, ptr addrspace(11) %derived
 ///     ret i64 %number
 /// }";
-/// let module = juliair_core::parse_module(&context, source, "example")?;
+/// let module = juliair_gc::parse_module(&context, source, "example")?;
 /// PassManager::new(&Runtime::julia("1.12")?).add(PropagateAddrspaces::default()).run(&module)?;
 /// assert!(module.to_string().contains("load i64, ptr %plain"));
 /// # Ok::<(), juliair_gc::Error>(())

@@ -20,7 +20,7 @@ use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassI
 ///     %data = load ptr addrspace(1), ptr addrspace(11) %field
 ///     ret ptr addrspace(1) %data
 /// }";
-/// let module = juliair_core::parse_module(&context, source, "example")?;
+/// let module = juliair_gc::parse_module(&context, source, "example")?;
 /// PassManager::new(&Runtime::julia("1.12")?).add(RemoveJuliaAddrspaces::default()).run(&module)?;
 /// assert!(module.to_string().contains("%data = load ptr addrspace(1), ptr %array"));
 /// # Ok::<(), juliair_gc::Error>(())
@@ -57,7 +57,7 @@ impl ModulePass for RemoveJuliaAddrspaces {
 /// use juliair_gc::{PassManager, RemoveAddrspaces, Runtime, inkwell::context::Context};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, "declare ptr addrspace(3) @f(ptr addrspace(10))", "example")?;
+/// let module = juliair_gc::parse_module(&context, "declare ptr addrspace(3) @f(ptr addrspace(10))", "example")?;
 /// let objects_in_global_memory = RemoveAddrspaces::with_mapping(|space| if space >= 10 { 1 } else { space });
 /// PassManager::new(&Runtime::julia("1.12")?).add(objects_in_global_memory).run(&module)?;
 /// assert!(module.to_string().contains("declare ptr addrspace(3) @f(ptr addrspace(1))"));

@@ -11,7 +11,7 @@ use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassCon
 /// use juliair_gc::{PassManager, RemoveNi, Runtime, inkwell::context::Context};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, r#"target datalayout = "e-ni:10:11:12:13-S128""#, "example")?;
+/// let module = juliair_gc::parse_module(&context, r#"target datalayout = "e-ni:10:11:12:13-S128""#, "example")?;
 /// PassManager::new(&Runtime::julia("1.12")?).add(RemoveNi::default()).run(&module)?;
 /// assert_eq!(module.get_data_layout().as_str(), c"e-S128");
 /// # Ok::<(), juliair_gc::Error>(())

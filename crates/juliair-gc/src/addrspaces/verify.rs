@@ -19,7 +19,7 @@ use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options,
 ///     store ptr addrspace(11) %field, ptr %out
 ///     ret void
 /// }";
-/// let module = juliair_core::parse_module(&context, source, "example")?;
+/// let module = juliair_gc::parse_module(&context, source, "example")?;
 /// let error = PassManager::new(&Runtime::julia("1.12")?).add(GcInvariantVerifier::default()).run(&module).unwrap_err();
 /// assert_eq!(error.function(), Some("leak"));
 /// assert_eq!(error.findings()[0].message(), "Illegal store of decayed value");

@@ -123,9 +123,8 @@ fn is_young(program: &Program<'_>, object: Object, point: Point) -> bool {
         match program.steps[point.index()] {
             _ if point == node.point => {}
             Step::Safepoint { .. } => return false,
-            Step::Enter(block) => {
-                pending.extend(seen.insert(block).then(|| program.ends_before(block)).into_iter().flatten())
-            }
+            Step::Enter(block) if seen.insert(block) => pending.extend(program.ends_before(block)),
+            Step::Enter(_) => {}
             _ => pending.push(point.previous()),
         }
     }

@@ -48,7 +48,7 @@ impl RootReport {
 ///       ret ptr addrspace(10) %x
 ///     }";
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, ir, "example")?;
+/// let module = juliair_gc::parse_module(&context, ir, "example")?;
 ///
 /// // A lowering that does nothing loses `%x`.
 /// let report = check_roots(&module, &module, &Runtime::julia("1.12")?);

@@ -21,7 +21,7 @@ use crate::roots::rewrite::Rewrites;
 /// use juliair_gc::{LateGcCleanup, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, r#"
+/// let module = juliair_gc::parse_module(&context, r#"
 ///     declare ptr @julia.pointer_from_objref(ptr addrspace(11))
 ///     define ptr @address(ptr addrspace(11) %object) {
 ///       %address = call ptr @julia.pointer_from_objref(ptr addrspace(11) %object)

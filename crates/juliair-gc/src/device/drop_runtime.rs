@@ -19,7 +19,7 @@ use super::needs;
 /// use juliair_gc::{DropRuntime, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, r#"
+/// let module = juliair_gc::parse_module(&context, r#"
 ///     declare void @ijl_throw(ptr addrspace(12))
 ///     define void @kernel() {
 ///       call void @ijl_throw(ptr addrspace(12) null)

@@ -58,7 +58,8 @@ pub(super) fn of_runtime<'ir>(cx: &PassContext<'ir>, inst: Inst<'ir>, object_add
             continue;
         }
         match (of_constant(value, object_address), value.as_global()) {
-            (Some(reason), _) => reasons.extend((!reasons.contains(&reason)).then_some(reason)),
+            (Some(reason), _) if reasons.contains(&reason) => {}
+            (Some(reason), _) => reasons.push(reason),
             (None, Some(global)) if global.kind() == Kind::GlobalAlias => pending.push(global.operand(0)),
             (None, Some(global)) => pending.extend(global.initializer()),
             (None, None) => pending.extend(value.operands()),

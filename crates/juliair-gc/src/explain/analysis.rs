@@ -25,7 +25,7 @@ use super::throwing::throwing_blocks;
 /// use juliair_gc::{AllocationAnalysis, AllocationSummary, LateLowerGcFrame, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, "
+/// let module = juliair_gc::parse_module(&context, "
 ///     declare ptr addrspace(10) @ijl_box_int64(i64)
 ///     define ptr addrspace(10) @julia_boxed_1(i64 %x) {
 ///       %box = call ptr addrspace(10) @ijl_box_int64(i64 %x)

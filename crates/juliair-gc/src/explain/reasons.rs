@@ -9,7 +9,7 @@ use super::allocators::Allocator;
 use super::error_paths::ErrorPaths;
 use super::names::{callee_name, runtime_name, source_name};
 use crate::escape::Obstacles;
-use crate::{EscapeAnalysis, EscapeReason};
+use crate::escape::{EscapeAnalysis, EscapeReason};
 
 pub(super) struct Reasons<'a, 'ir> {
     cfg: &'a Cfg<'ir>,

@@ -24,7 +24,7 @@ use crate::explain;
 /// use juliair_gc::{LateLowerGcFrame, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, r#"
+/// let module = juliair_gc::parse_module(&context, r#"
 ///     declare ptr addrspace(10) @make()
 ///     define ptr addrspace(10) @first_of_two() {
 ///       %first = call ptr addrspace(10) @make()

@@ -1,14 +1,15 @@
 //! Deciding what becomes of one allocation.
 
-use juliair_core::RemarkKind;
+use juliair_core::{PassContext, RemarkKind};
 
-use super::Optimiser;
+use super::REMARKS;
+use super::facts::Facts;
 use super::plain_data::may_keep_copied_references;
 use crate::contract::parameters::may_get_references;
 use crate::escape::allocation::Allocation;
 use crate::escape::analysis::{EscapeAnalysis, EscapeReason, Role};
 use crate::escape::fields::Layout;
-use crate::escape::remarks::leaves_function;
+use crate::escape::remarks::{leaves_function, line};
 
 pub(super) enum Fate<'ir> {
     Stay(Obstacle),
@@ -44,9 +45,14 @@ impl Obstacle {
     }
 }
 
-impl Fate<'_> {
+impl<'ir> Fate<'ir> {
+    pub(super) fn report(&self, allocation: Allocation<'ir>, cx: &PassContext<'ir>) {
+        let ((kind, name, text), call) = (self.remark(), allocation.call.inst());
+        cx.remark(kind, REMARKS, name, call, |remark| remark.text(text).field("GC Allocation", line(call)));
+    }
+
     /// The kind, name and opening words of Julia's remark.
-    pub(super) fn remark(&self) -> (RemarkKind, &'static str, &'static str) {
+    fn remark(&self) -> (RemarkKind, &'static str, &'static str) {
         let missed = |text| (RemarkKind::Missed, "Escaped", text);
         match self {
             Self::Remove => (RemarkKind::Passed, "Dead Allocation", "GC allocation removed "),
@@ -67,46 +73,49 @@ impl Fate<'_> {
             ),
         }
     }
-}
 
-impl<'ir> Optimiser<'_, 'ir> {
-    pub(super) fn decide(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) -> Fate<'ir> {
+    pub(super) fn of(
+        allocation: Allocation<'ir>,
+        uses: &EscapeAnalysis<'ir>,
+        exact_fields: bool,
+        facts: &mut Facts<'_, 'ir>,
+    ) -> Self {
         if let Some(reason) = uses.escapes().map(|(_, reason)| reason).min_by_key(|&reason| leaves_function(reason)) {
-            return Fate::Stay(Obstacle::Escapes(reason));
+            return Self::Stay(Obstacle::Escapes(reason));
         }
         // The elements of a `Memory` are reached through a pointer that is loaded from it.
         let is_exposed = uses.exposes_address() || allocation.is_memory && uses.is_read();
         let keeps_others_alive = uses.is_preserved() && uses.holds_references();
         if !(is_exposed || uses.is_read() || keeps_others_alive) {
-            return Fate::Remove;
+            return Self::Remove;
         }
-        let layout = Layout::of(uses.sites.iter(), self.cx.module(), self.exact_fields);
+        let layout = Layout::of(uses.sites.iter(), facts.cx.module(), exact_fields);
         if layout.has_unusual_reference {
-            return Fate::Stay(Obstacle::UnusualReference);
+            return Self::Stay(Obstacle::UnusualReference);
         }
-        if may_keep_copied_references(allocation, uses, self.cx) {
-            return Fate::Stay(Obstacle::CopiedReferences);
+        if may_keep_copied_references(allocation, uses, facts.cx) {
+            return Self::Stay(Obstacle::CopiedReferences);
         }
         if !is_exposed && !layout.has_unknown_access && super::split::keeps_atomics_aligned(uses, &layout) {
-            let fits = self.room.fits(layout.slot_bytes(), self.function);
-            return if fits { Fate::Split(layout) } else { Fate::Stay(Obstacle::TooLarge) };
+            let fits = facts.room.fits(layout.slot_bytes(), facts.function);
+            return if fits { Self::Split(layout) } else { Self::Stay(Obstacle::TooLarge) };
         }
         // References that are copied in as bytes show only in the barrier or bundle that goes with them.
         let may_hold_references = layout.has_references
             || uses.with_role(Role::Barrier).any(|barrier| barrier.operand == 0)
             || allocation.call.bundles().any(|bundle| bundle.tag() == "julia.gc_alloc_ptr_offsets");
         if may_hold_references && is_exposed || layout.has_references && layout.has_bits {
-            return Fate::Stay(Obstacle::MixedContents);
+            return Self::Stay(Obstacle::MixedContents);
         }
-        if uses.with_role(Role::Address).any(|address| may_get_references(address.inst.value(), self.cx)) {
-            return Fate::Stay(Obstacle::CopiedReferences);
+        if uses.with_role(Role::Address).any(|address| may_get_references(address.inst.value(), facts.cx)) {
+            return Self::Stay(Obstacle::CopiedReferences);
         }
-        if is_exposed && self.limits().has_required_tail_call {
-            return Fate::Stay(Obstacle::TailCall);
+        if is_exposed && facts.limits().has_required_tail_call {
+            return Self::Stay(Obstacle::TailCall);
         }
-        if !self.room.fits(allocation.stack_size().map_or(u64::MAX, u64::from), self.function) {
-            return Fate::Stay(Obstacle::TooLarge);
+        if !facts.room.fits(allocation.stack_size().map_or(u64::MAX, u64::from), facts.function) {
+            return Self::Stay(Obstacle::TooLarge);
         }
-        Fate::Move { as_references: layout.has_references }
+        Self::Move { as_references: layout.has_references }
     }
 }

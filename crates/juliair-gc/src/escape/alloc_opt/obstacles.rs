@@ -4,17 +4,17 @@ use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{Call, Function};
 
-use super::Optimiser;
+use super::facts::Facts;
 use super::fate::{Fate, Obstacle};
-use crate::EscapeAnalysis;
 use crate::escape::allocation::Allocation;
+use crate::escape::analysis::EscapeAnalysis;
 
 /// Asks the optimiser what it would do, and changes nothing.
-pub(crate) struct Obstacles<'a, 'ir>(Optimiser<'a, 'ir>);
+pub(crate) struct Obstacles<'a, 'ir>(Facts<'a, 'ir>);
 
 impl<'a, 'ir> Obstacles<'a, 'ir> {
     pub(crate) fn new(function: Function<'ir>, cx: &'a PassContext<'ir>) -> Self {
-        Self(Optimiser::new(function, cx, cx.has(Behaviour::SPLITS_EXACT_FIELDS)))
+        Self(Facts::new(function, cx))
     }
 
     pub(crate) fn of(&mut self, call: Call<'ir>) -> &'static str {
@@ -28,7 +28,8 @@ impl<'a, 'ir> Obstacles<'a, 'ir> {
         if allocation.has_other_effects() {
             return "its allocation also initialises other memory";
         }
-        match self.0.decide(allocation, &EscapeAnalysis::of(call.inst())) {
+        let exact_fields = self.0.cx.has(Behaviour::SPLITS_EXACT_FIELDS);
+        match Fate::of(allocation, &EscapeAnalysis::of(call.inst()), exact_fields, &mut self.0) {
             Fate::Stay(Obstacle::UnusualReference) => {
                 "it holds references, which move to the stack only with `exact-fields` and if accessed whole"
             }

@@ -1,20 +1,107 @@
-//! What every rewrite does with the uses that only concern the collector, and plain removal.
+//! Carrying out an object's fate: what every rewrite does with the uses that only concern the collector, and plain removal.
 
-use crate::contract::barriers::is_slot;
-use juliair_core::PassContext;
+use indexmap::IndexSet;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Attributes, Builder, Call, Inst, Place, Value};
+use juliair_core::ir::{Attributes, Builder, Call, Function, Inst, Place, Value};
+use juliair_core::{Changed, PassContext, RemarkKind};
+use rustc_hash::FxBuildHasher;
 
-use super::Optimiser;
+use super::REMARKS;
+use super::facts::Facts;
+use super::fate::{Fate, Obstacle};
+use super::worklist::Worklist;
+use crate::contract::barriers::is_slot;
 use crate::escape::allocation::Allocation;
-use crate::escape::analysis::{EscapeAnalysis, Role, Site, Via, preserve_ends};
+use crate::escape::analysis::{EscapeAnalysis, Role, Site, Via, asks_type_of, preserve_ends};
+use crate::escape::remarks;
 
-impl<'ir> Optimiser<'_, 'ir> {
-    pub(super) fn remove(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) {
+/// Changes the function for each object that leaves the heap, and holds what must wait until all have.
+pub(super) struct Rewriter<'a, 'ir> {
+    pub(super) cx: &'a PassContext<'ir>,
+    pub(super) facts: Facts<'a, 'ir>,
+    pub(super) worklist: Worklist<'ir>,
+    /// The allocations that are to go. Until the end they are the safepoints at which other objects' lifetimes may end.
+    pub(super) replaced: IndexSet<Inst<'ir>, FxBuildHasher>,
+    /// Preserve calls with many operands, some of which have gone.
+    pub(super) thinned: IndexSet<Call<'ir>, FxBuildHasher>,
+    typeof_function: Option<Function<'ir>>,
+    folded_tags: bool,
+}
+
+impl<'a, 'ir> Rewriter<'a, 'ir> {
+    pub(super) fn new(function: Function<'ir>, cx: &'a PassContext<'ir>) -> Self {
+        let (worklist, replaced, thinned) = Default::default();
+        let (facts, typeof_function) = (Facts::new(function, cx), cx.module().intrinsic(Intrinsic::Typeof));
+        Self { cx, facts, worklist, replaced, thinned, typeof_function, folded_tags: false }
+    }
+
+    pub(super) fn has_replaced(&self, allocation: Allocation<'ir>) -> bool {
+        self.replaced.contains(&allocation.call.inst())
+    }
+
+    /// Returns what keeps the object of `size` bytes on the heap, if anything does.
+    pub(super) fn carry_out(
+        &mut self,
+        fate: Fate<'ir>,
+        allocation: Allocation<'ir>,
+        size: u32,
+        uses: &EscapeAnalysis<'ir>,
+    ) -> Option<Obstacle> {
+        let counter = match fate {
+            Fate::Stay(obstacle) => {
+                self.fold_tag(allocation);
+                return Some(obstacle);
+            }
+            Fate::Remove => {
+                self.remove(allocation, uses);
+                "allocations removed"
+            }
+            Fate::Split(layout) => {
+                self.facts.room.take(layout.slot_bytes());
+                self.split(allocation, uses, &layout);
+                "allocations split"
+            }
+            Fate::Move { as_references } => {
+                self.facts.room.take(size.into());
+                self.move_to_stack(allocation, size, uses, as_references);
+                "allocations moved to the stack"
+            }
+        };
+        self.cx.count(counter, 1);
+        self.replaced.insert(allocation.call.inst());
+        None
+    }
+
+    pub(super) fn finish(self) -> Changed {
+        self.replaced.iter().for_each(|&call| self.cx.erase(call));
+        for &begin in self.thinned.iter().filter(|begin| !begin.is_erased()) {
+            erase_if_idle(begin, self.cx);
+        }
+        Changed::instructions_if(self.folded_tags || !self.replaced.is_empty())
+    }
+
+    /// The type of an object that stays on the heap is still known.
+    fn fold_tag(&mut self, allocation: Allocation<'ir>) {
+        let Some(typeof_function) = self.typeof_function else { return };
+        for query in allocation.call.users().filter_map(Value::as_call) {
+            if query.callee() == Some(typeof_function) && asks_type_of(query, allocation.call.value()) {
+                self.cx.remark(RemarkKind::Passed, REMARKS, "typeof", query.inst(), |remark| {
+                    remark
+                        .text("removed typeof call for GC allocation ")
+                        .field("Alloc", remarks::line(allocation.call.inst()))
+                });
+                replace_by_pointer(query.inst(), allocation.tag(), self.cx);
+                self.cx.count("type queries folded", 1);
+                self.folded_tags = true;
+            }
+        }
+    }
+
+    fn remove(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) {
         for site in &uses.sites {
             match site.role {
                 Role::Store => {
-                    self.release(site.inst.operand(0));
+                    self.worklist.release(site.inst.operand(0));
                     self.cx.erase(site.inst);
                 }
                 Role::Fill => self.cx.erase(site.inst),

@@ -2,7 +2,7 @@
 
 use juliair_core::ir::{Attr, Builder, Inst, Place, Type, Value};
 
-use super::Optimiser;
+use super::rewrite::Rewriter;
 use super::stack::{assumed_alignment, make_volatile, redeclare};
 use crate::escape::analysis::{Role, Site};
 use crate::escape::fields::{Field, covered_range};
@@ -78,13 +78,13 @@ pub(super) fn offset_of(site: &Site<'_>) -> u32 {
     site.offset.unwrap_or_default().cast_unsigned()
 }
 
-impl<'ir> Optimiser<'_, 'ir> {
+impl<'ir> Rewriter<'_, 'ir> {
     /// Sends an access to `slots`, which ascend. A write to a field that has no slot is dropped.
     pub(super) fn redirect(&mut self, site: &Site<'ir>, slots: &[Slot<'ir>], is_volatile: impl Fn(&Slot<'ir>) -> bool) {
         let range = covered_range(site, self.cx.module()).unwrap_or_default();
         let from = slots.partition_point(|slot| slot.field.end <= range.start);
         if site.role == Role::Store {
-            self.release(site.inst.operand(0));
+            self.worklist.release(site.inst.operand(0));
         }
         let mut is_kept = false;
         for slot in slots[from..].iter().take_while(|slot| slot.field.start < range.end) {

@@ -4,8 +4,9 @@ use juliair_core::PassContext;
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Attr, Builder, Call, Function, Inst, Kind, List, LlvmIntrinsic, Place, TailKind, Type, Value};
 
+use super::inline_memory;
+use super::rewrite::Rewriter;
 use super::rewrite::{erase_derived_pointers, replace_by_pointer};
-use super::{Optimiser, inline_memory};
 use crate::escape::allocation::{Allocation, Contents};
 use crate::escape::analysis::{EscapeAnalysis, Role, Site, Via};
 
@@ -68,7 +69,7 @@ pub(super) fn make_volatile(access: Inst<'_>) {
     }
 }
 
-impl<'ir> Optimiser<'_, 'ir> {
+impl<'ir> Rewriter<'_, 'ir> {
     pub(super) fn move_to_stack(
         &mut self,
         allocation: Allocation<'ir>,
@@ -77,15 +78,15 @@ impl<'ir> Optimiser<'_, 'ir> {
         as_references: bool,
     ) {
         let cx = self.cx;
-        let lifetime = self.lifetime(allocation, uses);
-        let is_volatile = self.must_be_volatile(allocation, uses);
+        let lifetime = self.facts.lifetime(allocation, uses);
+        let is_volatile = self.facts.must_be_volatile(allocation, uses);
         let has_raw_address = uses.with_role(Role::Address).next().is_some() || allocation.is_memory;
         // Each object has an address of its own.
         let size = size.max(has_raw_address.into());
         let (slot, ty) = self.add_slot(allocation, size, uses, as_references);
-        lifetime.mark(slot, size, &mut self.budget);
+        lifetime.mark(slot, size, &mut self.facts.budget);
         if has_raw_address {
-            self.limits().forbid_tail_calls();
+            self.facts.limits().forbid_tail_calls();
             self.publish_slot(slot, allocation.call.inst());
         }
         slot.copy_custom_metadata(allocation.call.inst());
@@ -140,7 +141,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         uses: &EscapeAnalysis<'ir>,
         as_references: bool,
     ) -> (Inst<'ir>, Type<'ir>) {
-        let (module, prologue) = (self.cx.module(), prologue(self.function));
+        let (module, prologue) = (self.cx.module(), prologue(self.facts.function));
         if size == 0 {
             return (prologue.alloca(module.int_type(8), Some(module.int(64, 0))), module.int_type(8).array(0));
         }
@@ -164,9 +165,9 @@ impl<'ir> Optimiser<'_, 'ir> {
     /// Lets any call reach a slot whose writes through a raw address cannot be made volatile, and a `longjmp` may jump
     /// over. LLVM would otherwise delete them.
     fn publish_slot(&mut self, slot: Inst<'ir>, allocation: Inst<'ir>) {
-        let limits = self.limits.as_ref().expect("the slot's lifetime has been found");
-        if limits.may_precede_second_return(allocation, &mut self.order) {
-            let scratch = prologue(self.function).alloca(slot.ty(), None);
+        let (limits, order) = self.facts.limits_and_order();
+        if limits.may_precede_second_return(allocation, order) {
+            let scratch = prologue(self.facts.function).alloca(slot.ty(), None);
             Builder::before(allocation).store(slot.value(), scratch.value(), 0).set_volatile(true);
         }
     }

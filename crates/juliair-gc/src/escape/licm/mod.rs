@@ -39,7 +39,7 @@ const MOVABLE: [Intrinsic; 7] = [
 /// use juliair_gc::{Licm, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, "
+/// let module = juliair_gc::parse_module(&context, "
 ///     declare token @llvm.julia.gc_preserve_begin(...)
 ///     declare void @llvm.julia.gc_preserve_end(token)
 ///     declare i1 @poll()

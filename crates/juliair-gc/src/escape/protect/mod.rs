@@ -16,7 +16,7 @@ use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, Pas
 /// use juliair_gc::{ProtectObjects, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, "
+/// let module = juliair_gc::parse_module(&context, "
 ///     declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 ///     define void @copy(ptr %from, ptr %to) {
 ///       %pair = alloca { i64, ptr addrspace(10) }

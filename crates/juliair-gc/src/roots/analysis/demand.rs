@@ -9,7 +9,7 @@ use super::objects::{Lifetime, ObjectId};
 use super::plan::PreservePolicy;
 use super::preserve::OpenRegions;
 use super::scan::Scan;
-use super::sets::{Set, Sets};
+use super::sets::{Draft, Set, Sets};
 
 pub(crate) struct Demand {
     pub(crate) sets: Sets,
@@ -36,7 +36,7 @@ impl Demand {
         }
         let holders = Holders::new(scan, cx);
         let mut cursor = Cursor::new(scan, &holders, trusts_holders);
-        let (mut was_live, mut was_open, mut demanded) = (Set::EMPTY, Set::EMPTY, Set::EMPTY);
+        let (mut was_live, mut was_open, mut demanded) = (Set::EMPTY, Set::EMPTY, Draft::default());
         let mut at_safepoint = Vec::with_capacity(live.len());
         for (index, (&live, &open)) in std::iter::zip(&live, &regions.at_safepoint).enumerate() {
             // Adding before removing keeps a long chain of holders from being let go and taken again.
@@ -45,12 +45,11 @@ impl Demand {
             regions.sets.each_not_in(was_open, open, |region| cursor.preserve(region, -1));
             sets.each_not_in(was_live, live, |id| cursor.update(ObjectId(id), |state| state.is_live = false));
             for id in cursor.touched.drain(..) {
-                demanded = sets.with(demanded, id.0, cursor.states[id.index()].is_demanded(trusts_holders));
+                sets.set(&mut demanded, id.0, cursor.states[id.index()].is_demanded(trusts_holders));
             }
             let rooted = scan.callee_rooted(index).iter().filter(|id| cursor.states[id.index()].preservers == 0);
-            demanded = sets.keep(demanded);
-            let remaining = rooted.fold(demanded, |set, id| sets.with(set, id.0, false));
-            at_safepoint.push(sets.keep(remaining));
+            let all = sets.keep(&demanded);
+            at_safepoint.push(sets.without(all, rooted.map(|id| id.0)));
             (was_live, was_open) = (live, open);
         }
         Self { sets, at_safepoint, live }

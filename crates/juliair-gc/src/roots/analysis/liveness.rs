@@ -7,7 +7,7 @@ use juliair_core::analysis::BlockId;
 use super::lists::Lists;
 use super::objects::{Lifetime, ObjectId};
 use super::scan::{Event, Scan};
-use super::sets::{Set, Sets};
+use super::sets::{Draft, Set, Sets};
 
 /// The live objects at each safepoint of `scan`, as sets in `sets`. `used_at_end` adds uses.
 pub(crate) fn live_at_safepoints(scan: &Scan<'_>, sets: &mut Sets, used_at_end: &[(BlockId, ObjectId)]) -> Vec<Set> {
@@ -20,25 +20,28 @@ pub(crate) fn live_at_safepoints(scan: &Scan<'_>, sets: &mut Sets, used_at_end: 
     let mut at_start = vec![Set::EMPTY; cfg.len()];
     let mut pending = Sweeps::new(cfg.ids().collect());
     while let Some(block) = pending.next() {
-        let successors = cfg.successors(block).iter();
-        let mut live = successors.fold(Set::EMPTY, |all, successor| sets.union(all, at_start[successor.index()]));
+        let mut live = Draft::default();
+        for successor in cfg.successors(block) {
+            sets.unite(&mut live, at_start[successor.index()]);
+        }
         for id in edge_uses.get(block.index()) {
-            live = sets.with(live, id.0, true);
+            sets.set(&mut live, id.0, true);
         }
         for event in scan.events(block).iter().rev() {
             match *event {
-                Event::Define(id) => live = sets.with(live, id.0, false),
-                Event::Use(id) if is_local(id) => live = sets.with(live, id.0, true),
+                Event::Define(id) => sets.set(&mut live, id.0, false),
+                Event::Use(id) if is_local(id) => sets.set(&mut live, id.0, true),
                 Event::Compare(left, right) if is_local(left) && is_local(right) => {
-                    live = sets.with(live, left.0, true);
-                    live = sets.with(live, right.0, true);
+                    sets.set(&mut live, left.0, true);
+                    sets.set(&mut live, right.0, true);
                 }
-                Event::Safepoint(index) => at_safepoint[index as usize] = sets.keep(live),
+                Event::Safepoint(index) => at_safepoint[index as usize] = sets.keep(&live),
                 _ => {}
             }
         }
+        let live = sets.keep(&live);
         if !sets.are_equal(live, at_start[block.index()]) {
-            at_start[block.index()] = sets.keep(live);
+            at_start[block.index()] = live;
             cfg.predecessors(block).iter().for_each(|&predecessor| pending.add(predecessor, block));
         }
     }

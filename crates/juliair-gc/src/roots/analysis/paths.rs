@@ -1,7 +1,6 @@
 //! Which blocks lie on which kinds of path.
 
 use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::ir::Kind;
 
 /// For each block, the first block of its cycles, reducible or not, if it lies on any.
 pub(crate) fn cycle_heads(cfg: &Cfg<'_>) -> Vec<Option<BlockId>> {
@@ -24,18 +23,6 @@ pub(crate) fn cycle_heads(cfg: &Cfg<'_>) -> Vec<Option<BlockId>> {
         }
     }
     heads
-}
-
-/// For each block, whether every path from it ends in `unreachable`, as those that throw do.
-pub(crate) fn blocks_that_never_return(cfg: &Cfg<'_>) -> Vec<bool> {
-    let mut never_returns = vec![false; cfg.len()];
-    for block in cfg.ids().rev() {
-        never_returns[block.index()] = match cfg.successors(block) {
-            [] => cfg.block(block).terminator().kind() == Kind::Unreachable,
-            successors => successors.iter().all(|successor| never_returns[successor.index()]),
-        };
-    }
-    never_returns
 }
 
 #[derive(Clone, Copy)]

@@ -29,7 +29,7 @@ use super::stack::StackRoots;
 ///       %second = call ptr addrspace(10) @make()
 ///       ret ptr addrspace(10) %first
 ///     }"#, "example")?;
-/// let plan = juliair_gc::inspect(&module, &Runtime::julia("1.12")?, |cx| {
+/// let plan = juliair_gc::pass::inspect(&module, &Runtime::julia("1.12")?, |cx| {
 ///     RootPlan::of(cx.module().function("first_of_two").unwrap(), cx).map(|plan| plan.unwrap().to_string())
 /// })?;
 /// assert!(plan.ends_with("%second = call ptr addrspace(10) @make()\n    keep %first\n"));

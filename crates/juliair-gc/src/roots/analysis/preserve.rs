@@ -8,7 +8,7 @@ use juliair_core::analysis::BlockId;
 
 use super::objects::ObjectId;
 use super::scan::{Event, Scan};
-use super::sets::{Set, Sets};
+use super::sets::{Draft, Set, Sets};
 use crate::contract::calls::is_required_tail_call;
 
 pub(crate) struct OpenRegions {
@@ -38,27 +38,32 @@ impl OpenRegions {
         for block in cfg.ids() {
             let predecessors = cfg.predecessors(block);
             let earlier = predecessors.iter().filter_map(|predecessor| at_end.get(predecessor.index()));
-            let mut open = earlier.fold(Set::EMPTY, |all, &set| sets.union(all, set));
+            let mut open = Draft::default();
+            earlier.for_each(|&set| sets.unite(&mut open, set));
             let later = || predecessors.iter().filter(|predecessor| predecessor.index() >= block.index());
-            if predecessors.len() > 1 && (!open.is_empty() || later().next().is_some()) {
+            if predecessors.len() > 1 && (!sets.keep(&open).is_empty() || later().next().is_some()) {
                 let dominators = cx.dominators(scan.function);
                 let dominator = dominators.immediate_dominator(cfg.block(block)).and_then(|found| cfg.id(found));
                 let dominating = dominator.map_or(Set::EMPTY, |dominator| at_end[dominator.index()]);
                 let is_reducible = later().all(|&latch| dominators.block_dominates(cfg.block(block), cfg.block(latch)));
-                open = if is_reducible { sets.intersection(open, dominating) } else { dominating };
+                if is_reducible {
+                    sets.intersect(&mut open, dominating);
+                } else {
+                    open = dominating.into();
+                }
             }
-            at_start.push(sets.keep(open));
+            at_start.push(sets.keep(&open));
             for event in scan.events(block) {
                 match *event {
-                    Event::BeginPreserve(region) => open = sets.with(open, region, true),
-                    Event::EndPreserve(region) => open = sets.with(open, region, false),
+                    Event::BeginPreserve(region) => sets.set(&mut open, region, true),
+                    Event::EndPreserve(region) => sets.set(&mut open, region, false),
                     // The function has returned by then, and so ended every region.
                     Event::Safepoint(index) if is_required_tail_call(scan.safepoints[index as usize].call.inst()) => {}
-                    Event::Safepoint(index) => self.at_safepoint[index as usize] = sets.keep(open),
+                    Event::Safepoint(index) => self.at_safepoint[index as usize] = sets.keep(&open),
                     _ => {}
                 }
             }
-            at_end.push(sets.keep(open));
+            at_end.push(sets.keep(&open));
         }
         for block in cfg.ids() {
             for &predecessor in cfg.predecessors(block) {

@@ -51,7 +51,7 @@ impl<'ir> GcObject<'ir> {
 ///       %field = getelementptr i8, ptr addrspace(11) %start, i64 8
 ///       ret ptr addrspace(11) %field
 ///     }"#, "example")?;
-/// let base = juliair_gc::inspect(&module, &Runtime::julia("1.12")?, |cx| {
+/// let base = juliair_gc::pass::inspect(&module, &Runtime::julia("1.12")?, |cx| {
 ///     let function = cx.module().function("field").unwrap();
 ///     let field = function.instructions().find(|inst| inst.is_named("field")).unwrap();
 ///     BasePointers::of(function).map(|bases| bases.object(field.value(), 0).unwrap().definition().name())
@@ -93,7 +93,7 @@ impl<'ir> BasePointers<'ir> {
 ///       %second = call ptr addrspace(10) @make()
 ///       ret ptr addrspace(10) %first
 ///     }"#, "example")?;
-/// juliair_gc::inspect(&module, &Runtime::julia("1.12")?, |cx| {
+/// juliair_gc::pass::inspect(&module, &Runtime::julia("1.12")?, |cx| {
 ///     let liveness = Liveness::of(cx.module().function("first_of_two").unwrap(), cx)?;
 ///     let counts: Vec<usize> = liveness.safepoints().map(|call| liveness.rooted_at(call).len()).collect();
 ///     assert_eq!(counts, [0, 1]);

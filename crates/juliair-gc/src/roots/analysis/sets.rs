@@ -20,12 +20,23 @@ impl Set {
     }
 }
 
+/// A set that is being built, whose newest nodes change in place. So it cannot be copied, and only
+/// [`Sets::keep`] gives a [`Set`] of it.
+#[derive(Default)]
+pub(crate) struct Draft(u64);
+
+impl From<Set> for Draft {
+    fn from(set: Set) -> Self {
+        Self(set.0)
+    }
+}
+
 /// The storage of sets with one universe.
 pub(crate) struct Sets {
     /// Node 0 is the empty one, and no other node is empty.
     nodes: Vec<[u64; FAN]>,
     height: u32,
-    /// Later nodes belong to the one set being built, and may change in place.
+    /// Later nodes belong to drafts.
     kept: usize,
 }
 
@@ -37,10 +48,10 @@ impl Sets {
         Self { nodes: if height == 0 { Vec::new() } else { vec![[0; FAN]] }, height, kept: 1 }
     }
 
-    /// Protects `set` from later changes. Call it on a set before storing it.
-    pub(crate) fn keep(&mut self, set: Set) -> Set {
+    /// What `draft` holds now. It may go on changing.
+    pub(crate) fn keep(&mut self, draft: &Draft) -> Set {
         self.kept = self.nodes.len();
-        set
+        Set(draft.0)
     }
 
     pub(crate) fn contains(&self, set: Set, member: u32) -> bool {
@@ -48,10 +59,17 @@ impl Sets {
         word & bit(member) != 0
     }
 
-    /// `set` with or without `member`.
     #[inline]
-    pub(crate) fn with(&mut self, set: Set, member: u32, is_member: bool) -> Set {
-        if self.contains(set, member) == is_member { set } else { Set(self.flip(set.0, self.height, member)) }
+    pub(crate) fn set(&mut self, draft: &mut Draft, member: u32, is_member: bool) {
+        if self.contains(Set(draft.0), member) != is_member {
+            draft.0 = self.flip(draft.0, self.height, member);
+        }
+    }
+
+    pub(crate) fn without(&mut self, set: Set, members: impl IntoIterator<Item = u32>) -> Set {
+        let mut draft = Draft::from(set);
+        members.into_iter().for_each(|member| self.set(&mut draft, member, false));
+        self.keep(&draft)
     }
 
     fn flip(&mut self, node: u64, level: u32, member: u32) -> u64 {
@@ -76,12 +94,19 @@ impl Sets {
         self.nodes.len() as u64 - 1
     }
 
-    pub(crate) fn union(&mut self, left: Set, right: Set) -> Set {
-        Set(self.combine::<true>(left.0, right.0, self.height))
+    pub(crate) fn unite(&mut self, draft: &mut Draft, other: Set) {
+        draft.0 = self.combine::<true>(draft.0, other.0, self.height);
     }
 
-    pub(crate) fn intersection(&mut self, left: Set, right: Set) -> Set {
-        Set(self.combine::<false>(left.0, right.0, self.height))
+    pub(crate) fn intersect(&mut self, draft: &mut Draft, other: Set) {
+        draft.0 = self.combine::<false>(draft.0, other.0, self.height);
+    }
+
+    /// The members that all of `sets` have; `None` if there is no set.
+    pub(crate) fn common(&mut self, mut sets: impl Iterator<Item = Set>) -> Option<Set> {
+        let mut draft = Draft::from(sets.next()?);
+        sets.for_each(|set| self.intersect(&mut draft, set));
+        Some(self.keep(&draft))
     }
 
     fn combine<const UNION: bool>(&mut self, left: u64, right: u64, level: u32) -> u64 {
@@ -171,19 +196,26 @@ mod tests {
                 (state >> 33) as usize % bound
             };
             for _ in 0..400 {
-                let (mut set, mut model) = history[random(history.len())].clone();
+                let (set, mut model) = history[random(history.len())].clone();
+                let mut set = Draft::from(set);
                 let (other, other_model) = &history[random(history.len())];
                 match random(3) {
-                    0 => (set, model) = (sets.union(set, *other), &model | other_model),
-                    1 => (set, model) = (sets.intersection(set, *other), &model & other_model),
+                    0 => {
+                        sets.unite(&mut set, *other);
+                        model = &model | other_model;
+                    }
+                    1 => {
+                        sets.intersect(&mut set, *other);
+                        model = &model & other_model;
+                    }
                     _ => {}
                 }
                 for _ in 0..random(12) {
                     let member = random(universe) as u32;
                     let is_member = model.insert(member) || !model.remove(&member);
-                    set = sets.with(set, member, is_member);
+                    sets.set(&mut set, member, is_member);
                 }
-                history.push((sets.keep(set), model));
+                history.push((sets.keep(&set), model));
             }
             for pair in history.windows(2) {
                 let mut difference = Vec::new();

@@ -31,10 +31,9 @@ impl Anticipation {
             let index = block.index();
             let counted =
                 cfg.successors(block).iter().filter(|next| never_returns[index] || !never_returns[next.index()]);
-            let common =
-                counted.filter_map(|next| at_start[next.index()]).reduce(|all, set| sets.intersection(all, set));
+            let common = sets.common(counted.filter_map(|next| at_start[next.index()]));
             let Some(common) = common.or(cfg.successors(block).is_empty().then_some(Set::EMPTY)) else { continue };
-            at_end[index] = sets.keep(common);
+            at_end[index] = common;
             if scan.safepoints_in(block).is_empty() {
                 let known = defined_before(scan, sets, block, common);
                 if !at_start[index].is_some_and(|old| sets.are_equal(old, known)) {
@@ -49,9 +48,9 @@ impl Anticipation {
 
 /// `objects` less those that `block` defines.
 fn defined_before(scan: &Scan<'_>, sets: &mut Sets, block: BlockId, objects: Set) -> Set {
-    let earlier = scan.events(block).iter().fold(objects, |set, event| match *event {
-        Event::Define(id) => sets.with(set, id.0, false),
-        _ => set,
+    let defined = scan.events(block).iter().filter_map(|event| match *event {
+        Event::Define(id) => Some(id.0),
+        _ => None,
     });
-    sets.keep(earlier)
+    sets.without(objects, defined)
 }

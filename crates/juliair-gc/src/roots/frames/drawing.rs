@@ -76,10 +76,14 @@ fn list(heading: &str, sets: &Sets, set: Set, describe: impl Fn(u32) -> String) 
     sets.each_not_in(set, Set::EMPTY, |id| {
         if ObjectId(id).is_defined() {
             count += 1;
-            items.extend((count <= MOST_LISTED).then(|| describe(id)));
+            if count <= MOST_LISTED {
+                items.push(describe(id));
+            }
         }
     });
-    items.extend((count > MOST_LISTED).then(|| format!("and {} more", count - MOST_LISTED)));
+    if count > MOST_LISTED {
+        items.push(format!("and {} more", count - MOST_LISTED));
+    }
     (count > 0).then(|| format!("  {heading}: {}", items.join(", ")))
 }
 

@@ -18,7 +18,6 @@ use super::updates::{SlotValue, Update, UpdateSite, plan_updates};
 use crate::contract::calls::is_required_tail_call;
 use crate::roots::analysis::RootPlan;
 use crate::roots::analysis::objects::{Address, ObjectId};
-use crate::roots::analysis::paths::blocks_that_never_return;
 use crate::roots::analysis::scan::Scan;
 use crate::roots::analysis::stack::StackRoots;
 use crate::roots::policy::Policy;
@@ -122,7 +121,7 @@ impl<'ir> FramePlan<'ir> {
         let clears = cx.has(Behaviour::CLEARS_DEAD_SLOTS);
         let (extent, updates);
         if policy.shrink_wraps {
-            let never_returns = blocks_that_never_return(&scan.cfg);
+            let never_returns = scan.cfg.blocks_that_never_return();
             let uses_memory = blocks_using(stack_roots, &zeroing, scan);
             extent = FrameExtent::narrowest(scan, &demand.at_safepoint, &uses_memory, &never_returns)?;
             let anticipated = Anticipation::new(scan, demand, &never_returns);

@@ -64,7 +64,8 @@ impl Slots {
             });
             demand.sets.each_not_in(demanded, previous, |id| match shared_slot(self, id) {
                 Some(slot) => assignment.occupy(slot),
-                None => newcomers.extend(self.of(ObjectId(id)).is_none().then_some(id as usize)),
+                None if self.of(ObjectId(id)).is_none() => newcomers.push(id as usize),
+                None => {}
             });
             for id in newcomers.drain(..).rev() {
                 self.of_object[id] = self.pinned + assignment.book(runs.get(id));

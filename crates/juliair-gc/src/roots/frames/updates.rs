@@ -12,7 +12,7 @@ use crate::contract::calls::is_required_tail_call;
 use crate::roots::analysis::demand::Demand;
 use crate::roots::analysis::objects::ObjectId;
 use crate::roots::analysis::scan::Scan;
-use crate::roots::analysis::sets::{Set, Sets};
+use crate::roots::analysis::sets::{Draft, Set, Sets};
 
 #[derive(Clone, Copy)]
 pub(crate) enum UpdateSite<'ir> {
@@ -166,14 +166,19 @@ impl<'ir> SlotFlow<'_, 'ir> {
     fn stored_at_end(&mut self, block: BlockId, at_start: Set) -> Set {
         let stored = self.scan.safepoints_in(block).last().map_or(at_start, |index| self.demanded[index]);
         let early = self.stored_early(block);
-        let all = self.sets.union(stored, early);
+        let mut all = Draft::from(stored);
+        self.sets.unite(&mut all, early);
+        let all = self.sets.keep(&all);
         if self.sets.are_equal(all, stored) {
             return stored;
         }
         let mut evicted = Vec::new();
-        self.each_left_behind(stored, early, |id, _, is_overwritten| evicted.extend(is_overwritten.then_some(id)));
-        let remaining = evicted.into_iter().fold(all, |set, id| self.sets.with(set, id, false));
-        self.sets.keep(remaining)
+        self.each_left_behind(stored, early, |id, _, is_overwritten| {
+            if is_overwritten {
+                evicted.push(id);
+            }
+        });
+        self.sets.without(all, evicted)
     }
 
     fn stored_at_block_starts(&mut self) -> Vec<Set> {
@@ -193,8 +198,8 @@ impl<'ir> SlotFlow<'_, 'ir> {
             let known = cfg.predecessors(block).iter();
             let known =
                 known.filter_map(|from| if has_frame[from.index()] { at_end[from.index()] } else { Some(pushed) });
-            let stored = known.reduce(|all, set| self.sets.intersection(all, set)).unwrap_or_default();
-            at_start[index] = self.sets.keep(stored);
+            let stored = self.sets.common(known).unwrap_or_default();
+            at_start[index] = stored;
             if self.scan.safepoints_in(block).is_empty() {
                 let stored = self.stored_at_end(block, stored);
                 if !at_end[index].is_some_and(|old| self.sets.are_equal(old, stored)) {

@@ -60,7 +60,9 @@ pub(crate) fn lower<'ir>(call: Call<'ir>, intrinsic: Intrinsic, array: Option<Va
         at.store(call.operand(leading + position), address, module.pointer_size(0).into());
     }
     let mut arguments = List::from_slice(&[call.operand(leading - 1), array, index.constant(count.into())]);
-    arguments.extend((intrinsic == Intrinsic::Call2).then(|| call.operand(1)));
+    if intrinsic == Intrinsic::Call2 {
+        arguments.push(call.operand(1));
+    }
     let signature = call.ty().function(&arguments.iter().map(|argument| argument.ty()).collect::<List<_>>(), false);
     let target = call.operand(0);
     let lowered = at.call_like(call, signature, target, &arguments, is_foreign);

@@ -109,7 +109,9 @@ impl<'ir> Expansions<'ir> {
             match call.intrinsic() {
                 Some(barrier) if barrier.is_write_barrier() => {
                     let is_parent = |new: Call<'ir>| new.block() == call.block() && new.value() == call.operand(0);
-                    sites.on_new_parents.extend((is_generational && newest.is_some_and(is_parent)).then_some(call));
+                    if is_generational && newest.is_some_and(is_parent) {
+                        sites.on_new_parents.insert(call);
+                    }
                     sites.intrinsics.push((call, barrier));
                 }
                 Some(intrinsic @ (Intrinsic::GcAllocObj | Intrinsic::Safepoint)) => {
@@ -125,7 +127,9 @@ impl<'ir> Expansions<'ir> {
                 _ if is_leaf(function) && !returns_twice(call) => sites.vouched_for.push(call),
                 _ => {
                     newest = None;
-                    sites.understated.extend((call.memory_effects() != MemoryEffects::all()).then_some(call));
+                    if call.memory_effects() != MemoryEffects::all() {
+                        sites.understated.push(call);
+                    }
                 }
             }
         }

@@ -184,7 +184,9 @@ impl<'ir> Allocators<'ir> {
             _ => !self.omits_tag,
         };
         let mut of_function: List<Attribute<'ir>> = List::new();
-        of_function.extend(counts_tag.then(|| module.alloc_size_attribute(allocation.size_parameter())));
+        if counts_tag {
+            of_function.push(module.alloc_size_attribute(allocation.size_parameter()));
+        }
         if self.dialect.has(Behaviour::DESCRIBES_ALLOCATORS) {
             of_function.extend([
                 module.attribute(Attr::NoUnwind),

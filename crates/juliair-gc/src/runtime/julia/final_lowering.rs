@@ -20,7 +20,7 @@ use super::frame::{FrameEmitter, root_count};
 /// use juliair_gc::{FinalLowerGc, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, r#"
+/// let module = juliair_gc::parse_module(&context, r#"
 ///     target triple = "x86_64-unknown-linux-gnu"
 ///     declare ptr addrspace(10) @julia.gc_alloc_bytes(ptr, i64, i64)
 ///     define ptr addrspace(10) @make(ptr %thread, i64 %tag) {

@@ -10,14 +10,14 @@ mod rebuild;
 mod safe_point;
 mod web;
 
-use std::rc::Rc;
-
 use juliair_core::ir::{Block, Function, HandleMap, HandleSet, Inst};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo, RemarkKind};
 
-use self::safe_point::SafePoints;
+use self::placement::{Paths, Placer};
+use self::rebuild::Rebuilder;
 use self::web::Web;
-use super::{Optimiser, REMARKS};
+use super::rewrite::Rewriter;
+use super::{REMARKS, optimise};
 use crate::escape::allocation::Allocation;
 
 /// Does what [`AllocOpt`](super::AllocOpt) does with exact fields, and also allocates an object
@@ -29,7 +29,7 @@ use crate::escape::allocation::Allocation;
 /// use juliair_gc::{PassManager, Runtime, SinkAllocs};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, "
+/// let module = juliair_gc::parse_module(&context, "
 ///     declare ptr addrspace(10) @julia.gc_alloc_obj(ptr, i64, ptr addrspace(10))
 ///     declare void @throw(ptr addrspace(10)) noreturn
 ///     define void @check(ptr %task, ptr addrspace(10) %type, i64 %index, i1 %valid) {
@@ -61,77 +61,52 @@ impl Pass for SinkAllocs {
 
 impl FunctionPass for SinkAllocs {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        let allocations = Allocation::all_in(function, cx)?;
-        if allocations.is_empty() {
-            return Ok(Changed::Nothing);
-        }
-        let mut optimiser = Optimiser::new(function, cx, true);
-        optimiser.sinker = Some(Sinker::default());
-        Ok(optimiser.run(allocations))
+        optimise(function, true, Some(Sinker::default()), cx)
     }
 }
 
 /// What sinking remembers about one function.
 #[derive(Default)]
 pub(super) struct Sinker<'ir> {
-    /// Names whose web was tried as a whole.
-    tried: HandleSet<Inst<'ir>>,
     /// The allocations that sinking made, which are as late as they can be.
     settled: HandleSet<Inst<'ir>>,
-    /// For each block, whether every path from it throws.
-    doomed: Vec<bool>,
     /// The last phi of each block that has been given some. LLVM would pass all the others to find it.
     last_phis: HandleMap<Block<'ir>, Inst<'ir>>,
-    safe_points: Option<Rc<SafePoints<'ir>>>,
+    paths: Paths<'ir>,
 }
 
 impl<'ir> Sinker<'ir> {
-    /// Lets an allocation's web be tried again, now that a store of it has gone.
-    pub(super) fn reconsider(&mut self, allocation: Inst<'ir>) {
-        self.tried.remove(&allocation);
-    }
-}
-
-impl<'ir> Optimiser<'_, 'ir> {
-    fn sinker(&mut self) -> &mut Sinker<'ir> {
-        self.sinker.get_or_insert_default()
-    }
-
-    fn safe_points(&mut self) -> Rc<SafePoints<'ir>> {
-        let (function, cx) = (self.function, self.cx);
-        Rc::clone(self.sinker().safe_points.get_or_insert_with(|| Rc::new(SafePoints::new(function, cx))))
-    }
-
     /// Replaces the allocation, with its web if that works, and says whether it did.
-    pub(super) fn sink(&mut self, allocation: Allocation<'ir>) -> bool {
+    pub(super) fn sink(&mut self, allocation: Allocation<'ir>, rewriter: &mut Rewriter<'_, 'ir>) -> bool {
         let call = allocation.call.inst();
-        if allocation.is_memory || self.sinker().settled.contains(&call) {
+        if allocation.is_memory || self.settled.contains(&call) {
             return false;
         }
-        let Some(alone) = Web::alone(allocation, self) else { return false };
-        let whole =
-            if alone.has_merges() && self.sinker().tried.insert(call) { Web::around(allocation, self) } else { None };
+        let Some(alone) = Web::alone(allocation, &mut rewriter.facts) else { return false };
+        let tried = &mut rewriter.worklist.tried_webs;
+        let is_new_web = alone.has_merges() && tried.insert(call);
+        let whole = if is_new_web { Web::around(allocation, tried, &mut rewriter.facts) } else { None };
         for mut web in whole.into_iter().chain([alone]) {
-            if let Some(layout) = self.place(&mut web) {
-                self.report(&web);
-                self.room.take(layout.slot_bytes() * web.names.len() as u64);
-                self.rebuild(&web, &layout);
+            if let Some(layout) = (Placer { facts: &mut rewriter.facts, paths: &self.paths }).place(&mut web) {
+                report(&web, rewriter.cx);
+                rewriter.facts.room.take(layout.slot_bytes() * web.names.len() as u64);
+                Rebuilder { rewriter, sinker: self }.rebuild(&web, &layout);
                 return true;
             }
         }
         false
     }
+}
 
-    fn report(&self, web: &Web<'ir>) {
-        let places = web.names.iter().map(|name| name.places.len()).sum::<usize>();
-        for allocation in web.allocations() {
-            self.cx.count(if places == 0 { "allocations dissolved" } else { "allocations sunk" }, 1);
-            self.cx.remark(RemarkKind::Passed, REMARKS, "Sunk Allocation", allocation.call.inst(), |remark| {
-                remark
-                    .text("GC allocation replaced by its fields, and rebuilt in ")
-                    .field("Places", places.to_string())
-                    .text(" places")
-            });
-        }
+fn report<'ir>(web: &Web<'ir>, cx: &PassContext<'ir>) {
+    let places = web.names.iter().map(|name| name.places.len()).sum::<usize>();
+    for allocation in web.allocations() {
+        cx.count(if places == 0 { "allocations dissolved" } else { "allocations sunk" }, 1);
+        cx.remark(RemarkKind::Passed, REMARKS, "Sunk Allocation", allocation.call.inst(), |remark| {
+            remark
+                .text("GC allocation replaced by its fields, and rebuilt in ")
+                .field("Places", places.to_string())
+                .text(" places")
+        });
     }
 }

@@ -4,16 +4,18 @@
 //! is then dominated, and the block does not run twice for one object. The search starts at each
 //! escape and climbs the dominator tree until that holds.
 
+use std::cell::OnceCell;
+
 use juliair_core::analysis::BlockId;
 use juliair_core::ir::{HandleSet, Inst, Kind, List};
 
 use super::rebuild::merged_type;
+use super::safe_point::SafePoints;
 use super::web::{Name, Need, Web, point_of};
-use crate::escape::alloc_opt::Optimiser;
+use crate::escape::alloc_opt::facts::Facts;
 use crate::escape::analysis::{Role, Site};
 use crate::escape::dominance::Dominance;
 use crate::escape::fields::{Layout, covered_range};
-use crate::escape::handlers::StackLimits;
 use crate::escape::order::Position;
 
 /// Each place repeats the allocation and its stores.
@@ -34,7 +36,27 @@ impl UseReach {
     }
 }
 
-impl<'ir> Optimiser<'_, 'ir> {
+/// What placing learns of a function's paths, when it first needs to.
+#[derive(Default)]
+pub(super) struct Paths<'ir> {
+    never_returns: OnceCell<Vec<bool>>,
+    safe_points: OnceCell<SafePoints<'ir>>,
+}
+
+pub(super) struct Placer<'p, 'a, 'ir> {
+    pub(super) facts: &'p mut Facts<'a, 'ir>,
+    pub(super) paths: &'p Paths<'ir>,
+}
+
+impl<'p, 'ir> Placer<'p, '_, 'ir> {
+    fn never_returns(&self, dominance: &Dominance<'ir>) -> &'p [bool] {
+        self.paths.never_returns.get_or_init(|| dominance.cfg.blocks_that_never_return())
+    }
+
+    fn safe_points(&self) -> &'p SafePoints<'ir> {
+        self.paths.safe_points.get_or_init(|| SafePoints::new(self.facts.function, self.facts.cx))
+    }
+
     /// Fills in each name's places, and returns the layout of the slots, if the web is to be replaced.
     pub(super) fn place(&mut self, web: &mut Web<'ir>) -> Option<Layout<'ir>> {
         let escapes_at_once = |name: &Name<'ir>| {
@@ -44,10 +66,7 @@ impl<'ir> Optimiser<'_, 'ir> {
         if web.names.iter().any(escapes_at_once) || web.needs_object() && !can_be_rebuilt(web) {
             return None;
         }
-        let dominance = self.dominance();
-        if self.sinker().doomed.is_empty() {
-            self.sinker().doomed = doomed_blocks(&dominance);
-        }
+        let dominance = self.facts.dominance();
         let (mut is_shared, mut saves_a_path) = (false, false);
         for name in &mut web.names {
             let live = self.liveness(name, &dominance)?;
@@ -70,12 +89,12 @@ impl<'ir> Optimiser<'_, 'ir> {
         let is_worthwhile =
             places.is_empty() || places.len() <= MOST_PLACES && (after < before || after == before && saves_a_path);
         let layout = self.lay_out(web).filter(|_| is_worthwhile)?;
-        let fits = self.room.fits(layout.slot_bytes() * web.names.len() as u64, self.function);
+        let fits = self.facts.room.fits(layout.slot_bytes() * web.names.len() as u64, self.facts.function);
         (fits && (places.is_empty() || !self.safe_points().pins_allocations)).then_some(layout)
     }
 
     fn may_return_from(&mut self, inst: Inst<'ir>, dominance: &Dominance<'ir>) -> bool {
-        dominance.cfg.id(inst.block()).is_some_and(|block| !self.sinker().doomed[block.index()])
+        dominance.cfg.id(inst.block()).is_some_and(|block| !self.never_returns(dominance)[block.index()])
     }
 
     /// `None` if the name or a use is unreachable, or it lives across a call that returns twice.
@@ -96,16 +115,15 @@ impl<'ir> Optimiser<'_, 'ir> {
         }
         let mut next = 0;
         while let Some(&block) = live.blocks.get(next) {
-            self.budget.spend(cfg.predecessors(block).len() + cfg.successors(block).len())?;
+            self.facts.budget.spend(cfg.predecessors(block).len() + cfg.successors(block).len())?;
             cfg.predecessors(block).iter().for_each(|&predecessor| add(&mut live, predecessor));
             next += 1;
         }
-        let start = self.order.position(name.definition);
-        let limits = self.limits.get_or_insert_with(|| StackLimits::of(self.function));
+        let start = self.facts.order.position(name.definition);
+        let (limits, order) = self.facts.limits_and_order();
         let mut ranges = live.blocks.iter().map(|&block| (block, Position::START)).chain([(live.home, start)]);
         let crosses_handler = limits.returns_twice()
-            && ranges
-                .any(|(block, from)| limits.returns_twice_in(cfg.block(block), from..Position::END, &mut self.order));
+            && ranges.any(|(block, from)| limits.returns_twice_in(cfg.block(block), from..Position::END, order));
         (!crosses_handler).then_some(live)
     }
 
@@ -119,12 +137,13 @@ impl<'ir> Optimiser<'_, 'ir> {
                 let edge = (point_of(merge), block);
                 live.at_start.contains(&block) || edges.insert((edge, Some(merge.inst))) && !edges.insert((edge, None))
             } else {
-                self.budget.spend(name.needs.len())?;
-                let position = self.order.position(merge.inst);
+                self.facts.budget.spend(name.needs.len())?;
+                let position = self.facts.order.position(merge.inst);
                 let mut uses = name.uses.sites.iter().zip(&name.needs).filter(|&(_, &need)| need != Need::Nothing);
                 live.at_end(block, dominance)
                     || uses.any(|(site, _)| {
-                        point_of(site).block() == merge.inst.block() && self.order.position(point_of(site)) > position
+                        point_of(site).block() == merge.inst.block()
+                            && self.facts.order.position(point_of(site)) > position
                     })
             };
             if is_used_later {
@@ -139,9 +158,11 @@ impl<'ir> Optimiser<'_, 'ir> {
         web.names.iter().all(|name| {
             let home = name.definition.block();
             let merges = name.sites_that_need(Need::Merge).map(point_of).filter(|point| point.block() == home);
-            let first_merge = merges.map(|point| self.order.position(point)).min().unwrap_or(Position::END);
+            let first_merge = merges.map(|point| self.facts.order.position(point)).min().unwrap_or(Position::END);
             name.uses.sites.iter().filter(|site| site.writes()).all(|write| {
-                name.allocation.is_some() && write.inst.block() == home && self.order.position(write.inst) < first_merge
+                name.allocation.is_some()
+                    && write.inst.block() == home
+                    && self.facts.order.position(write.inst) < first_merge
             })
         })
     }
@@ -153,11 +174,11 @@ impl<'ir> Optimiser<'_, 'ir> {
         dominance: &Dominance<'ir>,
     ) -> Option<List<Inst<'ir>>> {
         let mut places: List<Inst<'ir>> = List::new();
-        let dominators = self.cx.dominators(self.function);
+        let dominators = self.facts.cx.dominators(self.facts.function);
         for escape in name.sites_that_need(Need::Object).map(point_of) {
-            if !places.iter().any(|&place| place == escape || self.order.dominates(place, escape, dominators)) {
+            if !places.iter().any(|&place| place == escape || self.facts.order.dominates(place, escape, dominators)) {
                 let new = self.latest_place(name, escape, live, dominance)?;
-                places.retain(|&mut old| !self.order.dominates(new, old, dominators));
+                places.retain(|&mut old| !self.facts.order.dominates(new, old, dominators));
                 places.push(new);
                 (places.len() <= 4 * MOST_PLACES).then_some(())?;
             }
@@ -170,12 +191,12 @@ impl<'ir> Optimiser<'_, 'ir> {
             for place in returning {
                 let block = dominance.cfg.id(place.block())?;
                 while !dominance.dominates(common, block) {
-                    self.budget.spend(1)?;
+                    self.facts.budget.spend(1)?;
                     common = dominance.parent(common);
                 }
             }
             let new = self.latest_place(name, dominance.cfg.block(common).terminator(), live, dominance)?;
-            places.retain(|&mut old| !self.order.dominates(new, old, dominators));
+            places.retain(|&mut old| !self.facts.order.dominates(new, old, dominators));
             places.push(new);
         }
         Some(places)
@@ -195,12 +216,12 @@ impl<'ir> Optimiser<'_, 'ir> {
                 return name
                     .allocation
                     .is_none()
-                    .then(|| safe_points.latest(limit, name.definition, &mut self.budget))?;
+                    .then(|| safe_points.latest(limit, name.definition, &mut self.facts.budget))?;
             }
             let frontier = dominance.frontier(block);
-            self.budget.spend(1 + frontier.len())?;
+            self.facts.budget.spend(1 + frontier.len())?;
             if !frontier.iter().any(|join| live.at_start.contains(join))
-                && let Some(place) = safe_points.latest(limit, name.definition, &mut self.budget)
+                && let Some(place) = safe_points.latest(limit, name.definition, &mut self.facts.budget)
             {
                 return Some(place);
             }
@@ -210,10 +231,10 @@ impl<'ir> Optimiser<'_, 'ir> {
 
     /// `None` if a merge would be given a rebuilt object.
     fn assign_sites(&mut self, name: &mut Name<'ir>) -> Option<()> {
-        let dominators = self.cx.dominators(self.function);
+        let dominators = self.facts.cx.dominators(self.facts.function);
         let mut place_of = |site: &Site<'ir>| {
             let point = point_of(site);
-            name.places.iter().position(|&place| place == point || self.order.dominates(place, point, dominators))
+            name.places.iter().position(|&place| place == point || self.facts.order.dominates(place, point, dominators))
         };
         name.served_by = name.uses.sites.iter().map(&mut place_of).collect();
         name.needs
@@ -233,23 +254,23 @@ impl<'ir> Optimiser<'_, 'ir> {
         let builds_above = |block: BlockId| {
             name.places.iter().any(|place| cfg.id(place.block()).is_some_and(|place| dominance.dominates(place, block)))
         };
-        let doomed = &self.sinker().doomed;
+        let never_returns = self.never_returns(dominance);
         live.blocks
             .iter()
             .copied()
             .chain([live.home])
-            .filter(|&block| !doomed[block.index()] && !builds_above(block))
+            .filter(|&block| !never_returns[block.index()] && !builds_above(block))
             .any(|block| {
                 let successors = cfg.successors(block);
                 successors.is_empty()
-                    || successors
-                        .iter()
-                        .any(|&next| !live.at_start.contains(&next) && !doomed[next.index()] && !passes_on(block, next))
+                    || successors.iter().any(|&next| {
+                        !live.at_start.contains(&next) && !never_returns[next.index()] && !passes_on(block, next)
+                    })
             })
     }
 
     fn lay_out(&self, web: &Web<'ir>) -> Option<Layout<'ir>> {
-        let module = self.cx.module();
+        let module = self.facts.cx.module();
         let sites = web.names.iter().flat_map(Name::slot_sites);
         let mut layout = Layout::of(sites.clone(), module, true);
         sites
@@ -279,17 +300,4 @@ fn can_be_rebuilt(web: &Web<'_>) -> bool {
                 && other_contents == contents
                 && call.bundle_count() + model.bundle_count() == 0
         })
-}
-
-/// For each block, whether every path from it ends in `unreachable`.
-fn doomed_blocks(dominance: &Dominance<'_>) -> Vec<bool> {
-    let cfg = &dominance.cfg;
-    let mut doomed = vec![false; cfg.len()];
-    for block in cfg.ids().rev() {
-        doomed[block.index()] = match cfg.successors(block) {
-            [] => cfg.block(block).terminator().kind() == Kind::Unreachable,
-            successors => successors.iter().all(|next| doomed[next.index()]),
-        };
-    }
-    doomed
 }

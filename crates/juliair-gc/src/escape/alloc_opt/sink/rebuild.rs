@@ -3,9 +3,9 @@
 use juliair_core::dialect::address_space;
 use juliair_core::ir::{Block, Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Module, Ordering, Type, Value};
 
+use super::Sinker;
 use super::web::{Name, Need, Web};
-use crate::escape::alloc_opt::Optimiser;
-use crate::escape::alloc_opt::rewrite::erase_derived_pointers;
+use crate::escape::alloc_opt::rewrite::{Rewriter, erase_derived_pointers};
 use crate::escape::alloc_opt::slots::{Slot, kept_alignment};
 use crate::escape::alloc_opt::stack::{bytes_type, prologue};
 use crate::escape::allocation::{Allocation, Contents};
@@ -33,13 +33,13 @@ fn keeps_every_bit<'ir>(ty: Type<'ir>, module: Module<'ir>) -> bool {
 }
 
 /// What stands for the object of one name.
-struct State<'ir> {
+struct StandIn<'ir> {
     slots: List<Slot<'ir>>,
     /// The slots of [`VARYING_OPERANDS`].
     operands: [Inst<'ir>; 2],
 }
 
-impl<'ir> State<'ir> {
+impl<'ir> StandIn<'ir> {
     fn allocas(&self) -> impl Iterator<Item = (Inst<'ir>, Type<'ir>)> {
         let all = self.slots.iter().map(|slot| slot.alloca).chain(self.operands);
         all.filter_map(|alloca| Some((alloca, alloca.allocated_type()?)))
@@ -51,60 +51,66 @@ impl<'ir> State<'ir> {
     }
 }
 
-impl<'ir> Optimiser<'_, 'ir> {
+pub(super) struct Rebuilder<'r, 'a, 'ir> {
+    pub(super) rewriter: &'r mut Rewriter<'a, 'ir>,
+    pub(super) sinker: &'r mut Sinker<'ir>,
+}
+
+impl<'ir> Rebuilder<'_, '_, 'ir> {
     pub(super) fn rebuild(&mut self, web: &Web<'ir>, layout: &Layout<'ir>) {
         let Some(model) = web.allocations().next() else { return };
-        let states: Vec<State<'ir>> = web.names.iter().map(|_| self.add_state(model, layout)).collect();
+        let stand_ins: Vec<StandIn<'ir>> = web.names.iter().map(|_| self.add_stand_in(model, layout)).collect();
         // These come first, as a store into one name's slots may be where another name escapes.
-        for (name, state) in web.names.iter().zip(&states) {
-            self.serve_escapes(name, state, model);
+        for (name, stand_in) in web.names.iter().zip(&stand_ins) {
+            self.serve_escapes(name, stand_in, model);
         }
         // The name that each operand of a merge stands for.
         let mut sources = HandleMap::default();
-        for (name, state) in web.names.iter().zip(&states) {
-            sources.extend(name.sites_that_need(Need::Merge).map(|site| ((site.inst, site.operand), state)));
+        for (name, stand_in) in web.names.iter().zip(&stand_ins) {
+            sources.extend(name.sites_that_need(Need::Merge).map(|site| ((site.inst, site.operand), stand_in)));
         }
-        for (name, state) in web.names.iter().zip(&states) {
+        for (name, stand_in) in web.names.iter().zip(&stand_ins) {
             match name.allocation {
-                Some(allocation) => start_with_allocation(allocation, state),
-                None => start_with_merge(name.definition, state, &mut self.sinker().last_phis, |operand| {
+                Some(allocation) => start_with_allocation(allocation, stand_in),
+                None => start_with_merge(name.definition, stand_in, &mut self.sinker.last_phis, |operand| {
                     sources.get(&(name.definition, operand)).copied()
                 }),
             }
         }
-        for (name, state) in web.names.iter().zip(&states) {
-            self.serve_from_slots(name, state, model);
+        for (name, stand_in) in web.names.iter().zip(&stand_ins) {
+            self.serve_from_slots(name, stand_in, model);
         }
-        let dominance = self.dominance();
-        for (name, state) in web.names.iter().zip(&states) {
-            for (alloca, _) in state.allocas().filter(|&(alloca, ty)| is_promotable(alloca, ty)) {
-                dominance.promote(alloca, name.definition.block(), &mut self.order, self.cx);
+        let dominance = self.rewriter.facts.dominance();
+        for (name, stand_in) in web.names.iter().zip(&stand_ins) {
+            for (alloca, _) in stand_in.allocas().filter(|&(alloca, ty)| is_promotable(alloca, ty)) {
+                dominance.promote(alloca, name.definition.block(), &mut self.rewriter.facts.order, self.rewriter.cx);
             }
         }
         for name in &web.names {
             let unserved = name.uses.sites.iter().zip(&name.served_by).filter(|(_, place)| place.is_none());
-            erase_derived_pointers(unserved.map(|(site, _)| site), self.cx);
+            erase_derived_pointers(unserved.map(|(site, _)| site), self.rewriter.cx);
             match name.allocation {
-                Some(_) => drop(self.replaced.insert(name.definition)),
-                None => self.cx.erase(name.definition),
+                Some(_) => drop(self.rewriter.replaced.insert(name.definition)),
+                None => self.rewriter.cx.erase(name.definition),
             }
         }
     }
 
-    fn add_state(&self, model: Allocation<'ir>, layout: &Layout<'ir>) -> State<'ir> {
-        let prologue = prologue(self.function);
+    fn add_stand_in(&self, model: Allocation<'ir>, layout: &Layout<'ir>) -> StandIn<'ir> {
+        let prologue = prologue(self.rewriter.facts.function);
         let slot = |&field: &Field<'ir>| {
-            let ty = merged_type(&field, self.cx.module()).unwrap_or_else(|| bytes_type(field.size(), self.cx));
+            let ty = merged_type(&field, self.rewriter.cx.module())
+                .unwrap_or_else(|| bytes_type(field.size(), self.rewriter.cx));
             Slot { field, alloca: prologue.alloca(ty, None), ty }
         };
         let operands = VARYING_OPERANDS.map(|index| prologue.alloca(model.call.operand(index).ty(), None));
-        State { slots: layout.fields().map(slot).collect(), operands }
+        StandIn { slots: layout.fields().map(slot).collect(), operands }
     }
 
     /// Builds the name's objects, and gives them to the uses that they dominate.
-    fn serve_escapes(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>) {
+    fn serve_escapes(&mut self, name: &Name<'ir>, stand_in: &StandIn<'ir>, model: Allocation<'ir>) {
         let objects: List<Value<'ir>> =
-            name.places.iter().map(|&place| self.build(name, state, model, place)).collect();
+            name.places.iter().map(|&place| self.build(name, stand_in, model, place)).collect();
         let mut derived = HandleMap::default();
         for (site, &served_by) in name.uses.sites.iter().zip(&name.served_by) {
             if let Some(place) = served_by
@@ -116,28 +122,36 @@ impl<'ir> Optimiser<'_, 'ir> {
         }
     }
 
-    fn serve_from_slots(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>) {
+    fn serve_from_slots(&mut self, name: &Name<'ir>, stand_in: &StandIn<'ir>, model: Allocation<'ir>) {
         for (site, _) in name.uses.sites.iter().zip(&name.served_by).filter(|(_, place)| place.is_none()) {
             match site.role {
                 _ if site.inst.is_erased() => {}
-                Role::Load | Role::Store | Role::Fill | Role::Transfer => self.redirect(site, &state.slots, |_| false),
-                Role::Typeof => self.detach(site, state.operand(1, Builder::before(site.inst))),
-                _ => self.detach(site, model.tag()),
+                Role::Load | Role::Store | Role::Fill | Role::Transfer => {
+                    self.rewriter.redirect(site, &stand_in.slots, |_| false)
+                }
+                Role::Typeof => self.rewriter.detach(site, stand_in.operand(1, Builder::before(site.inst))),
+                _ => self.rewriter.detach(site, model.tag()),
             }
         }
     }
 
     /// A new object before `place`, with the fields that the slots have there.
-    fn build(&mut self, name: &Name<'ir>, state: &State<'ir>, model: Allocation<'ir>, place: Inst<'ir>) -> Value<'ir> {
-        let (module, original) = (self.cx.module(), name.allocation.unwrap_or(model).call);
+    fn build(
+        &mut self,
+        name: &Name<'ir>,
+        stand_in: &StandIn<'ir>,
+        model: Allocation<'ir>,
+        place: Inst<'ir>,
+    ) -> Value<'ir> {
+        let (module, original) = (self.rewriter.cx.module(), name.allocation.unwrap_or(model).call);
         let here = Builder::before(place).with_location(original.location());
-        let operands = [0, 1].map(|index| state.operand(index, here));
+        let operands = [0, 1].map(|index| stand_in.operand(index, here));
         let object = here.copy(original.inst());
         VARYING_OPERANDS.into_iter().zip(operands).for_each(|(index, operand)| object.set_operand(index, operand));
         object.take_name(original.value());
         let start = here.to_address_space(object.value(), address_space::DERIVED);
         let object_alignment = model.alignment().max(module.pointer_size(0).into());
-        for Slot { field, alloca, ty } in &state.slots {
+        for Slot { field, alloca, ty } in &stand_in.slots {
             let address = if field.start == 0 { start } else { here.offset_bytes(start, field.start.into()) };
             let alignment = kept_alignment(field.start, object_alignment);
             if merged_type(field, module).is_some() {
@@ -152,19 +166,20 @@ impl<'ir> Optimiser<'_, 'ir> {
             }
         }
         // Its own uses may let it live on the stack, though the others did not.
-        self.sinker().settled.insert(object);
-        self.released.extend(object.as_call().map(|call| Allocation { call, is_memory: false }));
+        self.sinker.settled.insert(object);
+        let call = object.as_call().expect("it is a copy of a call");
+        self.rewriter.worklist.add(Allocation { call, is_memory: false });
         here.to_address_space(object.value(), name.definition.ty().address_space().unwrap_or_default())
     }
 }
 
-fn start_with_allocation<'ir>(allocation: Allocation<'ir>, state: &State<'ir>) {
+fn start_with_allocation<'ir>(allocation: Allocation<'ir>, stand_in: &StandIn<'ir>) {
     let here = Builder::before(allocation.call.inst());
     let module = here.module();
-    for (index, alloca) in VARYING_OPERANDS.into_iter().zip(state.operands) {
+    for (index, alloca) in VARYING_OPERANDS.into_iter().zip(stand_in.operands) {
         here.store(allocation.call.operand(index), alloca.value(), 0);
     }
-    for slot in &state.slots {
+    for slot in &stand_in.slots {
         let is_undefined = allocation.contents() == Contents::Uninitialised && !slot.field.has_reference;
         if merged_type(&slot.field, module).is_some() {
             here.store(if is_undefined { slot.ty.undef() } else { slot.ty.null() }, slot.alloca.value(), 0);
@@ -177,15 +192,15 @@ fn start_with_allocation<'ir>(allocation: Allocation<'ir>, state: &State<'ir>) {
 /// Merges each slot as the pointer was merged. `source` is `None` for an undefined operand.
 fn start_with_merge<'a, 'ir: 'a>(
     merge: Inst<'ir>,
-    state: &State<'ir>,
+    stand_in: &StandIn<'ir>,
     last_phis: &mut HandleMap<Block<'ir>, Inst<'ir>>,
-    source: impl Fn(u32) -> Option<&'a State<'ir>>,
+    source: impl Fn(u32) -> Option<&'a StandIn<'ir>>,
 ) {
     // All slots are read before any is written, since a merge may be its own operand.
     let read = |operand: u32, here: Builder<'ir>| -> List<Value<'ir>> {
         match source(operand) {
             Some(source) => source.allocas().map(|(alloca, ty)| here.load(ty, alloca.value(), 0).value()).collect(),
-            None => state.allocas().map(|(_, ty)| ty.null()).collect(),
+            None => stand_in.allocas().map(|(_, ty)| ty.null()).collect(),
         }
     };
     let (values, after): (List<Value<'ir>>, _) = match merge.as_phi() {
@@ -195,7 +210,7 @@ fn start_with_merge<'a, 'ir: 'a>(
             let mut following = std::iter::successors(Some(from), |inst| inst.next());
             let first = following.find(|inst| inst.kind() != Kind::Phi).expect("a block has a terminator");
             let phis: List<_> =
-                state.allocas().map(|(_, ty)| Builder::before(first).with_location(None).phi(ty)).collect();
+                stand_in.allocas().map(|(_, ty)| Builder::before(first).with_location(None).phi(ty)).collect();
             *last = first.previous().expect("there are phis");
             let mut read_in = HandleMap::default();
             for (operand, (_, from)) in (0..).zip(pointer.incoming()) {
@@ -215,7 +230,7 @@ fn start_with_merge<'a, 'ir: 'a>(
             )
         }
     };
-    for ((alloca, _), value) in state.allocas().zip(values) {
+    for ((alloca, _), value) in stand_in.allocas().zip(values) {
         after.store(value, alloca.value(), 0);
     }
 }

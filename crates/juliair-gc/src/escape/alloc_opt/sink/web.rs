@@ -4,8 +4,8 @@
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{HandleSet, Inst, Kind, List, Module, Value};
 
+use crate::escape::alloc_opt::facts::{Facts, STEPS_PER_USE};
 use crate::escape::alloc_opt::plain_data::writes_plain_data;
-use crate::escape::alloc_opt::{Optimiser, STEPS_PER_USE};
 use crate::escape::allocation::Allocation;
 use crate::escape::analysis::{EscapeAnalysis, EscapeReason, Role, Site, Via};
 use crate::escape::fields::covered_range;
@@ -37,15 +37,11 @@ pub(super) struct Name<'ir> {
 }
 
 impl<'ir> Name<'ir> {
-    fn new(
-        definition: Inst<'ir>,
-        allocation: Option<Allocation<'ir>>,
-        optimiser: &mut Optimiser<'_, 'ir>,
-    ) -> Option<Self> {
+    fn new(definition: Inst<'ir>, allocation: Option<Allocation<'ir>>, facts: &mut Facts<'_, 'ir>) -> Option<Self> {
         let uses = EscapeAnalysis::of(definition);
         // An object is tried again for each store of it that goes, so this is not all earned back.
-        optimiser.budget.earn(STEPS_PER_USE);
-        optimiser.budget.spend(uses.sites.len())?;
+        facts.budget.earn(STEPS_PER_USE);
+        facts.budget.spend(uses.sites.len())?;
         Some(Self { definition, allocation, uses, needs: List::new(), places: List::new(), served_by: List::new() })
     }
 
@@ -69,19 +65,23 @@ pub(super) struct Web<'ir> {
 
 impl<'ir> Web<'ir> {
     /// One allocation, for which a merge is an escape.
-    pub(super) fn alone(allocation: Allocation<'ir>, optimiser: &mut Optimiser<'_, 'ir>) -> Option<Self> {
-        let names = vec![Name::new(allocation.call.inst(), Some(allocation), optimiser)?];
+    pub(super) fn alone(allocation: Allocation<'ir>, facts: &mut Facts<'_, 'ir>) -> Option<Self> {
+        let names = vec![Name::new(allocation.call.inst(), Some(allocation), facts)?];
         let mut web = Self { names, has_undefined_operand: false };
-        web.sort_uses(optimiser.cx.module());
+        web.sort_uses(facts.cx.module());
         Some(web)
     }
 
-    /// An allocation with all that it merges with, if that is only other allocations.
-    pub(super) fn around(allocation: Allocation<'ir>, optimiser: &mut Optimiser<'_, 'ir>) -> Option<Self> {
+    /// An allocation with all that it merges with, if that is only other allocations. Each name goes into `tried`.
+    pub(super) fn around(
+        allocation: Allocation<'ir>,
+        tried: &mut HandleSet<Inst<'ir>>,
+        facts: &mut Facts<'_, 'ir>,
+    ) -> Option<Self> {
         let mut web = Self { names: Vec::new(), has_undefined_operand: false };
         let mut found = List::from_slice(&[allocation.call.inst()]);
         while let Some(&definition) = found.get(web.names.len()) {
-            optimiser.sinker().tried.insert(definition);
+            tried.insert(definition);
             let mut add = |value: Value<'ir>| {
                 let inst = value.as_inst()?;
                 if !found.contains(&inst) {
@@ -101,7 +101,7 @@ impl<'ir> Web<'ir> {
                 }
                 _ => Some(as_replaceable_allocation(definition)?),
             };
-            let name = Name::new(definition, allocation, optimiser)?;
+            let name = Name::new(definition, allocation, facts)?;
             name.uses.sites.iter().filter(|site| is_whole_merge(site)).try_for_each(|site| add(site.inst.value()))?;
             web.names.push(name);
         }
@@ -111,7 +111,7 @@ impl<'ir> Web<'ir> {
             merges.flat_map(|name| merged_operands(name.definition)).filter(|operand| !operand.kind().is_constant());
         let sites = web.names.iter().flat_map(|name| &name.uses.sites).filter(|site| is_whole_merge(site));
         (operands.count() == sites.count()).then_some(())?;
-        web.sort_uses(optimiser.cx.module());
+        web.sort_uses(facts.cx.module());
         Some(web)
     }
 

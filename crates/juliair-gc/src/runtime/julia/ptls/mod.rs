@@ -25,7 +25,7 @@ use self::lookup::Lookup;
 /// use juliair_gc::{LowerPtls, PassManager, Runtime};
 ///
 /// let context = Context::create();
-/// let module = juliair_core::parse_module(&context, r#"
+/// let module = juliair_gc::parse_module(&context, r#"
 ///     target triple = "x86_64-unknown-linux-gnu"
 ///     declare ptr @julia.get_pgcstack()
 ///     define ptr @stack() {
