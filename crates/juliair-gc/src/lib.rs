@@ -77,7 +77,8 @@ pub mod analyses {
 pub mod pass {
     pub use juliair_core::{
         AnyPass, Changed, FunctionPass, Level, LoopPass, ModulePass, OptionSpec, Options, Pass, PassContext, PassInfo,
-        PassReport, Registry, Remark, RemarkKind, RemarkReport, analysis, dialect, inspect, inspect_pair, ir,
+        PassReport, Registry, Remark, RemarkKind, RemarkReport, analysis, dialect, inspect, inspect_pair, ir, julia,
+        transform,
     };
 }
 

@@ -42,7 +42,10 @@ fn paths_in(code: &str, module: &str) -> Vec<String> {
         let mut parts = word.split("::").peekable();
         let mut path: Vec<&str> = module.split('/').collect();
         match *parts.peek()? {
-            "crate" if parts.next().is_some() && word != "crate" => path.clear(),
+            "crate" if word != "crate" => {
+                parts.next();
+                path.clear();
+            }
             "super" if word != "super" => {
                 while parts.next_if_eq(&"super").is_some() {
                     path.pop();

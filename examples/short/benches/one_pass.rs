@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut criterion = Criterion::default().configure_from_args();
     let mut group = criterion.benchmark_group("late lowering");
     for count in [100, 1_000] {
-        let module = juliair_core::parse_module(&context, source(count), "benchmark")?;
+        let module = juliair_gc::parse_module(&context, source(count), "benchmark")?;
         group.throughput(Throughput::Elements(count)).bench_function(BenchmarkId::from_parameter(count), |bencher| {
             // A pass changes its input, so each run gets a copy. The report's time leaves out copying and verifying.
             bencher.iter_custom(|runs| (0..runs).map(|_| pass.run(&module.clone()).unwrap().time()).sum());

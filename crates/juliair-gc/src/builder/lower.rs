@@ -6,11 +6,11 @@ use juliair_core::inkwell::targets::TargetMachine;
 use juliair_core::{Error, PassManager, Report, Runtime};
 
 use super::prepare::PrepareGc;
+use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
+use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs};
+use crate::roots::LateLowerGcFrame;
 use crate::runtime::custom::{ExpandRuntime, LowerThreadState};
-use crate::{
-    AllocOpt, FinalLowerGc, GcInvariantVerifier, LateLowerGcFrame, Licm, LowerPtls, PropagateAddrspaces,
-    ProtectObjects, RemoveJuliaAddrspaces, RemoveNi, SinkAllocs,
-};
+use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
 

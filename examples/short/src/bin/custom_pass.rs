@@ -1,11 +1,11 @@
 //! A pass of your own, in a pipeline of your own, between LLVM's passes and juliair's.
 
-use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Builder, Function};
-use juliair_core::julia::Declaration;
-use juliair_core::{Changed, Error, FunctionPass, Pass, PassContext, PassInfo};
 use juliair_gc::inkwell::context::Context;
-use juliair_gc::{AllocOpt, Collector, LowerGc, PassManager, Runtime, ThreadState};
+use juliair_gc::pass::dialect::Intrinsic;
+use juliair_gc::pass::ir::{Builder, Function};
+use juliair_gc::pass::julia::Declaration;
+use juliair_gc::pass::{Changed, FunctionPass, Pass, PassContext, PassInfo};
+use juliair_gc::{AllocOpt, Collector, Error, LowerGc, PassManager, Runtime, ThreadState};
 
 /// Tells a profiler the size of each object that is allocated.
 struct ProfileAllocations;
@@ -53,7 +53,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let pipeline = LowerGc::default().unoptimized().add_to(pipeline);
 
     let context = Context::create();
-    let module = juliair_core::parse_module(&context, SOURCE, "example")?;
+    let module = juliair_gc::parse_module(&context, SOURCE, "example")?;
     let report = pipeline.run(&module)?;
     println!("{}", module.to_string());
     println!("; sites profiled: {}", report.pass("profile-allocations").map_or(0, |pass| pass.counter("sites")));
