@@ -58,6 +58,22 @@ pub enum DialectError {
         /// What is wrong with it.
         problem: String,
     },
+    /// The text is not a saved collector.
+    #[error("not a valid description of a collector: {problem}")]
+    #[non_exhaustive]
+    MalformedCollector {
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The saved collector is of a format that this release does not know.
+    #[error("the collector is saved in format {found}, but this release of juliair reads format {supported}")]
+    #[non_exhaustive]
+    UnsupportedCollectorFormat {
+        /// The file's format.
+        found: u64,
+        /// The newest that is known.
+        supported: u64,
+    },
     /// No profile gives the allocator's size classes.
     #[error("the GC's pool classes are not known for Julia {version} on {platform}")]
     #[non_exhaustive]

@@ -23,7 +23,8 @@ mod intrinsic;
 mod policy;
 mod profile;
 mod runtime;
-mod saved;
+mod saved_collector;
+mod saved_profile;
 mod triple;
 mod version;
 

@@ -70,8 +70,11 @@ impl Runtime {
     pub fn from_json(json: &str) -> Result<Self, DialectError> {
         let json = json.trim_start_matches('\u{feff}');
         // Another format may have other fields, so its number is the better complaint.
-        let format = serde_json::from_str::<Value>(json).map_err(malformed)?["format"].as_u64();
-        if let Some(other) = format.filter(|&format| format != FORMAT) {
+        let fields: Value = serde_json::from_str(json).map_err(malformed)?;
+        if fields.get("allocator").is_some() {
+            return Err(malformed("this file describes a collector, not a Julia"));
+        }
+        if let Some(other) = fields["format"].as_u64().filter(|&format| format != FORMAT) {
             return Err(malformed(format!("its format is {other}, and this release reads {FORMAT}; probe again")));
         }
         let file: File = serde_json::from_str(json).map_err(malformed)?;
