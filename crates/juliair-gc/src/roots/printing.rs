@@ -16,7 +16,7 @@ use super::RootPlan;
 /// let module = juliair_gc::parse_module(&context, "define void @f() { ret void }", "example")?;
 /// let manager = PassManager::new(&Runtime::julia("1.12")?).add(PrintRootPlan::default());
 /// let report = manager.keeping_remarks("gc-roots").run(&module)?;
-/// assert_eq!(report.remarks()[0].field("Plan"), Some("roots of @f\n"));
+/// assert_eq!(report.kept_remarks()[0].field("Plan"), Some("roots of @f\n"));
 /// # Ok::<(), juliair_gc::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
