@@ -31,6 +31,33 @@ pub enum WriteBarrier {
     After(String),
 }
 
+/// What the passes must know of each barrier, besides its code.
+impl WriteBarrier {
+    /// The name of the function that it may call.
+    pub fn function(&self) -> Option<&str> {
+        match self {
+            Self::None => None,
+            Self::Generational(name) | Self::Before(name) | Self::After(name) => Some(name),
+        }
+    }
+
+    /// Whether it must come before its store. Any other is emitted after.
+    pub fn precedes_store(&self) -> bool {
+        matches!(self, Self::Before(_))
+    }
+
+    /// Whether it is told of every store, with its slot, and on one side of it.
+    pub fn sees_every_store(&self) -> bool {
+        matches!(self, Self::Before(_) | Self::After(_))
+    }
+
+    /// Whether it goes by the ages in its parent's and child's tags. It then needs no slot, and may be left out for an
+    /// object that has not been through a collection.
+    pub fn tests_ages(&self) -> bool {
+        matches!(self, Self::Generational(_))
+    }
+}
+
 /// What compiled code does where the front end asks for a safepoint.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -276,7 +303,7 @@ impl Collector {
         let header = (self.header_words, self.collector_bits);
         require(header.0 <= 512 && header.1 < 32, "header", &header, "at most 512 words and 31 bits")?;
         let has_age_bits = header.0 >= 1 && header.1 >= 2;
-        let needs_age_bits = matches!(self.barrier, WriteBarrier::Generational(_));
+        let needs_age_bits = self.barrier.tests_ages();
         require(has_age_bits || !needs_age_bits, "header", &header, "a tag with two collector bits for this barrier")?;
 
         let mut offsets = vec![self.frame_chain];
@@ -298,10 +325,7 @@ impl Collector {
         if let ThreadState::ThreadLocal(name) | ThreadState::Getter(name) = &self.thread_state {
             others.push(name.as_str());
         }
-        if let WriteBarrier::Generational(name) | WriteBarrier::Before(name) | WriteBarrier::After(name) = &self.barrier
-        {
-            others.push(name);
-        }
+        others.extend(self.barrier.function());
         (collecting, others)
     }
 }

@@ -1,7 +1,7 @@
 //! Emitting objects, barriers and safepoints with inkwell.
 
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
-use juliair_core::dialect::{Collector, Intrinsic, WriteBarrier};
+use juliair_core::dialect::{Collector, Intrinsic};
 use juliair_core::inkwell::AddressSpace;
 use juliair_core::inkwell::attributes::AttributeLoc;
 use juliair_core::inkwell::builder::Builder;
@@ -202,11 +202,11 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         let value = self.accept(value)?;
         let address = self.field_address(object, offset)?;
         let barrier = self.collector().barrier();
-        if matches!(barrier, WriteBarrier::Before(_)) {
+        if barrier.precedes_store() {
             self.barriers(object, address, value)?;
         }
         self.align(self.builder.build_store(address, value)?, value.get_type());
-        if matches!(barrier, WriteBarrier::Generational(_) | WriteBarrier::After(_)) {
+        if barrier.function().is_some() && !barrier.precedes_store() {
             self.barriers(object, address, value)?;
         }
         Ok(())
@@ -237,7 +237,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     /// The barrier of [`GcBuilder::store`] alone, for a write of your own, such as an atomic one. Emit it just before
-    /// the write for [`WriteBarrier::Before`], and otherwise just after.
+    /// the write for [`WriteBarrier::Before`](crate::WriteBarrier::Before), and otherwise just after.
     pub fn write_barrier(
         &self,
         object: PointerValue<'ctx>,
@@ -246,7 +246,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     ) -> Result<(), Error> {
         let value = self.accept(value)?;
         let address = self.field_address(object, offset)?;
-        if *self.collector().barrier() == WriteBarrier::None {
+        if self.collector().barrier().function().is_none() {
             return Ok(());
         }
         self.barriers(object, address, value)
@@ -287,7 +287,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     pub fn immediate(&self, bits: impl Into<Word<'ctx>>) -> Result<PointerValue<'ctx>, Error> {
         let (bits, word) = (self.word(bits)?, u64::from(self.word_type().get_bit_width() / 8));
         let is_aligned = bits.get_zero_extended_constant().is_some_and(|bits| bits != 0 && bits.is_multiple_of(word));
-        if is_aligned && matches!(self.collector().barrier(), WriteBarrier::Generational(_)) {
+        if is_aligned && self.collector().barrier().tests_ages() {
             let message = "the generational barrier would take this immediate for an object";
             return Err(Error::new(ErrorKind::UnsupportedInput, message).with_remedy("set one of its low bits"));
         }

@@ -2,7 +2,7 @@
 //!
 //! That is believed of the C functions that they call, of which nothing can be seen, and of nothing else.
 
-use juliair_core::dialect::{Collector, Intrinsic, Poll, ThreadState, WriteBarrier};
+use juliair_core::dialect::{Collector, Intrinsic, Poll, ThreadState};
 use juliair_core::ir::{Call, Function, HandleMap, HandleSet, Place, Value};
 use juliair_core::{Error, ErrorKind};
 
@@ -17,11 +17,7 @@ use crate::contract::references::holds_reference;
 /// If one of them is seen to collect.
 pub(super) fn find<'ir>(functions: &[Function<'ir>], collector: &Collector) -> Result<Vec<Function<'ir>>, Error> {
     let mut names: Vec<&str> = collector.leaves().iter().map(String::as_str).collect();
-    if let WriteBarrier::Generational(name) | WriteBarrier::Before(name) | WriteBarrier::After(name) =
-        collector.barrier()
-    {
-        names.push(name);
-    }
+    names.extend(collector.barrier().function());
     if let ThreadState::Getter(name) = collector.thread_state() {
         names.push(name);
     }

@@ -2,7 +2,7 @@
 //! anything has changed, and tells the optimisers what they must know.
 
 use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED};
-use juliair_core::dialect::{Collector, Intrinsic, ThreadState, WriteBarrier};
+use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
 use juliair_core::ir::{Attr, Attributes, Call, Function, HandleSet, Module, Place, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
 
@@ -43,7 +43,7 @@ impl ModulePass for PrepareGc {
             defined.iter().try_for_each(|&function| misuse::check(function, &named_leaves, cx))?;
 
             leaves.into_iter().for_each(mark_leaf);
-            let is_generational = matches!(collector.barrier(), WriteBarrier::Generational(_));
+            let is_generational = collector.barrier().tests_ages();
             if is_generational && defined.iter().any(|&function| misuse::takes_anothers_object_for_young(function)) {
                 let pin = module.string_attribute(PINS_ALLOCATIONS, "");
                 defined.iter().for_each(|function| function.add_attributes(Place::Function, &[pin]));
@@ -108,7 +108,7 @@ fn check_use<'ir>(function: Function<'ir>, user: Value<'ir>, collector: Option<&
     };
     call.check_intrinsic(intrinsic)?;
     let Some(collector) = collector else { return Ok(()) };
-    let needs_slot = matches!(collector.barrier(), self::WriteBarrier::Before(_) | self::WriteBarrier::After(_));
+    let needs_slot = collector.barrier().sees_every_store();
     let has_tag = collector.header_words() > 0;
     let space = call.ty().address_space();
     match intrinsic {

@@ -32,7 +32,7 @@ pub(crate) fn check_dropped<'ir>(
     let last = earlier.find(|&inst| young.contains(&(inst, parent)) || is_safepoint(inst));
     let is_allocation = |inst: Inst<'ir>| inst.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GcAllocObj);
     let is_young = last.is_some_and(|last| !is_safepoint(last) || last.value() == parent && is_allocation(last));
-    if is_young && matches!(collector.barrier(), WriteBarrier::Generational(_)) {
+    if is_young && collector.barrier().tests_ages() {
         young.insert((barrier.inst(), parent));
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use juliair_core::dialect::{Intrinsic, WriteBarrier};
+use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Function, HandleMap, HandleSet, Inst, Kind, List, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
@@ -20,13 +20,11 @@ const MOST_VALUES: usize = 64;
 
 pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &PassContext<'ir>) -> Result<(), Error> {
     let barrier = cx.runtime().collector().expect("only a custom runtime's functions are checked").barrier();
-    let (WriteBarrier::Generational(hook) | WriteBarrier::Before(hook) | WriteBarrier::After(hook)) = barrier else {
-        return Ok(());
-    };
-    let directions: &[Direction] = match barrier {
-        WriteBarrier::Before(_) => &[Direction::Backward],
-        WriteBarrier::After(_) => &[Direction::Forward],
-        _ => &[Direction::Forward, Direction::Backward],
+    let Some(hook) = barrier.function() else { return Ok(()) };
+    let directions: &[Direction] = match (barrier.sees_every_store(), barrier.precedes_store()) {
+        (true, true) => &[Direction::Backward],
+        (true, false) => &[Direction::Forward],
+        (false, _) => &[Direction::Forward, Direction::Backward],
     };
     let (hook, exempt) = (cx.module().function(hook), cx.module().metadata_kind(NO_BARRIER));
     let reference_fields = reference_fields(flow, variables);
@@ -39,8 +37,7 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
             };
             let is_no_object =
                 child.is_some_and(|child| child.kind().is_constant() || is_immediate(child) || child == parent);
-            if is_no_object && matches!(barrier, WriteBarrier::Generational(_)) || step.inst.metadata(exempt).is_some()
-            {
+            if is_no_object && barrier.tests_ages() || step.inst.metadata(exempt).is_some() {
                 continue;
             }
             let is_barrier = |step: &Step<'ir>, child: Option<Value<'ir>>| {

@@ -1,8 +1,7 @@
 //! The pass that turns allocations, polls, barriers and reads of tags into a custom runtime's code.
 
-use crate::contract::barriers::{StoredReference, stored_references};
 use juliair_core::dialect::address_space::{DERIVED, TRACKED, is_special};
-use juliair_core::dialect::{Intrinsic, Poll, WriteBarrier};
+use juliair_core::dialect::{Intrinsic, Poll};
 use juliair_core::ir::{
     Attr, Attributes, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
     Ordering, Place, Value,
@@ -14,9 +13,6 @@ use super::declarations::declare;
 use super::hooks::Hooks;
 use crate::check::hooks::{Expansion, check_dropped};
 use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
-
-const MARKED: i64 = 1;
-const OLD_AND_MARKED: i64 = 3;
 
 pub(crate) struct ExpandRuntime {
     /// Whether the checker proves each barrier's expansion.
@@ -102,7 +98,7 @@ struct Expansions<'ir> {
 
 impl<'ir> Expansions<'ir> {
     fn new(function: Function<'ir>, hooks: &Hooks<'ir>) -> Self {
-        let is_generational = matches!(hooks.collector.barrier(), WriteBarrier::Generational(_));
+        let is_generational = hooks.collector.barrier().tests_ages();
         let mut sites = Self::default();
         let mut newest: Option<Call<'ir>> = None;
         for call in function.instructions().filter_map(|inst| inst.as_call()) {
@@ -223,7 +219,7 @@ impl<'ir> Expander<'_, 'ir> {
         [rare, usual].map(|block| Builder::at_end(block).with_location(next.location()).branch(rest))
     }
 
-    fn load_tag(&self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
+    pub(super) fn load_tag(&self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
         let is_gc = object.ty().address_space().is_some_and(is_special);
         let fields = if is_gc { at.to_address_space(object, DERIVED) } else { object };
         let address = at.offset_bytes(fields, -self.word_bytes().cast_signed());
@@ -262,48 +258,9 @@ impl<'ir> Expander<'_, 'ir> {
         }
     }
 
-    fn call_hook(&self, at: Builder<'ir>, hook: &Declaration<'ir>, pointers: &[Value<'ir>]) {
+    pub(super) fn call_hook(&self, at: Builder<'ir>, hook: &Declaration<'ir>, pointers: &[Value<'ir>]) {
         let mut arguments = List::from_slice(&[self.thread_field(at, 0)]);
         arguments.extend(pointers.iter().map(|&pointer| at.to_address_space(pointer, 0)));
         at.call(hook.get(), &arguments);
-    }
-
-    fn barrier(&self, call: Call<'ir>, intrinsic: Intrinsic) {
-        let Some(hook) = &self.hooks.barrier else { return };
-        let parent = call.operand(0);
-        for StoredReference { slot, child } in stored_references(call, intrinsic) {
-            match (self.hooks.collector.barrier(), slot) {
-                (WriteBarrier::Generational(_), _) => self.remember_if_older(call, hook, parent, child),
-                (_, Some(slot)) => self.call_hook(Builder::before(call.inst()), hook, &[parent, slot, child]),
-                _ => unreachable!("a barrier without a slot has been refused"),
-            }
-        }
-    }
-
-    fn remember_if_older(&self, call: Call<'ir>, hook: &Declaration<'ir>, parent: Value<'ir>, child: Value<'ir>) {
-        if child.is_null() || child == parent {
-            return;
-        }
-        let has = |at: Builder<'ir>, word: Value<'ir>, mask: i64, expected: i64| {
-            at.icmp(
-                IntPredicate::Eq,
-                at.binary(Kind::And, word, word.ty().constant(mask)),
-                word.ty().constant(expected),
-            )
-        };
-        let at = Builder::before(call.inst());
-        let is_old = has(at, self.load_tag(at, parent), OLD_AND_MARKED, OLD_AND_MARKED);
-        let [next, _] = self.fork(call.inst(), is_old, ["old_parent", ""]);
-
-        // Null and immediates have no tag.
-        let at = Builder::before(next);
-        let address = self.bits(at, child);
-        let is_aligned = has(at, address, self.word_bytes().cast_signed() - 1, 0);
-        let is_object = at.binary(Kind::And, is_aligned, at.icmp(IntPredicate::Ne, address, address.ty().null()));
-        let [next, _] = self.fork(next, is_object, ["child_object", ""]);
-
-        let at = Builder::before(next);
-        let [next, _] = self.fork(next, has(at, self.load_tag(at, child), MARKED, 0), ["young_child", ""]);
-        self.call_hook(Builder::before(next), hook, &[parent]);
     }
 }

@@ -1,6 +1,6 @@
 //! The functions of the user's runtime that lowered code calls.
 
-use juliair_core::dialect::{Collector, Poll, ThreadState, WriteBarrier};
+use juliair_core::dialect::{Collector, Poll, ThreadState};
 use juliair_core::ir::{Function, Module, Place, Type};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext};
@@ -25,16 +25,13 @@ impl<'ir> Hooks<'ir> {
         let collector = cx.runtime().collector().expect("only a custom runtime's pipeline has these passes");
         let (raw, word, void) = (module.pointer_type(0), module.size_type(), module.void_type());
         let allocator = |name| declare(module, name, raw.function(&[raw, word, word], false), never_unwinds);
-        let barrier = |name, count| declare(module, name, void.function(&[raw; 4][..count], false), is_leaf);
+        let count = if collector.barrier().sees_every_store() { 4 } else { 2 };
+        let barrier = |name| declare(module, name, void.function(&[raw; 4][..count], false), is_leaf);
         Ok(Self {
             collector,
             allocator: allocator(collector.allocator())?,
             class_allocator: collector.size_classes().map(|(name, _)| allocator(name)).transpose()?,
-            barrier: match collector.barrier() {
-                WriteBarrier::Generational(name) => Some(barrier(name, 2)?),
-                WriteBarrier::Before(name) | WriteBarrier::After(name) => Some(barrier(name, 4)?),
-                _ => None,
-            },
+            barrier: collector.barrier().function().map(barrier).transpose()?,
             poll: match collector.poll() {
                 Poll::Call(name) | Poll::Flag { function: name, .. } => {
                     Some(declare(module, name, void.function(&[raw], false), never_unwinds)?)

@@ -4,6 +4,7 @@
 //! comes last.
 
 mod allocate;
+mod barriers;
 pub(crate) mod declarations;
 mod expand;
 pub(crate) mod hooks;
