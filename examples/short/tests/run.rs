@@ -24,3 +24,11 @@ fn the_readme_shows_the_example_that_the_doctests_run() {
     let (_, code) = include_str!("../../../crates/juliair-gc/examples/smallest.rs").split_once("\n\n").unwrap();
     assert!(include_str!("../../../README.md").contains(&format!("```rust\n{code}```")));
 }
+
+#[test]
+fn the_programs_of_the_released_manual_still_work() {
+    assert_eq!(output_of(env!("CARGO_BIN_EXE_released_guide")), include_str!("../released/guide.out"));
+    let lowered = output_of(env!("CARGO_BIN_EXE_released_readme"));
+    assert_eq!(lowered.matches("call ptr @my_allocate(").count(), 2, "{lowered}");
+    assert!(lowered.contains("%gcframe") && !lowered.contains("addrspace"), "{lowered}");
+}

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod files;
+mod released;
 
 use std::fs;
 use std::io::Write;

@@ -1,0 +1,3 @@
+//! The guide's program as it was released. Users have copied it, so the included file is never edited.
+
+include!("../../released/guide.rs");
