@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, iter};
 
-use juliair_core::dialect::Fact;
+use juliair_core::dialect::{Collector, Fact};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetMachine;
@@ -18,6 +18,9 @@ use juliair_pipeline::{JuliaPipeline, registry};
 
 const DECLARATIONS: &str = include_str!("../ir/declarations.ll");
 const FUNCTION: &str = include_str!("../ir/function.ll");
+const COLLECTOR: &str = include_str!("../ir/collector.json");
+const CUSTOM_DECLARATIONS: &str = include_str!("../ir/custom-declarations.ll");
+const CUSTOM_FUNCTION: &str = include_str!("../ir/custom.ll");
 const COPIES: usize = 50;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -39,36 +42,42 @@ enum Input {
 pub struct Case {
     /// The benchmark's name: that of the pass, or the pipeline's text.
     pub name: &'static str,
-    julia: &'static str,
+    /// `None` for the collector of `ir/collector.json`, which has its own code and pipeline.
+    julia: Option<&'static str>,
     input: Input,
 }
 
 const fn in_pipeline(name: &'static str) -> Case {
-    Case { name, julia: "1.12", input: Input::Before(name) }
+    Case { name, julia: Some("1.12"), input: Input::Before(name) }
 }
 
 const fn rare(name: &'static str, julia: &'static str, body: &'static str) -> Case {
-    Case { name, julia, input: Input::Repeating(body) }
+    Case { name, julia: Some(julia), input: Input::Repeating(body) }
+}
+
+const fn custom(name: &'static str, input: Input) -> Case {
+    Case { name, julia: None, input }
 }
 
 /// Every case.
 pub const CASES: &[Case] = &[
     in_pipeline("jl-propagate-addrspaces"),
     in_pipeline("jl-alloc-opt"),
-    Case { name: "jl-sink-allocs", julia: "1.12", input: Input::Before("jl-alloc-opt") },
+    Case { name: "jl-sink-allocs", julia: Some("1.12"), input: Input::Before("jl-alloc-opt") },
     in_pipeline("jl-cpu-features"),
     in_pipeline("jl-lower-simdloop"),
     in_pipeline("jl-licm"),
     in_pipeline("jl-gc-invariant-verifier"),
     in_pipeline("jl-remove-ni"),
+    Case { name: "jl-print-root-plan", julia: Some("1.12"), input: Input::Before("jl-late-lower-gc-frame") },
     in_pipeline("jl-late-lower-gc-frame"),
     in_pipeline("jl-final-lower-gc"),
     in_pipeline("jl-lower-ptls"),
     in_pipeline("jl-remove-addrspaces"),
-    Case { name: "jl-demote-float16", julia: "1.10", input: Input::Unoptimised },
-    Case { name: "jl-combine-muladd", julia: "1.11", input: Input::Unoptimised },
-    Case { name: "jl-remove-all-addrspaces", julia: "1.12", input: Input::Before("jl-remove-addrspaces") },
-    Case { name: "jl-multiversioning", julia: "1.12", input: Input::Image },
+    Case { name: "jl-demote-float16", julia: Some("1.10"), input: Input::Unoptimised },
+    Case { name: "jl-combine-muladd", julia: Some("1.11"), input: Input::Unoptimised },
+    Case { name: "jl-remove-all-addrspaces", julia: Some("1.12"), input: Input::Before("jl-remove-addrspaces") },
+    Case { name: "jl-multiversioning", julia: Some("1.12"), input: Input::Image },
     rare(
         "jl-lower-exc-handlers",
         "1.12",
@@ -83,8 +92,14 @@ pub const CASES: &[Case] = &[
     rare("jl-protect-objects", "1.12", COPIED_PAIR),
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
-    Case { name: "julia<level=2>", julia: "1.12", input: Input::Unoptimised },
-    Case { name: "julia<level=2;tuned>", julia: "1.12", input: Input::Unoptimised },
+    Case { name: "julia<level=2>", julia: Some("1.12"), input: Input::Unoptimised },
+    Case { name: "julia<level=2;tuned>", julia: Some("1.12"), input: Input::Unoptimised },
+    custom("jl-prepare-gc", Input::Unoptimised),
+    custom("jl-expand-runtime", Input::Before("jl-expand-runtime")),
+    custom("jl-lower-thread-state", Input::Before("jl-lower-thread-state")),
+    custom("jl-lower-gc", Input::Unoptimised),
+    custom("jl-lower-gc<unoptimized>", Input::Unoptimised),
+    custom("jl-lower-gc<check>", Input::Unoptimised),
 ];
 
 const COPIED_PAIR: &str = "%pair = alloca { i64, ptr addrspace(10) }
@@ -107,17 +122,21 @@ impl Case {
     /// # Errors
     /// If a file cannot be read, or the passes before this one fail on it.
     pub fn prepare<'ctx>(&self, context: &'ctx Context, real_code: Option<&Path>) -> Outcome<Prepared<'ctx>> {
-        let runtime = runtime(self.julia)?;
+        let (runtime, pipeline, alias_analyses) = match self.julia {
+            Some(julia) => (runtime(julia)?, "julia", JuliaPipeline::default().alias_analyses()),
+            None => (Runtime::custom(Collector::from_json(COLLECTOR)?)?, "jl-lower-gc", "default"),
+        };
         let manager = |text: &str| {
-            let manager = PassManager::new(&runtime).with_registry(registry());
-            manager.with_alias_analyses(JuliaPipeline::default().alias_analyses()).add_text(text)
+            // A plan is printed only if its remark is wanted.
+            let manager = PassManager::new(&runtime).with_registry(registry()).keeping_remarks("gc-roots");
+            manager.with_alias_analyses(alias_analyses).add_text(text)
         };
         let sources = match (self.input, real_code) {
-            (Input::Before(_) | Input::Unoptimised, Some(folder)) => read_modules(folder)?,
+            (Input::Before(_) | Input::Unoptimised, Some(folder)) if self.julia.is_some() => read_modules(folder)?,
             _ => vec![self.built_in_source().into_bytes()],
         };
         let earlier = match self.input {
-            Input::Before(pass) => prefix(&JuliaPipeline::default().text(runtime.dialect())?, pass)?,
+            Input::Before(pass) => prefix(&registry().expand(pipeline, &runtime)?, pass)?,
             _ => String::new(),
         };
         let (earlier, target) = (manager(&earlier), TargetChoice::new("", "", "")?);
@@ -133,16 +152,18 @@ impl Case {
     }
 
     fn built_in_source(&self) -> String {
+        let (declarations, ordinary) =
+            if self.julia.is_some() { (DECLARATIONS, FUNCTION) } else { (CUSTOM_DECLARATIONS, CUSTOM_FUNCTION) };
         let (function, ending) = match self.input {
             Input::Repeating(body) => {
                 (format!("define void @work_NUMBER(ptr %p) {{ {body}  ret void }}"), String::new())
             }
-            Input::Image => (FUNCTION.to_owned(), image_tables()),
-            _ => (FUNCTION.to_owned(), String::new()),
+            Input::Image => (ordinary.to_owned(), image_tables()),
+            _ => (ordinary.to_owned(), String::new()),
         };
         let copies = (0..COPIES).map(|number| function.replace("NUMBER", &number.to_string()));
         let attributes = r#"attributes #0 = { "target-features"="+fma" }"#.to_owned();
-        iter::once(DECLARATIONS.to_owned()).chain(copies).chain([attributes, ending]).collect::<Vec<_>>().join("\n")
+        iter::once(declarations.to_owned()).chain(copies).chain([attributes, ending]).collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -227,7 +248,9 @@ mod tests {
         for case in CASES {
             let report = case.prepare(&Context::create(), None).and_then(|prepared| prepared.run()).unwrap();
             let changed = report.pass(case.name).map_or(report.changed(), |pass| pass.changes() > 0);
-            assert_eq!(changed, case.name != "jl-gc-invariant-verifier", "{}", case.name);
+            let only_reads = ["jl-gc-invariant-verifier", "jl-print-root-plan"].contains(&case.name);
+            assert_eq!(changed, !only_reads, "{}", case.name);
+            assert_eq!(report.kept_remarks().len(), if case.name == "jl-print-root-plan" { COPIES + 1 } else { 0 });
         }
     }
 }

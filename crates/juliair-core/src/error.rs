@@ -233,6 +233,7 @@ impl From<DialectError> for Error {
                 let source = if fact.is_per_process() { "`Runtime::with_fact` or jlopt's `--fact`" } else { PROFILE };
                 format!("give it with the pass option `{}=…`, or with {source}", fact.option())
             }
+            DialectError::NotJulia { .. } => "lower with `jl-lower-gc`, or run `jl-expand-runtime` first".to_owned(),
             DialectError::OtherTarget { .. } => format!("from the Julia that will run it, give {PROFILE}"),
             DialectError::MissingPools { .. } => format!("give them with {PROFILE}"),
             _ => return Self::new(ErrorKind::Option, error.to_string()),

@@ -42,6 +42,13 @@ pub enum DialectError {
         /// The target triple that it was needed for.
         platform: String,
     },
+    /// A pass asks a custom runtime for something that only Julia's has.
+    #[error("{needed} would be needed, which only Julia's runtime has")]
+    #[non_exhaustive]
+    NotJulia {
+        /// The fact, or the pools.
+        needed: String,
+    },
     /// A module needs a fact of the profile, which is of a Julia for another target.
     #[error("the runtime profile is of a Julia for {profile}, but the module is for {module}")]
     #[non_exhaustive]

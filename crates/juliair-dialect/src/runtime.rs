@@ -81,10 +81,9 @@ impl Runtime {
         if self.overrides.fact(fact).is_none() && !is_about_jit(fact) {
             self.check_target(triple)?;
         }
-        self.known_fact(fact, triple).ok_or_else(|| DialectError::MissingFact {
-            fact,
-            version: self.dialect.version(),
-            platform: platform(triple),
+        self.known_fact(fact, triple).ok_or_else(|| match self.collector {
+            Some(_) => DialectError::NotJulia { needed: format!("the fact {fact}") },
+            None => DialectError::MissingFact { fact, version: self.dialect.version(), platform: platform(triple) },
         })
     }
 
@@ -117,9 +116,9 @@ impl Runtime {
     /// If no profile has the pool classes, or the profile is of another target.
     pub fn pool_class(&self, size: u64, triple: &str) -> Result<Option<PoolClass>, DialectError> {
         self.check_target(triple)?;
-        let pools = self.pools(triple).ok_or_else(|| DialectError::MissingPools {
-            version: self.dialect.version(),
-            platform: platform(triple),
+        let pools = self.pools(triple).ok_or_else(|| match self.collector {
+            Some(_) => DialectError::NotJulia { needed: "the allocator's pools".to_owned() },
+            None => DialectError::MissingPools { version: self.dialect.version(), platform: platform(triple) },
         })?;
         Ok(pools.get(pools.partition_point(|pool| u64::from(pool.largest_object()) < size)).copied())
     }

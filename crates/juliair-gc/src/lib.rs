@@ -84,20 +84,10 @@ pub mod pass {
 
 /// Makes this crate's passes available in pipeline text.
 pub fn register(registry: &mut pass::Registry) {
+    builder::register(registry);
     registry
-        .register::<AllocOpt, _>()
-        .register::<SinkAllocs, _>()
-        .register::<Licm, _>()
-        .register::<ProtectObjects, _>()
-        .register::<LateLowerGcFrame, _>()
         .register::<PrintRootPlan, _>()
         .register::<DropRuntime, _>()
         .register::<LateGcCleanup, _>()
-        .register::<FinalLowerGc, _>()
-        .register::<LowerPtls, _>()
-        .register::<GcInvariantVerifier, _>()
-        .register::<PropagateAddrspaces, _>()
-        .register::<RemoveNi, _>()
-        .register::<RemoveJuliaAddrspaces, _>()
         .register::<RemoveAddrspaces, _>();
 }

@@ -33,18 +33,18 @@ use juliair_core::{Error, Registry, Runtime};
 pub use options::Switch;
 pub use pipeline::{JuliaPipeline, Names, Stage};
 
-/// Every pass of juliair, the pipeline's markers and `julia<…>`, for use in pipeline text.
+/// Every pass of juliair, the pipeline's markers, `julia<…>` and `jl-lower-gc`, for use in pipeline text.
 pub fn registry() -> Registry {
     let mut registry = Registry::default();
     juliair_gc::register(&mut registry);
     juliair_atomics::register(&mut registry);
     juliair_multiversion::register(&mut registry);
     markers::register(&mut registry);
-    registry.register_pipeline("julia", |options, runtime| JuliaPipeline::parse(options)?.text(runtime.dialect()));
+    registry.register_pipeline("julia", |options, runtime| JuliaPipeline::parse(options)?.text_for(runtime));
     registry
 }
 
-/// Writes out the elements `julia` and `julia<…>` of a module pipeline, also inside `module(…)`.
+/// Writes out the elements `julia<…>` and `jl-lower-gc<…>` of a module pipeline, also inside `module(…)`.
 ///
 /// ```
 /// use juliair_core::Runtime;
@@ -61,7 +61,7 @@ pub fn expand(text: &str, runtime: &Runtime, names: Names) -> Result<String, Err
     let mut registry = registry();
     if names == Names::Cpp {
         registry.register_pipeline("julia", |options, runtime| {
-            JuliaPipeline::parse(options)?.with_names(Names::Cpp).text(runtime.dialect())
+            JuliaPipeline::parse(options)?.with_names(Names::Cpp).text_for(runtime)
         });
     }
     registry.expand(text, runtime)

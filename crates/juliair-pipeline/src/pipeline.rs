@@ -145,10 +145,19 @@ impl JuliaPipeline {
     /// be added to it.
     ///
     /// # Errors
-    /// As [`JuliaPipeline::text`].
+    /// As [`JuliaPipeline::text`], and if the runtime is not Julia's.
     pub fn manager(&self, runtime: &Runtime) -> Result<PassManager, Error> {
         let manager = PassManager::new(runtime).with_registry(crate::registry()).checking_dialect();
-        Ok(manager.with_alias_analyses(self.alias_analyses()).add_text(&self.text(runtime.dialect())?))
+        Ok(manager.with_alias_analyses(self.alias_analyses()).add_text(&self.text_for(runtime)?))
+    }
+
+    /// LLVM's passes in it would infer attributes that a collector's lowering makes false.
+    pub(crate) fn text_for(&self, runtime: &Runtime) -> Result<String, Error> {
+        if runtime.collector().is_some() {
+            return Err(Error::new(ErrorKind::Pipeline, "Julia's pipeline is not for a collector of your own")
+                .with_remedy("run `jl-lower-gc`, and then any of LLVM's, such as `default<O2>`"));
+        }
+        self.text(runtime.dialect())
     }
 
     fn recipe(&self, dialect: Dialect) -> Result<Recipe<'_>, Error> {

@@ -40,6 +40,8 @@ const VARIANTS: [(&str, Level); 6] = [
 pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     let registry = juliair_pipeline::registry();
     let passes = registry.passes().filter(|(info, _)| !info.is_marker()).map(|(info, level)| (info.name(), level));
+    let needs_collector = ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state"];
+    let passes = passes.filter(|(name, _)| !needs_collector.contains(name));
     let passes: Vec<_> = passes.chain(VARIANTS).filter(|(name, _)| name.contains(part)).collect();
     ensure!(!passes.is_empty(), "no pass has `{part}` in its name");
     Ok(passes)

@@ -10,6 +10,10 @@ use crate::{Error, ErrorKind};
 
 /// Fails if the module has something that no IR of the runtime's version has.
 pub(crate) fn check_dialect(module: Module<'_>, runtime: &Runtime) -> Result<(), Error> {
+    // A front end of one's own follows no version of Julia.
+    if runtime.collector().is_some() {
+        return Ok(());
+    }
     let (named, functions) = (runtime.dialect(), module.functions());
     for &function in functions.iter().filter(|function| function.name_starts_with("julia.")) {
         let Some(has_it) = dialects_with(function) else { continue };

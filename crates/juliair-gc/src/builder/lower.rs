@@ -1,14 +1,14 @@
 //! The one call from a front end's module to ordinary IR.
 
-use juliair_core::dialect::{Collector, WriteBarrier};
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetMachine;
-use juliair_core::{Error, PassManager, Report, Runtime};
+use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassManager, Registry, Report, Runtime};
 
 use super::prepare::PrepareGc;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
 use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs};
 use crate::roots::LateLowerGcFrame;
+use crate::runtime::custom::hooks::required_collector;
 use crate::runtime::custom::{ExpandRuntime, LowerThreadState};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 
@@ -20,6 +20,8 @@ const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
 /// others to the paths where they do, and simplifies loops. Any pipeline of LLVM's may follow it,
 /// but none that works across functions may come before, as it would not know what lowering adds.
 /// See the [crate's example](crate).
+///
+/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized` and `check`, and needs a [`Collector`](crate::Collector).
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct LowerGc {
@@ -28,6 +30,13 @@ pub struct LowerGc {
 }
 
 impl LowerGc {
+    /// Its name and options in pipeline text.
+    pub const INFO: PassInfo = PassInfo::new("jl-lower-gc", "Optimise and lower a module for a collector of your own")
+        .with_options(&[
+            OptionSpec::flag("unoptimized", "only lower"),
+            OptionSpec::flag("check", "prove with the root checker that no root or barrier is lost"),
+        ]);
+
     /// Only lowers: every allocation stays, and so does every variable.
     pub fn unoptimized(self) -> Self {
         Self { only_lowers: true, ..self }
@@ -58,42 +67,88 @@ impl LowerGc {
 
     /// Appends the passes to a pipeline of your own.
     pub fn add_to(self, manager: PassManager) -> PassManager {
-        let manager = manager.add(PrepareGc).add(GcInvariantVerifier::default());
-        if self.only_lowers {
-            return self.lower(manager);
-        }
-        self.lower(optimize(manager)).add_llvm("function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)")
+        let mut registry = Registry::default();
+        register(&mut registry);
+        let passes = self.after_preparation(manager.runtime());
+        // As a value, since text can name this pass only for a collector, and Rust may lower for Julia too.
+        manager.add(PrepareGc).add_text_from(&registry, &passes)
     }
 
-    fn lower(self, manager: PassManager) -> PassManager {
-        let late = LateLowerGcFrame::default().tuned();
-        let late = if self.is_checked { late.checked() } else { late };
-        let frames = |manager: PassManager| manager.add(RemoveNi).add(late).add(FinalLowerGc::default());
-        let manager = match manager.runtime().collector() {
-            Some(_) => frames(manager.add(ExpandRuntime { is_checked: self.is_checked })).add(LowerThreadState),
-            None => frames(manager).add(LowerPtls::default()),
+    /// What `jl-lower-gc<options>` stands for.
+    fn expand(options: &str, runtime: &Runtime) -> Result<String, Error> {
+        let name = Self::INFO.name();
+        required_collector(runtime, &format!("`{name}`"))?;
+        let options = Options::parse(&Self::INFO, options, runtime)?;
+        if options.runtime() != runtime {
+            return Err(Error::new(ErrorKind::Option, format!("`{name}` takes no policy"))
+                .with_remedy("leave it out: the collector's description says which barrier there is"));
+        }
+        let is_on = |name| options.flag(name).unwrap_or_default();
+        let lowering = Self { only_lowers: is_on("unoptimized"), is_checked: is_on("check") };
+        Ok(format!("{},{}", PrepareGc::INFO.name(), lowering.after_preparation(runtime)))
+    }
+
+    fn after_preparation(self, runtime: &Runtime) -> String {
+        let lowering = self.lowering(runtime);
+        if self.only_lowers {
+            return format!("jl-gc-invariant-verifier,{lowering}");
+        }
+        let cleanup = "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)";
+        format!("jl-gc-invariant-verifier,{},{lowering},{cleanup}", optimizers(runtime))
+    }
+
+    fn lowering(self, runtime: &Runtime) -> String {
+        let (expand, late) = if self.is_checked {
+            ("jl-expand-runtime<check>", "jl-late-lower-gc-frame<tuned;check>")
+        } else {
+            ("jl-expand-runtime", "jl-late-lower-gc-frame<tuned>")
         };
-        manager.add(RemoveJuliaAddrspaces)
+        let frames = format!("jl-remove-ni,{late},jl-final-lower-gc");
+        match runtime.collector() {
+            Some(_) => format!("{expand},{frames},jl-lower-thread-state,jl-remove-addrspaces"),
+            None => format!("{frames},jl-lower-ptls,jl-remove-addrspaces"),
+        }
     }
 }
 
 /// No pass here infers attributes or changes a signature: until frames exist, a function seems
 /// neither to write the thread's state nor to need the parameter that holds it.
-fn optimize(manager: PassManager) -> PassManager {
-    let alloc_opt = AllocOpt::default().with_exact_fields(true);
-    let manager = manager
-        .add(ProtectObjects::default())
-        .add_llvm(&format!("function({TIDY})"))
-        .add(PropagateAddrspaces::default())
-        .add_llvm(&format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"))
-        .add(alloc_opt)
-        .add_llvm(&format!("function({TIDY},jump-threading,correlated-propagation,reassociate)"))
-        .add_llvm("function(loop-mssa(loop-rotate,licm))")
-        .add(Licm::default())
-        .add_llvm("function(loop(indvars,loop-deletion),gvn,sccp,instcombine,dse)");
+fn optimizers(runtime: &Runtime) -> String {
+    const ALLOC_OPT: &str = "jl-alloc-opt<exact-fields>";
     // Sinking fills a new object without barriers, which only a generational collector can spare.
-    let barrier = manager.runtime().collector().map(Collector::barrier);
-    let sees_every_store = matches!(barrier, Some(WriteBarrier::Before(_) | WriteBarrier::After(_)));
-    let manager = if sees_every_store { manager.add(alloc_opt) } else { manager.add(SinkAllocs::default()) };
-    manager.add_llvm(&format!("function({TIDY},adce)"))
+    let sees_every_store = runtime.collector().is_some_and(|collector| collector.barrier().sees_every_store());
+    [
+        "jl-protect-objects",
+        &format!("function({TIDY})"),
+        "jl-propagate-addrspaces",
+        &format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"),
+        ALLOC_OPT,
+        &format!("function({TIDY},jump-threading,correlated-propagation,reassociate)"),
+        "function(loop-mssa(loop-rotate,licm))",
+        "jl-licm",
+        "function(loop(indvars,loop-deletion),gvn,sccp,instcombine,dse)",
+        if sees_every_store { ALLOC_OPT } else { "jl-sink-allocs" },
+        &format!("function({TIDY},adce)"),
+    ]
+    .join(",")
+}
+
+/// Registers `jl-lower-gc` and each pass that it names.
+pub(crate) fn register(registry: &mut Registry) {
+    registry
+        .register::<PrepareGc, _>()
+        .register::<GcInvariantVerifier, _>()
+        .register::<ProtectObjects, _>()
+        .register::<PropagateAddrspaces, _>()
+        .register::<AllocOpt, _>()
+        .register::<Licm, _>()
+        .register::<SinkAllocs, _>()
+        .register::<ExpandRuntime, _>()
+        .register::<RemoveNi, _>()
+        .register::<LateLowerGcFrame, _>()
+        .register::<FinalLowerGc, _>()
+        .register::<LowerThreadState, _>()
+        .register::<LowerPtls, _>()
+        .register::<RemoveJuliaAddrspaces, _>()
+        .register_pipeline(LowerGc::INFO.name(), LowerGc::expand);
 }

@@ -16,3 +16,4 @@ mod word_copies;
 
 pub use self::emit::{GcBuilder, Preserved, Word};
 pub use self::lower::LowerGc;
+pub(crate) use self::lower::register;

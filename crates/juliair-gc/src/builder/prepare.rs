@@ -1,24 +1,31 @@
 //! The first pass of [`LowerGc`](crate::LowerGc): it refuses what lowering would leave behind, before
 //! anything has changed, and tells the optimisers what they must know.
 
+use juliair_core::dialect::ThreadState;
 use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED};
-use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
-use juliair_core::ir::{Attr, Attributes, Call, Function, HandleSet, Module, Place, Value};
-use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
+use juliair_core::ir::{Attr, Call, Function, HandleSet, Module, Place};
+use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassInfo};
 
 use super::casts::ObjectCasts;
 use super::word_copies::WordCopies;
 use super::{leaves, misuse, speculation, tail_calls};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
 use crate::contract::coroutines::{check_suspension, is_suspension};
-use crate::runtime::custom::declarations::depends_on_collections;
-use crate::runtime::custom::hooks::{Hooks, mark_leaf};
+use crate::runtime::custom::declarations::restate_attributes;
+use crate::runtime::custom::hooks::{Hooks, mark_leaf, required_collector};
 use crate::runtime::custom::thread;
+use crate::runtime::custom::uses::check_use;
 
 pub(super) struct PrepareGc;
 
 impl Pass for PrepareGc {
-    const INFO: PassInfo = PassInfo::new("prepare-gc", "Check that juliair-gc can lower the module alone").required();
+    const INFO: PassInfo =
+        PassInfo::new("jl-prepare-gc", "Refuse a front end's mistakes, and ready its module for the optimisers")
+            .required();
+
+    fn from_options(options: &Options) -> Result<Self, Error> {
+        required_collector(options.runtime(), "the pass").map(|_| Self)
+    }
 }
 
 impl ModulePass for PrepareGc {
@@ -51,7 +58,7 @@ impl ModulePass for PrepareGc {
             casts.hide(cx);
             word_copies.hide(cx);
             functions.iter().copied().for_each(speculation::forget_dereferenceable);
-            tie_addresses_to_collections(module);
+            functions.iter().copied().for_each(restate_attributes);
             for &function in &defined {
                 tail_calls::require_guaranteed(function, cx);
                 if coroutines.contains(&function) {
@@ -81,54 +88,6 @@ pub(super) fn make_non_integral(module: Module<'_>) {
     }
 }
 
-fn check_use<'ir>(function: Function<'ir>, user: Value<'ir>, collector: Option<&Collector>) -> Result<(), Error> {
-    use Intrinsic::*;
-    let refuse = |kind, problem: &str, remedy: &str| {
-        Err(Error::new(kind, format!("`{}` {problem}", function.name())).at(user).with_remedy(remedy))
-    };
-    let other_crate = |name: &str| {
-        let remedy = format!("run the pass of `{name}` that lowers it, or the whole pipeline of `juliair-pipeline`");
-        refuse(ErrorKind::UnsupportedInput, "is not lowered by `juliair-gc`", &remedy)
-    };
-    let intrinsic = match function.intrinsic() {
-        Some(ExceptEnter | CancellationPoint) => return other_crate("juliair-atomics"),
-        Some(intrinsic) => intrinsic,
-        None if function.name_starts_with("julia.atomicmodify.") => return other_crate("juliair-atomics"),
-        None if function.name_starts_with("julia.cpu.") => return other_crate("juliair-multiversion"),
-        None => return Ok(()),
-    };
-    let is_direct =
-        |call: &self::Call<'ir>| call.callee() == Some(function) && call.arguments().all(|it| it != call.target());
-    let Some(call) = user.as_call().filter(is_direct) else {
-        return refuse(
-            ErrorKind::Intrinsic,
-            "is used as a value",
-            "only call it, with the type that it is declared with",
-        );
-    };
-    call.check_intrinsic(intrinsic)?;
-    let Some(collector) = collector else { return Ok(()) };
-    let needs_slot = collector.barrier().sees_every_store();
-    let has_tag = collector.header_words() > 0;
-    let space = call.ty().address_space();
-    match intrinsic {
-        GcAllocMemory | GcAllocBytes | QueueGcRoot | GetPgcstackOrNew => {
-            refuse(ErrorKind::UnsupportedInput, "needs Julia's runtime", "emit what `GcBuilder` does")
-        }
-        WriteBarrier | ObjectWriteBarrier if needs_slot => {
-            refuse(ErrorKind::Intrinsic, "does not name the slot", "call `julia.field_write_barrier.p11`")
-        }
-        Typeof if !has_tag => {
-            refuse(ErrorKind::Intrinsic, "reads a tag, and objects have none", "give the collector a header")
-        }
-        GcAllocObj if space != Some(TRACKED) => {
-            refuse(ErrorKind::Intrinsic, "yields no tracked pointer", "declare it to return `ptr addrspace(10)`")
-        }
-        GetPgcstack if space != Some(0) => refuse(ErrorKind::Intrinsic, "yields no plain pointer", "return `ptr`"),
-        _ => Ok(()),
-    }
-}
-
 /// The calls of the module's coroutines that suspend them.
 fn suspensions<'ir>(functions: &[Function<'ir>]) -> impl Iterator<Item = Call<'ir>> {
     let intrinsics = functions.iter().filter(|function| function.name_starts_with("llvm.coro."));
@@ -142,12 +101,4 @@ fn keep_objects_out(coroutine: Function<'_>) {
     {
         call.add_attributes(Place::Function, &[coroutine.module().attribute(Attr::NoInline)]);
     }
-}
-
-/// A front end that emits text may have declared the intrinsic as Julia does.
-fn tie_addresses_to_collections(module: Module<'_>) {
-    let Some(address) = module.intrinsic(Intrinsic::PointerFromObjref).filter(|it| it.is_declaration()) else { return };
-    address.set_attributes(Attributes::default());
-    depends_on_collections(address);
-    address.calls().for_each(|call| call.set_attributes(Attributes::default()));
 }

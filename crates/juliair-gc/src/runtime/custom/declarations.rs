@@ -3,7 +3,7 @@
 use juliair_core::Error;
 use juliair_core::dialect::Intrinsic;
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
-use juliair_core::ir::{Attr, Function, MemoryEffects, Module, Place};
+use juliair_core::ir::{Attr, Attributes, Function, MemoryEffects, Module, Place};
 use juliair_core::julia::Declaration;
 
 /// LLVM's number for `allockind("alloc,zeroed")`.
@@ -14,18 +14,42 @@ const ALLOCATES_ZEROED: u64 = 1 | 16;
 pub(crate) fn declare(module: Module<'_>, intrinsic: Intrinsic) -> Result<Declaration<'_>, Error> {
     let [raw, tracked, derived] = [0, TRACKED, DERIVED].map(|space| module.pointer_type(space));
     let (void, token) = (module.void_type(), module.token_type());
-    let (signature, decorate): (_, fn(Function<'_>)) = match intrinsic {
-        Intrinsic::GetPgcstack => (raw.function(&[], false), is_pure),
-        Intrinsic::Typeof => (raw.function(&[tracked], false), is_pure),
-        Intrinsic::PointerFromObjref => (raw.function(&[derived], false), depends_on_collections),
-        Intrinsic::GcAllocObj => (tracked.function(&[raw, module.size_type(), raw], false), allocates),
-        Intrinsic::Safepoint => (void.function(&[raw], false), collects),
-        Intrinsic::FieldWriteBarrier => (void.function(&[tracked, derived, tracked], true), reads_arguments),
-        Intrinsic::GcPreserveBegin => (token.function(&[], true), never_unwinds),
-        Intrinsic::GcPreserveEnd => (void.function(&[token], false), never_unwinds),
+    let signature = match intrinsic {
+        Intrinsic::GetPgcstack => raw.function(&[], false),
+        Intrinsic::Typeof => raw.function(&[tracked], false),
+        Intrinsic::PointerFromObjref => raw.function(&[derived], false),
+        Intrinsic::GcAllocObj => tracked.function(&[raw, module.size_type(), raw], false),
+        Intrinsic::Safepoint => void.function(&[raw], false),
+        Intrinsic::FieldWriteBarrier => void.function(&[tracked, derived, tracked], true),
+        Intrinsic::GcPreserveBegin => token.function(&[], true),
+        Intrinsic::GcPreserveEnd => void.function(&[token], false),
         _ => unreachable!("the builder does not call `{}`", intrinsic.name()),
     };
-    Declaration::new(module, intrinsic.name(), signature, decorate)
+    Declaration::new(module, intrinsic.name(), signature, decoration(intrinsic).expect("the builder calls it"))
+}
+
+/// What gives an intrinsic that the builder calls its attributes.
+fn decoration(intrinsic: Intrinsic) -> Option<fn(Function<'_>)> {
+    Some(match intrinsic {
+        Intrinsic::GetPgcstack | Intrinsic::Typeof => is_pure,
+        Intrinsic::PointerFromObjref => depends_on_collections,
+        Intrinsic::GcAllocObj => allocates,
+        Intrinsic::Safepoint => collects,
+        Intrinsic::FieldWriteBarrier => reads_arguments,
+        Intrinsic::GcPreserveBegin | Intrinsic::GcPreserveEnd => never_unwinds,
+        _ => return None,
+    })
+}
+
+/// Gives an intrinsic whose calls have been checked the builder's attributes. A front end that emits text may have left
+/// them out, or written Julia's, with which LLVM would drop stores that only the collector reads.
+pub(crate) fn restate_attributes(function: Function<'_>) {
+    let Some(decorate) = function.intrinsic().and_then(decoration) else { return };
+    if function.is_declaration() && function.is_used() {
+        function.set_attributes(Attributes::default());
+        decorate(function);
+        function.calls().for_each(|call| call.set_attributes(Attributes::default()));
+    }
 }
 
 pub(crate) fn never_unwinds(function: Function<'_>) {

@@ -7,28 +7,36 @@ use juliair_core::ir::{
     Ordering, Place, Value,
 };
 use juliair_core::julia::Declaration;
-use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Pass, PassContext, PassInfo};
+use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
 use super::declarations::declare;
-use super::hooks::Hooks;
+use super::hooks::{Hooks, required_collector};
+use super::uses::{check_call, check_stand_in};
 use crate::check::hooks::{Expansion, check_dropped};
 use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
 
 pub(crate) struct ExpandRuntime {
     /// Whether the checker proves each barrier's expansion.
-    pub(crate) is_checked: bool,
+    is_checked: bool,
 }
 
 impl Pass for ExpandRuntime {
     const INFO: PassInfo =
-        PassInfo::new("expand-runtime", "Emit a custom runtime's allocations and barriers").required();
+        PassInfo::new("jl-expand-runtime", "Emit a collector's allocations, barriers, polls and reads of tags")
+            .with_options(&[OptionSpec::flag("check", "prove that each barrier calls the collector as it must")])
+            .required();
+
+    fn from_options(options: &Options) -> Result<Self, Error> {
+        required_collector(options.runtime(), "the pass")?;
+        Ok(Self { is_checked: options.flag("check").unwrap_or_default() })
+    }
 }
 
 impl FunctionPass for ExpandRuntime {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let (module, hooks) = (cx.module(), Hooks::new(cx)?);
         let getter = declare(module, Intrinsic::GetPgcstack)?;
-        let sites = Expansions::new(function, &hooks);
+        let sites = Expansions::new(function, &hooks)?;
         // A landing pad must unlink the frames that were unwound, and needs the chain for that.
         let catches = catches(function)?;
         if self.is_checked {
@@ -97,12 +105,16 @@ struct Expansions<'ir> {
 }
 
 impl<'ir> Expansions<'ir> {
-    fn new(function: Function<'ir>, hooks: &Hooks<'ir>) -> Self {
+    fn new(function: Function<'ir>, hooks: &Hooks<'ir>) -> Result<Self, Error> {
         let is_generational = hooks.collector.barrier().tests_ages();
         let mut sites = Self::default();
         let mut newest: Option<Call<'ir>> = None;
         for call in function.instructions().filter_map(|inst| inst.as_call()) {
-            match call.intrinsic() {
+            let intrinsic = call.intrinsic();
+            if let Some(intrinsic) = intrinsic {
+                check_call(call, intrinsic, hooks.collector)?;
+            }
+            match intrinsic {
                 Some(barrier) if barrier.is_write_barrier() => {
                     let is_parent = |new: Call<'ir>| new.block() == call.block() && new.value() == call.operand(0);
                     if is_generational && newest.is_some_and(is_parent) {
@@ -129,7 +141,8 @@ impl<'ir> Expansions<'ir> {
                 }
             }
         }
-        sites
+        sites.object_casts.iter().chain(&sites.word_copies).try_for_each(|&call| check_stand_in(call))?;
+        Ok(sites)
     }
 }
 

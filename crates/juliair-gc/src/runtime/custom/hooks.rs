@@ -3,7 +3,7 @@
 use juliair_core::dialect::{Collector, Poll, ThreadState};
 use juliair_core::ir::{Function, Module, Place, Type};
 use juliair_core::julia::Declaration;
-use juliair_core::{Error, ErrorKind, PassContext};
+use juliair_core::{Error, ErrorKind, PassContext, Runtime};
 
 use super::declarations::never_unwinds;
 use crate::contract::calls::LEAF;
@@ -22,7 +22,7 @@ impl<'ir> Hooks<'ir> {
     /// If the module has one of their names with another type.
     pub(crate) fn new(cx: &PassContext<'ir>) -> Result<Self, Error> {
         let module = cx.module();
-        let collector = cx.runtime().collector().expect("only a custom runtime's pipeline has these passes");
+        let collector = required_collector(cx.runtime(), "the pass")?;
         let (raw, word, void) = (module.pointer_type(0), module.size_type(), module.void_type());
         let allocator = |name| declare(module, name, raw.function(&[raw, word, word], false), never_unwinds);
         let count = if collector.barrier().sees_every_store() { 4 } else { 2 };
@@ -44,6 +44,17 @@ impl<'ir> Hooks<'ir> {
             },
         })
     }
+}
+
+/// # Errors
+/// If `runtime` is Julia's, which `user` cannot lower for.
+pub(crate) fn required_collector<'a>(runtime: &'a Runtime, user: &str) -> Result<&'a Collector, Error> {
+    runtime.collector().ok_or_else(|| {
+        Error::new(ErrorKind::Pipeline, format!("{user} is for a collector of your own, and the runtime is Julia's"))
+            .with_remedy(
+                "describe yours with `--collector=FILE`, JULIAIR_COLLECTOR, `juliair_runtime_from_collector` or `Runtime::custom`",
+            )
+    })
 }
 
 fn declare<'ir>(

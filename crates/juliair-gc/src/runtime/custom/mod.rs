@@ -9,6 +9,7 @@ pub(crate) mod declarations;
 mod expand;
 pub(crate) mod hooks;
 pub(crate) mod thread;
+pub(crate) mod uses;
 
 pub(crate) use self::expand::ExpandRuntime;
 pub(crate) use self::thread::LowerThreadState;

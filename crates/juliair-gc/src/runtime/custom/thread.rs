@@ -2,17 +2,23 @@
 
 use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
 use juliair_core::ir::{Attr, Builder, Call, Function, Global, Module, Place, Value};
-use juliair_core::{Changed, Error, ErrorKind, ModulePass, Pass, PassContext, PassInfo};
+use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassContext, PassInfo};
 
 use super::expand::offset;
-use super::hooks::Hooks;
+use super::hooks::{Hooks, required_collector};
+use super::uses::check_use;
 use crate::contract::calls::is_intrinsic;
 use crate::contract::parameters::THREAD_PARAMETER;
 
 pub(crate) struct LowerThreadState;
 
 impl Pass for LowerThreadState {
-    const INFO: PassInfo = PassInfo::new("lower-thread-state", "Find the frame chain in a custom runtime").required();
+    const INFO: PassInfo =
+        PassInfo::new("jl-lower-thread-state", "Find the frame chain in a collector's thread state").required();
+
+    fn from_options(options: &Options) -> Result<Self, Error> {
+        required_collector(options.runtime(), "the pass").map(|_| Self)
+    }
 }
 
 impl ModulePass for LowerThreadState {
@@ -20,7 +26,11 @@ impl ModulePass for LowerThreadState {
         let hooks = Hooks::new(cx)?;
         let collector = hooks.collector;
         let mut variable = variable(module, collector)?;
-        let getters = module.intrinsic(Intrinsic::GetPgcstack).into_iter().flat_map(|getter| getter.users());
+        let getter = module.intrinsic(Intrinsic::GetPgcstack);
+        if let Some(getter) = getter {
+            getter.users().try_for_each(|user| check_use(getter, user, Some(collector)))?;
+        }
+        let getters = getter.into_iter().flat_map(|getter| getter.users());
         let (used, unused): (Vec<Call<'ir>>, Vec<_>) = getters.filter_map(Value::as_call).partition(|it| it.is_used());
         if *collector.thread_state() == ThreadState::Argument {
             used.iter().try_for_each(|call| parameter(call.function()).map(drop))?;
@@ -89,6 +99,6 @@ fn parameter(function: Function<'_>) -> Result<Value<'_>, Error> {
     marked_parameter(function).ok_or_else(|| {
         Error::new(ErrorKind::UnsupportedInput, "the thread's state is needed, and no parameter is marked as it")
             .in_function(function)
-            .with_remedy("give the function a `ptr` parameter for it, and call `GcBuilder::mark_thread_parameter`")
+            .with_remedy("give the function a `ptr` parameter with the attribute `\"gc-thread\"`, as `GcBuilder::mark_thread_parameter` does")
     })
 }
