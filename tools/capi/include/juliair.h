@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* A Julia version, with what is known about the runtime that will execute the code. */
+/* The runtime that will execute the code: a Julia version with what is known of it, or a collector of your own. */
 typedef struct JuliairRuntime JuliairRuntime;
 typedef struct JuliairError JuliairError;
 
@@ -23,6 +23,10 @@ JuliairError *juliair_runtime_new(const char *julia_version, JuliairRuntime **ou
 
 /* Makes a runtime from the text of a profile, as `jlopt --probe-julia` prints it. On failure, *out is NULL. */
 JuliairError *juliair_runtime_from_profile(const char *json, JuliairRuntime **out);
+
+/* Makes a runtime that is not Julia's from the JSON text that describes its collector. Lower a module for it with
+ * juliair_run and the passes "jl-lower-gc". On failure, *out is NULL. */
+JuliairError *juliair_runtime_from_collector(const char *json, JuliairRuntime **out);
 
 /* Gives one fact, such as "tls_offset" and "-8", ahead of any profile. */
 JuliairError *juliair_runtime_set_fact(JuliairRuntime *runtime, const char *name, const char *value);

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_uint};
 use std::mem::MaybeUninit;
 
-use juliair_core::dialect::{DialectError, Fact};
+use juliair_core::dialect::{Collector, DialectError, Fact};
 use juliair_core::inkwell::llvm_sys::prelude::LLVMModuleRef;
 use juliair_core::inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
 use juliair_core::inkwell::support::get_llvm_version;
@@ -61,6 +61,11 @@ extern "C" fn juliair_runtime_new(julia_version: Text, out: NewRuntime<'_>) -> S
 #[unsafe(no_mangle)]
 extern "C" fn juliair_runtime_from_profile(json: Text, out: NewRuntime<'_>) -> Status {
     new_runtime(json.get("json"), Runtime::from_json, out)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn juliair_runtime_from_collector(json: Text, out: NewRuntime<'_>) -> Status {
+    new_runtime(json.get("json"), |json| Runtime::custom(Collector::from_json(json)?), out)
 }
 
 fn new_runtime(

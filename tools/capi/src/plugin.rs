@@ -1,15 +1,18 @@
 //! The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` look for.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{OsStr, c_char, c_void};
+use std::fmt::Display;
 use std::ptr::NonNull;
 use std::{env, fs};
 
+use juliair_core::dialect::{Collector, DialectError};
 use juliair_core::{Error, ErrorKind, Runtime};
 
 use crate::api::check_llvm;
 
 const JULIA: &str = "JLOPT_JULIA";
 const PROFILE: &str = "JULIAIR_RUNTIME";
+const COLLECTOR: &str = "JULIAIR_COLLECTOR";
 const PASSES: &str = "JULIAIR_PASSES";
 const UNCHECKED: &str = "JULIAIR_DISABLE_DIALECT_CHECK";
 
@@ -59,19 +62,36 @@ unsafe extern "C" fn register(builder: NonNull<c_void>) {
 
 fn runtime() -> Result<Runtime, Error> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    if let Some(path) = variable(COLLECTOR) {
+        if let Some(other) = [JULIA, PROFILE].into_iter().find(|name| variable(name).is_some()) {
+            let message = format!("{COLLECTOR} is for a runtime that is not Julia's, but {other} is set too");
+            return Err(Error::new(ErrorKind::Option, message).with_remedy("unset one of them"));
+        }
+        return load(COLLECTOR, &path, |json| Runtime::custom(Collector::from_json(json)?));
+    }
     let named = variable(JULIA).map(|version| Runtime::julia(&version.to_string_lossy())).transpose()?;
     let Some(path) = variable(PROFILE) else {
         return named.ok_or_else(|| {
-            Error::new(ErrorKind::Option, "the Julia version of the IR is not known, and is never guessed")
-                .with_remedy(format!("set {JULIA}=1.12, or {PROFILE} to the file of a profile"))
+            Error::new(ErrorKind::Option, "the Julia version of the IR is not known, and is never guessed").with_remedy(
+                format!("set {JULIA}=1.12, {PROFILE} to the file of a profile, or {COLLECTOR} to that of a collector"),
+            )
         });
     };
-    let problem = |cause: String| Error::new(ErrorKind::Runtime, format!("{PROFILE}={}: {cause}", path.display()));
-    let json = fs::read_to_string(&path).map_err(|cause| problem(cause.to_string()))?;
-    let runtime = Runtime::from_json(&json).map_err(|cause| problem(cause.to_string()))?;
+    let runtime = load(PROFILE, &path, Runtime::from_json)?;
     let saved = runtime.dialect().version();
     match named.map(|named| named.dialect().version()).filter(|&named| named != saved) {
-        Some(named) => Err(problem(format!("it is a profile of Julia {saved}, but {JULIA} says {named}"))),
+        Some(named) => {
+            Err(bad_file(PROFILE, &path, format!("it is a profile of Julia {saved}, but {JULIA} says {named}")))
+        }
         None => Ok(runtime),
     }
+}
+
+fn load(variable: &str, path: &OsStr, parse: fn(&str) -> Result<Runtime, DialectError>) -> Result<Runtime, Error> {
+    let json = fs::read_to_string(path).map_err(|cause| bad_file(variable, path, cause))?;
+    parse(&json).map_err(|cause| bad_file(variable, path, cause))
+}
+
+fn bad_file(variable: &str, path: &OsStr, cause: impl Display) -> Error {
+    Error::new(ErrorKind::Runtime, format!("{variable}={}: {cause}", path.display()))
 }

@@ -69,6 +69,7 @@ fn run(command: &mut Command, input: &str) -> Result<String, String> {
 fn opt(passes: &str) -> Command {
     let mut opt = Command::new(Path::new(LLVM_LIBDIR).join("../bin/opt"));
     opt.env("JLOPT_JULIA", "1.12").env_remove("JULIAIR_RUNTIME").env_remove("JULIAIR_PASSES");
+    opt.env_remove("JULIAIR_COLLECTOR");
     opt.arg("-load-pass-plugin").arg(library()).args(["-S", "-passes", passes]);
     opt
 }
@@ -194,4 +195,46 @@ fn the_c_api_uses_its_arguments_and_refuses_bad_ones() {
         "ptr %thread_ptr, i64 -72",
     ];
     assert_has(&printed, &expected);
+}
+
+/// The file of the collector of `docs/custom-ir.md`, and that page's module.
+fn custom_example(into: &Path) -> (PathBuf, String) {
+    let page = include_str!("../../../docs/custom-ir.md").replace("\r\n", "\n");
+    let block = |language| page.split("```").find_map(|block| block.strip_prefix(language)).unwrap();
+    let collector = into.join("gc.json");
+    fs::write(&collector, block("json\n")).unwrap();
+    (collector, block("llvm\n").to_owned())
+}
+
+#[test]
+fn opt_lowers_for_a_collector() {
+    let dir = tempfile::tempdir().unwrap();
+    let (collector, tree) = custom_example(dir.path());
+    let mut command = opt("jl-lower-gc<check>");
+    assert_has(&run(&mut command, NEEDS_FRAME).unwrap_err(), &["the runtime is Julia's", "JULIAIR_COLLECTOR"]);
+    assert_has(&run(command.env("JULIAIR_COLLECTOR", &collector), &tree).unwrap_err(), &["JLOPT_JULIA is set too"]);
+    let lowered = run(command.env_remove("JLOPT_JULIA"), &tree).unwrap();
+    assert_has(&lowered, &["store ptr %gcframe", "call ptr @allocate(", "call void @log_store("]);
+    assert!(!lowered.contains("@julia."), "{lowered}");
+    fs::write(&collector, r#"{"format": 2}"#).unwrap();
+    assert_has(&run(&mut command, &tree).unwrap_err(), &["gc.json", "format 2"]);
+}
+
+#[test]
+fn a_c_program_lowers_for_its_own_collector_and_runs_the_result() {
+    let dir = tempfile::tempdir().unwrap();
+    let (program, (collector, tree)) = (compile("examples/own_collector.c", dir.path()), custom_example(dir.path()));
+    let lower_and_run = |passes| run(Command::new(&program).arg(&collector).arg(passes), &tree);
+    let whole = "depth 9: 511 nodes, 1022 stores, 0 other objects\n\
+                 depth 8: 255 nodes, 510 stores, 0 other objects\n\
+                 depth 7: 127 nodes, 254 stores, 0 other objects\n";
+    for passes in ["jl-lower-gc<unoptimized;check>", "jl-lower-gc<check>,default<O2>"] {
+        assert_eq!(lower_and_run(passes).unwrap(), whole, "{passes}");
+    }
+    // The collector notices when no roots are placed.
+    let rootless = lower_and_run("jl-prepare-gc,jl-expand-runtime,jl-lower-thread-state,jl-remove-addrspaces");
+    assert_has(&rootless.unwrap_or_else(|complaint| complaint), &["depth 9: 1 nodes"]);
+
+    fs::write(&collector, r#"{"format": 1, "allocator": "allocate"}"#).unwrap();
+    assert_has(&lower_and_run("jl-lower-gc").unwrap_err(), &["Option: ", "`thread_state`"]);
 }

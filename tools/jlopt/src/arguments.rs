@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use juliair_core::dialect::{FloatPolicy, GcBarrier};
+use juliair_gc::LowerGc;
 
 const EXAMPLES: &str = "\
 Every flag takes one dash or two. LLVM's own flags work too, such as -print-before=PASS,
@@ -13,6 +14,7 @@ Examples:
   jlopt --julia=1.12 -passes='julia<level=2>' -S in.ll -o out.ll
   jlopt --julia=1.12 -passes='function(jl-alloc-opt,sroa)' -S < in.ll
   jlopt --julia=1.12 -passes='julia<dump_native>' -j 2 unopt.a -o opt.a
+  jlopt --collector=gc.json -passes='jl-lower-gc<check>' in.ll -o out.bc
 
 To get a module from Julia:
   open(io -> code_llvm(io, f, (Int,); raw=true, dump_module=true, optimize=false), \"in.ll\", \"w\")
@@ -30,12 +32,14 @@ const TASKS: [&str; 8] = [
     "print_export_script",
 ];
 
+const QUESTIONS: [&str; 4] = ["explain", "deny_allocations", "dot_roots", "print_root_plan"];
+
 /// Run Julia's and LLVM's passes on LLVM IR, like opt
 #[derive(clap::Parser)]
 #[command(name = "jlopt", bin_name = "jlopt", version, no_binary_name = true, args_override_self = true)]
 #[command(after_help = EXAMPLES)]
 // Each of these takes the place of the whole run, so a check that is given beside one would pass unmade.
-#[command(group = clap::ArgGroup::new("task").args(TASKS).conflicts_with_all(["explain", "deny_allocations", "dot_roots"]))]
+#[command(group = clap::ArgGroup::new("task").args(TASKS).conflicts_with_all(QUESTIONS))]
 pub(crate) struct Arguments {
     /// .ll or .bc files, or archives of them; - for standard input; @FILE for the paths in FILE, one a line
     #[arg(value_name = "INPUT", default_value = "-")]
@@ -63,7 +67,7 @@ pub(crate) struct Arguments {
     /// List the passes and their options
     #[arg(long, help_heading = "Passes")]
     pub list_passes: bool,
-    /// Print the pipeline with julia<…> written out, instead of running it
+    /// Print the pipeline with julia<…> and jl-lower-gc written out, instead of running it
     #[arg(long, help_heading = "Passes")]
     pub print_pipeline: bool,
     /// Print it with the names of Julia's C++ passes
@@ -83,10 +87,14 @@ pub(crate) struct Arguments {
     /// A saved runtime profile, which also gives the version
     #[arg(long, value_name = "FILE", help_heading = "Dialect")]
     pub runtime: Option<PathBuf>,
+    /// Lower for the collector that this JSON file describes, and not for Julia
+    #[arg(long, value_name = "FILE", help_heading = "Dialect")]
+    #[arg(conflicts_with_all = ["probe_julia", "gc_barrier", "fact", "print_type", "explain", "deny_allocations"])]
+    pub collector: Option<PathBuf>,
     /// Print the runtime profile of this Julia executable or installation
     #[arg(long, value_name = "PATH", help_heading = "Dialect")]
     pub probe_julia: Option<PathBuf>,
-    /// Print the runtime facts that passes would use, as a profile
+    /// Print the runtime facts that passes would use, as a profile, or the collector with its defaults
     #[arg(long, help_heading = "Dialect")]
     pub print_runtime: bool,
     /// Accept IR that looks like another version's, as that of a development build may
@@ -168,6 +176,9 @@ pub(crate) struct Arguments {
     /// Print a Graphviz graph of a function's safepoints, live objects and slots
     #[arg(long, value_name = "FUNCTION", conflicts_with = "explain", help_heading = "Allocations and roots")]
     pub dot_roots: Option<String>,
+    /// Print what must survive each safepoint, as it is just before late lowering
+    #[arg(long, conflicts_with_all = ["explain", "dot_roots"], help_heading = "Allocations and roots")]
+    pub print_root_plan: bool,
 
     /// Process this many modules at a time; the output is the same
     #[arg(short, long, value_name = "N", default_value = "1")]
@@ -196,7 +207,12 @@ impl Arguments {
     /// The text of the pipeline, if one was given.
     pub(crate) fn pipeline(&self) -> Option<String> {
         let given = self.llvm_level.as_ref().map(|level| format!("default<O{level}>")).or_else(|| self.passes.clone());
-        given.or_else(|| self.asks_about_lowering().then(|| "julia".to_owned()))
+        given.or_else(|| self.asks_about_lowering().then(|| self.whole_pipeline().to_owned()))
+    }
+
+    /// The name of the pipeline that lowers everything for the runtime.
+    pub(crate) fn whole_pipeline(&self) -> &'static str {
+        if self.collector.is_some() { LowerGc::INFO.name() } else { "julia" }
     }
 
     /// Whether IR is written. An answer about it takes its place, unless a file is named for it.
@@ -209,7 +225,7 @@ impl Arguments {
     }
 
     fn asks_about_lowering(&self) -> bool {
-        self.asks_about_allocations() || self.dot_roots.is_some()
+        self.asks_about_allocations() || self.dot_roots.is_some() || self.print_root_plan
     }
 }
 

@@ -1,40 +1,73 @@
-//! `--explain` and `--dot-roots`, and what they and the gate need of the pipeline.
+//! `--explain`, `--dot-roots` and `--print-root-plan`, and what they and the gate need of the pipeline.
 
 use std::collections::HashSet;
 
-use juliair_core::{Registry, RemarkReport, Report, Runtime};
+use juliair_core::{Registry, Report, Runtime};
 use juliair_gc::{AllocationAnalysis, AllocationFinding, AllocationSummary, FunctionAllocations};
 
 use crate::arguments::Arguments;
 use crate::{Error, Streams};
 
 const LOWERING: &str = "jl-late-lower-gc-frame";
-const GRAPHS: &str = "gc-roots";
+const PRINTER: &str = "jl-print-root-plan";
+/// The topic of the remarks that hold graphs and plans.
+const ROOTS: &str = "gc-roots";
+/// What may follow an element of pipeline text.
+const DELIMITERS: [char; 3] = [',', '(', ')'];
 
-/// Prepares the registry for these flags, and returns the topics of the remarks that they need.
+/// Prepares the registry for these flags, and returns the pipeline and the topics of the remarks that they need.
 pub(crate) fn prepare(
     arguments: &Arguments,
     registry: &mut Registry,
     runtime: &Runtime,
-) -> Result<Vec<&'static str>, Error> {
+) -> Result<(String, Vec<&'static str>), Error> {
     let mut topics = Vec::new();
     if arguments.asks_about_allocations() {
         topics.push(AllocationSummary::REMARKS);
     }
     if let Some(function) = &arguments.dot_roots {
         registry.set_default(LOWERING, "draw", function).map_err(Error::usage)?;
-        topics.push(GRAPHS);
     }
+    if arguments.dot_roots.is_some() || arguments.print_root_plan {
+        topics.push(ROOTS);
+    }
+    let pipeline = arguments.pipeline().unwrap_or_default();
     if topics.is_empty() {
-        return Ok(topics);
+        return Ok((pipeline, topics));
     }
-    let pipeline = registry.expand(&arguments.pipeline().unwrap_or_default(), runtime).map_err(Error::usage)?;
-    let mut names = pipeline.split([',', '(', ')', '<']);
-    if !names.any(|name| registry.pass(name).is_some_and(|pass| pass.name() == LOWERING)) {
-        let flags = "--explain, --deny-allocations and --dot-roots";
-        return Err(Error::Usage(format!("{flags} need a pipeline with {LOWERING}; leave out -passes to use Julia's")));
+    let expanded = registry.expand(&pipeline, runtime).map_err(Error::usage)?;
+    let has = |pass| expanded.split(DELIMITERS).any(|element| is_pass(element, pass, registry));
+    if arguments.print_root_plan && has(PRINTER) {
+        return Ok((pipeline, topics));
     }
-    Ok(topics)
+    if !has(LOWERING) {
+        let flags = "--explain, --deny-allocations, --dot-roots and --print-root-plan";
+        let whole = arguments.whole_pipeline();
+        return Err(Error::Usage(format!(
+            "{flags} need a pipeline with {LOWERING}; leave out -passes to use `{whole}`"
+        )));
+    }
+    Ok((if arguments.print_root_plan { with_printer(&expanded, registry) } else { pipeline }, topics))
+}
+
+fn is_pass(element: &str, wanted: &str, registry: &Registry) -> bool {
+    let name = element.split_once('<').map_or(element, |(name, _)| name);
+    registry.pass(name).is_some_and(|pass| pass.name() == wanted)
+}
+
+/// Has the plan printed just before each late lowering.
+fn with_printer(pipeline: &str, registry: &Registry) -> String {
+    let mut text = String::new();
+    for piece in pipeline.split_inclusive(DELIMITERS) {
+        let (element, delimiter) = piece.split_at(piece.trim_end_matches(DELIMITERS).len());
+        if is_pass(element, LOWERING, registry) {
+            // The two stay one element, for `if-changed`.
+            text += &format!("function({PRINTER},{element}){delimiter}");
+        } else {
+            text += piece;
+        }
+    }
+    text
 }
 
 /// A line about the function, and then its findings.
@@ -89,11 +122,18 @@ pub(crate) fn answer(
         streams.print(descriptions.collect::<String>())?;
     }
     if let Some(function) = &arguments.dot_roots {
-        let graphs = total.kept_remarks().iter().filter(|remark| remark.topic() == GRAPHS).map(RemarkReport::message);
-        match graphs.collect::<String>() {
+        match roots_remarks(total, "Graph", "Dot") {
             graphs if graphs.is_empty() => return Err(no_function(&format!("--dot-roots={function}"))),
             graphs => streams.print(graphs)?,
         }
     }
+    if arguments.print_root_plan {
+        streams.print(roots_remarks(total, "Plan", "Plan"))?;
+    }
     Ok(())
+}
+
+fn roots_remarks(total: &Report, name: &str, field: &str) -> String {
+    let remarks = total.kept_remarks().iter().filter(|remark| remark.topic() == ROOTS && remark.name() == name);
+    remarks.filter_map(|remark| remark.field(field)).collect()
 }

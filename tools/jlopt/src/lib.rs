@@ -177,13 +177,20 @@ fn execute(words: Vec<OsString>, streams: &mut Streams<'_>) -> Result<(), Error>
         return streams.print(print_type::describe(text, &arguments, runtime.dialect())?);
     }
     if arguments.print_runtime {
-        let known = runtime.resolved(arguments.mtriple.as_deref().unwrap_or_default());
-        Places::read_by(&arguments).write("-o", destination, arguments.runtime.as_deref())?;
-        return output::write(destination, known.to_json(&runtime.dialect().version().to_string()), streams);
+        let json = match runtime.collector() {
+            Some(collector) => collector.to_json(),
+            None => {
+                let known = runtime.resolved(arguments.mtriple.as_deref().unwrap_or_default());
+                known.to_json(&runtime.dialect().version().to_string())
+            }
+        };
+        let source = arguments.runtime.as_deref().or(arguments.collector.as_deref());
+        Places::read_by(&arguments).write("-o", destination, source)?;
+        return output::write(destination, json, streams);
     }
     if arguments.print_pipeline {
         let names = if arguments.no_ports { Names::Cpp } else { Names::Ports };
-        let text = arguments.pipeline().unwrap_or_else(|| "julia".to_owned());
+        let text = arguments.pipeline().unwrap_or_else(|| arguments.whole_pipeline().to_owned());
         return streams.print(juliair_pipeline::expand(&text, &runtime, names).map_err(Error::usage)? + "\n");
     }
     let _llvm_options = LlvmOptions::set(&llvm_flags).map_err(Error::usage)?;

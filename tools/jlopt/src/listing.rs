@@ -1,6 +1,7 @@
 //! The text of `--list-passes`.
 
 use juliair_core::{Level, PassInfo, Registry};
+use juliair_gc::LowerGc;
 use juliair_pipeline::Switch;
 
 pub(crate) fn passes(registry: &Registry) -> String {
@@ -17,6 +18,7 @@ pub(crate) fn passes(registry: &Registry) -> String {
     for switch in Switch::ALL {
         lines.push(format!("      {:30} {}", switch.name(), if switch.is_on_by_default() { "on" } else { "off" }));
     }
+    describe(&LowerGc::INFO, &mut lines);
     lines.push("\nMarkers, for -print-before:".to_owned());
     lines.extend(registry.passes().filter(|(info, _)| info.is_marker()).map(|(info, _)| format!("  {}", info.name())));
     lines.push("\nLLVM's passes work as in opt, where -print-passes lists them.\n".to_owned());

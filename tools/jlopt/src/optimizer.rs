@@ -32,9 +32,8 @@ impl Optimizer {
     pub(crate) fn new(arguments: &Arguments, runtime: &Runtime) -> Result<Self, Error> {
         let target = setup::target(arguments)?;
         let mut registry = setup::registry(arguments, &target)?;
-        let topics = explain::prepare(arguments, &mut registry, runtime)?;
-        let mut manager =
-            PassManager::new(runtime).with_registry(registry).add_text(&arguments.pipeline().unwrap_or_default());
+        let (pipeline, topics) = explain::prepare(arguments, &mut registry, runtime)?;
+        let mut manager = PassManager::new(runtime).with_registry(registry).add_text(&pipeline);
         for topic in topics.into_iter().chain(arguments.report_remarks.iter().map(String::as_str)) {
             manager = manager.keeping_remarks(topic);
         }

@@ -95,6 +95,7 @@ impl Places {
         }
         arguments.lists.iter().for_each(|list| places.read("the list of inputs", list));
         arguments.runtime.iter().for_each(|profile| places.read("the profile", profile));
+        arguments.collector.iter().for_each(|collector| places.read("the collector", collector));
         arguments.types.iter().for_each(|types| places.read("the types", types));
         places
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use juliair_core::dialect::{Fact, Version};
+use juliair_core::dialect::{Collector, Fact, Version};
 use juliair_core::{Registry, Runtime, TargetChoice};
 
 use crate::Error;
@@ -11,18 +11,39 @@ use crate::arguments::Arguments;
 
 pub(crate) fn runtime(arguments: &Arguments) -> Result<Runtime, Error> {
     let version = arguments.julia.as_deref().filter(|version| !version.is_empty());
+    let runtime = match &arguments.collector {
+        Some(_) if version.is_some() || arguments.runtime.is_some() => {
+            return Err(Error::usage(
+                "--collector is for a runtime that is not Julia's; leave out --julia and --runtime, and unset JLOPT_JULIA",
+            ));
+        }
+        Some(path) => load_collector(path)?,
+        None => julia_runtime(arguments, version)?,
+    };
+    let dialect = runtime.dialect().with_fp16(arguments.fp16).with_bf16(arguments.bf16);
+    Ok(runtime.with_dialect(dialect))
+}
+
+fn julia_runtime(arguments: &Arguments, version: Option<&str>) -> Result<Runtime, Error> {
     let named = version.map(Runtime::julia).transpose().map_err(Error::usage)?;
     let runtime = match (&arguments.runtime, named) {
         (Some(path), named) => load_profile(path, named.map(|named| named.dialect().version()))?,
         (None, Some(named)) => named,
         (None, None) => {
-            let message = "say which Julia emitted the IR, with --julia=1.12 or JLOPT_JULIA=1.12; it is never guessed";
-            return Err(Error::usage(message));
+            return Err(Error::usage(
+                "say which Julia emitted the IR, with --julia=1.12 or JLOPT_JULIA=1.12; it is never guessed. \
+                 For another language, give --collector=FILE",
+            ));
         }
     };
-    let dialect = runtime.dialect().with_fp16(arguments.fp16).with_bf16(arguments.bf16);
-    let runtime = runtime.with_dialect(dialect.with_gc_barrier(arguments.gc_barrier));
-    arguments.fact.iter().try_fold(runtime, |runtime, given| with_fact(runtime, given))
+    let dialect = runtime.dialect().with_gc_barrier(arguments.gc_barrier);
+    arguments.fact.iter().try_fold(runtime.with_dialect(dialect), |runtime, given| with_fact(runtime, given))
+}
+
+fn load_collector(path: &Path) -> Result<Runtime, Error> {
+    let json = fs::read_to_string(path).map_err(|cause| Error::file("read the collector", path, &cause))?;
+    let runtime = Collector::from_json(&json).and_then(Runtime::custom);
+    runtime.map_err(|cause| Error::Failed(format!("{}: {cause}", path.display())))
 }
 
 fn load_profile(path: &Path, named: Option<Version>) -> Result<Runtime, Error> {

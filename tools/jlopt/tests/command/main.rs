@@ -1,5 +1,6 @@
 //! The `jlopt` command, as a user runs it.
 
+mod collector;
 #[cfg(unix)]
 mod files;
 mod released;
