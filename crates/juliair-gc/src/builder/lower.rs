@@ -21,7 +21,8 @@ const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
 /// but none that works across functions may come before, as it would not know what lowering adds.
 /// See the [crate's example](crate).
 ///
-/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized` and `check`, and needs a [`Collector`](crate::Collector).
+/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized` and `check`, and needs a
+/// [`Collector`](crate::Collector).
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct LowerGc {

@@ -1,4 +1,4 @@
-//! The uses of intrinsics that can be lowered. Pipeline text can run each pass alone, so each asks about those that it replaces.
+//! The uses of intrinsics that can be lowered. Pipeline text can run each pass alone, so each checks its own.
 
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
 use juliair_core::dialect::{Collector, Intrinsic};
@@ -73,7 +73,7 @@ pub(super) fn check_call(call: Call<'_>, intrinsic: Intrinsic, collector: &Colle
     }
 }
 
-/// Checks that a call of one of the functions that `jl-prepare-gc` puts in the place of an instruction is as it makes them.
+/// Checks that a call of a function that `jl-prepare-gc` puts in an instruction's place is as that pass makes it.
 pub(super) fn check_stand_in(call: Call<'_>) -> Result<(), Error> {
     let module = call.function().module();
     let signature = if call.target().is_named(OBJECT_AT) {
