@@ -1,8 +1,9 @@
 //! Compiles the C++ bridge against the headers of the LLVM that llvm-sys found.
 
 use std::error::Error;
-use std::path::PathBuf;
-use std::process::Command;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::{self, Command};
 use std::{env, fs};
 
 fn main() {
@@ -36,27 +37,54 @@ fn build_bridge() -> Result<(), Box<dyn Error>> {
     if !headers.join("llvm/Pass.h").exists() {
         return Err(missing(format!("LLVM's headers are not in {}", headers.display())).into());
     }
-    let mut sources: Vec<PathBuf> =
-        fs::read_dir("bridge")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
-    sources.sort();
 
     let mut build = cc::Build::new();
     // LLVM's accessors are many layers of inline functions, too slow unoptimised even for tests.
-    build.cpp(true).std("c++17").opt_level(2).debug(false).force_frame_pointer(false).files(sources);
+    build.cpp(true).std("c++17").opt_level(2).debug(false).force_frame_pointer(false).file("bridge/all.cpp");
     // Nothing throws, but a guard's panic unwinds through the bridge.
     build.flag("-isystem").flag(headers).flags(["-fno-rtti", "-fexceptions"]);
     // LLVM's classes have other members in a build with assertions.
     if ask("--assertion-mode")? != "ON" {
         build.define("NDEBUG", None);
     }
-    build
-        .try_compile("juliair-bridge")
-        .map_err(|error| format!("{error}\nThis needs a C++17 compiler, such as g++."))?;
+    let object = match env::var_os("JULIAIR_BRIDGE_CACHE") {
+        Some(cache) => compile_once(&build, Path::new(&cache))?,
+        None => compile(&build)?,
+    };
+    cc::Build::new().cpp(true).object(object).try_compile("juliair-bridge")?;
     println!("cargo::rerun-if-changed=bridge");
     // Direct dependents read this as DEP_JULIAIR_BRIDGE_LLVM_LIBDIR, to set an rpath.
     println!("cargo::metadata=llvm_libdir={}", ask("--libdir")?);
     Ok(())
+}
+
+fn compile(build: &cc::Build) -> Result<PathBuf, String> {
+    Ok(build.try_compile_intermediates().map_err(needs_compiler)?.remove(0))
+}
+
+/// Cargo runs this script anew for each profile, set of features and target directory, though the object is the same.
+fn compile_once(build: &cc::Build, cache: &Path) -> Result<PathBuf, Box<dyn Error>> {
+    let source = build.try_expand().map_err(needs_compiler)?;
+    let compiler = build.try_get_compiler()?;
+    let version = compiler.to_command().arg("--version").output()?.stdout;
+    let mut key = DefaultHasher::new();
+    (source, compiler.path(), compiler.args(), version).hash(&mut key);
+    let cached = cache.join(format!("{:016x}.o", key.finish()));
+    if cached.exists() {
+        return Ok(cached);
+    }
+    let object = compile(build)?;
+    // Another build must never see half of the file.
+    let partial = cached.with_extension(process::id().to_string());
+    let stored = fs::create_dir_all(cache).and_then(|()| fs::copy(&object, &partial));
+    if let Err(error) = stored.and_then(|_| fs::rename(&partial, &cached)) {
+        println!("cargo::warning=cannot keep the compiled bridge in {}: {error}", cache.display());
+    }
+    Ok(object)
+}
+
+fn needs_compiler(error: cc::Error) -> String {
+    format!("{error}\nThis needs a C++17 compiler, such as g++.")
 }
 
 fn chosen_llvm() -> Result<u32, &'static str> {
