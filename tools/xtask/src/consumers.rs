@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_LLVM, Llvm, OLDEST_LLVM};
-use crate::workspace::{Workspace, cargo};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_LLVM, Llvm, OLDEST_LLVM};
+use juliair_harness::workspace::{Workspace, cargo};
 
 /// What juliair-gc needs, itself included.
 const CRATES: [&str; 5] = ["juliair-atomics", "juliair-core", "juliair-dialect", "juliair-gc", "juliair-runtime"];

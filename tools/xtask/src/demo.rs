@@ -1,11 +1,10 @@
 //! Takes a small Julia package through our pipeline, runs it in Julia, and prints what the passes did.
 
 use anyhow::Result;
-
-use crate::opt::{Opt, Profile, Report, Subject};
-use crate::package::{Package, Targets};
-use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Opt, Profile, Report, Subject};
+use juliair_harness::package::{Package, Targets};
+use juliair_harness::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm};
+use juliair_harness::workspace::Workspace;
 
 pub fn run(workspace: &Workspace) -> Result<()> {
     let llvm = Llvm::install(workspace, DEFAULT_LLVM)?;

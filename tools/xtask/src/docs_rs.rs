@@ -2,11 +2,10 @@
 //! no LLVM.
 
 use anyhow::{Context, Result};
+use juliair_harness::system::Run;
+use juliair_harness::tools::{DEFAULT_LLVM, prefix_variable};
+use juliair_harness::workspace::{Workspace, cargo};
 use serde_json::Value;
-
-use crate::system::Run;
-use crate::tools::{DEFAULT_LLVM, prefix_variable};
-use crate::workspace::{Workspace, cargo};
 
 pub fn run(workspace: &Workspace) -> Result<()> {
     let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).read()?;

@@ -4,10 +4,9 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::process::Command;
 
 use anyhow::Result;
-
-use crate::system::Run;
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm};
-use crate::workspace::{Workspace, cargo};
+use juliair_harness::system::Run;
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm};
+use juliair_harness::workspace::{Workspace, cargo};
 
 pub fn run(workspace: &Workspace) -> Result<()> {
     let julia = Julia::install(workspace, DEFAULT_JULIA)?;

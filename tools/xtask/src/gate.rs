@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use crate::opt::{Opt, Profile, Subject};
-use crate::package::{Package, Targets};
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Opt, Profile, Subject};
+use juliair_harness::package::{Package, Targets};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm};
+use juliair_harness::workspace::Workspace;
 
 /// Holds the cases, and says what each expectation means.
 const PACKAGE: &str = "Allocations";

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm, compiler};
-use crate::workspace::{Workspace, cargo};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_JULIA, DEFAULT_LLVM, Julia, Llvm, compiler};
+use juliair_harness::workspace::{Workspace, cargo};
 
 /// Each target, with how its output starts.
 const TARGETS: [(&str, &[u8]); 5] = [

@@ -1,12 +1,11 @@
 //! Checks that Julia runs package images that we optimised, and gets the right answers from them.
 
 use anyhow::{Result, ensure};
-
-use crate::opt::{Profile, Subject};
-use crate::package::{Package, Targets};
-use crate::system;
-use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Profile, Subject};
+use juliair_harness::package::{Package, Targets};
+use juliair_harness::system;
+use juliair_harness::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM};
+use juliair_harness::workspace::Workspace;
 
 #[derive(clap::Args, Default)]
 pub struct Options {

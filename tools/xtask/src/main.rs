@@ -3,17 +3,12 @@
 mod compare;
 mod conformance;
 mod consumers;
-mod corpus;
 mod demo;
-mod differential;
 mod docs_rs;
 mod embed;
 mod gate;
 mod gpu;
 mod image;
-mod opt;
-mod package;
-mod passes;
 mod pebble;
 mod pipelines;
 mod roots;
@@ -23,20 +18,16 @@ mod statepoints;
 mod suite;
 mod symbols;
 mod sysimage;
-mod system;
-mod tools;
 mod types;
 mod vectors;
-mod workspace;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-
-use crate::opt::Profile;
-use crate::tools::{DEFAULT_LLVM, Llvm};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{self, Profile};
+use juliair_harness::tools::{self, DEFAULT_LLVM, Llvm};
+use juliair_harness::workspace::Workspace;
 
 /// Installs, tests and measures juliair.
 ///
@@ -51,7 +42,7 @@ enum Task {
     Test(suite::Options),
     /// Install what the tests need, which the other commands also do when they need it
     Install {
-        /// Install what .ci/run needs too: clang-format, shellcheck and ccache
+        /// Install what .ci/run needs too: clang-format and shellcheck
         #[arg(long)]
         ci: bool,
     },
@@ -62,7 +53,7 @@ enum Task {
         llvm: u32,
     },
     /// Check each pass against Julia's C++ on real code
-    Differential(differential::Options),
+    Differential(juliair_differential::Options),
     /// Run Julia's own .ll tests of its passes on jlopt
     Conformance(conformance::Options),
     /// Check our pipelines and built-in runtime facts against those of each installable Julia
@@ -110,7 +101,7 @@ fn run(task: Task) -> Result<()> {
             println!("{}", opt::build_jlopt(workspace, &Llvm::install(workspace, llvm)?, Profile::Release)?.display());
             Ok(())
         }
-        Task::Differential(options) => differential::run(workspace, &options),
+        Task::Differential(options) => juliair_differential::run(workspace, &options),
         Task::Conformance(options) => conformance::run(workspace, &options),
         Task::Pipelines(options) => pipelines::run(workspace, &options),
         Task::Symbols(options) => symbols::run(workspace, &options),

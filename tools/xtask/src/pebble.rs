@@ -4,10 +4,9 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::system::Run;
-use crate::tools::{DEFAULT_LLVM, Llvm};
-use crate::workspace::{Workspace, cargo};
+use juliair_harness::system::Run;
+use juliair_harness::tools::{DEFAULT_LLVM, Llvm};
+use juliair_harness::workspace::{Workspace, cargo};
 
 /// Each program, with an argument that makes it run for about half a second.
 const PROGRAMS: [(&str, &str); 4] =

@@ -3,11 +3,10 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-
-use crate::opt::{Opt, Profile, Subject};
-use crate::system::{self, Run};
-use crate::tools::{Julia, Llvm, llvm_for_julia};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Opt, Profile, Subject};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{Julia, Llvm, llvm_for_julia};
+use juliair_harness::workspace::Workspace;
 
 /// The options of every version, each away from its default.
 const OPTIONS: &[&str] = &[

@@ -7,14 +7,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use juliair_harness::corpus::{Corpus, FULL_SIZE, Mode};
+use juliair_harness::opt::{Opt, Profile, Report, Subject, TARGET_FEATURES};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
+use juliair_harness::workspace::Workspace;
 use serde::Deserialize;
 
-use crate::corpus::{Corpus, FULL_SIZE, Mode};
-use crate::opt::{Opt, Profile, Report, Subject, TARGET_FEATURES};
 use crate::sysimage;
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
-use crate::workspace::Workspace;
 
 const LATE_LOWERING: &str = "function(LateLowerGCFrame)";
 

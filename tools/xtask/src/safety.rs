@@ -3,10 +3,9 @@
 use std::env;
 
 use anyhow::Result;
-
-use crate::system::Run;
-use crate::tools::install_valgrind;
-use crate::workspace::cargo;
+use juliair_harness::system::Run;
+use juliair_harness::tools::install_valgrind;
+use juliair_harness::workspace::cargo;
 
 const SEEDS: &str = "JULIAIR_EDIT_SEEDS";
 

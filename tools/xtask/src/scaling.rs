@@ -3,11 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use anyhow::{Result, ensure};
-
-use crate::opt::{Opt, Profile, Report, Subject};
-use crate::system;
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Opt, Profile, Report, Subject};
+use juliair_harness::system;
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
+use juliair_harness::workspace::Workspace;
 
 const SMALL: usize = 4_000;
 const LARGE: usize = 40_000;

@@ -1,11 +1,10 @@
 //! Times our lowering against LLVM's `rewrite-statepoints-for-gc`, on many roots that are live across many calls.
 
 use anyhow::{Result, ensure};
-
-use crate::opt::{Profile, Report, Subject};
-use crate::system;
-use crate::tools::{DEFAULT_JULIA, Llvm, llvm_for_julia};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Profile, Report, Subject};
+use juliair_harness::system;
+use juliair_harness::tools::{DEFAULT_JULIA, Llvm, llvm_for_julia};
+use juliair_harness::workspace::Workspace;
 
 /// Roots, and calls.
 const COMPARED: (usize, usize) = (200, 2_000);

@@ -4,14 +4,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use juliair_harness::opt::Subject;
+use juliair_harness::system::Run;
+use juliair_harness::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_valgrind};
+use juliair_harness::workspace::{Workspace, cargo};
 
-use crate::opt::Subject;
-use crate::system::Run;
-use crate::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_valgrind};
-use crate::workspace::{Workspace, cargo};
-use crate::{
-    conformance, differential, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types, vectors,
-};
+use crate::{conformance, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types, vectors};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -63,9 +61,9 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
         steps.push(step(format!("conformance to Julia {version}"), move || conformance::run(workspace, &options)));
     }
     for version in INSTALLABLE_JULIAS {
-        let options = differential::Options::sample(version, MODULES);
+        let options = juliair_differential::Options::sample(version, MODULES);
         let name = format!("differential check for Julia {version}");
-        steps.push(step(name, move || differential::run(workspace, &options)));
+        steps.push(step(name, move || juliair_differential::run(workspace, &options)));
     }
     steps.extend([
         step("pipelines and runtime facts", || pipelines::run(workspace, &pipelines::Options::default())),

@@ -5,11 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-
-use crate::opt::{Opt, Profile, Subject};
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, compiler};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Opt, Profile, Subject};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_JULIA, DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, compiler};
+use juliair_harness::workspace::Workspace;
 
 /// Each minor version, with how many symbols its code refers to. A count that falls means that the sample misses one.
 const VERSIONS: [(u32, usize); 6] = [(10, 11), (11, 11), (12, 11), (13, 9), (14, 15), (15, 14)];

@@ -6,13 +6,13 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use juliair_harness::opt::{Opt, Profile, Report, Subject};
+use juliair_harness::package::{self, Package};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
+use juliair_harness::workspace::Workspace;
 
 use crate::image;
-use crate::opt::{Opt, Profile, Report, Subject};
-use crate::package::{self, Package};
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
-use crate::workspace::Workspace;
 
 /// Small modules bound the memory that each core needs.
 const SHARDS: usize = 8;

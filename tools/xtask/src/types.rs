@@ -1,10 +1,9 @@
 //! Checks juliair-types against each installable Julia.
 
 use anyhow::Result;
-
-use crate::system::Run;
-use crate::tools::{DEFAULT_LLVM, Julia, Llvm};
-use crate::workspace::{Workspace, cargo};
+use juliair_harness::system::Run;
+use juliair_harness::tools::{DEFAULT_LLVM, Julia, Llvm};
+use juliair_harness::workspace::{Workspace, cargo};
 
 #[derive(clap::Args)]
 pub struct Options {

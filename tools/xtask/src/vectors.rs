@@ -3,11 +3,10 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-
-use crate::opt::{Profile, Subject};
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_LLVM, Julia, Llvm};
-use crate::workspace::Workspace;
+use juliair_harness::opt::{Profile, Subject};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_LLVM, Julia, Llvm};
+use juliair_harness::workspace::Workspace;
 
 const JULIA: &str = "1.12";
 const PASSES: &str = "julia<level=2;no_lower_intrinsics>,function(jl-late-lower-gc-frame<check>)";

@@ -5,18 +5,12 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use juliair_harness::opt::{Opt, Report};
+use juliair_harness::system::{self, Run};
 
 use super::census::Census;
 use super::passes::Table;
 use super::{Figure, PLAIN, Sides, TUNED};
-use crate::opt::{Opt, Report};
-use crate::system::{self, Run};
-
-const PIPELINE_TARGET: f64 = 0.75;
-const STORES_TARGET: f64 = 0.7;
-const ALLOCATIONS_TARGET: f64 = 0.95;
-/// 3,000 of the 16,946 frames in Julia 1.12.5's image should become avoidable.
-const FRAMES_TARGET: f64 = 1.0 - 3000.0 / 16946.0;
 
 pub fn time(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
     let reports = system::parallel(shards, |shard| {
@@ -34,8 +28,8 @@ pub fn time(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
     let seconds = |side: usize| reports.iter().map(|runs| runs[side].seconds).sum::<f64>();
     let peak = |side: usize| reports.iter().map(|runs| runs[side].peak_rss_bytes as f64 / 1e6).fold(0.0, f64::max);
     println!("C++: {:.1} s and {:.0} MB; tuned: {:.1} s and {:.0} MB", seconds(0), peak(0), seconds(2), peak(2));
-    figures.push(Figure::new("Time of the whole pipeline, tuned", seconds(2) / seconds(0), PIPELINE_TARGET));
-    figures.push(Figure::new("Peak memory, tuned", peak(2) / peak(0), 1.0).off_chart());
+    figures.push(Figure::new("Time of the whole pipeline, tuned", seconds(2) / seconds(0)));
+    figures.push(Figure::new("Peak memory, tuned", peak(2) / peak(0)).off_chart());
     Ok(figures)
 }
 
@@ -59,11 +53,11 @@ pub fn code(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
     ratio("Of those, with a path that returns without it", |census| census.avoidable_frames);
     ratio("Root stores", |census| census.root_stores);
     ratio("Slot clears", |census| census.clears);
-    let figure = |label: &str, count, target| Figure::new(format!("{label}, tuned"), ratio(label, count), target);
+    let figure = |label: &str, count| Figure::new(format!("{label}, tuned"), ratio(label, count));
     Ok(vec![
-        figure("Stores to frames", |census| census.root_stores + census.clears, STORES_TARGET),
-        figure("Functions that always push a frame", |census| census.frames - census.avoidable_frames, FRAMES_TARGET),
-        figure("Allocation sites on returning paths", |census| census.returning_allocations, ALLOCATIONS_TARGET),
+        figure("Stores to frames", |census| census.root_stores + census.clears),
+        figure("Functions that always push a frame", |census| census.frames - census.avoidable_frames),
+        figure("Allocation sites on returning paths", |census| census.returning_allocations),
     ])
 }
 

@@ -4,13 +4,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use juliair_harness::corpus::Mode;
+use juliair_harness::opt::{Opt, TARGET_FEATURES};
+use juliair_harness::system::Run;
 
 use super::Figure;
-use crate::corpus::Mode;
-use crate::opt::{Opt, TARGET_FEATURES};
-use crate::system::Run;
-
-const SPEEDUP_TARGET: f64 = 1.7;
 
 pub fn time(ours: &Opt, modules: &[PathBuf], repeats: u32) -> Result<Vec<Figure>> {
     let output = tempfile::tempdir()?;
@@ -24,5 +22,5 @@ pub fn time(ours: &Opt, modules: &[PathBuf], repeats: u32) -> Result<Vec<Figure>
         }
     }
     println!("\n{} modules take {:.1} s with one job and {:.1} s with two", modules.len(), best[0], best[1]);
-    Ok(vec![Figure::new("Wall time of two jobs, against one", best[1] / best[0], 1.0 / SPEEDUP_TARGET).off_chart()])
+    Ok(vec![Figure::new("Wall time of two jobs, against one", best[1] / best[0]).off_chart()])
 }

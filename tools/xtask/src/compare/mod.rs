@@ -9,12 +9,11 @@ mod programs;
 
 use anyhow::Result;
 use clap::ValueEnum;
-
-use crate::corpus::{Corpus, FULL_SIZE};
-use crate::opt::{Opt, Profile, Subject};
-use crate::system;
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm};
-use crate::workspace::Workspace;
+use juliair_harness::corpus::{Corpus, FULL_SIZE};
+use juliair_harness::opt::{Opt, Profile, Subject};
+use juliair_harness::system;
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm};
+use juliair_harness::workspace::Workspace;
 
 const PLAIN: &str = "julia<level=2;dump_native>";
 const TUNED: &str = "julia<level=2;dump_native;tuned>";
@@ -67,21 +66,16 @@ struct Sides {
 struct Figure {
     label: String,
     ratio: f64,
-    target: f64,
     is_charted: bool,
 }
 
 impl Figure {
-    fn new(label: impl Into<String>, ratio: f64, target: f64) -> Self {
-        Self { label: label.into(), ratio, target, is_charted: true }
+    fn new(label: impl Into<String>, ratio: f64) -> Self {
+        Self { label: label.into(), ratio, is_charted: true }
     }
 
     fn off_chart(self) -> Self {
         Self { is_charted: false, ..self }
-    }
-
-    fn is_met(&self) -> bool {
-        self.ratio <= self.target
     }
 }
 
@@ -112,10 +106,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         });
     }
 
-    println!("\n{:<58}{:>8}{:>8}", format!("Julia {}, LLVM {}", julia.release, julia.llvm), "ratio", "target");
+    println!("\n{:<58}{:>8}", format!("Julia {}, LLVM {}", julia.release, julia.llvm), "ratio");
     for figure in &figures {
-        let verdict = if figure.is_met() { "met" } else { "MISSED" };
-        println!("{:<58}{:>8.3}{:>8.3}  {verdict}", figure.label, figure.ratio, figure.target);
+        println!("{:<58}{:>8.3}", figure.label, figure.ratio);
     }
     if options.all {
         system::write(&workspace.root.join(CHART), chart::draw(figures.iter().filter(|figure| figure.is_charted)))?;

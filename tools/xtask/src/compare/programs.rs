@@ -1,14 +1,12 @@
 //! The run time of ordinary programs in Julia, from package images that differ only in their pipeline.
 
 use anyhow::{Context, Result, ensure};
+use juliair_harness::package::{Package, Targets};
+use juliair_harness::tools::{Julia, Llvm};
+use juliair_harness::workspace::Workspace;
 
 use super::{Figure, PLAIN, Sides, TUNED};
-use crate::package::{Package, Targets};
-use crate::tools::{Julia, Llvm};
-use crate::workspace::Workspace;
 
-const MEAN_TARGET: f64 = 0.95;
-const WORST_TARGET: f64 = 1.03;
 /// Each start of Julia lays memory out anew, which moves times by more than the pipelines do.
 const STARTS_PER_REPEAT: u32 = 3;
 
@@ -50,7 +48,7 @@ pub fn time(sides: &Sides, workspace: &Workspace, julia: &Julia, llvm: &Llvm, re
     }
     let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
     Ok(vec![
-        Figure::new(format!("Run time of {} programs, tuned", ratios.len()), mean, MEAN_TARGET),
-        Figure::new("Worst of those programs", ratios.into_iter().fold(0.0, f64::max), WORST_TARGET).off_chart(),
+        Figure::new(format!("Run time of {} programs, tuned", ratios.len()), mean),
+        Figure::new("Worst of those programs", ratios.into_iter().fold(0.0, f64::max)).off_chart(),
     ])
 }

@@ -10,12 +10,12 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
+use juliair_harness::opt::{Profile, Subject};
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
+use juliair_harness::workspace::Workspace;
 
 use self::exceptions::Exceptions;
-use crate::opt::{Profile, Subject};
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm, llvm_for_julia};
-use crate::workspace::Workspace;
 
 /// The `opt` that the tests find on their `PATH`.
 const OPT: &str = "#!/bin/sh\nexec \"$JLOPT\" ${PROFILE:+\"--runtime=$PROFILE\"} \"$@\"\n";

@@ -1,4 +1,6 @@
 //! Checks each of our passes against Julia's C++, on the inputs that it gets inside Julia's pipeline.
+//!
+//! `cargo xtask differential` runs it. It reads IR as text, and shares no code with the passes.
 
 mod cases;
 mod fixes;
@@ -12,20 +14,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use juliair_harness::corpus::{Corpus, FULL_SIZE};
+use juliair_harness::opt::{Opt, Profile, Subject};
+use juliair_harness::passes::{self, Pass};
+use juliair_harness::system;
+use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm, OLDEST_LLVM};
+use juliair_harness::workspace::Workspace;
 
 use self::cases::{BATCH, Case, Cases, Judge};
 use self::fixes::Fix;
 use self::ir::Module;
 use self::listing::{Freedom, Kind, Side};
-use crate::corpus::{Corpus, FULL_SIZE};
-use crate::opt::{Opt, Profile, Subject};
-use crate::passes::{self, Pass};
-use crate::system;
-use crate::tools::{DEFAULT_JULIA, Julia, Llvm, OLDEST_LLVM};
-use crate::workspace::Workspace;
 
 const REQUIRED_PERCENT: usize = 95;
 
+/// What to check.
 #[derive(clap::Args)]
 pub struct Options {
     /// The Julia to compare with
@@ -54,6 +57,7 @@ impl Options {
     }
 }
 
+/// Prints how far each pass agrees with the C++, and fails if one differs too much or loses a root.
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let is_chosen = |pass: &&Pass| {
         let name = pass.name.to_lowercase();

@@ -143,10 +143,9 @@ pub fn compiler() -> Command {
     Command::new(env::var_os("CXX").unwrap_or_else(|| "c++".into()))
 }
 
-/// Installs the checkers of C++ and shell, and ccache. Versions of clang-format disagree, so this names one.
+/// Installs the checkers of C++ and shell. Versions of clang-format disagree, so this names one.
 pub fn install_ci_tools() -> Result<()> {
-    let missing: Vec<_> =
-        ["clang-format-14", "shellcheck", "ccache"].into_iter().filter(|name| !is_installed(name)).collect();
+    let missing: Vec<_> = ["clang-format-14", "shellcheck"].into_iter().filter(|name| !is_installed(name)).collect();
     if missing.is_empty() { Ok(()) } else { apt_install(&missing) }
 }
 

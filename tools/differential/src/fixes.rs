@@ -1,7 +1,8 @@
 //! The faults of the C++ whose fixes show in ordinary code, so that outputs can be compared apart from them.
 
+use juliair_harness::passes::Pass;
+
 use super::ir::{Token, tokens};
-use crate::passes::Pass;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fix {

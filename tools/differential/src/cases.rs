@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-
-use crate::corpus::{Corpus, Mode};
-use crate::opt::{Opt, TARGET_FEATURES};
-use crate::passes::Pass;
-use crate::system::{self, Run};
-use crate::tools::{DEFAULT_JULIA, Julia};
-use crate::workspace::{Workspace, fill_once};
+use juliair_harness::corpus::{Corpus, Mode};
+use juliair_harness::opt::{Opt, TARGET_FEATURES};
+use juliair_harness::passes::Pass;
+use juliair_harness::system::{self, Run};
+use juliair_harness::tools::{DEFAULT_JULIA, Julia};
+use juliair_harness::workspace::{Workspace, fill_once};
 
 /// How many inputs one process takes.
 pub const BATCH: usize = 100;

@@ -31,7 +31,7 @@ impl Workspace {
         Ok(Self { root, target, tools })
     }
 
-    /// One of the harness's own files.
+    /// One of the Julia, IR and C++ files that the checks use.
     pub fn asset(&self, name: &str) -> PathBuf {
         self.root.join("tools/xtask").join(name)
     }
