@@ -27,12 +27,15 @@
 //! assert!(!module.to_string().contains("fence"));
 //! # Ok::<(), Error>(())
 //! ```
+//!
+//! Items that these pages do not show serve juliair's own crates, and may change in any release.
 
 #[macro_use]
 mod ffi;
 
 pub mod analysis;
 mod error;
+#[doc(hidden)]
 pub mod interop;
 mod io;
 pub mod ir;

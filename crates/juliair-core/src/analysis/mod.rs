@@ -10,4 +10,6 @@ mod target;
 pub use cfg::{BlockId, Cfg};
 pub use dominators::Dominators;
 pub use loops::{Loop, Loops};
-pub use target::{Machine, architecture, enabled_features};
+pub use target::Machine;
+#[doc(hidden)]
+pub use target::{architecture, enabled_features};

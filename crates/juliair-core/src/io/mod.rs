@@ -12,6 +12,7 @@ use inkwell::module::Module;
 pub(crate) use self::layout::LayoutLoan;
 pub use self::nesting::{MOST_METADATA_NESTING, MOST_NESTING};
 pub(crate) use self::process::LlvmInUse;
+#[doc(hidden)]
 pub use self::process::{LlvmOptions, exit_on_fatal_llvm_error, stream_was_closed};
 pub use self::read::{parse_module, parse_module_for};
 pub(crate) use self::target::TARGETS;

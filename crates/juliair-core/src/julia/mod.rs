@@ -1,5 +1,4 @@
-//! What passes over Julia's dialect share: recognising its intrinsics, declaring functions, and
-//! reaching the task and its thread's state.
+//! What passes over Julia's dialect share: recognising its intrinsics, and declaring functions.
 
 mod declaration;
 mod dialect_check;
@@ -8,4 +7,5 @@ mod task;
 
 pub use declaration::Declaration;
 pub(crate) use dialect_check::check_dialect;
+#[doc(hidden)]
 pub use task::*;

@@ -16,6 +16,7 @@ pub const GC_STATE_SAFE: i64 = 2;
 impl<'ir> Module<'ir> {
     /// The access tag of one of Julia's alias classes, given its path below the root `jtbaa`,
     /// such as `["jtbaa_data", "jtbaa_tag"]`.
+    #[doc(hidden)]
     pub fn julia_tbaa(self, path: &[&str], is_constant: bool) -> Metadata<'ir> {
         let zero = self.int(64, 0).to_metadata();
         let root = self.metadata_node(&[Some(self.metadata_string("jtbaa"))]);
@@ -32,6 +33,7 @@ impl<'ir> Module<'ir> {
 
 impl<'ir> Function<'ir> {
     /// The parameter that is marked `"gcstack"`, in the dialects that have the mark.
+    #[doc(hidden)]
     pub fn gc_stack_parameter(self, cx: &PassContext<'ir>) -> Option<Value<'ir>> {
         let attributes = cx.has(Behaviour::GCSTACK_ATTRIBUTE).then(|| self.attributes())?;
         let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), "gcstack").is_some();

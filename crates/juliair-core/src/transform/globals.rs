@@ -20,6 +20,7 @@ impl Plain for FlagMerge {}
 
 bridged! { impl Module {
     /// Adds a module flag, unless there is one of that name.
+    #[doc(hidden)]
     pub fn add_flag(self, merge: FlagMerge, key: &str, flag: Metadata<'ir>) = jlir_module_add_flag;
     /// Adds an external alias. LLVM adds a number to a name that is taken.
     pub fn add_alias(self, name: &str, contents: Type<'ir>, aliasee: Global<'ir>) -> Global<'ir> = jlir_module_add_alias;
@@ -32,10 +33,13 @@ bridged! { impl Global {
     pub fn make_thread_local(self) = jlir_global_make_thread_local;
     fn try_set_initializer(self, initial: Value<'ir>, constant: bool) -> bool = jlir_global_set_initializer;
     /// Makes the global visible to the other objects of its library, and to nothing else.
+    #[doc(hidden)]
     pub fn hide(self) = jlir_global_hide;
     /// Marks the global `dso_local`, unless it is `dllimport`.
+    #[doc(hidden)]
     pub fn assume_local(self) = jlir_global_assume_local;
     /// Takes the linkage, visibility and storage class of `model`.
+    #[doc(hidden)]
     pub fn link_like(self, model: Global<'ir>) = jlir_global_link_like;
 }}
 
@@ -52,10 +56,13 @@ impl<'ir> Global<'ir> {
 
 bridged! { impl Value {
     /// A cast of a constant, if LLVM has such a constant expression.
+    #[doc(hidden)]
     pub fn constant_cast(self, kind: Kind, to: Type<'ir>) -> Option<Value<'ir>> = jlir_constant_cast;
     /// An operation on two integer constants, if LLVM has such a constant expression.
+    #[doc(hidden)]
     pub fn constant_binary(self, kind: Kind, right: Value<'ir>) -> Option<Value<'ir>> = jlir_constant_binary;
     /// Inserts the instruction that computes a constant expression, with the same operands.
+    #[doc(hidden)]
     pub fn to_instruction(self, before: Inst<'ir>) -> Option<Inst<'ir>> = jlir_constant_to_instruction;
 }}
 
@@ -70,6 +77,7 @@ impl<'ir> PassContext<'ir> {
     /// # Panics
     /// If the two are one, or lie in different address spaces.
     #[track_caller]
+    #[doc(hidden)]
     pub fn replace_global(&self, old: Global<'ir>, new: Global<'ir>) {
         assert!(self.scope.replace_global(old, new), "a global is replaced by another of its type");
         let name = old.name_bytes();

@@ -6,6 +6,7 @@ use crate::pass::Scope;
 
 bridged! { impl Function {
     /// Whether the function has a body that linking cannot replace, and that LLVM can inline.
+    #[doc(hidden)]
     pub fn is_inlinable(self) -> bool = jlir_function_is_inlinable;
 }}
 

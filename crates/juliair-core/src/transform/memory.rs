@@ -8,14 +8,17 @@ use crate::pass::Scope;
 bridged! { impl Function {
     /// This function's direct calls of any of `callees`, in layout order. It takes time in the
     /// size of the function at most, and less where the callees have few uses.
+    #[doc(hidden)]
     pub fn calls_to(self, callees: &[Function<'ir>]) => List<Call<'ir>> = jlir_function_calls_to;
     /// The calls that limit what may live on this function's stack: those marked `tail` or
     /// `musttail`, and those that return twice.
+    #[doc(hidden)]
     pub fn stack_sensitive_calls(self) => List<Call<'ir>> = jlir_function_stack_sensitive_calls;
 }}
 
 bridged! { impl Loops {
     /// A loop's direct calls of any of `callees`, with its blocks in reverse postorder.
+    #[doc(hidden)]
     pub fn calls_to(self, within: Loop<'ir>, callees: &[Function<'ir>]) => List<Call<'ir>> = jlir_loops_calls_to;
 }}
 
@@ -29,6 +32,7 @@ bridged! { impl Inst {
 bridged! { impl Call {
     /// Inserts, just before this call, an unnamed copy in which the bundle at `index` has other
     /// operands; `None` if there is no such bundle.
+    #[doc(hidden)]
     pub fn copy_with_bundle(self, index: u32, operands: &[Value<'ir>]) -> Option<Call<'ir>> = jlir_call_copy_with_bundle;
 }}
 

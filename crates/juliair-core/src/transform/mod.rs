@@ -1,4 +1,4 @@
-//! LLVM's utilities for edits that are larger than one instruction.
+//! Edits that reach beyond one instruction.
 
 mod cloning;
 mod globals;
@@ -6,9 +6,13 @@ mod inlining;
 mod memory;
 mod retyping;
 
+#[doc(hidden)]
 pub use cloning::*;
+#[doc(hidden)]
 pub use globals::*;
+#[doc(hidden)]
 pub use inlining::*;
 pub use memory::*;
 pub(crate) use retyping::layout;
+#[doc(hidden)]
 pub use retyping::*;

@@ -49,6 +49,7 @@ bridged! { impl Value {
 impl<'ir> Builder<'ir> {
     /// [`Builder::copy`] with another result type. The caller gives it operands that fit.
     #[track_caller]
+    #[doc(hidden)]
     pub fn copy_as(self, inst: Inst<'ir>, ty: Type<'ir>) -> Inst<'ir> {
         self.try_copy(inst, Some(ty)).expect("the instruction was erased")
     }
