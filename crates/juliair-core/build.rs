@@ -39,15 +39,18 @@ fn build_bridge() -> Result<(), Box<dyn Error>> {
     }
 
     let mut build = cc::Build::new();
-    // LLVM's accessors are many layers of inline functions, too slow unoptimised even for tests.
-    build.cpp(true).std("c++17").opt_level(2).debug(false).force_frame_pointer(false).file("bridge/all.cpp");
+    build.cpp(true).std("c++17").debug(false).force_frame_pointer(false).file("bridge/all.cpp");
+    let cache = env::var_os("JULIAIR_BRIDGE_CACHE").filter(|path| !path.is_empty());
+    // -Og is quicker to compile than even -O0. An object that is kept serves release builds too.
+    let is_for_debug_only = cache.is_none() && env::var("OPT_LEVEL")? == "0";
+    build.opt_level_str(if is_for_debug_only { "g" } else { "2" });
     // Nothing throws, but a guard's panic unwinds through the bridge.
     build.flag("-isystem").flag(headers).flags(["-fno-rtti", "-fexceptions"]);
     // LLVM's classes have other members in a build with assertions.
     if ask("--assertion-mode")? != "ON" {
         build.define("NDEBUG", None);
     }
-    let object = match env::var_os("JULIAIR_BRIDGE_CACHE") {
+    let object = match cache {
         Some(cache) => compile_once(&build, Path::new(&cache))?,
         None => compile(&build)?,
     };

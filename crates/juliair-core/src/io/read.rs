@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use corosensei::stack::DefaultStack;
 use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use inkwell::module::Module;
@@ -12,7 +13,7 @@ use crate::{Error, ErrorKind};
 
 /// LLVM's readers recurse on brackets and on chains of metadata, and freeing what they have read recurses on constants.
 /// Only brackets can be counted beforehand, so the stack grows with the file.
-const STACK_BYTES: usize = 256 << 10;
+const STACK_BYTES: usize = 16 << 20;
 const STACK_BYTES_PER_BRACKET: usize = 8 << 10;
 const STACK_BYTES_PER_BYTE: usize = 32;
 
@@ -80,9 +81,13 @@ fn parse<'ctx>(
     let chooser = LayoutChooser { target, choose: choose_layout };
     let brackets = if is_bitcode(contents) { 0 } else { nesting::check_text(contents)? };
     let (mut problem, mut explanation) = (Problem::Syntax, String::new());
-    let stack = STACK_BYTES + STACK_BYTES_PER_BRACKET * brackets + STACK_BYTES_PER_BYTE * contents.len();
+    let stack_bytes = STACK_BYTES + STACK_BYTES_PER_BRACKET * brackets + STACK_BYTES_PER_BYTE * contents.len();
+    let stack = DefaultStack::new(stack_bytes).map_err(|error| {
+        Error::new(ErrorKind::Parse, format!("{name}: cannot reserve {stack_bytes} bytes of stack to read it: {error}"))
+            .with_remedy("raise the limit on the process's memory, or split the module")
+    })?;
     // SAFETY: the context is live, and the rest outlives the call.
-    let raw = stacker::maybe_grow(stack, stack.max(16 << 20), || unsafe {
+    let raw = corosensei::on_stack(stack, || unsafe {
         let (contents, name) = (Slice::new(contents), Slice::new(name.as_bytes()));
         jlir_parse(context.raw(), contents, name, chooser, &mut problem, explanation.sink())
     });
