@@ -11,6 +11,7 @@ use crate::roots::LateLowerGcFrame;
 use crate::runtime::custom::hooks::required_collector;
 use crate::runtime::custom::{ExpandRuntime, LowerThreadState};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
+use crate::runtime::lowering_of;
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
 
@@ -99,16 +100,11 @@ impl LowerGc {
     }
 
     fn lowering(self, runtime: &Runtime) -> String {
-        let (expand, late) = if self.is_checked {
-            ("jl-expand-runtime<check>", "jl-late-lower-gc-frame<tuned;check>")
-        } else {
-            ("jl-expand-runtime", "jl-late-lower-gc-frame<tuned>")
-        };
-        let frames = format!("jl-remove-ni,{late},jl-final-lower-gc");
-        match runtime.collector() {
-            Some(_) => format!("{expand},{frames},jl-lower-thread-state,jl-remove-addrspaces"),
-            None => format!("{frames},jl-lower-ptls,jl-remove-addrspaces"),
-        }
+        let late =
+            if self.is_checked { "jl-late-lower-gc-frame<tuned;check>" } else { "jl-late-lower-gc-frame<tuned>" };
+        let runtime = lowering_of(runtime);
+        let (before, after) = (runtime.before_roots(self.is_checked), runtime.after_roots());
+        [before, &["jl-remove-ni", late], after, &["jl-remove-addrspaces"]].concat().join(",")
     }
 }
 
@@ -116,8 +112,6 @@ impl LowerGc {
 /// neither to write the thread's state nor to need the parameter that holds it.
 fn optimizers(runtime: &Runtime) -> String {
     const ALLOC_OPT: &str = "jl-alloc-opt<exact-fields>";
-    // Sinking fills a new object without barriers, which only a generational collector can spare.
-    let sees_every_store = runtime.collector().is_some_and(|collector| collector.barrier().sees_every_store());
     [
         "jl-protect-objects",
         &format!("function({TIDY})"),
@@ -128,7 +122,7 @@ fn optimizers(runtime: &Runtime) -> String {
         "function(loop-mssa(loop-rotate,licm))",
         "jl-licm",
         "function(loop(indvars,loop-deletion),gvn,sccp,instcombine,dse)",
-        if sees_every_store { ALLOC_OPT } else { "jl-sink-allocs" },
+        if lowering_of(runtime).allows_sinking() { "jl-sink-allocs" } else { ALLOC_OPT },
         &format!("function({TIDY},adce)"),
     ]
     .join(",")
