@@ -1,7 +1,8 @@
 use juliair_atomics::ErrorKind;
 use juliair_atomics::inkwell::context::Context;
+use test_support::IrText;
 
-use crate::{assert_in_order, execute, lowered, run};
+use crate::{execute, lowered, run};
 
 /// A task of four words: its GC stack, thread, handler and reset context.
 const PASS: &str = "jl-cancellation-lowering<task-gcstack=0;task-ptls=8;task-eh=16;task-reset-ctx=24;tls-safepoint=0;\
@@ -173,10 +174,7 @@ fn a_memory_has_a_header_of_16_bytes_on_a_32_bit_target_too() {
 #[test]
 fn a_point_may_come_before_the_getter_and_allocas_stay_static() {
     let output = lower("", &format!("{POINT}{STACK} %late = alloca i8")).unwrap();
-    assert_in_order(
-        &output,
-        &["%stack = call", "%late = alloca", "cancel_establish:", "@__sigsetjmp", CLOSE, "ret void"],
-    );
+    output.has_in_order(&["%stack = call", "%late = alloca", "cancel_establish:", "@__sigsetjmp", CLOSE, "ret void"]);
 }
 
 #[test]

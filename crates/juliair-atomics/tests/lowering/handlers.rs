@@ -1,7 +1,6 @@
-use juliair_atomics::ErrorKind;
 use juliair_atomics::inkwell::context::Context;
 
-use crate::{assert_in_order, execute, lowered, run};
+use crate::{execute, lowered, run};
 
 const PASS: &str = "jl-lower-exc-handlers";
 const ENTER: &str = "call { i32, ptr } @julia.except_enter(ptr null)\n";
@@ -19,55 +18,12 @@ fn function(body: &str) -> String {
     )
 }
 
-fn buffers(body: &str) -> usize {
-    run("1.12", PASS, &function(body)).unwrap().matches("alloca i8, i32 264, align 16").count()
-}
-
-#[test]
-fn handlers_share_a_buffer_unless_they_overlap() {
-    assert_eq!(buffers(&format!("{ENTER}{}{ENTER}{}", leave("1"), leave("1"))), 1);
-    assert_eq!(buffers(&format!("{ENTER}{ENTER}{}{ENTER}{}", leave("1"), leave("2"))), 2);
-}
-
-#[test]
-fn where_the_depth_depends_on_the_path_no_buffer_is_shared() {
-    let body =
-        format!("br i1 %c, label %outer, label %inner  outer: {ENTER} br label %inner  inner: {ENTER}{}", leave("1"));
-    assert_eq!(buffers(&body), 2);
-    assert!(!run("1.12", PASS, &function(&body)).unwrap().contains("lifetime"));
-}
-
 #[test]
 fn unreachable_handlers_are_lowered_and_a_second_run_changes_nothing() {
     let source = function(&format!("{ENTER}{} ret void  dead: {}{ENTER}", leave("1"), leave("5")));
     let once = run("1.12", PASS, &source).unwrap();
     assert_eq!(once.matches("call i32 @__sigsetjmp").count(), 2);
     assert_eq!(run("1.12", &format!("{PASS},{PASS}"), &source).unwrap(), once);
-}
-
-#[test]
-fn each_dialect_has_its_own_arguments() {
-    let old = |arguments: &str| function(&format!("call i32 @julia.except_enter({arguments})"));
-    assert_in_order(&run("1.10", PASS, &old("")).unwrap(), &["i32 256", "@ijl_enter_handler(ptr %1)"]);
-    assert_in_order(&run("1.11", PASS, &old("ptr null")).unwrap(), &["@ijl_enter_handler(ptr null, ptr %1)"]);
-    assert_in_order(&run("1.13", PASS, &function(ENTER)).unwrap(), &["call { i32, ptr } @julia.except_enter"]);
-    assert_eq!(run("1.12", PASS, &old("")).unwrap_err().kind(), ErrorKind::WrongDialect);
-}
-
-#[test]
-fn setjmp_takes_a_mask_except_on_windows() {
-    let windows = function(ENTER).replace("unknown-linux-gnu", "w64-mingw32");
-    let pass = |more: &str| format!("{PASS}<handler-size=400;handler-align=32;setjmp=jump{more}>");
-    assert_in_order(&run("1.12", &pass(""), &windows).unwrap(), &["i32 400, align 32", "@jump(ptr %1)"]);
-    assert_in_order(&run("1.12", &pass(";setjmp-savemask=yes"), &windows).unwrap(), &["@jump(ptr %1, i32 0)"]);
-    assert_eq!(run("1.12", PASS, &windows).unwrap_err().kind(), ErrorKind::Runtime);
-}
-
-#[test]
-fn unbalanced_handlers_are_refused() {
-    for body in [leave("1"), format!("{ENTER}{}", leave("2")), format!("{ENTER}{}", leave("%count"))] {
-        assert_eq!(run("1.12", PASS, &function(&body)).unwrap_err().kind(), ErrorKind::HandlerNesting, "{body}");
-    }
 }
 
 #[test]

@@ -1,8 +1,9 @@
 use juliair_atomics::ErrorKind;
 use juliair_atomics::inkwell::context::Context;
 use juliair_core::ir::llvm_major_version;
+use test_support::IrText;
 
-use crate::{assert_in_order, execute, lowered, run};
+use crate::{execute, lowered, run};
 
 const PASS: &str = "jl-expand-atomic-modify";
 
@@ -51,7 +52,7 @@ fn contend(ty: &str, body: &str, lowering: &str, encode: fn(u64) -> u64, model: 
     let initial = encode(3 * STEPS);
     let context = Context::create();
     let module = lowered(&context, "1.13", PASS, &program(ty, initial, body)).unwrap();
-    assert_in_order(&module.to_string(), &["modify:", lowering]);
+    module.to_string().has_in_order(&["modify:", lowering]);
     execute(&module, |test| {
         let start = std::sync::Barrier::new(THREADS as usize);
         let steps: Vec<(u64, u64)> = std::thread::scope(|scope| {
@@ -119,10 +120,7 @@ fn the_exchange_follows_all_else_that_the_operation_does() {
                 refuse: call void @throw()  unreachable
                 fine: call void @log()";
     let source = program("i64", 0, body) + "declare void @throw() declare void @log()";
-    assert_in_order(
-        &run("1.13", PASS, &source).unwrap(),
-        &["modify:", "@log()", "atomicrmw add ptr @cell", "= add i64"],
-    );
+    run("1.13", PASS, &source).unwrap().has_in_order(&["modify:", "@log()", "atomicrmw add ptr @cell", "= add i64"]);
 }
 
 #[test]
@@ -138,8 +136,8 @@ fn the_old_value_may_be_passed_on_three_times() {
         let first = program("i64", 0, &format!("%new = call i64 @link{links}(i64 %x, i64 %old)"));
         run("1.13", PASS, &(first + last + &(2..=links).map(link).collect::<String>())).unwrap()
     };
-    assert_in_order(&chain(3), &["atomicrmw sub"]);
-    assert_in_order(&chain(4), &["cmpxchg"]);
+    chain(3).has("atomicrmw sub");
+    chain(4).has("cmpxchg");
 }
 
 #[test]
@@ -151,7 +149,7 @@ fn an_operation_that_must_not_be_inlined_is_called() {
         plus.replace("%new = add", &format!("{nested} %new = add")),
     ] {
         let output = run("1.13", PASS, &source).unwrap();
-        assert_in_order(&output, &["modify:", "call i64 @operation(i64 %loaded", "cmpxchg"]);
+        output.has_in_order(&["modify:", "call i64 @operation(i64 %loaded", "cmpxchg"]);
         assert!(!output.contains("...) @julia.atomicmodify"));
     }
 }
@@ -159,15 +157,15 @@ fn an_operation_that_must_not_be_inlined_is_called() {
 #[test]
 fn the_scope_and_ordering_are_kept_and_older_dialects_left_alone() {
     let source = program("i64", 0, "%new = mul i64 %old, %x").replace("i8 7, i8 1", "i8 6, i8 0");
-    assert_in_order(&run("1.13", PASS, &source).unwrap(), &["syncscope(\"singlethread\") acq_rel acquire, align 8"]);
+    run("1.13", PASS, &source).unwrap().has("syncscope(\"singlethread\") acq_rel acquire, align 8");
     assert!(run("1.12", PASS, &source).unwrap().contains("...) @julia.atomicmodify"));
 }
 
 #[test]
 fn an_unordered_modification_is_monotonic() {
     let lower = |body| run("1.13", PASS, &program("i64", 0, body).replace("i8 7, i8 1", "i8 1, i8 1")).unwrap();
-    assert_in_order(&lower("%new = add i64 %old, %x"), &["atomicrmw add ptr @cell, i64 %x monotonic"]);
-    assert_in_order(&lower("%new = mul i64 %old, %x"), &["cmpxchg ptr @cell", "monotonic monotonic"]);
+    lower("%new = add i64 %old, %x").has("atomicrmw add ptr @cell, i64 %x monotonic");
+    lower("%new = mul i64 %old, %x").has_in_order(&["cmpxchg ptr @cell", "monotonic monotonic"]);
 }
 
 #[test]
@@ -180,7 +178,7 @@ fn what_atomicrmw_cannot_stand_for_becomes_a_loop() {
     for (source, expected) in cases {
         let context = Context::create();
         let module = lowered(&context, "1.13", PASS, &source).unwrap();
-        assert_in_order(&module.to_string(), &["modify:", "cmpxchg"]);
+        module.to_string().has_in_order(&["modify:", "cmpxchg"]);
         execute(&module, |test| assert_eq!([test(two), test(u64::MAX)], [one, expected]));
     }
 }
@@ -188,7 +186,7 @@ fn what_atomicrmw_cannot_stand_for_becomes_a_loop() {
 #[test]
 fn an_optnone_function_is_lowered_too() {
     let source = program("i64", 0, "%new = add i64 %old, %x").replace("%argument) {", "%argument) noinline optnone {");
-    assert_in_order(&run("1.13", PASS, &source).unwrap(), &["atomicrmw add ptr @cell"]);
+    run("1.13", PASS, &source).unwrap().has("atomicrmw add ptr @cell");
 }
 
 #[test]

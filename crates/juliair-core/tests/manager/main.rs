@@ -75,9 +75,7 @@ fn report(text: &str) -> Report {
 /// The error of a pipeline that is not valid, which must leave the module as it was.
 #[track_caller]
 fn mistake(text: &str) -> Error {
-    let (outcome, after) = run_on(&pipeline(text), MODULE);
-    assert_eq!(after, run_on(&pipeline(""), MODULE).1);
-    outcome.unwrap_err()
+    test_support::run(&pipeline(text), MODULE).unwrap_err()
 }
 
 fn runs(report: &Report, pass: &str) -> u64 {

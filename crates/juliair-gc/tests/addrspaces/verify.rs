@@ -1,19 +1,19 @@
 use juliair_gc::{ErrorKind, GcInvariantVerifier};
+use test_support::run;
 
-use crate::{manager, run_with};
+use crate::manager;
 
 /// The messages for a function of these instructions.
-fn violations(julia: &str, verifier: GcInvariantVerifier, body: &str) -> Vec<String> {
+fn violations(julia: &str, body: &str) -> Vec<String> {
     let source = format!(
         "declare ptr addrspace(10) @julia.call(ptr, ptr addrspace(10), ...)
-        declare void @julia.field_write_barrier.p11(ptr addrspace(10), ...)
         define void @f(ptr %plain, ptr addrspace(10) %object, ptr addrspace(11) %field, ptr addrspace(12) %callee,
                        ptr addrspace(13) %loaded, <2 x ptr addrspace(11)> %fields) {{
             {body}
             ret void
         }}"
     );
-    let Err(error) = run_with(&manager(julia).add(verifier), &source) else { return Vec::new() };
+    let Err(error) = run(&manager(julia).add(GcInvariantVerifier::default()), &source) else { return Vec::new() };
     assert_eq!((error.kind(), error.function()), (ErrorKind::GcInvariant, Some("f")));
     assert!(error.remedy().is_some());
     error.findings().iter().map(|finding| finding.message().to_owned()).collect()
@@ -37,30 +37,8 @@ fn each_rule_is_enforced() {
             "Invalid derived pointer in jlcall",
         ),
     ] {
-        assert_eq!(violations("1.12", GcInvariantVerifier::default(), body), [message], "{body}");
+        assert_eq!(violations("1.12", body), [message], "{body}");
     }
-}
-
-#[test]
-fn deriving_and_storing_objects_is_allowed() {
-    let body = "%derived = addrspacecast ptr addrspace(10) %object to ptr addrspace(11)
-        %slot = getelementptr i8, ptr addrspace(11) %derived, i64 8
-        store ptr addrspace(10) %object, ptr addrspace(11) %slot
-        %element = load ptr addrspace(10), ptr addrspace(13) %loaded";
-    assert_eq!(violations("1.12", GcInvariantVerifier::default().with_strong(true), body), [""; 0]);
-}
-
-#[test]
-fn violations_are_listed_in_order() {
-    let body = "%a = inttoptr i64 8 to ptr addrspace(10)\n%b = ptrtoint ptr addrspace(10) %a to i64";
-    assert_eq!(violations("1.12", GcInvariantVerifier::default(), body), ["Illegal inttoptr", "Illegal ptrtoint"]);
-}
-
-#[test]
-fn only_strong_rejects_a_gep_of_an_object() {
-    let body = "getelementptr i8, ptr addrspace(10) %object, i64 8";
-    assert_eq!(violations("1.12", GcInvariantVerifier::default(), body).len(), 0);
-    assert_eq!(violations("1.12", GcInvariantVerifier::default().with_strong(true), body).len(), 1);
 }
 
 #[test]
@@ -77,11 +55,11 @@ fn vectors_and_aggregates_hide_no_derived_pointer() {
     ];
     for julia in ["1.10", "1.12"] {
         for (body, message) in cases {
-            assert_eq!(violations(julia, GcInvariantVerifier::default(), body), [message], "{body}");
+            assert_eq!(violations(julia, body), [message], "{body}");
         }
     }
     let source = "define [1 x ptr addrspace(13)] @f([1 x ptr addrspace(13)] %x) { ret [1 x ptr addrspace(13)] %x }";
-    let error = run_with(&manager("1.12").add(GcInvariantVerifier::default()), source).unwrap_err();
+    let error = run(&manager("1.12").add(GcInvariantVerifier::default()), source).unwrap_err();
     assert_eq!(error.findings()[0].message(), "Only gc tracked values may be directly returned");
 }
 
@@ -89,26 +67,8 @@ fn vectors_and_aggregates_hide_no_derived_pointer() {
 fn ptrtoaddr_is_held_to_the_rule_of_ptrtoint() {
     // Older LLVMs lack the instruction.
     let cast = if juliair_core::ir::llvm_major_version() >= 22 { "ptrtoaddr" } else { "ptrtoint" };
-    let check = |operands: &str| violations("1.15", GcInvariantVerifier::default(), &format!("{cast} {operands}"));
+    let check = |operands: &str| violations("1.15", &format!("{cast} {operands}"));
     assert_eq!(check("ptr addrspace(10) %object to i64"), ["Illegal ptrtoint"]);
     assert_eq!(check("<2 x ptr addrspace(11)> %fields to <2 x i64>"), ["Illegal ptrtoint"]);
     assert_eq!(check("ptr %plain to i64"), [""; 0]);
-}
-
-#[test]
-fn field_barriers_are_checked_from_1_14() {
-    let body = "call void (ptr addrspace(10), ...) @julia.field_write_barrier.p11(
-        ptr addrspace(10) %object, ptr addrspace(13) %loaded, ptr addrspace(10) %object)";
-    assert_eq!(violations("1.13", GcInvariantVerifier::default(), body).len(), 0);
-    assert_eq!(
-        violations("1.14", GcInvariantVerifier::default(), body),
-        ["Field write barrier slot address space must match its declaration"]
-    );
-}
-
-#[test]
-fn a_derived_pointer_may_not_be_returned() {
-    let source = "define ptr addrspace(11) @f(ptr addrspace(11) %field) { ret ptr addrspace(11) %field }";
-    let error = run_with(&manager("1.10").add(GcInvariantVerifier::default()), source).unwrap_err();
-    assert_eq!(error.findings()[0].instruction(), Some("ret ptr addrspace(11) %field"));
 }

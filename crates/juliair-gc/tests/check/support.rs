@@ -1,13 +1,13 @@
 //! A notation for a function together with its lowering.
 //!
 //! A line that starts with `-` is in the function only before lowering, and one with `+` only after.
-//! So is one with `!`, and the checker must reject the lowering without it. `T`, `D`, `C` and `L` are
-//! tracked, derived, callee-rooted and loaded pointers. `frame N`, `root SLOT VALUE` and `pop` stand
-//! for the calls that handle the frame.
+//! So is one with `!`, and the checker must reject the lowering without it. Beside the shorthands of
+//! [`spell`], `frame N`, `root SLOT VALUE` and `pop` stand for the calls that handle the frame.
 
 use juliair_core::parse_module;
 use juliair_gc::inkwell::context::Context;
 use juliair_gc::{Error, ErrorKind, Runtime, check_roots};
+use test_support::spell;
 
 const DECLARATIONS: &str = r#"
 @constant = external constant T
@@ -47,17 +47,6 @@ declare void @julia.pop_gc_frame(ptr)
 !5 = !{!4}
 "#;
 
-fn spell_types(text: &str) -> String {
-    let words = text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
-    let spell = |word: &str| match ["T", "D", "C", "L"].iter().position(|short| word.starts_with(short)) {
-        Some(index) if word.len() == 2 && !word.ends_with(char::is_alphanumeric) => {
-            format!("ptr addrspace({}){}", 10 + index, &word[1..])
-        }
-        _ => word.to_owned(),
-    };
-    words.map(spell).collect()
-}
-
 fn expand(number: usize, line: &str) -> String {
     match line.split_whitespace().collect::<Vec<_>>()[..] {
         ["frame", count] => format!(
@@ -77,7 +66,7 @@ fn module(text: &str, marks: &[char], without: Option<usize>) -> String {
         Some(rest) => line.starts_with(marks).then(|| expand(number, rest.trim())),
         None => Some(line.to_owned()),
     });
-    spell_types(&(lines.collect::<Vec<_>>().join("\n") + DECLARATIONS))
+    spell(&(lines.collect::<Vec<_>>().join("\n") + DECLARATIONS))
 }
 
 pub fn before_lowering(text: &str) -> String {

@@ -3,18 +3,16 @@
 use juliair_core::inspect;
 use juliair_gc::inkwell::context::Context;
 use juliair_gc::{EscapeAnalysis, EscapeReason, Runtime};
+use test_support::parse;
 
-use crate::support::parse;
+use crate::module;
 
 /// Asks about `%a`, which `uses` follow. `%d` is its address.
 fn ask<A: Send>(uses: &str, question: impl Fn(&EscapeAnalysis<'_>) -> A + Sync) -> A {
     let context = Context::create();
-    let module = parse(
-        &context,
-        &format!(
-            "define T @f(T %b, i1 %c, ptr %p) {{\n%a = NEW(16)\n%d = addrspacecast T %a to D\n{uses}\nret T %b }}"
-        ),
-    );
+    let function =
+        format!("define T @f(T %b, i1 %c, ptr %p) {{\n%a = NEW(16)\n%d = addrspacecast T %a to D\n{uses}\nret T %b }}");
+    let module = parse(&context, &module(&function));
     inspect(&module, &Runtime::julia("1.12").unwrap(), |cx| {
         question(&EscapeAnalysis::of(cx.module().function("f").unwrap().instructions().next().unwrap()))
     })

@@ -1,9 +1,9 @@
 //! Remarks, in the report and in LLVM's YAML.
 
 use juliair_core::RemarkKind;
-use juliair_gc::Runtime;
+use test_support::{IrText, run_reporting, shorten};
 
-use crate::support::{manager, run, try_run};
+use crate::{manager, module, run};
 
 const PASSES: &str = "function(loop-mssa(jl-licm),jl-sink-allocs)";
 
@@ -34,9 +34,10 @@ const SAMPLE: &str = "define T @f(T %x, i1 %c) {
 
 #[test]
 fn each_decision_is_kept_under_its_topic() {
-    let manager = manager(&Runtime::julia("1.12").unwrap(), PASSES);
-    let output = try_run(&manager.keeping_remarks("alloc-opt").keeping_remarks("julia-licm"), SAMPLE).unwrap();
-    let remarks = output.report.kept_remarks();
+    let manager = manager("1.12", PASSES);
+    let (_, report) =
+        run_reporting(&manager.keeping_remarks("alloc-opt").keeping_remarks("julia-licm"), &module(SAMPLE)).unwrap();
+    let remarks = report.kept_remarks();
     for (topic, kind, name, words) in [
         ("julia-licm", RemarkKind::Passed, "Hoisted", "hoisting preserve begin"),
         ("julia-licm", RemarkKind::Passed, "Sunk", "sinking preserve end"),
@@ -59,9 +60,9 @@ fn each_decision_is_kept_under_its_topic() {
 
 #[test]
 fn llvm_records_them_and_the_code_is_the_same() {
-    let manager = manager(&Runtime::julia("1.12").unwrap(), PASSES).recording_remarks("alloc-opt|escape-analysis");
-    let output = try_run(&manager, SAMPLE).unwrap();
-    let yaml: Vec<_> = output.report.remarks().split_whitespace().collect();
+    let manager = manager("1.12", PASSES).recording_remarks("alloc-opt|escape-analysis");
+    let (output, report) = run_reporting(&manager, &module(SAMPLE)).unwrap();
+    let yaml: Vec<_> = report.remarks().split_whitespace().collect();
     let yaml = yaml.join(" ");
     for entry in [
         "!Passed Pass: alloc-opt Name: Sunk Allocation Function: f",
@@ -71,5 +72,5 @@ fn llvm_records_them_and_the_code_is_the_same() {
         assert!(yaml.contains(entry), "no `{entry}` in {yaml}");
     }
     assert!(!yaml.contains("julia-licm"), "{yaml}");
-    assert_eq!(output.text, run(PASSES, SAMPLE).text);
+    assert_eq!(shorten(output.function("f")), run("1.12", PASSES, SAMPLE));
 }

@@ -1,6 +1,7 @@
 use juliair_gc::inkwell::context::Context;
+use test_support::IrText;
 
-use crate::{assert_in_order, execute, lowered, run};
+use crate::{execute, lowered, run};
 
 /// `@test` runs a barrier on objects with the given tags, and returns whether the parent was queued.
 fn program(barrier: &str) -> String {
@@ -74,5 +75,5 @@ fn in_1_15_an_old_parent_is_queued_for_a_child_of_a_lower_level() {
 #[test]
 fn a_barrier_in_a_reset_region_queues_safely() {
     let output = run("1.15", "jl-final-lower-gc", &program(&format!("{OBJECT}, !julia.reset_region !{{}}"))).unwrap();
-    assert_in_order(&output, &["call void @ijl_gc_queue_root_reset_safe(ptr addrspace(10) %parent)"]);
+    output.has("call void @ijl_gc_queue_root_reset_safe(ptr addrspace(10) %parent)");
 }

@@ -6,29 +6,19 @@ mod final_lowering;
 mod ptls;
 
 use juliair_core::dialect::{PoolClass, Profile};
-use juliair_core::{parse_module, verify_module};
 use juliair_gc::inkwell::OptimizationLevel;
 use juliair_gc::inkwell::context::Context;
 use juliair_gc::inkwell::module::Module;
 use juliair_gc::inkwell::targets::{InitializationConfig, Target};
-use juliair_gc::{Error, PassManager, Runtime};
+use juliair_gc::{Error, Runtime};
+use test_support::{manager, transform};
 
 const LINUX: &str = "target triple = \"x86_64-unknown-linux-gnu\"\n";
 
-fn manager(julia: &str, passes: &str) -> PassManager {
-    let mut registry = juliair_core::Registry::default();
-    juliair_gc::register(&mut registry);
-    let pools = Profile::default().with_pools([PoolClass::new(8, 100, 16), PoolClass::new(24, 200, 32)]);
-    PassManager::new(&Runtime::julia(julia).unwrap().with_profile(pools)).with_registry(registry).add_text(passes)
-}
-
-/// The module after some passes, which must leave it valid, or unchanged if they fail.
 fn lowered<'ctx>(context: &'ctx Context, julia: &str, passes: &str, source: &str) -> Result<Module<'ctx>, Error> {
-    let module = parse_module(context, source, "test").unwrap();
-    let before = module.to_string();
-    manager(julia, passes).run(&module).inspect_err(|_| assert_eq!(module.to_string(), before))?;
-    verify_module(&module).unwrap();
-    Ok(module)
+    let pools = Profile::default().with_pools([PoolClass::new(8, 100, 16), PoolClass::new(24, 200, 32)]);
+    let runtime = Runtime::julia(julia).unwrap().with_profile(pools);
+    transform(context, &manager(&runtime, juliair_gc::register, passes), source)
 }
 
 fn run(julia: &str, passes: &str, source: &str) -> Result<String, Error> {
@@ -43,11 +33,4 @@ fn execute(module: &Module<'_>, body: impl FnOnce(&dyn Fn(u64, u64, u64) -> u64)
     let test = unsafe { engine.get_function::<unsafe extern "C" fn(u64, u64, u64) -> u64>("test") }.unwrap();
     // SAFETY: as above.
     body(&|first, second, third| unsafe { test.call(first, second, third) });
-}
-
-#[track_caller]
-fn assert_in_order(output: &str, expected: &[&str]) {
-    expected.iter().fold(output, |rest, text| {
-        rest.split_once(text).unwrap_or_else(|| panic!("`{text}` is missing or misplaced in\n{output}")).1
-    });
 }

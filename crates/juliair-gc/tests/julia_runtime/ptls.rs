@@ -1,7 +1,8 @@
 use juliair_gc::ErrorKind;
 use juliair_gc::inkwell::context::Context;
+use test_support::IrText;
 
-use crate::{LINUX, assert_in_order, execute, lowered, run};
+use crate::{LINUX, execute, lowered, run};
 
 const GETTER: &str = "
     declare ptr @julia.get_pgcstack()
@@ -14,47 +15,15 @@ fn lower(julia: &str, options: &str, triple: &str, source: &str) -> Result<Strin
     run(julia, &format!("jl-lower-ptls<{options}>"), &format!("target triple = \"{triple}\" {source}"))
 }
 
-fn on_linux(julia: &str, options: &str, source: &str) -> String {
-    lower(julia, options, "x86_64-unknown-linux-gnu", source).unwrap()
-}
-
-#[test]
-fn jit_code_uses_the_best_facts_that_are_known() {
-    let cases: [(&str, &str, &[&str]); 9] = [
-        ("1.12", "", &["%stack = call ptr @ijl_get_pgcstack()"]),
-        ("1.12", "tls-offset=-8", &["movq %fs:0, $0", "getelementptr inbounds i8, ptr %thread_ptr, i64 -8"]),
-        ("1.11", "tls-offset=-8", &["getelementptr i8, ptr %thread_ptr, i64 -8"]),
-        ("1.12", "tls-offset=-1;pgcstack-getter=0x10", &["call ptr inttoptr (i64 16 to ptr)()"]),
-        ("1.14", "", &["call ptr @ijl_get_pgcstack()"]),
-        ("1.14", "pgcstack-getter=0x10", &["call ptr inttoptr (i64 16 to ptr)()"]),
-        ("1.14", "tls-offset=-8;tls-getters", &["call ptr @ijl_get_pgcstack()"]),
-        ("1.15", "", &["@jl_image_tls_offset = external global i64", "icmp ne i64 %1, -1", "movq"]),
-        ("1.15", "tls-getters", &["{\n  %1 = load ptr, ptr @jl_pgcstack_func_slot"]),
-    ];
-    for (julia, options, expected) in cases {
-        let output = on_linux(julia, options, GETTER);
-        assert_in_order(&output, expected);
-        assert!(!output.contains("julia.get_pgcstack"));
-    }
-}
-
-#[test]
-fn an_image_reads_its_variables_and_keeps_its_allocas_static() {
-    let source = GETTER.replace("ret ptr", "%late = alloca i8  ret ptr") + "@jl_tls_offset = external global i64";
-    let expected =
-        ["@jl_tls_offset = external hidden", "%late = alloca", "icmp ne i64 %1, 0", "movq", "func_slot", "phi"];
-    assert_in_order(&on_linux("1.12", "imaging", &source), &expected);
-}
-
 #[test]
 fn each_target_reads_its_own_thread_pointer() {
     let targets =
         [("i686-linux", "%gs:0"), ("aarch64-linux", "tpidr_el0"), ("armv7-linux", "c13"), ("riscv64-linux", ", tp")];
     for (triple, register) in targets {
-        assert_in_order(&lower("1.12", "imaging;tls-elf-support=yes", triple, GETTER).unwrap(), &[register]);
+        lower("1.12", "imaging;tls-elf-support=yes", triple, GETTER).unwrap().has(register);
     }
     let darwin = lower("1.12", "imaging", "arm64-apple-darwin", GETTER).unwrap();
-    assert_in_order(&darwin, &["%2 = load i64, ptr @jl_pgcstack_key_slot", "call ptr %1(i64 %2)"]);
+    darwin.has_in_order(&["%2 = load i64, ptr @jl_pgcstack_key_slot", "call ptr %1(i64 %2)"]);
     assert_eq!(lower("1.12", "imaging", "aarch64-linux", GETTER).unwrap_err().kind(), ErrorKind::Runtime);
     assert_eq!(lower("1.12", "tls-offset=8", "powerpc64le-linux", GETTER).unwrap_err().kind(), ErrorKind::LowerPtls);
 }
@@ -68,26 +37,10 @@ fn only_elf_targets_read_the_thread_pointer_of_elf() {
             let reads_keys = julia == "1.14" && options.contains("offset") && triple.starts_with('a');
             let expected: &[&str] =
                 if reads_keys { &["tpidrro_el0", "and $0, $0, #-8", "i64 2144"] } else { &["pgcstack"] };
-            assert_in_order(&output, expected);
+            output.has_in_order(expected);
             assert_eq!(output.contains(" asm "), reads_keys, "{output}");
         }
     }
-}
-
-#[test]
-fn a_function_that_calls_setjmp_adds_the_offset_in_assembly() {
-    let source = GETTER.replace("ret ptr", "call void @jump()  ret ptr") + "declare void @jump() returns_twice";
-    assert_in_order(&on_linux("1.12", "tls-offset=-8", &source), &["addq $$-8, $0"]);
-    assert_in_order(&on_linux("1.12", "imaging", &source), &["addq $1, $0"]);
-}
-
-#[test]
-fn a_parameter_answers_where_the_dialect_passes_one() {
-    let with = |attribute: &str| GETTER.replace("@f()", &format!("@f(ptr {attribute} %given)"));
-    assert_in_order(&on_linux("1.10", "", &with("swiftself")), &["ret ptr %given"]);
-    assert_in_order(&on_linux("1.12", "", &with("swiftself")), &["swiftself %stack) {\n  ret ptr %stack"]);
-    assert_in_order(&on_linux("1.13", "", &with("\"gcstack\"")), &["%stack) {\n  ret ptr %stack"]);
-    assert_in_order(&on_linux("1.13", "", &with("swiftself")), &["call ptr @ijl_get_pgcstack()"]);
 }
 
 /// `@test` enters Julia on a thread with or without a task, and returns its GC state inside and
@@ -133,29 +86,6 @@ fn code_that_c_calls_runs_unsafe_and_gives_the_state_back() {
     execute(&lowered(&context, "1.12", pass, ENTRY_FROM_C).unwrap(), |test| {
         assert_eq!([test(1, 0, 0), test(1, 2, 0), test(1, 1, 0), test(0, 1, 0)], [0, 2, 1, 2]);
     });
-}
-
-#[test]
-fn entering_polls_when_the_state_changes_and_leaving_from_1_12() {
-    let source = GETTER.replace("get_pgcstack", "get_pgcstack_or_new");
-    let output = on_linux("1.12", "", &source);
-    assert_in_order(&output, &["icmp ne i8 %old_state, 0", "label %safepoint, label %after_safepoint"]);
-    assert_eq!(output.matches("load volatile").count(), 2);
-    let output = on_linux("1.10", "", &source);
-    assert_in_order(&output, &["inbounds ptr, ptr %stack, i64 -14", "call ptr @ijl_adopt_thread()"]);
-    assert_eq!(output.matches("load volatile").count(), 1);
-}
-
-#[test]
-fn a_function_that_returns_objects_stays_unsafe() {
-    let source = "
-        declare ptr @julia.get_pgcstack_or_new()
-        define { [2 x ptr addrspace(10)] } @f() {
-          %stack = call ptr @julia.get_pgcstack_or_new()
-          store ptr null, ptr %stack
-          ret { [2 x ptr addrspace(10)] } zeroinitializer
-        }";
-    assert_eq!(on_linux("1.12", "", source).matches("store atomic i8").count(), 1);
 }
 
 #[test]

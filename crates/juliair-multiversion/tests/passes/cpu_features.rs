@@ -4,8 +4,9 @@ use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use juliair_core::{ErrorKind, PassManager, parse_module};
 use juliair_multiversion::{CpuFeatures, always_have_fma};
+use test_support::refusal;
 
-use crate::{failure, output, pipeline, pipeline_for, runtime};
+use crate::{output, pipeline, pipeline_for, runtime};
 
 const X86: &str = "x86_64-linux-gnu";
 
@@ -126,7 +127,7 @@ fn misuse_is_reported_before_any_query_is_folded() {
         ),
     ];
     for (misuse, message) in cases {
-        let error = failure(&pipeline("1.12", "jl-cpu-features"), &(asking(X86, "have_fma.f64", "") + misuse));
+        let error = refusal(&pipeline("1.12", "jl-cpu-features"), &(asking(X86, "have_fma.f64", "") + misuse));
         assert_eq!(error.kind(), ErrorKind::CpuFeatures);
         assert!(error.message().contains(message), "{error}");
     }

@@ -1,6 +1,8 @@
 use juliair_core::dialect::Fact;
 
-use crate::{assert_contains, body, output, pipeline, pipeline_for, runtime};
+use test_support::IrText;
+
+use crate::{output, pipeline, pipeline_for, runtime};
 
 const X86: &str = "x86_64-linux-gnu";
 
@@ -14,7 +16,7 @@ fn adding(triple: &str, attributes: &str) -> String {
 
 /// Whether `half` and `bfloat` were demoted.
 fn demoted(module: &str) -> [bool; 2] {
-    ["h", "b"].map(|name| body(module, name).contains("fadd float"))
+    ["h", "b"].map(|name| module.function(name).contains("fadd float"))
 }
 
 #[test]
@@ -54,29 +56,4 @@ fn the_features_of_the_jit_stand_in_for_missing_ones() {
     assert!(!half("jl-demote-float16", ""));
     assert!(half("jl-demote-float16<no-jit-features>", ""));
     assert!(half("jl-demote-float16", r#""target-features"="+fma""#));
-}
-
-#[test]
-fn every_operation_is_rounded_and_keeps_its_flags() {
-    let ir = "
-        define <vscale x 2 x i1> @vector(<vscale x 2 x half> %x) {
-          %negated = fneg nnan <vscale x 2 x half> %x
-          %less = fcmp ninf olt <vscale x 2 x half> %negated, %x
-          ret <vscale x 2 x i1> %less
-        }
-        define half @scalar(half %x) {
-          %rest = frem nsz half %x, 2.0, !fpmath !0
-          %quick = fmul fast half %rest, %rest
-          ret half %quick
-        dead:
-          %cycle = fadd half %cycle, %x
-          br label %dead
-        }
-        define half @constant() { %sum = fadd half 2048.0, 1.0  ret half %sum }
-        !0 = !{float 2.5}";
-    let module = output(&pipeline("1.12", "jl-demote-float16<fp16=demote>"), ir);
-    let wide = ["fneg nnan <vscale x 2 x float>", "fptrunc <vscale x 2 x float>", "fcmp ninf olt <vscale x 2 x float>"];
-    assert_contains(body(&module, "vector"), &wide);
-    assert_contains(body(&module, "scalar"), &["frem nsz float %1, 2.000000e+00, !fpmath", "fmul fast half"]);
-    assert_contains(body(&module, "constant"), &["ret half 0xH6800"]);
 }

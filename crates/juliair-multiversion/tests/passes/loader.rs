@@ -10,8 +10,9 @@ use juliair_multiversion::{CloneReasons, CloneTarget, MultiVersioning};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use test_support::transform;
 
-use crate::{runtime, transform};
+use crate::runtime;
 
 const TAG: u32 = 1 << 31;
 const REASONS: [CloneReasons; 3] = [CloneReasons::MATH, CloneReasons::SIMD, CloneReasons::FLOAT16];
@@ -190,7 +191,7 @@ proptest! {
     ) {
         let passes = PassManager::new(&runtime(version)).add(MultiVersioning::default().with_targets(targets.clone()));
         let context = Context::create();
-        let module = transform(&context, &passes, &image(&sources));
+        let module = transform(&context, &passes, &image(&sources)).unwrap();
         inspect(&module, &runtime(version), |cx| check(cx.module(), &sources, &targets));
     }
 }

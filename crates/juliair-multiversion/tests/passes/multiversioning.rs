@@ -4,8 +4,9 @@ use juliair_core::inkwell::attributes::AttributeLoc;
 use juliair_core::inkwell::context::Context;
 use juliair_core::{ErrorKind, PassManager};
 use juliair_multiversion::{CloneReasons, CloneTarget, MultiVersioning, target_specs};
+use test_support::{IrText, refusal, transform};
 
-use crate::{assert_contains, body, failure, output, pipeline, runtime, transform};
+use crate::{output, pipeline, runtime};
 
 const FAST: &str = "define double @fast(double %x) { %y = fmul fast double %x, %x  ret double %y }\n";
 const ANNOTATED: &str = r#"!{i32 1, !"julia.mv.annotated", i32 1}"#;
@@ -41,7 +42,7 @@ fn for_math() -> PassManager {
 /// The `julia.mv.clones` attribute of each function, or `-`.
 fn annotations<const N: usize>(passes: &PassManager, ir: &str, names: [&str; N]) -> [String; N] {
     let context = Context::create();
-    let module = transform(&context, passes, &flagged(&[SKIP_CLONING], ir));
+    let module = transform(&context, passes, &flagged(&[SKIP_CLONING], ir)).unwrap();
     names.map(|name| {
         let attribute =
             module.get_function(name).unwrap().get_string_attribute(AttributeLoc::Function, "julia.mv.clones");
@@ -100,9 +101,9 @@ fn targets_are_recorded_in_the_encoding_of_the_dialect() {
     {
         let passes = for_targets(version, [all.clone(), some.clone().cloning(reasons)]);
         let context = Context::create();
-        let module = transform(&context, &passes, &flagged(&[SKIP_CLONING], FAST));
+        let module = transform(&context, &passes, &flagged(&[SKIP_CLONING], FAST)).unwrap();
         let nodes = [format!(r#"!"+a", i32 0, i32 {}}}"#, flags[0]), format!(r#"!"+b", i32 1, i32 {}}}"#, flags[1])];
-        assert_contains(&module.to_string(), &[&nodes[0], &nodes[1]]);
+        module.to_string().has_all(&[&nodes[0], &nodes[1]]);
         assert_eq!(target_specs(&module, &runtime(version)).unwrap().unwrap()[2], some.clone().cloning(stored));
         passes.run(&module).expect("the same targets are accepted again");
     }
@@ -118,18 +119,18 @@ fn clones_get_their_target_on_top_of_their_own_features() {
     let marks = r#""julia.mv.clone"="1" "julia.mv.clones"="2" "target-cpu"="new" "target-features"="#;
     let [own, untouched] =
         [format!(r#"{{ minsize {marks}"+cx16,+fma" }}"#), format!(r#"{{ noinline optnone {marks}"+fma" }}"#)];
-    assert_contains(&module, &[&own, &untouched, r#""target-cpu"="old" "target-features"="+cx16,-fma""#]);
+    module.has_all(&[&own, &untouched, r#""target-cpu"="old" "target-features"="+cx16,-fma""#]);
 }
 
 #[test]
 fn features_are_always_ones_that_the_verifier_accepts() {
     let ir = image(&[], &[], r#"define void @own() "target-features"="+cx16" { ret void }"#);
     let with = |features| for_targets("1.12", [CloneTarget::new("new", features).cloning_all()]);
-    assert_contains(&output(&with(""), &ir), &[r#""target-cpu"="new" "target-features"="+cx16" }"#]);
+    output(&with(""), &ir).has_all(&[r#""target-cpu"="new" "target-features"="+cx16" }"#]);
     if juliair_core::ir::llvm_major_version() >= 22 {
-        assert!(failure(&with("fma"), &ir).message().contains("are malformed"));
+        assert!(refusal(&with("fma"), &ir).message().contains("are malformed"));
     } else {
-        assert_contains(&output(&with("fma"), &ir), &["+cx16,fma"]);
+        output(&with("fma"), &ir).has("+cx16,fma");
     }
 }
 
@@ -147,15 +148,12 @@ fn trampolines_pass_arguments_as_the_function_expects() {
     let passes = for_targets("1.12", [CloneTarget::new("new", "").cloning_all()]);
     let module = output(&passes, &image(&["work", "print"], &[], ir));
     for name in ["entry", "work.autoinit_trampoline"] {
-        assert_contains(
-            body(&module, name),
-            &["tail call fastcc signext i8", "(ptr byval([9 x i64]) %0, ptr nonnull %1)"],
-        );
+        module.function(name).has_all(&["tail call fastcc signext i8", "(ptr byval([9 x i64]) %0, ptr nonnull %1)"]);
     }
-    assert_contains(body(&module, "entry"), &["define weak_odr dllexport fastcc", "@work.reloc_slot"]);
-    assert_contains(body(&module, "printer"), &["musttail call void (i32, ...)"]);
-    assert_contains(body(&module, "user.1"), &["@entry"]);
-    assert_contains(&module, &["@second = alias i8 (ptr, ptr), ptr @entry"]);
+    module.function("entry").has_all(&["define weak_odr dllexport fastcc", "@work.reloc_slot"]);
+    module.function("printer").has("musttail call void (i32, ...)");
+    module.function("user.1").has("@entry");
+    module.has("@second = alias i8 (ptr, ptr), ptr @entry");
 }
 
 #[test]
@@ -174,9 +172,9 @@ fn uses_inside_constants_and_phis_are_loaded() {
         }}"#
     );
     let module = output(&for_math(), &image(&["fast"], &[], &ir));
-    assert_contains(body(&module, "nested"), &["load ptr, ptr @fast.reloc_slot", "ptrtoint ptr %1", "insertelement"]);
-    assert!(!body(&module, "nested").contains("@fast "));
-    assert_contains(body(&module, "merged"), &["[ %1, %0 ], [ %1, %0 ]", r#""i"(ptr @fast)"#]);
+    module.function("nested").has_all(&["load ptr, ptr @fast.reloc_slot", "ptrtoint ptr %1", "insertelement"]);
+    assert!(!module.function("nested").contains("@fast "));
+    module.function("merged").has_all(&["[ %1, %0 ], [ %1, %0 ]", r#""i"(ptr @fast)"#]);
 }
 
 #[test]
@@ -185,8 +183,8 @@ fn a_call_that_appeared_after_annotation_gets_a_slot() {
         define void @callee() "julia.mv.clones"="2" { ret void }
         define void @caller() "julia.mv.clones"="2" { call void @callee()  ret void }"#;
     let module = output(&for_math(), &image(&["callee"], &[ANNOTATED], ir));
-    assert_contains(body(&module, "caller"), &["@callee.reloc_slot"]);
-    assert_contains(&module, &["@jl_clone_slots = hidden constant [3 x i32] [i32 1, i32 0,"]);
+    module.function("caller").has("@callee.reloc_slot");
+    module.has("@jl_clone_slots = hidden constant [3 x i32] [i32 1, i32 0,");
 }
 
 #[test]
@@ -195,8 +193,8 @@ fn one_part_of_an_image_declares_the_clones_and_slots_of_the_others() {
         declare void @far() "julia.mv.clones"="2" "julia.mv.reloc"
         define void @near() "julia.mv.clones"="2" { call void @far()  ret void }"#;
     let module = output(&for_math(), &image(&["near"], &[ANNOTATED, r#"!{i32 1, !"julia.mv.suffix", !"_3"}"#], ir));
-    assert_contains(&module, &["@far.reloc_slot = external hidden global ptr", "@jl_fvar_idxs_3", "@jl_clone_ptrs_3"]);
-    assert_contains(body(&module, "near.1"), &["call void @far.1()"]);
+    module.has_all(&["@far.reloc_slot = external hidden global ptr", "@jl_fvar_idxs_3", "@jl_clone_ptrs_3"]);
+    module.function("near.1").has("call void @far.1()");
 }
 
 #[test]
@@ -204,7 +202,7 @@ fn offsets_follow_the_pointer_size_of_the_module() {
     let variables = "@jl_gvars = global [0 x ptr] []\n@jl_gvar_idxs = constant [0 x i32] []\n";
     let ir = format!("target datalayout = \"p:32:32\"\n{}", image(&["fast"], &[], &format!("{variables}{FAST}")));
     let module = output(&for_targets("1.10", [CloneTarget::new("new", "").cloning_all()]), &ir);
-    assert_contains(&module, &["[i32 sub (i32 ptrtoint (ptr @fast.1 to i32), i32 ptrtoint (ptr @fast to i32))]"]);
+    module.has("[i32 sub (i32 ptrtoint (ptr @fast.1 to i32), i32 ptrtoint (ptr @fast to i32))]");
 }
 
 #[test]
@@ -228,7 +226,7 @@ fn external_keeps_the_usable_entries() {
     let specs = r#"!{i32 1, !"julia.mv.specs", !{!{!"old", !"", i32 0, i32 0}, !{!"new", !"", i32 0, i32 2}}}"#;
     let passes = pipeline("1.12", "JuliaMultiVersioning<external>");
     let module = output(&passes, &image(&["gone", "fast"], &[specs], &format!("declare void @gone()\n{FAST}")));
-    assert_contains(&module, &["@jl_fvar_ptrs = hidden global [1 x ptr] [ptr @fast]"]);
+    module.has("@jl_fvar_ptrs = hidden global [1 x ptr] [ptr @fast]");
     let without_table = output(&passes, &flagged(&[specs], FAST));
     assert!(without_table.contains("julia.mv.annotated") && !without_table.contains("@fast.1"));
 }
@@ -236,7 +234,7 @@ fn external_keeps_the_usable_entries() {
 #[test]
 fn lists_of_used_symbols_need_no_relocation() {
     let used = "@llvm.used = appending global [1 x ptr] [ptr @fast]";
-    assert_contains(&output(&for_math(), &image(&["fast"], &[], &format!("{used}\n{FAST}"))), &[used]);
+    output(&for_math(), &image(&["fast"], &[], &format!("{used}\n{FAST}"))).has_all(&[used]);
 }
 
 #[test]
@@ -251,7 +249,7 @@ fn a_long_chain_of_calls_is_annotated_and_cloned() {
     writeln!(ir, "define void @top() {{ fneg fast double 1.0\n{calls}ret void }}").unwrap();
     let names: Vec<_> = (0..LENGTH).map(|index| format!("f{index}")).collect();
     let module = output(&for_math(), &image(&names.iter().map(String::as_str).collect::<Vec<_>>(), &[], &ir));
-    assert_contains(body(&module, "f4999.1"), &["call void @f4998.1()"]);
+    module.function("f4999.1").has("call void @f4998.1()");
 }
 
 #[test]
@@ -302,11 +300,11 @@ fn what_the_loader_cannot_handle_is_reported_before_anything_changes() {
         ),
     ];
     for (ir, message) in cases {
-        let error = failure(&for_math(), &ir);
+        let error = refusal(&for_math(), &ir);
         assert!(error.kind() == ErrorKind::MultiVersioning && error.message().contains(message), "{message}: {error}");
     }
     let misdeclared = with("@a = alias i8, ptr @fast  declare void @ijl_autoinit_and_adopt_thread()");
-    assert_eq!(failure(&for_math(), &misdeclared).kind(), ErrorKind::Declaration);
+    assert_eq!(refusal(&for_math(), &misdeclared).kind(), ErrorKind::Declaration);
 }
 
 #[test]
@@ -324,7 +322,7 @@ fn bad_targets_are_reported_before_anything_changes() {
         (for_targets("1.12", [partial().cloning_all()]), image(&[], &[ANNOTATED], FAST), "leaves it out"),
     ];
     for (passes, ir, message) in cases {
-        let error = failure(&passes, &ir);
+        let error = refusal(&passes, &ir);
         assert!(error.kind() == ErrorKind::MultiVersioning && error.message().contains(message), "{message}: {error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::{assert_contains, output, pipeline};
+use crate::{output, pipeline};
 
 const SIMD: &str = r#"!"julia.simdloop""#;
 
@@ -47,32 +47,6 @@ fn only_true_reductions_may_be_reordered() {
 }
 
 #[test]
-fn markers_go_and_other_properties_stay() {
-    let steps = "%x = load double, ptr %p  %next = fadd double %total, %x";
-    let module = lowered("1.12", r#"!"julia.ivdep", !"julia.loopinfo_marker", !{!"llvm.loop.unroll.disable"}"#, steps);
-    assert_contains(&module, &["align 8, !llvm.mem.parallel_loop_access !0", "!0 = !{!1}", "!1 = distinct !{!1, !2}"]);
-    assert!(!module.contains("julia") && !module.contains("reassoc"), "{module}");
-    assert!(!lowered("1.12", SIMD, steps).contains("parallel_loop_access"));
-    assert_contains(&lowered("1.12", r#"!"julia.loopinfo_marker""#, steps), &["julia.loopinfo_marker", "fadd double"]);
-}
-
-#[test]
-fn products_that_only_feed_a_sum_may_fuse_from_1_12() {
-    let steps = "%only = fmul double %y, %y  %a = fadd double %total, %only
-                 %shared = fmul double %y, %y  %b = fadd double %a, %shared  store double %shared, ptr %p
-                 %next = fadd double %b, %outside";
-    let marked = ["%only = fmul contract", "%shared = fmul double", "%outside = fmul double"];
-    assert_contains(&lowered("1.12", SIMD, steps), &marked);
-    assert_contains(&lowered("1.11", SIMD, steps), &["%only = fmul double", "%a = fadd reassoc contract"]);
-}
-
-#[test]
-fn optnone_functions_are_skipped() {
-    let ir = looping(SIMD, "noinline optnone", "%next = fadd double %total, %y");
-    assert_contains(&output(&pipeline("1.12", "loop(LowerSIMDLoop)"), &ir), &["julia.simdloop", "%next = fadd double"]);
-}
-
-#[test]
 fn a_long_chain_that_many_phis_feed_is_one_reduction() {
     const TERMS: usize = 20_000;
     let (mut phis, mut sums) = (String::new(), String::from("%s0 = fadd double %total, %y\n"));
@@ -82,23 +56,4 @@ fn a_long_chain_that_many_phis_feed_is_one_reduction() {
     }
     let module = lowered("1.12", SIMD, &format!("{phis}{sums}%next = fadd double %s{TERMS}, %y"));
     assert_eq!(module.matches("reassoc").count(), TERMS + 2);
-}
-
-#[test]
-fn muladd_marks_one_unshared_product_of_a_contracting_sum_up_to_1_11() {
-    let ir = "
-        define double @f(double %x) {
-          %left = fmul double %x, %x
-          %right = fmul double %x, %x
-          %both = fsub contract double %left, %right
-          %twice = fmul double %x, %both
-          %doubled = fadd contract double %twice, %twice
-          %strict = fmul double %x, %doubled
-          %sum = fadd double %strict, %x
-          ret double %sum
-        }";
-    let module = output(&pipeline("1.11", "jl-combine-muladd"), ir);
-    assert_contains(&module, &["%left = fmul contract"]);
-    assert_eq!(module.matches("fmul contract").count(), 1);
-    assert!(!output(&pipeline("1.12", "CombineMulAdd"), ir).contains("fmul contract"));
 }

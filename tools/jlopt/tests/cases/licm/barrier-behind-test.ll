@@ -1,0 +1,23 @@
+; A barrier stays behind a test for null.
+; RUN: --julia=1.12 -passes=function(loop-mssa(jl-licm),verify<memoryssa>)
+; UNCHANGED
+
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128-ni:10:11:12:13"
+declare i1 @again()
+declare void @julia.write_barrier(ptr addrspace(10), ...)
+
+define void @f(ptr addrspace(10) %x, ptr addrspace(10) %y, ptr addrspace(11) %fields, i64 %size, i1 %c) {
+top:
+  %z = load ptr addrspace(10), ptr addrspace(10) %y
+  br label %loop
+loop:
+  br i1 %c, label %then, label %rest
+then:
+  call void (ptr addrspace(10), ...) @julia.write_barrier(ptr addrspace(10) %x, ptr addrspace(10) %z)
+  br label %rest
+rest:
+  %more = call i1 @again() memory(read)
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}

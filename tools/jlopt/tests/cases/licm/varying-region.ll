@@ -1,0 +1,24 @@
+; An end stays in the loop of its begin.
+; RUN: -passes=function(loop-mssa(jl-licm),verify<memoryssa>)
+; UNCHANGED
+
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128-ni:10:11:12:13"
+declare ptr addrspace(10) @make()
+declare i1 @again()
+declare void @first()
+declare token @llvm.julia.gc_preserve_begin(...)
+declare void @llvm.julia.gc_preserve_end(token)
+
+define void @f(ptr addrspace(10) %x, ptr addrspace(10) %y, ptr addrspace(11) %fields, i64 %size, i1 %c) {
+top:
+  br label %loop
+loop:
+  %z = call ptr addrspace(10) @make()
+  %region = call token (...) @llvm.julia.gc_preserve_begin(ptr addrspace(10) %z)
+  call void @first()
+  call void @llvm.julia.gc_preserve_end(token %region)
+  %more = call i1 @again()
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}

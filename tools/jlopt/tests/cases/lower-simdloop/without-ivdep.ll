@@ -1,0 +1,18 @@
+; `@simd` alone makes no access parallel.
+; RUN: --julia=1.12 -passes=loop-mssa(jl-lower-simdloop)
+; NONE: parallel_loop_access
+
+define double @f(ptr %p, double %y, i1 %again) {
+entry:
+  %outside = fmul double %y, %y
+  br label %loop
+loop:
+  %total = phi double [ 0.0, %entry ], [ %next, %loop ]
+  %x = load double, ptr %p
+  %next = fadd double %total, %x
+  br i1 %again, label %loop, label %done, !llvm.loop !0
+done:
+  ret double %next
+}
+
+!0 = distinct !{!0, !"julia.simdloop"}

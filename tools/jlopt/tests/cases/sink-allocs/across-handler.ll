@@ -1,0 +1,28 @@
+; An object that lives across a handler stays.
+; RUN: --julia=1.12 -passes=jl-sink-allocs
+; UNCHANGED
+; RUN: --julia=1.12 -passes=jl-protect-objects
+; IN: @f
+; NEXT: gc_preserve_begin(ptr addrspace(10) %a)
+
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128-ni:10:11:12:13"
+@task = external global i8
+@type = external addrspace(10) global i8
+declare void @use(ptr addrspace(10))
+declare i32 @setjmp(ptr) returns_twice
+declare noalias nonnull ptr addrspace(10) @julia.gc_alloc_obj(ptr, i64, ptr addrspace(10))
+
+define i64 @f(i64 %x, i1 %c, ptr addrspace(10) %y) {
+top:
+  %a = call ptr addrspace(10) @julia.gc_alloc_obj(ptr @task, i64 8, ptr addrspace(10) @type)
+  store i64 %x, ptr addrspace(10) %a
+  call i32 @setjmp(ptr null)
+  br i1 %c, label %slow, label %fast
+slow:
+  call void @use(ptr addrspace(10) %a)
+  %late = load i64, ptr addrspace(10) %a
+  ret i64 %late
+fast:
+  %r = load i64, ptr addrspace(10) %a
+  ret i64 %r
+}
