@@ -72,7 +72,7 @@ declare void @julia.push_gc_frame(ptr, i32)
 
 declare ptr @julia.get_gc_frame_slot(ptr, i32)
 
-declare void @llvm.memset.p0.i64(ptr writeonly captures(none), i8, i64, i1 immarg) #4
+declare void @llvm.memset.p0.i64(ptr writeonly nocapture, i8, i64, i1 immarg) #4
 
 declare void @julia.pop_gc_frame(ptr)
 
