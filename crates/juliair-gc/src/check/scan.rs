@@ -21,6 +21,7 @@ use super::stack::{ALL_BYTES, Access, Accesses, Area, Effect};
 use super::unset::FieldWrite;
 use crate::contract::calls::{is_leaf, is_required_tail_call, is_safepoint, returns_twice};
 use crate::contract::frames::ZEROED_WHEN_PUSHED;
+use crate::contract::lanes::is_scalable;
 use crate::contract::pointers::{PointerUse, split_offset};
 use crate::contract::references::{holds_reference, is_gc_pointer, is_reference};
 
@@ -186,6 +187,11 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
                 self.program.steps.push(Step::Exit(inst));
             }
             _ => {}
+        }
+        // A reference that is taken out of a scalable vector counts as a new object, so the old one must last until here.
+        let has_scalable_operand = || inst.operands().any(|operand| is_scalable(operand.ty()));
+        if holds_reference(inst.ty()) && !is_scalable(inst.ty()) && has_scalable_operand() {
+            self.need_operands(inst);
         }
         // LLVM counts a volatile load as a write.
         let writes = inst.may_write_memory() && inst.kind() != Kind::Load;

@@ -493,3 +493,20 @@ fn phis_are_twins_though_a_back_edge_brings_only_one_an_input_that_is_known_at_o
          }",
     );
 }
+
+#[test]
+fn an_object_must_last_until_it_is_taken_out_of_a_scalable_vector() {
+    accepts(
+        "define T @f(i64 %lane) {
+         + frame 1
+           %x = call T @make()
+           %first = insertelement <vscale x 2 x T> poison, T %x, i64 0
+           %all = shufflevector <vscale x 2 x T> %first, <vscale x 2 x T> poison, <vscale x 2 x i32> zeroinitializer
+         ! root 0 %x
+           call void @collect()
+           %taken = extractelement <vscale x 2 x T> %all, i64 %lane
+         + pop
+           ret T %taken
+         }",
+    );
+}
