@@ -1,22 +1,19 @@
 //! References that are stored in an object without the collector's barrier.
 
-use std::collections::BTreeSet;
-
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Function, HandleMap, HandleSet, Inst, Kind, List, Value};
+use juliair_core::ir::{Function, Inst, Kind, List, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use super::fields::{FieldAccess, accesses};
+use super::fields::accesses;
 use super::flow::{Direction, Flow, Step, Verdict};
-use super::variables::{Field, Variables};
+use super::variables::Variables;
+use super::written::{MOST_VALUES, Writes, Written};
+use crate::contract::barriers::stored_references;
 use crate::contract::pointers::PointerUse;
-use crate::contract::references::{holds_reference, is_gc_pointer, is_immediate, is_reference, reference_offsets};
+use crate::contract::references::{is_immediate, is_reference};
 
 /// The metadata of a write that needs no barrier, by its front end's word.
 pub(crate) const NO_BARRIER: &str = "gc.no_barrier";
-
-/// How many values one question looks at.
-const MOST_VALUES: usize = 64;
 
 pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &PassContext<'ir>) -> Result<(), Error> {
     let barrier = cx.runtime().collector().expect("only a custom runtime's functions are checked").barrier();
@@ -27,51 +24,27 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
         (false, _) => &[Direction::Forward, Direction::Backward],
     };
     let (hook, exempt) = (cx.module().function(hook), cx.module().metadata_kind(NO_BARRIER));
-    let reference_fields = reference_fields(flow, variables);
+    let writes = Writes::new(flow, variables);
     for (index, step) in flow.steps.iter().enumerate().filter(|it| it.1.inst.kind() != Kind::Load) {
+        if step.inst.metadata(exempt).is_some() {
+            continue;
+        }
         for access in accesses(step.inst, flow, variables) {
-            let (parent, Some(child)) =
-                (access.field.base, stored_references(step.inst, &access, &reference_fields, flow, variables))
-            else {
-                continue;
+            let parent = access.field.base;
+            let choice = matches!(access.used, PointerUse::CopiesTo).then(|| step.inst.operand(2));
+            let choice = choice.filter(|length| length.kind() == Kind::Select).map(|length| length.operand(0));
+            let is_announced = |written: Written<'ir>| {
+                let is_no_object =
+                    |child: Value<'ir>| child.kind().is_constant() || is_immediate(child) || child == parent;
+                if barrier.tests_ages() && written.child.is_some_and(is_no_object) {
+                    return true;
+                }
+                // A test of the child's age is as good for one field of the parent as for another.
+                let needs_slot = !barrier.tests_ages() || written.child.is_none();
+                let need = Need { write: index, parent, written, needs_slot, hook, choice, flow, variables };
+                directions.iter().any(|&direction| need.is_met(direction))
             };
-            let is_no_object =
-                child.is_some_and(|child| child.kind().is_constant() || is_immediate(child) || child == parent);
-            if is_no_object && barrier.tests_ages() || step.inst.metadata(exempt).is_some() {
-                continue;
-            }
-            let is_barrier = |step: &Step<'ir>, child: Option<Value<'ir>>| {
-                let Some(call) = step.inst.as_call() else { return false };
-                let names = |wanted| {
-                    let mut named = call.arguments().skip(1).map(|named| variables.resolve(named));
-                    named.any(|named| flow.spend(1).is_none() || named == wanted || named.kind() == Kind::ExtractValue)
-                };
-                hook.is_some() && call.callee() == hook
-                    || step.intrinsic.is_some_and(Intrinsic::is_write_barrier)
-                        && may_be_same(variables.field(call.operand(0), flow).base, parent)
-                        && child.is_none_or(names)
-            };
-            let has_barrier = |child| {
-                directions.iter().any(|&direction| {
-                    let on_some_path = flow.search(index, direction, |_, step| match () {
-                        () if is_barrier(step, child) => Verdict::Found,
-                        () if step.is_safepoint => Verdict::EndPath,
-                        () => Verdict::GoOn,
-                    });
-                    // The front end may have put the barrier behind a test of its own.
-                    let is_missed = || {
-                        flow.search(index, direction, |at, step| match () {
-                            () if is_barrier(step, child) || may_filter(step.inst, parent, child, flow, variables) => {
-                                Verdict::EndPath
-                            }
-                            () if step.is_safepoint || step.inst.kind() == Kind::Ret || at == 0 => Verdict::Found,
-                            () => Verdict::GoOn,
-                        })
-                    };
-                    on_some_path != Some(None) && is_missed().flatten().is_none()
-                })
-            };
-            if !children(child, variables).into_iter().all(has_barrier) && !is_new(parent, index, flow) {
+            if !writes.references(step.inst, &access).into_iter().all(is_announced) && !is_new(parent, index, flow) {
                 return Err(Error::new(
                     ErrorKind::GcInvariant,
                     "a reference is stored in an object without a write barrier",
@@ -87,26 +60,93 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
     Ok(())
 }
 
-/// Whether `branch` may decide if a barrier is needed: it tests the parent, the child, or something in memory.
-fn may_filter<'ir>(
-    branch: Inst<'ir>,
+/// The barrier that one written reference calls for.
+struct Need<'a, 'ir> {
+    /// The step that writes it.
+    write: usize,
     parent: Value<'ir>,
-    child: Option<Value<'ir>>,
-    flow: &Flow<'ir>,
-    variables: &Variables<'ir>,
-) -> bool {
-    if !matches!(branch.kind(), Kind::Br | Kind::Switch) {
-        return false;
+    written: Written<'ir>,
+    needs_slot: bool,
+    /// The collector's function, which a front end may call itself.
+    hook: Option<Function<'ir>>,
+    /// The condition that decides how much is written.
+    choice: Option<Value<'ir>>,
+    flow: &'a Flow<'ir>,
+    variables: &'a Variables<'ir>,
+}
+
+impl<'ir> Need<'_, 'ir> {
+    fn is_met(&self, direction: Direction) -> bool {
+        let on_some_path = self.flow.search(self.write, direction, |_, step| match () {
+            () if self.may_be_barrier(step) => Verdict::Found,
+            () if step.is_safepoint => Verdict::EndPath,
+            () => Verdict::GoOn,
+        });
+        if on_some_path == Some(None) {
+            return false;
+        }
+        // The front end may have put the barrier behind a test of its own.
+        let way_round = self.flow.search(self.write, direction, |at, step| match () {
+            () if self.may_be_barrier(step) || self.may_filter(step.inst) => Verdict::EndPath,
+            () if step.is_safepoint || step.inst.kind() == Kind::Ret || at == 0 => Verdict::Found,
+            () => Verdict::GoOn,
+        });
+        way_round.flatten().is_none()
     }
-    let mut pending = List::from_slice(&[branch.operand(0)]);
-    for _ in 0..MOST_VALUES {
-        let Some(value) = pending.pop().map(|value| variables.resolve(value)) else { return false };
-        if value == parent || Some(value) == child || value.kind() == Kind::Load || flow.spend(1).is_none() {
+
+    fn may_be_barrier(&self, step: &Step<'ir>) -> bool {
+        let Some(call) = step.inst.as_call() else { return false };
+        if self.hook.is_some() && call.callee() == self.hook {
             return true;
         }
-        pending.extend(value.as_inst().into_iter().flat_map(|inst| inst.operands().take(MOST_VALUES)));
+        let Some(intrinsic) = step.intrinsic.filter(|intrinsic| intrinsic.is_write_barrier()) else { return false };
+        if !may_be_same(self.variables.field(call.operand(0), self.flow).base, self.parent) {
+            return false;
+        }
+        if self.written.child.is_none() && !intrinsic.is_field_barrier() {
+            return true;
+        }
+        stored_references(call, intrinsic).any(|named| {
+            let fits_slot = !self.needs_slot || named.slot.is_none_or(|slot| self.may_be_slot(slot));
+            self.flow.spend(1).is_none() || fits_slot && self.may_be_child(self.variables.resolve(named.child))
+        })
     }
-    true
+
+    fn may_be_slot(&self, address: Value<'ir>) -> bool {
+        let field = self.variables.field(address, self.flow);
+        let is_fixed = field.index.is_none() && is_reference(field.base.ty());
+        !is_fixed || self.written.offset.is_none_or(|offset| offset == field.offset)
+    }
+
+    fn may_be_child(&self, named: Value<'ir>) -> bool {
+        if self.written.child.is_none_or(|child| child == named) || named.kind() == Kind::ExtractValue {
+            return true;
+        }
+        // It may be read back from the field, in the block of the write.
+        let Some(load) = named.as_inst().filter(|inst| inst.kind() == Kind::Load) else { return false };
+        let rest_of_block = self.write..self.flow.range(self.flow.steps[self.write].block).end;
+        self.flow.index(load).is_some_and(|load| rest_of_block.contains(&load))
+            && may_be_same(self.variables.field(load.operand(0), self.flow).base, self.parent)
+            && self.may_be_slot(load.operand(0))
+    }
+
+    /// Whether `branch` may decide if a barrier is needed: it tests the parent, the child, the length of a copy, or
+    /// something in memory.
+    fn may_filter(&self, branch: Inst<'ir>) -> bool {
+        if !matches!(branch.kind(), Kind::Br | Kind::Switch) {
+            return false;
+        }
+        let subjects = [Some(self.parent), self.written.child, self.choice];
+        let mut pending = List::from_slice(&[branch.operand(0)]);
+        for _ in 0..MOST_VALUES {
+            let Some(value) = pending.pop().map(|value| self.variables.resolve(value)) else { return false };
+            if subjects.contains(&Some(value)) || value.kind() == Kind::Load || self.flow.spend(1).is_none() {
+                return true;
+            }
+            pending.extend(value.as_inst().into_iter().flat_map(|inst| inst.operands().take(MOST_VALUES)));
+        }
+        true
+    }
 }
 
 /// Whether a write that needs no barrier may count on an object's being young that another function has allocated, or
@@ -119,95 +159,6 @@ pub(crate) fn takes_anothers_object_for_young(function: Function<'_>) -> bool {
         let has_no_child = is_store && (write.operand(0).kind().is_constant() || is_immediate(write.operand(0)));
         !has_no_child && parent.as_call().and_then(|call| call.intrinsic()) != Some(Intrinsic::GcAllocObj)
     })
-}
-
-/// The references that a stored value is seen to be made of. `None` stands for any others.
-fn children<'ir>(stored: Option<Value<'ir>>, variables: &Variables<'ir>) -> List<Option<Value<'ir>>> {
-    let Some(stored) = stored.filter(|stored| stored.kind() == Kind::InsertValue) else {
-        return List::from_slice(&[stored.filter(|stored| is_reference(stored.ty()))]);
-    };
-    let earlier = |value: &Value<'ir>| Some(value.operand(0)).filter(|it| it.kind() == Kind::InsertValue);
-    let (mut children, mut places) = (List::from_slice(&[None]), Vec::new());
-    for insertion in std::iter::successors(Some(stored), earlier).take(MOST_VALUES).filter_map(Value::as_inst) {
-        let (child, place) = (variables.resolve(insertion.operand(1)), insertion.indices());
-        let is_object = is_reference(child.ty()) && !child.kind().is_constant() && !is_immediate(child);
-        if is_object && !places.iter().any(|later: &List<u32>| place.starts_with(later)) {
-            children.push(Some(child));
-        }
-        places.push(place);
-    }
-    children
-}
-
-/// By object: the offsets at which the function loads or stores a reference.
-type ReferenceFields<'ir> = HandleMap<Value<'ir>, BTreeSet<i64>>;
-
-fn reference_fields<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>) -> ReferenceFields<'ir> {
-    let mut fields = ReferenceFields::default();
-    for step in &flow.steps {
-        let (value, address) = match step.inst.kind() {
-            Kind::Load => (step.inst.value(), step.inst.operand(0)),
-            Kind::Store => (step.inst.operand(0), step.inst.operand(1)),
-            _ => continue,
-        };
-        let field = is_reference(value.ty()).then(|| variables.field(address, flow));
-        if let Some(field) = field.filter(|field| field.index.is_none()) {
-            fields.entry(field.base).or_default().insert(field.offset);
-        }
-    }
-    fields
-}
-
-/// If the access writes references to an object: the value, where one stands for them.
-fn stored_references<'ir>(
-    inst: Inst<'ir>,
-    access: &FieldAccess<'ir>,
-    reference_fields: &ReferenceFields<'ir>,
-    flow: &Flow<'ir>,
-    variables: &Variables<'ir>,
-) -> Option<Option<Value<'ir>>> {
-    if !is_gc_pointer(access.field.base.ty()) || is_on_stack(access.field.base, flow, variables) {
-        return None;
-    }
-    match access.used {
-        PointerUse::Writes { value, .. } if holds_reference(inst.operand(value).ty()) => {
-            Some(Some(variables.resolve(inst.operand(value))))
-        }
-        PointerUse::CopiesTo => {
-            let source = variables.field(inst.operand(1), flow);
-            let length = inst.operand(2).as_u64();
-            let Some(ty) = source.base.as_inst().and_then(Inst::allocated_type) else {
-                let has_reference = |side: Field<'ir>| {
-                    let offsets = reference_fields.get(&side.base).filter(|_| side.index.is_none());
-                    let first = offsets.and_then(|offsets| offsets.range(side.offset..).next());
-                    first.zip(length).is_some_and(|(first, length)| first.abs_diff(side.offset) < length)
-                };
-                return (has_reference(source) || has_reference(access.field)).then_some(None);
-            };
-            let offsets = reference_offsets(ty, 1, flow.module, MOST_VALUES);
-            let copied = |offset: &i64| {
-                length.is_none_or(|length| (0..length.cast_signed()).contains(&(offset - source.offset)))
-            };
-            offsets.is_none_or(|offsets| offsets.iter().any(copied)).then_some(None)
-        }
-        _ => None,
-    }
-}
-
-/// Whether a merge of derived pointers has only addresses on the stack to choose from.
-fn is_on_stack<'ir>(base: Value<'ir>, flow: &Flow<'ir>, variables: &Variables<'ir>) -> bool {
-    let (mut seen, mut pending) = (HandleSet::default(), vec![base]);
-    while let Some(value) = pending.pop() {
-        match value.kind() {
-            Kind::Phi | Kind::Select if seen.len() < MOST_VALUES && seen.insert(value) => {
-                let inputs = value.operands().filter(|input| input.ty().is_pointer()).take(MOST_VALUES);
-                pending.extend(inputs.map(|input| variables.field(input, flow).base));
-            }
-            Kind::Alloca | Kind::Phi | Kind::Select => {}
-            _ => return false,
-        }
-    }
-    true
 }
 
 /// A derived pointer that comes from a merge or a parameter does not say whose it is, and two loads may yield one object.

@@ -9,6 +9,7 @@ mod fields;
 mod flow;
 mod values;
 mod variables;
+mod written;
 
 use juliair_core::ir::{Function, HandleSet};
 use juliair_core::{Error, PassContext};

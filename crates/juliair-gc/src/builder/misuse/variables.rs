@@ -68,7 +68,7 @@ impl<'ir> Variables<'ir> {
         for _ in 0..SEARCH_BUDGET {
             let (base, offset) = split_offset(self.resolve(field.base), flow.module);
             field.offset = field.offset.wrapping_add(offset);
-            field.base = if base.kind() == Kind::Gep && base.ty().is_pointer() {
+            field.base = if base.kind() == Kind::Gep && base.operand(0).ty().is_pointer() {
                 // Two indices have no one value to be compared by, so the address stands for them.
                 field.index =
                     Some(if field.index.is_none() && base.operand_count() == 2 { base.operand(1) } else { pointer });
