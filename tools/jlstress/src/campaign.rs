@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use juliair_core::dialect::{Dialect, Version};
 
+use crate::collectors;
 use crate::isolate::Failure;
 use crate::runtime::task;
-use crate::subject::TRIPLE;
+use crate::subject::{Subject, TRIPLE};
 
 #[derive(clap::Args)]
 pub struct Common {
@@ -20,6 +21,9 @@ pub struct Common {
     /// The dialects to take turns with [default: all]
     #[arg(long = "julia", value_name = "VERSIONS", value_delimiter = ',')]
     versions: Vec<Version>,
+    /// Lower with LowerGc instead, for a random custom collector each time
+    #[arg(long, conflicts_with = "versions")]
+    pub custom: bool,
     /// Stop after this many failures
     #[arg(long, value_name = "N", default_value_t = 3)]
     failures: usize,
@@ -29,7 +33,15 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn version(&self, seed: u64) -> Version {
+    pub fn subject(&self, seed: u64, opt: Option<PathBuf>) -> Result<Subject> {
+        if !self.custom {
+            return Subject::new(self.version(seed), opt);
+        }
+        ensure!(opt.is_none(), "another `opt` cannot lower for a custom collector");
+        Subject::custom(seed)
+    }
+
+    fn version(&self, seed: u64) -> Version {
         let versions = if self.versions.is_empty() { Version::ALL } else { &self.versions };
         crate::dice::Dice::new(seed).pick(versions)
     }
@@ -55,19 +67,24 @@ impl<'a> Campaign<'a> {
     /// Prints a failure, and saves its input with the description as comments.
     pub fn report(&mut self, seed: u64, failure: &Failure, input: &str) -> Result<()> {
         self.failed += 1;
-        let version = self.options.version(seed);
-        let heading = format!("{} of --seed={seed} --julia={version} fails while {}", self.noun, failure.stage);
+        let (choice, json, what) = if self.options.custom {
+            ("--custom".to_owned(), collectors::generate(seed).to_json(), "a collector for jlopt's --collector")
+        } else {
+            let version = self.options.version(seed);
+            let profile = task::describe(Dialect::new(version))?.resolved(TRIPLE);
+            (format!("--julia={version}"), profile.to_json(&version.to_string()), "a profile for jlopt's --runtime")
+        };
+        let heading = format!("{} of --seed={seed} {choice} fails while {}", self.noun, failure.stage);
         let comments: String =
             [&heading[..]].into_iter().chain(failure.message.lines()).flat_map(|line| ["; ", line, "\n"]).collect();
         let file = self.options.out_dir.join(format!("{}-{seed}.ll", self.noun));
-        let profile = task::describe(Dialect::new(version))?.resolved(TRIPLE);
         fs::create_dir_all(&self.options.out_dir)
             .and_then(|()| fs::write(&file, comments + input))
-            .and_then(|()| fs::write(file.with_extension("json"), profile.to_json(&version.to_string())))
+            .and_then(|()| fs::write(file.with_extension("json"), json))
             .with_context(|| format!("cannot write {}", file.display()))?;
         println!("FAIL: the {heading}");
         failure.message.lines().take(8).for_each(|line| println!("    {line:.200}"));
-        println!("    Its IR is in {}, beside a profile for jlopt's --runtime", file.display());
+        println!("    Its IR is in {}, beside {what}", file.display());
         Ok(())
     }
 

@@ -129,6 +129,11 @@ impl Feature {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
+    /// Whether it needs Julia's runtime, or a pass that `LowerGc` does not run.
+    pub fn is_julia_only(self) -> bool {
+        matches!(self, Self::AtomicModify | Self::GcStackParameter | Self::Memory | Self::Cancellation)
+    }
+
     pub fn exists_in(self, dialect: Dialect) -> bool {
         match self {
             Self::AtomicModify => dialect.has(Behaviour::HAS_ATOMIC_MODIFY),
@@ -161,12 +166,12 @@ impl Selection {
     }
 
     /// With only some of the features, each is frequent enough to meet itself and the others.
-    pub fn choose(&self, mut dice: Dice, dialect: Dialect) -> Vec<Feature> {
+    pub fn choose(&self, mut dice: Dice, exists: impl Fn(Feature) -> bool) -> Vec<Feature> {
         let percentage = dice.pick(&[20, 35, 55]);
         let mut features = Vec::new();
         for &feature in Feature::value_variants() {
             let is_drawn = dice.below(100) < percentage && self.only.is_empty();
-            if (is_drawn || self.favours(feature)) && feature.exists_in(dialect) && !self.without.contains(&feature) {
+            if (is_drawn || self.favours(feature)) && exists(feature) && !self.without.contains(&feature) {
                 features.push(feature);
             }
         }

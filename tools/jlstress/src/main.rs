@@ -1,6 +1,7 @@
 //! Tests the passes on generated programs, on a collector that never rests, and on damaged IR.
 
 mod campaign;
+mod collectors;
 mod dice;
 mod emit;
 mod feature;

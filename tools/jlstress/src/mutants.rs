@@ -5,17 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use juliair_core::inkwell::context::Context;
+use juliair_core::inkwell::module::Module;
 use juliair_core::parse_module;
 use proptest::strategy::ValueTree;
 
 use crate::campaign::{Campaign, Common};
 use crate::dice::Dice;
-use crate::emit::Form;
 use crate::feature::Selection;
 use crate::isolate::{self, announce};
 use crate::program;
 use crate::subject::Subject;
-use crate::trial::{self, COLLECTORS, Trial};
+use crate::trial::{self, COLLECTORS, Route, Trial};
 
 /// How many mutants of each kind one program gives, at most.
 const PER_PROGRAM: usize = 4;
@@ -48,12 +48,12 @@ pub fn run(options: &Options) -> Result<()> {
     let mut campaign = Campaign::new(&options.common, "program");
     let mut tallies = [Tally::default(); 2];
     for (number, seed) in campaign.seeds(options.count).enumerate() {
-        let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
-        let program = program::generate(seed, subject.dialect(), &options.selection).current();
+        let subject = &options.common.subject(seed, options.opt.clone())?;
+        let program = program::generate(seed, subject, &options.selection).current();
         let mut dice = Dice::new(seed);
         let route = dice.pick(subject.routes());
         let context = &Context::create();
-        let input = subject.build(context, &program, Form::Julia)?;
+        let input = subject.build(context, &program, subject.form())?;
         let trial = Trial { subject, routes: &[route], seed, collectors: &COLLECTORS, checks: true };
         // The mutants prove something only if the original is right. It is then safe to repeat the steps here.
         if let Err(failure) = isolate::run(|| trial.run(&program).map(|()| String::new()))? {
@@ -62,16 +62,25 @@ pub fn run(options: &Options) -> Result<()> {
             let expected = trial::expected_digests(subject, context, &program)?;
             let before = subject.transform(context, &input, &route.passes(seed, subject.dialect()))?;
             let after = subject.transform(context, &before, route.place_roots())?.to_string();
-            let lines: Vec<_> = after.lines().collect();
-            let sites = [root_stores(&before.to_string(), &lines), barriers(&lines)];
+            // A custom collector's barriers are expanded before roots are placed, so those are the front end's to forget.
+            let (is_custom, source) = (subject.collector().is_some(), input.to_string());
+            let lowered: Vec<_> = after.lines().collect();
+            let with_barriers = if is_custom { source.lines().collect() } else { lowered.clone() };
+            let kinds = [
+                (&lowered, root_stores(&before.to_string(), &lowered), false),
+                (&with_barriers, barriers(&with_barriers), is_custom),
+            ];
             let mut first_miss = None;
-            for (tally, mut sites) in tallies.iter_mut().zip(sites) {
+            for (tally, (lines, mut sites, is_source)) in tallies.iter_mut().zip(kinds) {
                 for _ in 0..PER_PROGRAM.min(sites.len()) {
                     let site = sites.swap_remove(dice.below(sites.len()));
                     let deleted = format!("; deleted: {}", lines[site]);
                     let text = [&lines[..site], &[&deleted], &lines[site + 1..]].concat().join("\n");
                     let outcome = isolate::run(|| {
                         let mutant = parse_module(context, &text, "mutant")?;
+                        if is_source {
+                            return try_source(subject, context, &mutant, route, &expected);
+                        }
                         let verdict = if subject.check_roots(&before, &mutant).is_ok() { ACCEPTED } else { REJECTED };
                         announce(verdict);
                         trial::finish_and_compare(subject, context, &mutant, &expected).map(|()| verdict.to_owned())
@@ -101,6 +110,30 @@ pub fn run(options: &Options) -> Result<()> {
     campaign.finish("their mutants are counted above")?;
     ensure!(tallies.iter().any(|tally| tally.misbehaved > 0), "no mutant misbehaved, so nothing was tested");
     Ok(())
+}
+
+/// Runs a front end's module that lacks a barrier, and returns whether `LowerGc` accepts it.
+fn try_source<'ctx>(
+    subject: &Subject,
+    context: &'ctx Context,
+    mutant: &Module<'ctx>,
+    route: Route,
+    expected: &[u64],
+) -> Result<String> {
+    match subject.apply(mutant, &subject.lowering(route.lowering().checked())) {
+        Ok(lowered) => {
+            announce(ACCEPTED);
+            trial::compare(subject, context, &lowered, expected, &COLLECTORS).map(|()| ACCEPTED.to_owned())
+        }
+        Err(error) if trial::is_rejection(&error) || error.to_string().contains("without a write barrier") => {
+            // These passes look for no mistakes, and so show what the refusal has prevented.
+            let passes = format!("function(jl-expand-runtime),RemoveNI,{}", route.place_roots());
+            let rooted = subject.transform(context, mutant, &passes)?;
+            announce(REJECTED);
+            trial::finish_and_compare(subject, context, &rooted, expected).map(|()| REJECTED.to_owned())
+        }
+        Err(error) => Err(error),
+    }
 }
 
 fn defined_name(line: &str) -> Option<&str> {

@@ -3,7 +3,6 @@
 //! Statements read and assign a few variables of each sort: objects, derived pointers, vectors, aggregates. LLVM's
 //! `mem2reg` later turns those into phis.
 
-use juliair_core::dialect::Dialect;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -12,6 +11,7 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use crate::dice::Dice;
 use crate::feature::{Feature, Selection};
+use crate::subject::Subject;
 
 /// A statement without statements inside it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -201,10 +201,10 @@ impl Scope {
 }
 
 /// The program of this seed, and the ways to shrink it.
-pub fn generate(seed: u64, dialect: Dialect, selection: &Selection) -> impl ValueTree<Value = Program> + use<> {
+pub fn generate(seed: u64, subject: &Subject, selection: &Selection) -> impl ValueTree<Value = Program> + use<> {
     let key = [seed.to_le_bytes(); 4].concat();
     let mut runner = TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &key));
-    let features = selection.choose(Dice::new(runner.rng().random()), dialect);
+    let features = selection.choose(Dice::new(runner.rng().random()), |feature| subject.has(feature));
     let (ops, scopes) = (weighted(&OPS, &features, selection), weighted(&SCOPES, &features, selection));
 
     let body = vec(statement(&ops, &scopes, DEPTH), 0..12);

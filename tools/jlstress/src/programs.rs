@@ -2,19 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 use juliair_core::inkwell::context::Context;
 use proptest::strategy::ValueTree;
 
 use crate::campaign::{Campaign, Common};
 use crate::dice::Dice;
-use crate::emit::{self, Form};
+use crate::emit;
 use crate::feature::Selection;
 use crate::isolate::{self, Failure};
 use crate::program::{self, Program};
 use crate::runtime::{self, Collector, Events};
-use crate::subject::Subject;
 use crate::trial::{COLLECTORS, Route, Trial, Verdict};
 
 #[derive(clap::Args)]
@@ -53,15 +52,22 @@ pub fn run(options: &Options) -> Result<()> {
     let mut campaign = Campaign::new(&options.common, "program");
     let (mut executed, mut events, mut verdicts) = (0, Events::default(), Vec::new());
     for (number, seed) in campaign.seeds(options.count).enumerate() {
-        let subject = &Subject::new(options.common.version(seed), options.opt.clone())?;
+        let subject = &options.common.subject(seed, options.opt.clone())?;
         let routes = if options.routes.is_empty() { subject.routes() } else { &options.routes[..] };
+        if let Some(route) = routes.iter().find(|route| route.is_custom() != subject.collector().is_some()) {
+            bail!(
+                "the route `{}` is for {}",
+                route.name(),
+                if route.is_custom() { "--custom" } else { "Julia's dialects" }
+            );
+        }
         let executes = (number as u64).is_multiple_of(options.run_every);
         // A program that is only checked takes one route, as more programs find more than more routes do.
         let turn = Dice::new(!seed).below(routes.len());
         let routes = if executes && !options.one_route { routes } else { &routes[turn..=turn] };
         let collectors = if executes { &options.collectors[..] } else { &[] };
         let trial = Trial { subject, routes, seed, collectors, checks: !options.no_check };
-        let mut tree = program::generate(seed, subject.dialect(), &options.selection);
+        let mut tree = program::generate(seed, subject, &options.selection);
         match attempt(trial, &tree.current())? {
             Ok(met) => {
                 executed += u64::from(executes);
@@ -144,8 +150,8 @@ impl<'a> Case<'a> {
         failure.message = format!("{summary}\n{}", failure.message);
         // Text, since a bad program may not parse.
         let (subject, context) = (trial.subject, Context::create());
-        let module = subject.build(&context, &program, Form::Julia).map(|module| module.to_string());
-        let text = module.unwrap_or_else(|_| emit::module(&program, subject.dialect(), Form::Julia));
+        let module = subject.build(&context, &program, subject.form()).map(|module| module.to_string());
+        let text = module.unwrap_or_else(|_| emit::module(&program, subject.dialect(), subject.form()));
         campaign.report(trial.seed, &failure, &text)
     }
 }

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use clap::ValueEnum;
-use juliair_core::dialect::{Dialect, Version};
+use juliair_core::dialect::{Collector, Dialect, Version};
 use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::attributes::{Attribute, AttributeLoc};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine, TargetTriple};
 use juliair_core::{Level, PassManager, Runtime, parse_module, verify_module};
+use juliair_gc::LowerGc;
 
+use crate::collectors;
 use crate::emit::{self, Form};
+use crate::feature::Feature;
 use crate::program::Program;
 use crate::runtime::task;
 use crate::trial::Route;
@@ -47,6 +49,34 @@ pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     Ok(passes)
 }
 
+/// The parts of `LowerGc` that take a front end's module as it is, and cost no more than our own code does.
+const CUSTOM_PASSES: [(&str, Level); 9] = [
+    ("jl-prepare-gc", Level::Module),
+    ("jl-protect-objects", Level::Function),
+    ("jl-alloc-opt<exact-fields>", Level::Function),
+    ("jl-sink-allocs", Level::Function),
+    ("jl-licm", Level::Loop),
+    ("jl-expand-runtime", Level::Function),
+    ("jl-expand-runtime<check>", Level::Function),
+    ("jl-lower-gc<unoptimized>", Level::Module),
+    ("jl-lower-gc<unoptimized;check>", Level::Module),
+];
+const OTHER_CUSTOM_PASSES: [(&str, Level); 5] = [
+    ("jl-late-lower-gc-frame<tuned>", Level::Function),
+    ("jl-final-lower-gc", Level::Function),
+    ("jl-lower-thread-state", Level::Module),
+    ("jl-lower-gc", Level::Module),
+    ("jl-lower-gc<check>", Level::Module),
+];
+
+/// The same for a custom collector. The later stages of `LowerGc`, and the whole with LLVM's optimisers, come `with_all`.
+pub fn custom_passes_named(part: &str, with_all: bool) -> Result<Vec<(&'static str, Level)>> {
+    let others = if with_all { &OTHER_CUSTOM_PASSES[..] } else { &[] };
+    let passes: Vec<_> = CUSTOM_PASSES.iter().chain(others).copied().filter(|(name, _)| name.contains(part)).collect();
+    ensure!(!passes.is_empty(), "no pass for a custom collector has `{part}` in its name");
+    Ok(passes)
+}
+
 fn target_machine(triple: &str, cpu: &str) -> Result<TargetMachine> {
     let triple = TargetTriple::create(triple);
     let target = Target::from_triple(&triple).map_err(|why| anyhow!("{why}"))?;
@@ -62,6 +92,8 @@ pub fn is_scalable(module: &Module<'_>) -> bool {
 
 pub struct Subject {
     runtime: Runtime,
+    /// That of the programs, which for a custom collector is not the runtime's.
+    dialect: Dialect,
     target: TargetMachine,
     scalable_target: TargetMachine,
     opt: Option<PathBuf>,
@@ -69,20 +101,44 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(version: Version, opt: Option<PathBuf>) -> Result<Self> {
+        Self::of(task::describe(Dialect::new(version))?, version, opt)
+    }
+
+    /// `LowerGc`, for the custom collector of this seed.
+    pub fn custom(seed: u64) -> Result<Self> {
+        Self::of(Runtime::custom(collectors::generate(seed))?, Version::V1_15, None)
+    }
+
+    fn of(runtime: Runtime, version: Version, opt: Option<PathBuf>) -> Result<Self> {
         let (target, scalable_target) = (target_machine(TRIPLE, CPU)?, target_machine(SCALABLE_TRIPLE, SCALABLE_CPU)?);
-        Ok(Self { runtime: task::describe(Dialect::new(version))?, target, scalable_target, opt })
+        Ok(Self { runtime, dialect: Dialect::new(version), target, scalable_target, opt })
     }
 
     pub fn dialect(&self) -> Dialect {
-        self.runtime.dialect()
+        self.dialect
+    }
+
+    pub fn collector(&self) -> Option<&Collector> {
+        self.runtime.collector()
+    }
+
+    /// The form of the programs that it takes.
+    pub fn form(&self) -> Form<'_> {
+        self.collector().map_or(Form::Julia, Form::Custom)
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        feature.exists_in(self.dialect) && !(feature.is_julia_only() && self.collector().is_some())
     }
 
     /// The routes that it has the passes for.
     pub fn routes(&self) -> &'static [Route] {
-        if self.opt.is_some() {
+        if self.collector().is_some() {
+            &[Route::Unoptimized, Route::Optimized]
+        } else if self.opt.is_some() {
             &[Route::Lowering, Route::Copies, Route::Optimisers, Route::Pipeline]
         } else {
-            Route::value_variants()
+            &[Route::Lowering, Route::Copies, Route::Optimisers, Route::Pipeline, Route::Sinking, Route::Tuned]
         }
     }
 
@@ -98,9 +154,22 @@ impl Subject {
     }
 
     /// The program in SSA form.
-    pub fn build<'ctx>(&self, context: &'ctx Context, program: &Program, form: Form) -> Result<Module<'ctx>> {
+    pub fn build<'ctx>(&self, context: &'ctx Context, program: &Program, form: Form<'_>) -> Result<Module<'ctx>> {
         let module = parse_module(context, emit::module(program, self.dialect(), form), "program")?;
         PassManager::new(&self.runtime).add_llvm("function(mem2reg,instnamer)").run(&module)?;
+        Ok(module)
+    }
+
+    pub fn lowering(&self, lowering: LowerGc) -> PassManager {
+        lowering.add_to(PassManager::new(&self.runtime))
+    }
+
+    /// A copy of `input` that has been through `passes`, and is valid.
+    pub fn apply<'ctx>(&self, input: &Module<'ctx>, passes: &PassManager) -> Result<Module<'ctx>> {
+        let module = input.clone();
+        let target = if is_scalable(input) { &self.scalable_target } else { &self.target };
+        passes.run_for(&module, target)?;
+        verify_module(&module)?;
         Ok(module)
     }
 
@@ -112,11 +181,7 @@ impl Subject {
         pipeline: &str,
     ) -> Result<Module<'ctx>> {
         let Some(opt) = &self.opt else {
-            let module = input.clone();
-            let target = if is_scalable(input) { &self.scalable_target } else { &self.target };
-            self.passes(pipeline).run_for(&module, target)?;
-            verify_module(&module)?;
-            return Ok(module);
+            return self.apply(input, &self.passes(pipeline));
         };
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(file.path(), input.to_string())?;

@@ -2,11 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use juliair_core::dialect::Dialect;
+use juliair_core::dialect::{Dialect, WriteBarrier};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
-use juliair_core::parse_module;
+use juliair_core::{Error, ErrorKind, parse_module};
+use juliair_gc::LowerGc;
 
+use crate::dice::Dice;
 use crate::emit::Form;
 use crate::feature::Feature;
 use crate::isolate::{Failure, announce};
@@ -20,6 +22,10 @@ pub const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational
 
 /// Only an image's code needs no address of a process.
 const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
+
+const AFTER_CUSTOM_ROOTS: &str = "function(FinalLowerGC),jl-lower-thread-state,RemoveJuliaAddrspaces";
+const CUSTOM_OPTIMISERS: &str =
+    "jl-protect-objects,function(sroa,instcombine,simplifycfg,jl-propagate-addrspaces,jl-alloc-opt<exact-fields>)";
 
 /// A way from a generated program to the input of root placement.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -36,6 +42,10 @@ pub enum Route {
     Sinking,
     /// The tuned pipeline
     Tuned,
+    /// With --custom: `LowerGc` without its optimisers, and then `default<O2>` for half of the programs
+    Unoptimized,
+    /// With --custom: the same with them
+    Optimized,
 }
 
 impl Route {
@@ -52,6 +62,15 @@ impl Route {
                 "function(PropagateJuliaAddrspaces,jl-sink-allocs,AllocOpt<exact-fields>,jl-sink-allocs)".to_owned()
             }
             Self::Pipeline | Self::Tuned => self.pipeline(seed, "no_lower_intrinsics"),
+            // Only mutants need these apart from the rest of `LowerGc`, whose optimisers they sample.
+            Self::Unoptimized => {
+                return "jl-prepare-gc,function(jl-expand-runtime),RemoveNI,function(instnamer)".to_owned();
+            }
+            Self::Optimized => {
+                return format!(
+                    "jl-prepare-gc,{CUSTOM_OPTIMISERS},function(jl-expand-runtime),RemoveNI,function(instnamer)"
+                );
+            }
         };
         // The C++ of the installable Julias knows neither of these names.
         let modify = if Feature::AtomicModify.exists_in(dialect) { "ExpandAtomicModify," } else { "" };
@@ -60,11 +79,20 @@ impl Route {
     }
 
     pub fn place_roots(self) -> &'static str {
-        if matches!(self, Self::Sinking | Self::Tuned) {
+        if matches!(self, Self::Sinking | Self::Tuned) || self.is_custom() {
             "function(LateLowerGCFrame<tuned>)"
         } else {
             "function(LateLowerGCFrame)"
         }
+    }
+
+    pub fn is_custom(self) -> bool {
+        matches!(self, Self::Unoptimized | Self::Optimized)
+    }
+
+    /// That of a custom collector's route.
+    pub fn lowering(self) -> LowerGc {
+        if self == Self::Unoptimized { LowerGc::default().unoptimized() } else { LowerGc::default() }
     }
 
     fn pipeline(self, seed: u64, option: &str) -> String {
@@ -120,10 +148,16 @@ impl Trial<'_> {
     pub fn run(&self, program: &Program) -> Result<()> {
         let (subject, context) = (self.subject, &Context::create());
         announce("generating");
-        let input = subject.build(context, program, Form::Julia)?;
+        let input = subject.build(context, program, subject.form())?;
         announce("trying the plain form");
         let executes = !self.collectors.is_empty();
         let expected = executes.then(|| expected_digests(subject, context, program)).transpose()?;
+        if subject.collector().is_some() {
+            return self
+                .routes
+                .iter()
+                .try_for_each(|&route| self.lower_gc(context, &input, route, expected.as_deref()));
+        }
         let run = |module, passes: &str, expected| {
             announce(&format!("running the result of {passes}"));
             compare(subject, context, &module, expected, self.collectors)
@@ -156,12 +190,47 @@ impl Trial<'_> {
         }
         Ok(())
     }
+
+    /// Takes a custom collector's program through one route, and runs it if digests are `expected`.
+    fn lower_gc<'ctx>(
+        &self,
+        context: &'ctx Context,
+        input: &Module<'ctx>,
+        route: Route,
+        expected: Option<&[u64]>,
+    ) -> Result<()> {
+        let subject = self.subject;
+        // LLVM's own optimisers can only show a fault in a program that is run.
+        let afterwards =
+            if expected.is_some() && Dice::new(self.seed).one_in(2) { "default<O2>" } else { "no-op-module" };
+        let name = format!("the {} LowerGc and {afterwards}", route.name());
+        let lower = |lowering| {
+            announce(&format!("applying {name}"));
+            subject.apply(input, &subject.lowering(lowering).add_llvm(afterwards))
+        };
+        let (lowered, rejection) = match lower(if self.checks { route.lowering().checked() } else { route.lowering() })
+        {
+            Err(error) if self.checks && is_rejection(&error) => (lower(route.lowering())?, Some(error)),
+            outcome => (outcome?, None),
+        };
+        if let Some(expected) = expected {
+            announce(&format!("running the result of {name}"));
+            compare(subject, context, &lowered, expected, self.collectors)?;
+        }
+        announce(&format!("checking the result of {name}"));
+        rejection.map_or(Ok(()), Err)
+    }
+}
+
+/// Whether it is the root checker's.
+pub fn is_rejection(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Error>().is_some_and(|error| error.kind() == ErrorKind::Rooting)
 }
 
 /// What the program does on each input, where nothing is ever freed and none of our passes has run.
 pub fn expected_digests(subject: &Subject, context: &Context, program: &Program) -> Result<Vec<u64>> {
     let module = with_fixed_vectors(context, &subject.build(context, program, Form::Plain)?)?;
-    let plain = Executable::compile(&module, subject.dialect())?;
+    let plain = Executable::compile(&module, subject.dialect(), None)?;
     Ok((0..INPUTS).map(|input| plain.run(input, Collector::Off)).collect())
 }
 
@@ -172,7 +241,8 @@ pub fn finish_and_compare<'ctx>(
     rooted: &Module<'ctx>,
     expected: &[u64],
 ) -> Result<()> {
-    compare(subject, context, &subject.transform(context, rooted, AFTER_ROOTS)?, expected, &COLLECTORS)
+    let rest = if subject.collector().is_some() { AFTER_CUSTOM_ROOTS } else { AFTER_ROOTS };
+    compare(subject, context, &subject.transform(context, rooted, rest)?, expected, &COLLECTORS)
 }
 
 /// The module as it behaves on a CPU whose `vscale` is [`VSCALE`], in vectors that x86-64 can run.
@@ -191,7 +261,7 @@ fn with_fixed_vectors<'ctx>(context: &'ctx Context, module: &Module<'ctx>) -> Re
 }
 
 /// Runs a lowered module on each input and collector.
-fn compare<'ctx>(
+pub fn compare<'ctx>(
     subject: &Subject,
     context: &'ctx Context,
     module: &Module<'ctx>,
@@ -199,9 +269,18 @@ fn compare<'ctx>(
     collectors: &[Collector],
 ) -> Result<()> {
     let module = with_fixed_vectors(context, module)?;
-    let executable = Executable::compile(&module, subject.dialect())?;
+    let executable = Executable::compile(&module, subject.dialect(), subject.collector())?;
+    let mut collectors = collectors.to_vec();
+    // Objects can have ages only with a generational barrier.
+    if subject.collector().is_some_and(|custom| !matches!(custom.barrier(), WriteBarrier::Generational(_))) {
+        collectors
+            .iter_mut()
+            .filter(|collector| **collector != Collector::Off)
+            .for_each(|collector| *collector = Collector::Full);
+        collectors.dedup();
+    }
     for (input, &expected) in (0..).zip(expected) {
-        for &collector in collectors {
+        for &collector in &collectors {
             if executable.run(input, collector) != expected {
                 let is_right_otherwise = executable.run(input, Collector::Off) == expected;
                 ensure!(is_right_otherwise, "on input {input} it reads other values, even if nothing is collected");

@@ -85,6 +85,30 @@ fn the_checker_rejects_the_mutants_that_misbehave() {
 }
 
 #[test]
+fn programs_run_right_on_custom_collectors_of_every_kind() {
+    let printed = stress("programs --custom --with=barriers,nodes --count=60 --run-every=2 --one-route");
+    assert_eq!(numbers(&printed, "programs pass"), [60, 60, 30]);
+    for event in ["old objects queued", "custom buffer", "custom size class", "custom barrier", "custom poll"] {
+        assert!(numbers(&printed, event)[0] > 0, "{printed}");
+    }
+}
+
+#[test]
+fn a_custom_collector_s_mutants_that_misbehave_are_rejected() {
+    let printed = stress("mutants --custom --with=barriers --count=8");
+    for kind in ["root store", "barrier"] {
+        assert!(matches!(numbers(&printed, kind)[..], [_, _, (1..), 0]), "{printed}");
+    }
+}
+
+#[test]
+fn damaged_and_huge_modules_go_through_a_custom_collector_s_passes() {
+    let printed = stress("fuzz --custom --count=20");
+    assert!(matches!(numbers(&printed, "modules pass")[..], [20, 20, _, (1..)]));
+    stress("scale --custom --no-growth --size=100");
+}
+
+#[test]
 fn damaged_modules_are_lowered_or_refused() {
     let printed = stress("fuzz --count=40");
     assert!(matches!(numbers(&printed, "modules pass")[..], [40, 40, _, (1..)]));

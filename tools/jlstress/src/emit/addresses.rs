@@ -27,6 +27,10 @@ impl Emitter<'_> {
             }
             if emitter.dice.one_in(3) {
                 emitter.note_at("ptr", &address);
+            } else if emitter.collector().is_some() {
+                // `LowerGc` refuses to let a callee that may collect have the address.
+                emitter.note_at("ptr", &address);
+                emit!(emitter, "call void @observe({OBJECT} {other})");
             } else {
                 emit!(emitter, "call void @read_first(ptr {address}, {OBJECT} {other})");
             }

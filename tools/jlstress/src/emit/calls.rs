@@ -97,7 +97,7 @@ impl Emitter<'_> {
     fn signature(&self, callee: &Callee, outputs: [&str; 2], objects: [&str; 2]) -> String {
         let (name, [result, roots], [first, second]) = (&callee.name, outputs, objects);
         let gc_stack = if callee.takes_gc_stack { "ptr \"gcstack\" %pgcstack, " } else { "" };
-        let objects = format!("{gc_stack}{OBJECT} {first}, {OBJECT} {second}");
+        let objects = format!("{}{gc_stack}{OBJECT} {first}, {OBJECT} {second}", self.thread_parameter());
         let mark = if self.program.dialect.has(Behaviour::RETURN_ROOTS_ATTRIBUTE) {
             "\"julia.return_roots\"=\"2\" "
         } else {
@@ -133,7 +133,8 @@ impl Emitter<'_> {
         let (ty, result) = match self.convention {
             // The frame is gone by then, so the arguments are ones that the caller roots.
             Convention::Object if is_tail_call => {
-                (OBJECT, value!(self, "musttail call {OBJECT} @pick({OBJECT} %second, {OBJECT} %first)"))
+                let (pick, thread) = (self.pick(), self.thread_parameter());
+                (OBJECT, value!(self, "musttail call {OBJECT} {pick}({thread}{OBJECT} %second, {OBJECT} %first)"))
             }
             Convention::Object | Convention::Recursive => (OBJECT, self.object()),
             Convention::WithMemory(parameter) => return self.return_with(parameter),
@@ -169,9 +170,14 @@ impl Emitter<'_> {
         self.either("ptr", &first, &second)
     }
 
+    /// The runtime's function that has the signature of a generated one.
+    fn pick(&self) -> &'static str {
+        if self.thread_parameter().is_empty() { "@pick" } else { "@pick_on_thread" }
+    }
+
     pub(super) fn call(&mut self) {
         let pick = Callee {
-            name: "@pick".to_owned(),
+            name: self.pick().to_owned(),
             convention: Convention::Object,
             takes_gc_stack: false,
             may_unwind: false,

@@ -6,9 +6,6 @@ use crate::feature::Feature;
 use crate::program::Statement;
 use crate::runtime::node::NUMBERS;
 
-/// Every object is aligned so.
-const ALIGNMENT: usize = 16;
-
 #[derive(Clone)]
 pub struct Cell {
     pub object: String,
@@ -26,7 +23,9 @@ impl Emitter<'_> {
         } else {
             self.filled_cell(words)
         };
-        let raw_address = self.sometimes(Feature::LoosePreserve, 3).then(|| self.raw_address(&object));
+        // `LowerGc` refuses an address that has met a safepoint outside a region.
+        let is_early = self.sometimes(Feature::LoosePreserve, 3) && self.collector().is_none();
+        let raw_address = is_early.then(|| self.raw_address(&object));
         self.context.cells.push(Cell { object: object.clone(), words, raw_address });
         self.nested(body);
         if self.sometimes(Feature::Padding, 2) {
@@ -87,7 +86,7 @@ impl Emitter<'_> {
             }
             6 if cell.words > 1 => {
                 let (start, lane) = (self.field(&cell.object, 0), self.input_below(2));
-                let pair = value!(self, "load <2 x i64>, {DERIVED} {start}, align {ALIGNMENT}");
+                let pair = value!(self, "load <2 x i64>, {DERIVED} {start}, align {}", self.object_alignment());
                 let number = value!(self, "extractelement <2 x i64> {pair}, i64 {lane}");
                 self.note(&number);
             }
@@ -148,7 +147,7 @@ impl Emitter<'_> {
         let region = self.preserve_begin(std::slice::from_ref(&cell.object));
         let address = cell.raw_address.unwrap_or_else(|| self.raw_address(&cell.object));
         if cell.words > 1 && self.dice.one_in(2) {
-            emit!(self, "call void @check_aligned(ptr {address}, i64 {ALIGNMENT})");
+            emit!(self, "call void @check_aligned(ptr {address}, i64 {})", self.object_alignment());
         }
         self.in_region(&region, address, body);
     }

@@ -1,8 +1,10 @@
 //! Statements on vectors and aggregates that hold pointers.
 
+use super::places::{Home, Place};
 use super::variables::Sort;
 use super::{DERIVED, Emitter, OBJECT};
 use crate::feature::Feature;
+use crate::runtime::layout::NODE;
 use crate::runtime::node::{MUTABLE_FIELDS, NUMBERS};
 
 pub const VECTOR: &str = "<2 x ptr addrspace(10)>";
@@ -80,6 +82,9 @@ impl Emitter<'_> {
     fn store_vector(&mut self) {
         let (parent, vector) = (self.owner(), self.read(Sort::Vector));
         let [first_field, second_field] = MUTABLE_FIELDS.map(|offset| self.field(&parent, offset));
+        self.barriers_ahead(&Place::new(parent.clone(), Home::Heap, &NODE), 0..2, |emitter, lane| {
+            value!(emitter, "extractelement {VECTOR} {vector}, i64 {lane}")
+        });
         emit!(self, "store {VECTOR} {vector}, {DERIVED} {first_field}, align 8");
         let [first, second] = [0, 1].map(|lane| value!(self, "extractelement {VECTOR} {vector}, i64 {lane}"));
         self.barrier(&parent, &[(&first_field, &first), (&second_field, &second)]);

@@ -14,6 +14,9 @@ impl Emitter<'_> {
         let Some(place) = self.place_that(takes_references) else { return };
         let (new, other) = (self.object_or_new(), self.object());
         let address = self.address_to_write(&place, Word::Reference);
+        if place.home == Home::Heap {
+            self.barrier_ahead(&place.start, &address.value, &new);
+        }
         let old = if self.dice.one_in(4) {
             value!(self, "atomicrmw xchg {address}, {OBJECT} {new} seq_cst, align 8")
         } else {
@@ -68,10 +71,16 @@ impl Emitter<'_> {
                 (false, format!("scatter.v2p10.{ty}"), vec![vector, addresses, alignment, mask])
             }
         };
+        if !is_read {
+            self.masked_barrier(&place, &indices, true);
+        }
         let result = self.call_intrinsic(if is_read { VECTOR } else { "void" }, &format!("masked.{name}"), &arguments);
         if is_read {
             self.safepoint();
             self.take_lane(&result);
+        } else if self.collector().is_some() {
+            // The statement ends here, so its dice need not keep step with the plain form's.
+            self.masked_barrier(&place, &indices, false);
         } else {
             self.announce_words(&place, indices.into_iter());
         }

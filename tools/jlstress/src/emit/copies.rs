@@ -73,6 +73,9 @@ impl Emitter<'_> {
             let other = self.address_in(&other, first);
             from = self.either_address(from, other);
         }
+        self.barriers_ahead(&target, range.clone(), |emitter, index| {
+            emitter.load_reference(&from, index - range.start)
+        });
         if words.len() > 2 && self.dice.one_in(3) {
             let condition = self.condition();
             let bytes = value!(self, "select i1 {condition}, i64 16, i64 {}", 8 * words.len());

@@ -40,9 +40,9 @@ enum Handlers {
 }
 
 impl Handlers {
-    fn of(dialect: Dialect, form: Form) -> Self {
+    fn of(dialect: Dialect, form: Form<'_>) -> Self {
         match dialect.version() {
-            _ if form == Form::Plain => Self::Lowered,
+            _ if form != Form::Julia => Self::Lowered,
             Version::V1_10 => Self::WithoutTask,
             Version::V1_11 => Self::WithTask,
             Version::V1_12 => Self::ReturningBuffer,
@@ -51,7 +51,7 @@ impl Handlers {
     }
 }
 
-pub fn declarations(dialect: Dialect, form: Form) -> String {
+pub fn declarations(dialect: Dialect, form: Form<'_>) -> String {
     let mut text = String::from(match Handlers::of(dialect, form) {
         Handlers::WithoutTask => "declare i32 @julia.except_enter() returns_twice\n",
         Handlers::WithTask => "declare i32 @julia.except_enter(ptr) returns_twice\n",
@@ -62,6 +62,9 @@ pub fn declarations(dialect: Dialect, form: Form) -> String {
     text += &format!("declare void @ijl_pop_handler({task}i32)\n");
     if form == Form::Plain {
         return text + &format!("declare ptr @jl_get_pgcstack()\ndeclare {OBJECT} @allocate(i64, {OBJECT})\n\n");
+    }
+    if form != Form::Julia {
+        return text + super::custom::DECLARATIONS;
     }
     text += DECLARATIONS;
     if dialect.version() > Version::V1_10 {
@@ -94,6 +97,9 @@ pub fn type_constant(global: &str) -> String {
 
 impl Emitter<'_> {
     pub(super) fn find_task(&mut self) {
+        if self.collector().is_some() {
+            return;
+        }
         let getter = if self.is_plain() { "@jl_get_pgcstack" } else { "@julia.get_pgcstack" };
         if !self.takes_gc_stack {
             emit!(self, "%pgcstack = call ptr {getter}()");
@@ -111,6 +117,9 @@ impl Emitter<'_> {
     }
 
     pub(super) fn allocate_zeroing(&mut self, bytes: usize, ty: &str, zeroed: Zeroed) -> String {
+        if let Some(collector) = self.collector() {
+            return self.allocate_for(collector, bytes, ty);
+        }
         let (bundle, start, length) = match zeroed {
             Zeroed::Nothing => (String::new(), 0, 0),
             Zeroed::Field(offset) => (format!("[ \"julia.gc_alloc_ptr_offsets\"(i64 {offset}) ]"), offset, 8),
@@ -138,6 +147,9 @@ impl Emitter<'_> {
         let names_fields = self.dice.one_in(2);
         if self.is_plain() {
             return;
+        }
+        if let Some(collector) = self.collector() {
+            return self.barrier_behind(collector, parent, stores);
         }
         let children: String = stores.iter().map(|(_, child)| format!(", {OBJECT} {child}")).collect();
         if !self.program.dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY) {
@@ -207,26 +219,38 @@ impl Emitter<'_> {
     }
 
     pub(super) fn pop_handler(&mut self) {
-        let task = if Handlers::of(self.program.dialect, self.program.form) == Handlers::WithoutTask {
-            ""
-        } else {
-            "ptr %task, "
+        let task = match Handlers::of(self.program.dialect, self.program.form) {
+            Handlers::WithoutTask => "",
+            _ if self.collector().is_some() => "ptr null, ",
+            _ => "ptr %task, ",
         };
         emit!(self, "call void @ijl_pop_handler({task}i32 1)");
     }
 
     pub(super) fn note_type_of(&mut self, object: &str) {
-        let ty = if self.is_plain() {
+        let is_node = match self.collector() {
+            Some(collector) => {
+                let tag = self.tag_for(collector, object);
+                value!(self, "icmp eq i64 {tag}, ptrtoint (ptr @type.node to i64)")
+            }
+            None => {
+                let ty = self.type_object_of(object);
+                value!(self, "icmp eq {OBJECT} {ty}, {}", type_constant("@type.node"))
+            }
+        };
+        let number = value!(self, "zext i1 {is_node} to i64");
+        self.note(&number);
+    }
+
+    fn type_object_of(&mut self, object: &str) -> String {
+        if self.is_plain() {
             let header = value!(self, "getelementptr i8, {OBJECT} {object}, i64 -8");
             let word = value!(self, "load i64, {OBJECT} {header}");
             let tag = value!(self, "and i64 {word}, -16");
             value!(self, "inttoptr i64 {tag} to {OBJECT}")
         } else {
             value!(self, "call {OBJECT} @julia.typeof({OBJECT} {object})")
-        };
-        let is_node = value!(self, "icmp eq {OBJECT} {ty}, {}", type_constant("@type.node"));
-        let number = value!(self, "zext i1 {is_node} to i64");
-        self.note(&number);
+        }
     }
 
     pub(super) fn intrinsic(&mut self) {
@@ -247,7 +271,9 @@ impl Emitter<'_> {
     }
 
     fn poll(&mut self) {
-        if !self.is_plain() {
+        if self.collector().is_some() {
+            emit!(self, "call void @julia.safepoint(ptr null)");
+        } else if !self.is_plain() {
             let state = self.thread_state();
             let field = value!(self, "getelementptr inbounds i8, ptr {state}, i64 {SAFEPOINT}");
             let page = value!(self, "load ptr, ptr {field}, align 8, !tbaa !9, !invariant.load !{{}}");
@@ -259,7 +285,7 @@ impl Emitter<'_> {
 
     /// A call during which the thread must be in the GC-safe state.
     fn blocking_call(&mut self) {
-        if self.is_plain() || self.program.dialect.version() < Version::V1_12 {
+        if self.program.form != Form::Julia || self.program.dialect.version() < Version::V1_12 {
             self.safepoint();
         } else if self.program.dialect.version() == Version::V1_12 {
             emit!(self, "call void @block() [ \"gc-transition\"() ]");

@@ -1,7 +1,8 @@
-//! Prints a program as IR: in one of Julia's dialects, or plain, with no intrinsic and no need of any of our passes.
+//! Prints a program as IR: in one of Julia's dialects, for a custom collector, or plain, with no intrinsic and no need
+//! of any of our passes.
 //!
-//! Both forms fold all that they read into `@digest`, and take their branches from `@tape`, so equal digests mean
-//! equal behaviour. The dice must therefore fall the same way in both.
+//! All forms fold all that they read into `@digest`, and take their branches from `@tape`, so equal digests mean
+//! equal behaviour. The dice must therefore fall the same way in each.
 
 /// Appends an instruction without a result.
 macro_rules! emit {
@@ -27,6 +28,7 @@ mod composites;
 mod conditional;
 mod control;
 mod copies;
+pub mod custom;
 mod handlers;
 mod intrinsics;
 mod lanes;
@@ -44,7 +46,7 @@ mod variables;
 
 use std::collections::BTreeSet;
 
-use juliair_core::dialect::Dialect;
+use juliair_core::dialect::{Collector, Dialect};
 
 use self::calls::{Callee, Convention};
 use self::cells::Cell;
@@ -60,13 +62,23 @@ const DERIVED: &str = "ptr addrspace(11)";
 const LOADED: &str = "ptr addrspace(13)";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum Form<'a> {
     Julia,
+    Custom(&'a Collector),
     Plain,
 }
 
+impl<'a> Form<'a> {
+    pub fn collector(self) -> Option<&'a Collector> {
+        match self {
+            Self::Custom(collector) => Some(collector),
+            Self::Julia | Self::Plain => None,
+        }
+    }
+}
+
 /// The target, and all that a function may refer to.
-pub fn prelude(dialect: Dialect, form: Form, has_operations: bool) -> String {
+pub fn prelude(dialect: Dialect, form: Form<'_>, has_operations: bool) -> String {
     let spaces = if form == Form::Julia { "-ni:10:11:12:13" } else { "" };
     let mut text = format!(
         "target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128{spaces}\"\n"
@@ -81,7 +93,7 @@ pub fn prelude(dialect: Dialect, form: Form, has_operations: bool) -> String {
 }
 
 /// The program's module, whose variables are still allocas.
-pub fn module(program: &Program, dialect: Dialect, form: Form) -> String {
+pub fn module(program: &Program, dialect: Dialect, form: Form<'_>) -> String {
     let mut text = prelude(dialect, form, program.features.contains(&Feature::AtomicModify));
     let (mut callees, mut declarations) = (Vec::new(), BTreeSet::new());
     for (number, function) in program.functions.iter().enumerate().rev() {
@@ -128,7 +140,7 @@ struct Context {
 #[derive(Clone, Copy)]
 struct Surroundings<'a> {
     dialect: Dialect,
-    form: Form,
+    form: Form<'a>,
     features: &'a [Feature],
     callees: &'a [Callee],
 }
@@ -256,7 +268,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn safepoint(&mut self) {
-        emit!(self, "call void @idle()");
+        if self.collector().is_some() && self.names.is_multiple_of(3) {
+            emit!(self, "call void @julia.safepoint(ptr null)");
+        } else {
+            emit!(self, "call void @idle()");
+        }
     }
 
     fn statements(&mut self, statements: &[Statement]) {

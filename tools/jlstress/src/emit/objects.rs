@@ -60,7 +60,8 @@ impl Emitter<'_> {
 
     pub(super) fn observe(&mut self) {
         let object = self.object();
-        emit!(self, "call void @observe({OBJECT} {object})");
+        let observer = if self.collector().is_some() { "@glance" } else { "@observe" };
+        emit!(self, "call void {observer}({OBJECT} {object})");
     }
 
     pub(super) fn read_number(&mut self) {
@@ -95,6 +96,7 @@ impl Emitter<'_> {
 
     pub(super) fn store_with_barrier(&mut self, parent: &str, field: &str, child: &str) {
         let ordering = self.dice.pick(&["unordered", "release"]);
+        self.barrier_ahead(parent, field, child);
         emit!(self, "store atomic {OBJECT} {child}, {DERIVED} {field} {ordering}, {MUTABLE}");
         self.barrier(parent, &[(field, child)]);
     }
@@ -105,13 +107,18 @@ impl Emitter<'_> {
         let old = match self.dice.below(3) {
             0 => {
                 let old = value!(self, "load volatile {OBJECT}, {DERIVED} {field}, {MUTABLE}");
+                self.barrier_ahead(&parent, &field, &child);
                 emit!(self, "store volatile {OBJECT} {child}, {DERIVED} {field}, {MUTABLE}");
                 old
             }
-            1 => value!(self, "atomicrmw xchg {DERIVED} {field}, {OBJECT} {child} seq_cst, align 8"),
+            1 => {
+                self.barrier_ahead(&parent, &field, &child);
+                value!(self, "atomicrmw xchg {DERIVED} {field}, {OBJECT} {child} seq_cst, align 8")
+            }
             _ => {
                 let current = value!(self, "load atomic {OBJECT}, {DERIVED} {field} monotonic, {MUTABLE}");
                 let expected = if self.dice.one_in(3) { self.object() } else { current };
+                self.barrier_ahead(&parent, &field, &child);
                 let pair =
                     value!(self, "cmpxchg {DERIVED} {field}, {OBJECT} {expected}, {OBJECT} {child} seq_cst acquire");
                 value!(self, "extractvalue {{ {OBJECT}, i1 }} {pair}, 0")

@@ -111,6 +111,7 @@ impl Emitter<'_> {
     /// Has the runtime write each word. It collects in between only where a frame could hold them all.
     pub(super) fn have_filled(&mut self, place: &Place) {
         let callee = if place.layout.has_numbers() || self.dice.one_in(3) { "@fill_at_once" } else { "@fill" };
+        let callee = if self.needs_leaf(place) { "@fill_as_leaf" } else { callee };
         let (start, promise) = (self.start_of(place), self.dice.pick(&["", "nocapture ", "nocapture writeonly "]));
         emit!(self, "call void {callee}(ptr {promise}{}, {})", start.value, place.tag());
     }

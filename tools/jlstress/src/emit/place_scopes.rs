@@ -193,6 +193,7 @@ impl Emitter<'_> {
             self.safepoint();
         }
         let contents = self.contents(&Home::Heap, layout);
+        self.barriers_ahead_of_fill(&record, &contents);
         self.fill_with(&record, &contents);
         self.announce_words(&record, layout.references());
         if self.dice.one_in(2) {

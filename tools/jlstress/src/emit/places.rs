@@ -97,6 +97,7 @@ impl Emitter<'_> {
                 value!(self, "load volatile ptr, ptr @scratch")
             }
             (2.., Some(holder)) => value!(self, "load ptr, ptr {holder}"),
+            _ if self.needs_leaf(place) => value!(self, "call ptr @launder_as_leaf(ptr {start})"),
             _ => value!(self, "call ptr @launder(ptr {start})"),
         };
         Pointer { ty: "ptr", value }
@@ -201,8 +202,12 @@ impl Emitter<'_> {
 
     pub(super) fn write_word(&mut self, place: &Place, kind: Word) {
         let (word, address) = (self.new_word(kind), self.address_to_write(place, kind));
+        let needs_barrier = place.home == Home::Heap && kind == Word::Reference;
+        if needs_barrier {
+            self.barrier_ahead(&place.start, &address.value, &word);
+        }
         emit!(self, "store {} {word}, {address}, align 8", word_type(kind));
-        if place.home == Home::Heap && kind == Word::Reference {
+        if needs_barrier {
             self.barrier(&place.start, &[(&address.value, &word)]);
         }
     }

@@ -19,7 +19,8 @@ impl Emitter<'_> {
 
         let depth = value!(self, "call i64 @recursion_depth(i64 {})", TOTAL_BYTES / frame_bytes);
         let (first, second) = (self.object_or_new(), self.object());
-        let result = value!(self, "call {OBJECT} {}({OBJECT} {first}, {OBJECT} {second}, i64 {depth})", callee.name);
+        let (name, thread) = (callee.name, self.thread_parameter());
+        let result = value!(self, "call {OBJECT} {name}({thread}{OBJECT} {first}, {OBJECT} {second}, i64 {depth})");
         self.take(&result);
     }
 
@@ -33,7 +34,8 @@ impl Emitter<'_> {
         emit!(self, "br i1 {is_bottom}, label %{bottom}, label %{deeper}");
 
         self.start_block(&deeper);
-        let parameters = format!("{OBJECT} %first, {OBJECT} %second, i64 %depth");
+        let thread = self.thread_parameter();
+        let parameters = format!("{thread}{OBJECT} %first, {OBJECT} %second, i64 %depth");
         let (name, depth) = (self.name.clone(), value!(self, "sub i64 %depth, 1"));
         let callee = match self.dice.below(3) {
             0 => name.clone(),
@@ -46,7 +48,7 @@ impl Emitter<'_> {
                 format!("{name}.again")
             }
         };
-        let result = value!(self, "call {OBJECT} {callee}({OBJECT} %second, {OBJECT} %first, i64 {depth})");
+        let result = value!(self, "call {OBJECT} {callee}({thread}{OBJECT} %second, {OBJECT} %first, i64 {depth})");
         let index = value!(self, "urem i64 %depth, {USED_WORDS}");
         for object in &objects {
             let start = self.field(object, 0);

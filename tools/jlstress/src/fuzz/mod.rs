@@ -16,7 +16,6 @@ use proptest::strategy::ValueTree;
 
 use crate::campaign::{Campaign, Common};
 use crate::dice::Dice;
-use crate::emit::Form;
 use crate::feature::Selection;
 use crate::isolate::{self, announce};
 use crate::program;
@@ -31,6 +30,13 @@ const STAGES: [&str; 5] = [
     "function(LateLowerGCFrame)",
     "function(FinalLowerGC)",
     "LowerPTLSPass<imaging>",
+];
+const CUSTOM_STAGES: [&str; 5] = [
+    "function(sroa,simplifycfg)",
+    "jl-prepare-gc",
+    "function(jl-expand-runtime)",
+    "function(LateLowerGCFrame<tuned>)",
+    "function(FinalLowerGC)",
 ];
 
 #[derive(clap::Args)]
@@ -51,13 +57,17 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let files = files_in(&options.dirs)?;
-    let passes = subject::passes_named(&options.pass)?;
+    let passes = if options.common.custom {
+        subject::custom_passes_named(&options.pass, true)?
+    } else {
+        subject::passes_named(&options.pass)?
+    };
 
     let mut campaign = Campaign::new(&options.common, "module");
     let saved = tempfile::NamedTempFile::new()?;
     let mut refusals = 0;
     for (number, seed) in campaign.seeds(options.count).enumerate() {
-        let subject = &Subject::new(options.common.version(seed), None)?;
+        let subject = &options.common.subject(seed, None)?;
         let outcome = isolate::run(|| {
             let context = &Context::create();
             let module = damaged_module(subject, context, &files, &options.selection, seed, saved.path())?;
@@ -111,13 +121,11 @@ fn damaged_module<'ctx>(
     let module = match real.map(|text| parse(&text)).transpose()?.flatten() {
         Some(module) => module,
         None if dice.one_in(3) => parse_module(context, llvm_stress(seed, &mut dice)?, "llvm-stress")?,
-        None => {
-            subject.build(context, &program::generate(seed, subject.dialect(), selection).current(), Form::Julia)?
-        }
+        None => subject.build(context, &program::generate(seed, subject, selection).current(), subject.form())?,
     };
     let stages = if dice.one_in(2) { 0 } else { 1 + dice.below(STAGES.len()) };
     if stages > 0 {
-        let pipeline = STAGES[..stages].join(",");
+        let pipeline = if subject.collector().is_some() { CUSTOM_STAGES } else { STAGES }[..stages].join(",");
         fs::write(saved, module.to_string())?;
         announce(&format!("applying {pipeline}"));
         // What a refusal leaves is as good an input as any.
@@ -192,6 +200,10 @@ fn is_refused(subject: &Subject, input: &Module<'_>, name: &str, level: Level) -
                 && subject.passes("GCInvariantVerifier").run(&input.clone()).is_ok()
         };
         ensure!(error.kind() != ErrorKind::Rooting || !is_sound(), "the root checker rejects our lowering: {error}");
+        return Ok(true);
+    }
+    // The passes before the one at fault have changed the module.
+    if name.starts_with("jl-lower-gc") {
         return Ok(true);
     }
     // The functions before the one at fault have been changed, rightly.

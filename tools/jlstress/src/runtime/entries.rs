@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr;
 
-use juliair_core::dialect::{Dialect, Version};
+use juliair_core::dialect::{Collector, Dialect, Version};
 use juliair_core::inkwell::llvm_sys::support::LLVMAddSymbol;
 
 use super::heap::{Address, Fault};
@@ -21,7 +21,7 @@ unsafe extern "C-unwind" {
 }
 
 /// Tells LLVM's JIT where each symbol is.
-pub fn export(dialect: Dialect) {
+pub fn export(dialect: Dialect, collector: Option<&Collector>) {
     static GETTER: extern "C" fn() -> Address = get_pgcstack;
     static ZERO: i64 = 0;
     static MINUS_ONE: i64 = -1;
@@ -75,6 +75,9 @@ pub fn export(dialect: Dialect) {
     functions.into_iter().chain(variables).for_each(add);
     for (layout, ty) in RECORDS.iter().zip(with(|machine| Ok(machine.heap.record_types))) {
         add((&CString::new(layout.tag).expect("a name has no NUL"), ty));
+    }
+    for (name, address) in collector.into_iter().flat_map(super::custom::symbols) {
+        add((&CString::new(name).expect("a name has no NUL"), address));
     }
     if dialect.version() == Version::V1_10 {
         without_task.into_iter().for_each(add);
@@ -156,7 +159,7 @@ extern "C" fn block() {
     });
 }
 
-extern "C" fn pick(first: Address, second: Address) -> Address {
+pub extern "C" fn pick(first: Address, second: Address) -> Address {
     observe(first);
     observe(second);
     with(|machine| Ok(if machine.input() % 2 == 0 { first } else { second }))

@@ -13,9 +13,13 @@ pub enum Event {
     CancellationDeferred,
     ObjectThrown,
     DeepRecursion,
+    InlineAllocation,
+    ClassAllocation,
+    StoreLogged,
+    PollCalled,
 }
 
-const DESCRIPTIONS: [&str; 7] = [
+const DESCRIPTIONS: [&str; 11] = [
     "safepoints",
     "old objects queued by barriers",
     "image objects queued by barriers",
@@ -23,6 +27,10 @@ const DESCRIPTIONS: [&str; 7] = [
     "cancellations deferred outside one",
     "objects thrown and kept",
     "deep recursions",
+    "cells from a custom buffer",
+    "cells from a custom size class",
+    "stores seen by a custom barrier",
+    "calls of a custom poll",
 ];
 
 #[derive(Clone, Copy, Default)]

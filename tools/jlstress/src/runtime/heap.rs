@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use juliair_core::dialect::{Behaviour, Dialect};
+use juliair_core::dialect::{self, Behaviour, Dialect, WriteBarrier};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Layout, NODE, RECORDS, Word};
@@ -26,18 +26,44 @@ const OLD: u64 = 3;
 
 /// The bits of an image's object, which the collector scans only once a barrier has queued it.
 #[derive(Clone, Copy)]
-pub struct ImageBits {
+struct ImageBits {
     unscanned: u64,
     scanned: u64,
 }
 
 impl ImageBits {
     /// None if the dialect's barriers know nothing of images.
-    pub fn of(dialect: Dialect) -> Option<Self> {
+    fn of(dialect: Dialect) -> Option<Self> {
         if dialect.has(Behaviour::BARRIER_COMPARES_LEVELS) {
             return Some(Self { unscanned: 12, scanned: 8 });
         }
         dialect.has(Behaviour::BARRIER_REMEMBERS_IMAGE_OBJECTS).then_some(Self { unscanned: 4, scanned: 12 })
+    }
+}
+
+/// What compiled code knows of an object's header.
+#[derive(Clone, Copy)]
+pub struct Headers {
+    image: Option<ImageBits>,
+    /// Without one, the heap keeps each tag aside.
+    has_tag: bool,
+    /// The bits of a tag that say an object is old, if compiled code allows for them.
+    old: u64,
+    /// The collector's other bits. It sets them in each survivor.
+    spare: u64,
+}
+
+impl Headers {
+    pub const PLAIN: Self = Self { image: None, has_tag: true, old: OLD, spare: 0 };
+
+    pub fn of_julia(dialect: Dialect) -> Self {
+        Self { image: ImageBits::of(dialect), ..Self::PLAIN }
+    }
+
+    pub fn of_custom(collector: &dialect::Collector) -> Self {
+        let old = if matches!(collector.barrier(), WriteBarrier::Generational(_)) { OLD } else { 0 };
+        let spare = ((1 << collector.collector_bits()) - 1) & !old;
+        Self { image: None, has_tag: collector.header_words() > 0, old, spare }
     }
 }
 
@@ -68,6 +94,8 @@ struct Traced {
 pub struct Heap {
     /// Compiled code reads and writes these words too.
     arena: Box<[Cell<u64>]>,
+    /// The tag of each object that has no header, at the index of its first word.
+    tags: Box<[Cell<u64>]>,
     used: usize,
     /// The size in words of each object that is allocated, and of each that was freed.
     live: FxHashMap<Address, usize>,
@@ -75,7 +103,7 @@ pub struct Heap {
     remembered: Vec<Address>,
     collector: Collector,
     dice: Dice,
-    image: Option<ImageBits>,
+    headers: Headers,
     pub node_type: Address,
     pub cell_type: Address,
     /// In the order of [`RECORDS`].
@@ -89,29 +117,30 @@ pub struct Heap {
 impl Heap {
     pub fn new() -> Self {
         // SAFETY: zero is a valid `u64`. Pages that are never touched then cost nothing.
-        let arena = unsafe { Box::from_raw(Box::into_raw(vec![0u64; ARENA_WORDS].into_boxed_slice()) as *mut _) };
+        let zeros = || unsafe { Box::from_raw(Box::into_raw(vec![0u64; ARENA_WORDS].into_boxed_slice()) as *mut _) };
         let mut heap = Self {
-            arena,
+            arena: zeros(),
+            tags: zeros(),
             used: 0,
             live: FxHashMap::default(),
             freed: FxHashMap::default(),
             remembered: Vec::new(),
             collector: Collector::Off,
             dice: Dice::new(0),
-            image: None,
+            headers: Headers::PLAIN,
             node_type: 0,
             cell_type: 0,
             record_types: [0; RECORDS.len()],
             stale: 0,
             permanent: 0,
         };
-        heap.reset(Collector::Off, None, Dice::new(0));
+        heap.reset(Collector::Off, Headers::PLAIN, Dice::new(0));
         heap
     }
 
     /// Empties the heap. The types and the permanent node keep their addresses.
-    pub fn reset(&mut self, collector: Collector, image: Option<ImageBits>, dice: Dice) {
-        (self.used, self.collector, self.image, self.dice) = (0, collector, image, dice);
+    pub fn reset(&mut self, collector: Collector, headers: Headers, dice: Dice) {
+        (self.used, self.collector, self.headers, self.dice) = (0, collector, headers, dice);
         self.live.clear();
         self.freed.clear();
         self.remembered.clear();
@@ -120,11 +149,11 @@ impl Heap {
         self.initialise_node(self.permanent, [self.permanent; 3], 1);
         self.record_types = RECORDS.each_ref().map(|_| self.allocate(0).expect("the arena is empty"));
         for ty in [self.node_type, self.cell_type].into_iter().chain(self.record_types) {
-            self.set_tag(ty, self.cell_type | OLD);
+            self.set_tag(ty, self.cell_type | headers.old);
         }
         self.stale = self.allocate(node::BYTES).expect("the arena is empty");
         self.free(vec![self.stale]);
-        self.set_tag(self.permanent, self.node_type | OLD | image.map_or(0, |bits| bits.unscanned));
+        self.set_tag(self.permanent, self.node_type | headers.old | headers.image.map_or(0, |bits| bits.unscanned));
     }
 
     fn base(&self) -> Address {
@@ -136,7 +165,53 @@ impl Heap {
     }
 
     fn header(&self, object: Address) -> &Cell<u64> {
-        self.word(object - WORD as Address, 0)
+        if self.headers.has_tag {
+            self.word(object - WORD as Address, 0)
+        } else {
+            &self.tags[(object - self.base()) as usize / WORD]
+        }
+    }
+
+    pub fn read(&self, address: Address) -> u64 {
+        self.word(address, 0).get()
+    }
+
+    pub fn collects(&self) -> bool {
+        self.collector != Collector::Off
+    }
+
+    pub fn is_type(&self, word: u64) -> bool {
+        word == self.cell_type || self.layout(word).is_some()
+    }
+
+    fn dirt(&mut self) -> u64 {
+        if self.freed.is_empty() || self.dice.one_in(2) { JUNK & !GC_BITS } else { self.stale }
+    }
+
+    /// Memory for cells, aligned to a word and no more. It holds dirt unless it `is_zeroed`.
+    pub fn reserve(&mut self, bytes: usize, is_zeroed: bool) -> Result<Address, Fault> {
+        let (start, words) = (self.used + self.dice.below(2), bytes.div_ceil(WORD));
+        self.used = start.saturating_add(words);
+        let content = if is_zeroed { 0 } else { self.dirt() };
+        let memory = self.arena.get(start..self.used).ok_or("the heap is exhausted")?;
+        memory.iter().take(WATCHED_WORDS).for_each(|word| word.set(content));
+        Ok(self.base() + (start * WORD) as Address)
+    }
+
+    /// Takes note of an object in reserved memory.
+    pub fn adopt(&mut self, object: Address, bytes: usize) {
+        self.live.insert(object, bytes.div_ceil(WORD));
+    }
+
+    /// The address and content of each field of `object` that holds a reference.
+    pub fn fields_of(&self, object: Address) -> impl Iterator<Item = (Address, Address)> {
+        let indices = self.layout(self.tag(object)).into_iter().flat_map(Layout::references);
+        indices.map(move |index| object + (WORD * index) as Address).map(|field| (field, self.read(field)))
+    }
+
+    /// The same for all live objects.
+    pub fn fields(&self) -> impl Iterator<Item = (Address, Address)> {
+        self.live.keys().flat_map(|&object| self.fields_of(object))
     }
 
     /// A new object, aligned to 16 bytes, whose tag and contents are dirt.
@@ -147,7 +222,7 @@ impl Heap {
         if self.used > self.arena.len() {
             return Err("the heap is exhausted".to_owned());
         }
-        let dirt = if self.freed.is_empty() || self.dice.one_in(2) { JUNK & !GC_BITS } else { self.stale };
+        let dirt = self.dirt();
         self.extent(object, words).for_each(|word| word.set(dirt));
         self.live.insert(object, words);
         Ok(object)
@@ -200,7 +275,7 @@ impl Heap {
     /// Whether `object` lies in an image, and no barrier has queued it.
     pub fn is_unscanned(&self, object: Address) -> bool {
         let has_bits = |bits: ImageBits| self.header(object).get() & GC_BITS & !AGE == bits.unscanned;
-        object == self.permanent && self.image.is_some_and(has_bits)
+        object == self.permanent && self.headers.image.is_some_and(has_bits)
     }
 
     /// Fails unless `object` is alive, saying that `holder` refers to it.
@@ -217,12 +292,11 @@ impl Heap {
 
     /// What the fields of `object` hold, other than null.
     fn children(&self, object: Address) -> impl Iterator<Item = Address> {
-        let fields = self.layout(self.tag(object)).into_iter().flat_map(Layout::references);
-        fields.map(move |index| self.word(object, WORD * index).get()).filter(|&child| child != 0)
+        self.fields_of(object).map(|(_, child)| child).filter(|&child| child != 0)
     }
 
     fn check_contents(&self, object: Address) -> Result<(), Fault> {
-        if self.tag(object) != self.cell_type && self.layout(self.tag(object)).is_none() {
+        if !self.is_type(self.tag(object)) {
             return Err("a reachable object has no type tag".to_owned());
         }
         self.children(object).try_for_each(|child| self.expect_live(child, "a field of a reachable object"))
@@ -241,7 +315,7 @@ impl Heap {
     /// The slow path of a write barrier.
     pub fn remember(&mut self, parent: Address) -> Result<(), Fault> {
         self.expect_live(parent, "a barrier's parent")?;
-        if let Some(bits) = self.image.filter(|_| parent == self.permanent) {
+        if let Some(bits) = self.headers.image.filter(|_| parent == self.permanent) {
             self.set_tag(parent, self.node_type | bits.scanned);
         }
         self.set_age(parent, REMEMBERED);
@@ -263,7 +337,7 @@ impl Heap {
     }
 
     pub fn collect(&mut self, mut roots: Vec<Address>) -> Result<(), Fault> {
-        if self.collector == Collector::Off {
+        if !self.collects() {
             return Ok(());
         }
         roots.iter().try_for_each(|&root| self.expect_live(root, "a root"))?;
@@ -279,6 +353,9 @@ impl Heap {
                 return Err("a young object is reachable only through an old one that no barrier queued".to_owned());
             }
             self.promote(kept.order);
+        }
+        for &object in &reachable.order {
+            self.header(object).set(self.header(object).get() | self.headers.spare);
         }
         // The types and the permanent node come before the stale object.
         let is_dead = |object: &Address| *object > self.stale && !reachable.set.contains(object);
@@ -307,7 +384,8 @@ impl Heap {
     }
 
     fn extent(&self, object: Address, words: usize) -> impl Iterator<Item = &Cell<u64>> {
-        (0..=words.min(WATCHED_WORDS)).map(move |index| self.word(object - WORD as Address, index * WORD))
+        let fields = (0..words.min(WATCHED_WORDS)).map(move |index| self.word(object, index * WORD));
+        [self.header(object)].into_iter().chain(fields)
     }
 
     /// Fails if a freed object was written to.
@@ -323,7 +401,7 @@ mod tests {
 
     fn heap(collector: Collector) -> Heap {
         let mut heap = Heap::new();
-        heap.reset(collector, None, Dice::new(0));
+        heap.reset(collector, Headers::PLAIN, Dice::new(0));
         heap
     }
 
@@ -365,7 +443,7 @@ mod tests {
     #[test]
     fn even_an_old_child_of_an_image_s_object_needs_a_barrier() {
         let mut heap = Heap::new();
-        heap.reset(Collector::Generational, ImageBits::of(Dialect::new("1.15".parse().unwrap())), Dice::new(0));
+        heap.reset(Collector::Generational, Headers::of_julia(Dialect::new("1.15".parse().unwrap())), Dice::new(0));
         let child = leaf(&mut heap);
         heap.collect(vec![child]).unwrap();
         heap.word(heap.permanent, 0).set(child);

@@ -41,7 +41,13 @@ pub extern "C" fn fill(memory: *mut u64, ty: Address) {
 
 /// The same, but it collects only before the first word.
 pub extern "C" fn fill_at_once(memory: *mut u64, ty: Address) {
-    after_safepoint(|machine| {
+    after_safepoint(|_| Ok(()));
+    fill_as_leaf(memory, ty);
+}
+
+/// The same, but it does not collect.
+pub extern "C" fn fill_as_leaf(memory: *mut u64, ty: Address) {
+    with(|machine| {
         for (index, &kind) in layout_of(machine, ty)?.words.iter().enumerate() {
             let word = new_word(machine, kind)?;
             // SAFETY: see the module's comment.
@@ -94,6 +100,10 @@ pub extern "C" fn read_first(number: *const u64, object: Address) {
 /// Returns its argument, which no analysis can know.
 pub extern "C" fn launder(address: Address) -> Address {
     after_safepoint(|_| Ok(address))
+}
+
+pub extern "C" fn launder_as_leaf(address: Address) -> Address {
+    address
 }
 
 pub extern "C" fn differ(first: Address, second: Address) -> u64 {

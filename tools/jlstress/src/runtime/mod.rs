@@ -2,8 +2,10 @@
 //!
 //! A program that is wrong may crash, and a fault ends the process, so only an isolated child runs one.
 
+pub mod custom;
 mod entries;
 mod events;
+mod field_log;
 mod heap;
 pub mod layout;
 mod memory;
@@ -15,15 +17,16 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ptr;
 
-use anyhow::{Result, anyhow};
-use juliair_core::dialect::Dialect;
+use anyhow::{Result, anyhow, ensure};
+use juliair_core::dialect::{self, Dialect};
 use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::execution_engine::ExecutionEngine;
 use juliair_core::inkwell::module::Module;
 
+use self::custom::Custom;
 pub use self::events::{Event, Events};
 pub use self::heap::Collector;
-use self::heap::{Address, Fault, Heap, ImageBits};
+use self::heap::{Address, Fault, Headers, Heap};
 use self::poll::Page;
 use self::task::Task;
 use crate::dice::Dice;
@@ -47,6 +50,8 @@ struct Machine {
     heap: Heap,
     task: Task,
     page: Page,
+    /// None while it plays Julia's.
+    custom: Option<Custom>,
     globals: Box<Globals>,
     /// Each exception handler's buffer, and the innermost frame when it was entered.
     handlers: Vec<(*mut c_void, Address)>,
@@ -89,6 +94,7 @@ impl Machine {
             heap,
             task,
             page,
+            custom: None,
             globals,
             handlers: Vec::new(),
             thrown: Vec::new(),
@@ -104,9 +110,11 @@ impl Machine {
     fn safepoint(&mut self, extra_roots: &[Address]) -> Result<(), Fault> {
         self.page.arm();
         self.events.count(Event::Safepoint);
+        self.adopt_buffer()?;
         let mut roots = self.task.roots(self.stack_base)?;
         roots.extend(extra_roots.iter().chain(&self.thrown));
-        self.heap.collect(roots)
+        self.heap.collect(roots)?;
+        self.resume_custom()
     }
 
     fn note(&self, number: u64) {
@@ -144,19 +152,26 @@ impl Machine {
     }
 }
 
-type Entry = unsafe extern "C-unwind" fn(Address, Address) -> Address;
+/// It takes two objects, after the thread's state if it needs that. Otherwise it ignores its third argument.
+type Entry = unsafe extern "C-unwind" fn(Address, Address, Address) -> Address;
 
 /// A compiled program.
 pub struct Executable<'ctx> {
     entry: Entry,
-    image: Option<ImageBits>,
+    headers: Headers,
+    custom: Option<dialect::Collector>,
     _engine: ExecutionEngine<'ctx>,
 }
 
 impl<'ctx> Executable<'ctx> {
     /// Compiles a generated module that has no intrinsic of Julia's left.
-    pub fn compile(module: &Module<'ctx>, dialect: Dialect) -> Result<Self> {
-        entries::export(dialect);
+    pub fn compile(module: &Module<'ctx>, dialect: Dialect, custom: Option<&dialect::Collector>) -> Result<Self> {
+        entries::export(dialect, custom);
+        // The JIT has no thread-local variables, and the program has one thread.
+        if let Some(state) = module.get_global(custom::THREAD_LOCAL) {
+            ensure!(state.is_thread_local(), "the thread's state is not thread-local");
+            state.set_thread_local(false);
+        }
         // Without optimisation every value has its own stack slot, which setjmp's second return needs.
         let engine = module.create_jit_execution_engine(OptimizationLevel::None).map_err(|why| anyhow!("{why}"))?;
         // SAFETY: the generator gives its first function this signature, and the engine outlives the pointer.
@@ -164,7 +179,8 @@ impl<'ctx> Executable<'ctx> {
         Ok(Self {
             // SAFETY: as above.
             entry: unsafe { std::mem::transmute::<unsafe extern "C" fn(), Entry>(entry) },
-            image: ImageBits::of(dialect),
+            headers: custom.map_or(Headers::of_julia(dialect), Headers::of_custom),
+            custom: custom.cloned(),
             _engine: engine,
         })
     }
@@ -180,7 +196,9 @@ impl<'ctx> Executable<'ctx> {
             machine.globals.tape.set(tape);
             machine.globals.cursor.set(0);
             machine.globals.digest.set(0);
-            machine.heap.reset(collector, self.image, dice);
+            machine.heap.reset(collector, self.headers, dice);
+            machine.task.reset(self.custom.as_ref());
+            machine.custom = self.custom.as_ref().map(Custom::new);
             machine.dice = dice;
             machine.nodes_made = 0;
             machine.thrown.clear();
@@ -190,12 +208,17 @@ impl<'ctx> Executable<'ctx> {
             frame.iter().zip([2 << 2, 0, arguments[0], arguments[1]]).for_each(|(word, value)| word.set(value));
             machine.task.chain().set(frame_address);
             machine.page.arm();
+            machine.resume_custom()?;
             Ok(arguments)
         });
+        let [a, b, c] = match with(|machine| Ok(machine.thread_argument())) {
+            Some(thread) => [thread, first, second],
+            None => [first, second, 0],
+        };
         memory::soil_stack();
         // SAFETY: none can be promised for code that passes under test have changed. The process is a child that
         // does nothing else, and a crash is one of the results that its parent expects.
-        let result = unsafe { (self.entry)(first, second) };
+        let result = unsafe { (self.entry)(a, b, c) };
         with(|machine| {
             if machine.task.chain().get() != frame_address {
                 return Err("a frame is still in the chain after the program returned".to_owned());

@@ -6,8 +6,10 @@ use std::cell::Cell;
 use std::ptr;
 
 use juliair_core::Runtime;
-use juliair_core::dialect::{Dialect, DialectError, Fact, PoolClass, Profile};
+use juliair_core::dialect::{Collector, Dialect, DialectError, Fact, PoolClass, Profile};
+use rustc_hash::FxHashSet;
 
+use super::custom::STATE_WORDS;
 use super::heap::{Address, Fault};
 
 pub const GCSTACK: usize = 152;
@@ -56,6 +58,10 @@ type Words = Box<[Cell<u64>]>;
 pub struct Task {
     fields: Words,
     thread_state: Words,
+    /// Where the fields hold the innermost frame.
+    chain: usize,
+    /// Whether each frame lies below the one before. LLVM may inline a custom collector's functions once they have frames.
+    are_frames_ordered: bool,
 }
 
 impl Task {
@@ -63,12 +69,28 @@ impl Task {
         let [fields, thread_state]: [Words; 2] = [(); 2].map(|()| vec![Cell::new(0); 32].into());
         fields[PTLS / 8].set(thread_state.as_ptr().expose_provenance() as Address);
         thread_state[SAFEPOINT / 8].set(safepoint_page);
-        Self { fields, thread_state }
+        Self { fields, thread_state, chain: GCSTACK, are_frames_ordered: true }
+    }
+
+    /// Readies it for a program. A custom collector has the first fields for its thread's state.
+    pub fn reset(&mut self, collector: Option<&Collector>) {
+        self.fields[..STATE_WORDS as usize].iter().for_each(|word| word.set(0));
+        self.chain = collector.map_or(GCSTACK, |collector| collector.frame_chain() as usize);
+        self.are_frames_ordered = collector.is_none();
+    }
+
+    pub fn start(&self) -> Address {
+        self.fields.as_ptr().expose_provenance() as Address
+    }
+
+    /// The field that has the byte at `offset`.
+    pub fn word(&self, offset: u32) -> &Cell<u64> {
+        &self.fields[offset as usize / 8]
     }
 
     /// Holds the innermost frame.
     pub fn chain(&self) -> &Cell<u64> {
-        &self.fields[GCSTACK / 8]
+        &self.fields[self.chain / 8]
     }
 
     /// Holds the context of the open reset region, or 0.
@@ -77,7 +99,7 @@ impl Task {
     }
 
     pub fn pgcstack(&self) -> Address {
-        (self.fields.as_ptr().expose_provenance() + GCSTACK) as Address
+        self.start() + GCSTACK as Address
     }
 
     pub fn thread_state(&self) -> Address {
@@ -103,6 +125,7 @@ impl Task {
             Ok(unsafe { ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
         };
         let (mut lowest, mut frame) = (top, self.chain().get());
+        let mut seen = FxHashSet::default();
         while frame != 0 {
             let read = |index: u64| read_stack(frame.saturating_add(8 * index), lowest);
             let (encoded_count, previous) = (read(0)?, read(1)?);
@@ -118,7 +141,12 @@ impl Task {
                     roots.push(root);
                 }
             }
-            (lowest, frame) = (frame + 16, previous);
+            if self.are_frames_ordered {
+                lowest = frame + 16;
+            } else if !seen.insert(frame) {
+                return Err("the chain of frames is a cycle".to_owned());
+            }
+            frame = previous;
         }
         Ok(roots)
     }

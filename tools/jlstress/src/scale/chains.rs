@@ -8,7 +8,7 @@ declare i1 @julia.cpu.have_fma.f64()
 @jl_fvars = global [1 x ptr] [ptr @huge]
 @jl_fvar_idxs = constant [1 x i32] zeroinitializer
 
-define void @huge(OBJECT %parent, ptr %raw, i1 %c, i32 %n, half %x) {
+define void @huge(THREAD OBJECT %parent, ptr %raw, i1 %c, i32 %n, half %x) {
 top:
   %task = call ptr @julia.get_pgcstack()
   br label %b0
@@ -34,11 +34,11 @@ exit:
 !22 = !{i32 1, !"julia.mv.specs", !{!{!"x86-64", !"", i32 0, i32 0}, !{!"haswell", !"+fma", i32 0, i32 CLONE_ALL}}}
 "#;
 
-pub fn module(shape: Shape, steps: usize) -> Option<String> {
-    Some([START, &body(shape, steps)?, END].concat())
+pub fn module(shape: Shape, steps: usize, store: &str) -> Option<String> {
+    Some([START, &body(shape, steps, store)?, END].concat())
 }
 
-fn body(shape: Shape, steps: usize) -> Option<String> {
+fn body(shape: Shape, steps: usize, store: &str) -> Option<String> {
     let repeat = |step: &str| repeated(step, 1..=steps);
     let chain = |step: &str, last: &str| repeat(step) + &last.replace("{n}", &steps.to_string());
     let phis = |name: &str| {
@@ -88,11 +88,7 @@ fn body(shape: Shape, steps: usize) -> Option<String> {
             call void @observe(OBJECT %o{i})\n",
             "call void @observe(OBJECT %o0)\n",
         ),
-        Shape::Stores => repeat(
-            "%o{i} = ALLOCATE
-            store OBJECT %o{i}, OBJECT %parent
-            call void (OBJECT, ...) @BARRIER(OBJECT %parent, OBJECT %o{i})\n",
-        ),
+        Shape::Stores => repeat(&["%o{i} = ALLOCATE\n", &store.replace("PARENT", "%parent")].concat()),
         Shape::Temporaries => repeat(
             "%o{i} = ALLOCATE
             store i64 {i}, OBJECT %o{i}

@@ -10,17 +10,17 @@ declare void @return_roots(ptr sret([2 x OBJECT]))
 declare i64 @opaque(i64)
 ";
 
-pub fn module(shape: Shape, steps: usize) -> Option<String> {
+pub fn module(shape: Shape, steps: usize, store: &str) -> Option<String> {
     let functions = match shape {
         Shape::SmallFunctions => repeated(&function("small{i}", SMALL_FUNCTION), 1..=steps),
-        _ => function("huge", &body(shape, steps)?.replace("{n}", &steps.to_string())),
+        _ => function("huge", &body(shape, steps, store)?.replace("{n}", &steps.to_string())),
     };
     Some([DECLARATIONS, &functions].concat())
 }
 
 fn function(name: &str, body: &str) -> String {
     format!(
-        "define void @{name}(i1 %c, i64 %n, OBJECT %o0) {{
+        "define void @{name}(THREAD i1 %c, i64 %n, OBJECT %o0) {{
         top: %task = call ptr @julia.get_pgcstack()
         {body} ret void }}\n"
     )
@@ -35,7 +35,7 @@ const SMALL_FUNCTION: &str = "%gone = ALLOCATE
     call void @observe(OBJECT %kept)\n";
 
 /// In it `{n}` is the number of the last step.
-fn body(shape: Shape, steps: usize) -> Option<String> {
+fn body(shape: Shape, steps: usize, store: &str) -> Option<String> {
     let repeat = |step: &str| repeated(step, 1..=steps);
     let boxes = || repeat("%o{i} = ALLOCATE store i64 %n, OBJECT %o{i}\n");
     let parts: &[&str] = match shape {
@@ -107,10 +107,7 @@ fn body(shape: Shape, steps: usize) -> Option<String> {
             ),
             "t{n}: br label %exit exit:\n",
         ],
-        Shape::Barriers => &[
-            &repeat("%o{i} = call OBJECT @make()\n"),
-            &repeat("store OBJECT %o{i}, OBJECT %o0 call void (OBJECT, ...) @BARRIER(OBJECT %o0, OBJECT %o{i})\n"),
-        ],
+        Shape::Barriers => &[&repeat("%o{i} = call OBJECT @make()\n"), &repeat(&store.replace("PARENT", "%o0"))],
         Shape::HandlersSeq => &[&repeat(
             "%o{i} = call OBJECT @make()
             %e{i} = call { i32, ptr } @julia.except_enter(ptr %task) returns_twice

@@ -45,6 +45,12 @@ pub struct Options {
     /// The dialects. A shape is tried in the first that has its constructs
     #[arg(long = "julia", value_name = "VERSIONS", value_delimiter = ',', default_value = "1.12,1.15")]
     versions: Vec<Version>,
+    /// Take the shapes through LowerGc's passes instead, each for another random collector
+    #[arg(long, conflicts_with = "versions")]
+    custom: bool,
+    /// The seed of the first shape's collector
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "custom")]
+    seed: u32,
 }
 
 type Pass = (&'static str, Level);
@@ -61,8 +67,12 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn run_shapes(options: &Options) -> Result<()> {
-    let mut passes = subject::passes_named(&options.pass)?;
-    if options.pass.is_empty() {
+    let mut passes = if options.custom {
+        subject::custom_passes_named(&options.pass, false)?
+    } else {
+        subject::passes_named(&options.pass)?
+    };
+    if options.pass.is_empty() && !options.custom {
         passes.push((LOWERING, Level::Module));
     }
     let shapes = if options.shapes.is_empty() { Shape::value_variants() } else { &options.shapes };
@@ -72,7 +82,9 @@ fn run_shapes(options: &Options) -> Result<()> {
     println!("shape                 N  changed  peak, MB  CPU, s{growth_columns}");
     let (mut runs, mut failures) = (0, 0);
     for &shape in shapes {
-        let Some(subject) = subjects.iter().find(|subject| shape.exists_in(subject.dialect())) else { continue };
+        let custom = [Subject::custom(u64::from(options.seed) + shape as u64)?];
+        let subjects = if options.custom { &custom[..] } else { &subjects };
+        let Some(subject) = subjects.iter().find(|subject| shape.exists_in(subject)) else { continue };
         let size = options.size.map_or(shape.default_size(), |size| size as usize);
         failures += Input { subject, shape, size }.judge(&passes, !options.no_growth)?;
         runs += passes.len();
@@ -180,7 +192,7 @@ impl Input<'_> {
         const SEPARATOR: &str = "\t";
         let answers = isolate::run(|| {
             let context = Context::create();
-            let module = parse_module(&context, self.shape.module(self.size, self.subject.dialect()), "huge")?;
+            let module = parse_module(&context, self.shape.module(self.size, self.subject), "huge")?;
             let mut answers = Vec::new();
             for &pass in passes {
                 let answer = isolate::run(|| self.measure(&module, pass))?;

@@ -1,11 +1,12 @@
 //! The shapes of huge input, each of which repeats one step N times.
 
 use clap::ValueEnum;
-use juliair_core::dialect::{Behaviour, Dialect, Version};
+use juliair_core::dialect::{Behaviour, Collector, Version, WriteBarrier};
 
 use super::{chains, crowds};
 use crate::emit;
 use crate::feature::Feature;
+use crate::subject::Subject;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Shape {
@@ -68,10 +69,12 @@ impl Shape {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    pub fn exists_in(self, dialect: Dialect) -> bool {
+    pub fn exists_in(self, subject: &Subject) -> bool {
+        let dialect = subject.dialect();
         match self {
-            Self::Modifications => Feature::AtomicModify.exists_in(dialect),
-            Self::Cancellations => Feature::Cancellation.exists_in(dialect),
+            Self::Arithmetic => subject.collector().is_none(),
+            Self::Modifications => subject.has(Feature::AtomicModify),
+            Self::Cancellations => subject.has(Feature::Cancellation),
             Self::Handlers | Self::HandlersSeq => dialect.version() == Version::V1_12,
             _ => true,
         }
@@ -82,27 +85,45 @@ impl Shape {
         match self {
             // LLVM's own description of a nest of loops is quadratic in its depth.
             Self::LoopNest => 1000,
-            _ if crowds::module(self, 1).is_some() => 20_000,
+            _ if crowds::module(self, 1, "").is_some() => 20_000,
             _ => 100_000,
         }
     }
 
-    pub fn module(self, steps: usize, dialect: Dialect) -> String {
+    pub fn module(self, steps: usize, subject: &Subject) -> String {
+        let (dialect, collector) = (subject.dialect(), subject.collector());
         let has_object_barriers = dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY);
         let words = [
             ("ALLOCATE_PAIR", "call OBJECT @julia.gc_alloc_obj(ptr %task, i64 16, OBJECT TYPE)"),
             ("ALLOCATE", "call OBJECT @julia.gc_alloc_obj(ptr %task, i64 8, OBJECT TYPE)"),
-            ("TYPE", "addrspacecast (ptr @type.cell to OBJECT)"),
+            (
+                "OBJECT TYPE",
+                if collector.is_some() { "ptr @type.cell" } else { "OBJECT addrspacecast (ptr @type.cell to OBJECT)" },
+            ),
+            ("THREAD ", emit::custom::thread_parameter(collector)),
             ("BARRIER", if has_object_barriers { "julia.object_write_barrier" } else { "julia.write_barrier" }),
             ("CLONE_ALL", if dialect.version() < Version::V1_14 { "2" } else { "1" }),
             ("OBJECT", "ptr addrspace(10)"),
             ("DERIVED", "ptr addrspace(11)"),
         ];
-        let body = crowds::module(self, steps).or_else(|| chains::module(self, steps));
+        let store = store_with_barrier(collector);
+        let body = crowds::module(self, steps, &store).or_else(|| chains::module(self, steps, &store));
         let body = body.expect("each shape is a crowd or a chain");
         let body = words.iter().fold(body, |text, (word, meaning)| text.replace(word, meaning));
-        emit::prelude(dialect, emit::Form::Julia, true) + &body
+        emit::prelude(dialect, subject.form(), collector.is_none()) + &body
     }
+}
+
+/// The step that stores `%o{i}` in `PARENT`.
+fn store_with_barrier(collector: Option<&Collector>) -> String {
+    let store = "store OBJECT %o{i}, OBJECT PARENT\n";
+    let Some(collector) = collector else {
+        return [store, "call void (OBJECT, ...) @BARRIER(OBJECT PARENT, OBJECT %o{i})\n"].concat();
+    };
+    let barrier = "%slot{i} = addrspacecast OBJECT PARENT to DERIVED
+        call void (OBJECT, DERIVED, OBJECT, ...)
+        @julia.field_write_barrier.p11(OBJECT PARENT, DERIVED %slot{i}, OBJECT %o{i})\n";
+    if matches!(collector.barrier(), WriteBarrier::Before(_)) { [barrier, store] } else { [store, barrier] }.concat()
 }
 
 /// The text of `step` for each of `numbers`. In it `{i}` is that number, and `{h}` the one before.

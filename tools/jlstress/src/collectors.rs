@@ -1,0 +1,55 @@
+//! Random descriptions of a custom collector, each of which the test runtime can play.
+
+use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
+
+use crate::dice::Dice;
+use crate::runtime::custom::{
+    ALLOCATOR, BARRIER, CLASS_ALLOCATOR, GETTER, GLANCE, MOST_COLLECTOR_BITS, POLL, STATE_WORDS, THREAD_LOCAL,
+};
+
+/// The collector of this seed.
+pub fn generate(seed: u64) -> Collector {
+    // The program's own choices start from the seed too.
+    let mut dice = Dice::new(seed.rotate_left(32) ^ 0x636f_6c6c);
+    let mut free_words: Vec<u32> = (0..STATE_WORDS).collect();
+    let [chain, cursor, limit, poll] = [(); 4].map(|()| 8 * free_words.swap_remove(dice.below(free_words.len())));
+
+    let states =
+        [ThreadState::Argument, ThreadState::Getter(GETTER.into()), ThreadState::ThreadLocal(THREAD_LOCAL.into())];
+    let barrier = dice.pick(&[
+        WriteBarrier::None,
+        WriteBarrier::Generational(BARRIER.into()),
+        WriteBarrier::Generational(BARRIER.into()),
+        WriteBarrier::Before(BARRIER.into()),
+        WriteBarrier::After(BARRIER.into()),
+    ]);
+    let flag = Poll::Flag { offset: poll + dice.below(8) as u32, function: POLL.into() };
+    let poll = dice.pick(&[Poll::None, Poll::Call(POLL.into()), flag, Poll::Page { offset: poll }]);
+    let (words, bits) = match barrier {
+        WriteBarrier::Generational(_) => (dice.pick(&[1, 1, 2, 3]), dice.pick(&[2, 3, MOST_COLLECTOR_BITS])),
+        _ => (dice.pick(&[0, 1, 1, 2, 3]), dice.pick(&[0, 1, 2, MOST_COLLECTOR_BITS])),
+    };
+    let mut collector = Collector::new(ALLOCATOR, dice.pick(&states))
+        .with_barrier(barrier)
+        .with_poll(poll)
+        .with_header(words, bits)
+        .with_frame_chain_at(chain);
+
+    if dice.one_in(2) {
+        let sizes = [8, 16, 24, 32, 48, 56, 64, 80, 128, 2560].into_iter().filter(|_| dice.one_in(2));
+        collector = collector.with_size_classes(CLASS_ALLOCATOR, sizes);
+    }
+    if dice.one_in(2) {
+        collector = collector.with_bump_pointer(BumpPointer::new(cursor, limit, dice.pick(&[24, 64, 256, 4096])));
+    }
+    if dice.one_in(2) {
+        collector = collector.with_granule(dice.pick(&[1, 8, 16, 32, 128]));
+    }
+    if dice.one_in(2) {
+        collector = collector.with_zeroed_cells();
+    }
+    if dice.one_in(2) {
+        collector = collector.with_leaves([GLANCE]);
+    }
+    collector
+}
