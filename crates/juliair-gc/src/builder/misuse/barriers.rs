@@ -41,7 +41,8 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
                 }
                 // A test of the child's age is as good for one field of the parent as for another.
                 let needs_slot = !barrier.tests_ages() || written.child.is_none();
-                let need = Need { write: index, parent, written, needs_slot, hook, choice, flow, variables };
+                let need =
+                    Need { write: index, parent, written, needs_slot, hook, choice, flow, variables, writes: &writes };
                 directions.iter().any(|&direction| need.is_met(direction))
             };
             if !writes.references(step.inst, &access).into_iter().all(is_announced) && !is_new(parent, index, flow) {
@@ -73,25 +74,44 @@ struct Need<'a, 'ir> {
     choice: Option<Value<'ir>>,
     flow: &'a Flow<'ir>,
     variables: &'a Variables<'ir>,
+    writes: &'a Writes<'a, 'ir>,
 }
 
 impl<'ir> Need<'_, 'ir> {
     fn is_met(&self, direction: Direction) -> bool {
-        let on_some_path = self.flow.search(self.write, direction, |_, step| match () {
-            () if self.may_be_barrier(step) => Verdict::Found,
-            () if step.is_safepoint => Verdict::EndPath,
-            () => Verdict::GoOn,
-        });
-        if on_some_path == Some(None) {
-            return false;
+        // Whether a path comes to a barrier before a safepoint, or the budget is spent.
+        let is_reached = |is_obstacle: &dyn Fn(&Step<'ir>) -> bool| {
+            let found = self.flow.search(self.write, direction, |_, step| match () {
+                () if self.may_be_barrier(step) => Verdict::Found,
+                () if step.is_safepoint || is_obstacle(step) => Verdict::EndPath,
+                () => Verdict::GoOn,
+            });
+            found != Some(None)
+        };
+        let is_avoidable = |may_skip: &dyn Fn(Inst<'ir>) -> bool| {
+            let found = self.flow.search(self.write, direction, |at, step| match () {
+                () if self.may_be_barrier(step) || may_skip(step.inst) => Verdict::EndPath,
+                () if step.is_safepoint || step.inst.kind() == Kind::Ret || at == 0 => Verdict::Found,
+                () => Verdict::GoOn,
+            });
+            found.flatten().is_some()
+        };
+        if !is_avoidable(&|_| false) {
+            return is_reached(&|_| false);
         }
         // The front end may have put the barrier behind a test of its own.
-        let way_round = self.flow.search(self.write, direction, |at, step| match () {
-            () if self.may_be_barrier(step) || self.may_filter(step.inst) => Verdict::EndPath,
-            () if step.is_safepoint || step.inst.kind() == Kind::Ret || at == 0 => Verdict::Found,
-            () => Verdict::GoOn,
-        });
-        way_round.flatten().is_none()
+        is_reached(&|step| self.owns_what_follows(step)) && !is_avoidable(&|branch| self.may_filter(branch))
+    }
+
+    /// Whether `step` writes references to the parent in another block, so that a barrier beyond it is its own. Where
+    /// the child is known, that tells whose a barrier is.
+    fn owns_what_follows(&self, step: &Step<'ir>) -> bool {
+        if self.written.child.is_some() || step.block == self.flow.steps[self.write].block {
+            return false;
+        }
+        let mut accesses = accesses(step.inst, self.flow, self.variables).into_iter();
+        accesses
+            .any(|access| access.field.base == self.parent && !self.writes.references(step.inst, &access).is_empty())
     }
 
     fn may_be_barrier(&self, step: &Step<'ir>) -> bool {
