@@ -13,6 +13,8 @@ use crate::escape::analysis::{EscapeAnalysis, Role, Site, Via};
 /// What the heap gives every object of more than a word.
 pub(super) const HEAP_ALIGNMENT: u64 = 16;
 const CHUNK_BYTES: u32 = 8;
+/// SROA makes a store of each element of an array that is stored, and `instcombine` is quadratic in those.
+const LARGEST_STORE: u64 = 512;
 
 /// Where a function's next stack slots go: before its first instruction, without a location.
 pub(super) fn prologue(function: Function<'_>) -> Builder<'_> {
@@ -45,7 +47,7 @@ pub(super) fn initialise<'ir>(
         || contents != Contents::Zeroed && !cx.has(Behaviour::STACK_OBJECTS_ARE_INITIALISED)
     {
         None
-    } else if cx.has(Behaviour::STACK_OBJECTS_ARE_CHUNKED) {
+    } else if cx.has(Behaviour::STACK_OBJECTS_ARE_CHUNKED) || module.alloc_size(ty)? > LARGEST_STORE {
         let size = module.int(64, module.alloc_size(ty)?.cast_signed());
         Some(here.memset(slot.value(), module.int(8, 0), size, slot.alignment()).inst())
     } else {
