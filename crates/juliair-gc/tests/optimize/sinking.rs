@@ -232,7 +232,8 @@ fn bytes_that_may_be_references_do_not_wait_in_a_register() {
 #[test]
 fn an_object_that_lives_across_a_handler_stays() {
     let text = on_one_branch("call void @use(T %a)").replace("br i1 %c", "call i32 @setjmp(ptr null)\nbr i1 %c");
-    run(PASS, &text).has("top:\n  %a = call T @julia.gc_alloc_obj").has("gc_preserve_begin(T %a)");
+    run(PASS, &text).is_as_before();
+    run("jl-protect-objects", &text).has("gc_preserve_begin(T %a)");
 }
 
 #[test]
