@@ -9,7 +9,7 @@ use juliair_core::{Error, ErrorKind, PassContext};
 use super::layout::slot_call;
 use super::objects::Object;
 use super::source::StackMemory;
-use crate::contract::copies::{Bytes, copied_from, is_poison_for_reference};
+use crate::contract::copies::{Bytes, copied_by, copied_from, is_poison_for_reference};
 use crate::contract::lanes::is_scalable;
 use crate::contract::parameters::{
     CalleeWrite, Returned, Signature, Writes, is_kept_until_return, is_loaded_word, may_read,
@@ -339,7 +339,7 @@ impl<'ir> Finder<'_, 'ir> {
             PointerUse::Fills => self.add(inst, pointer, bytes, Effect::Overwrite),
             PointerUse::CopiesTo => {
                 self.add(inst, pointer, bytes.clone(), Effect::Overwrite);
-                self.add_copy(inst, pointer, bytes, copied_from(inst.operand(1), inst.function(), cx));
+                self.add_copy(inst, pointer, bytes, copied_by(inst, cx));
             }
             PointerUse::CopiesFrom => self.add(inst, pointer, bytes, Effect::Read { is_load: false }),
             PointerUse::Lifetime if !pointer.is_merged => self.add(inst, pointer, None, Effect::Undefine),

@@ -4,8 +4,8 @@ use juliair_core::PassContext;
 use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{Attr, Call, Function, Inst, Kind, List, LlvmIntrinsic, Module, Place, Value};
 
-use super::pointers::PointerUse;
-use super::references::{holds_reference, is_all_references, is_gc_pointer};
+use super::pointers::{PointerUse, split_offset};
+use super::references::{holds_reference, is_all_references, is_gc_pointer, reference_offsets};
 
 /// What some bytes may be, from the most harmless on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +48,25 @@ pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: 
     } else {
         Bytes::ReferencesIfTypedOrLoaded
     }
+}
+
+/// What a `memcpy` or `memmove` copies. That may be only the numbers of a struct that has references too.
+pub(crate) fn copied_by<'ir>(copy: Inst<'ir>, cx: &PassContext<'ir>) -> Bytes {
+    let bytes = copied_from(copy.operand(1), copy.function(), cx);
+    if bytes == Bytes::References && reads_between_references(copy, cx.module()) == Some(true) {
+        Bytes::ReferencesIfTypedOrLoaded
+    } else {
+        bytes
+    }
+}
+
+/// Whether the type of the `alloca` that `copy` reads has no reference in those bytes, if they are known.
+fn reads_between_references<'ir>(copy: Inst<'ir>, module: Module<'ir>) -> Option<bool> {
+    let (source, start) = split_offset(copy.operand(1), module);
+    let end = start.checked_add_unsigned(copy.operand(2).as_u64()?)?;
+    let ty = source.as_inst()?.allocated_type()?;
+    let offsets = reference_offsets(ty, source.operand(0).as_u64()?, module, MOST_VALUES)?;
+    Some(offsets.iter().all(|&offset| offset >= end || offset + i64::from(module.pointer_size(0)) <= start))
 }
 
 /// Whether a struct that gets `value` in the place of a reference is one whose references travel apart.

@@ -7,7 +7,7 @@ use juliair_core::ir::{Attr, Call, Inst, Place, Type};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::areas::Access;
-use crate::contract::copies::{Bytes, copied_from, is_poison_for_reference};
+use crate::contract::copies::{Bytes, copied_by, copied_from, is_poison_for_reference};
 use crate::contract::lanes::is_scalable;
 use crate::contract::parameters::{CalleeWrite, RETURN_ROOTS, Returned, Signature, Writes, is_loaded_word, may_read};
 use crate::contract::pointers::PointerUse;
@@ -105,7 +105,7 @@ impl<'ir> Effects<'ir> {
                     self.data.push(span);
                 }
             }
-            PointerUse::CopiesTo => self.add_copy(inst, span, copied_from(inst.operand(1), inst.function(), cx)),
+            PointerUse::CopiesTo => self.add_copy(inst, span, copied_by(inst, cx)),
             PointerUse::CopiesFrom => self.reads.push(Read { inst, span, loaded: None }),
             PointerUse::Passes { may_write } => {
                 self.add_call(inst.as_call().expect("only a call is passed anything"), access, may_write, cx)?;
