@@ -13,7 +13,8 @@ use crate::runtime::custom::{ExpandRuntime, LowerThreadState};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 use crate::runtime::lowering_of;
 
-const TIDY: &str = "sroa,early-cse<memssa>,instcombine,simplifycfg";
+/// `instcombine` deletes some of what protects an `alloca`, so each `sroa` needs that anew.
+const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,instcombine,simplifycfg";
 
 /// Takes a module with tracked pointers to ordinary IR, for a JIT or an object file.
 ///
@@ -113,8 +114,7 @@ impl LowerGc {
 fn optimizers(runtime: &Runtime) -> String {
     const ALLOC_OPT: &str = "jl-alloc-opt<exact-fields>";
     [
-        "jl-protect-objects",
-        &format!("function({TIDY})"),
+        format!("function({TIDY})").as_str(),
         "jl-propagate-addrspaces",
         &format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"),
         ALLOC_OPT,
