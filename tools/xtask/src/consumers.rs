@@ -11,6 +11,7 @@ use juliair_harness::workspace::{Workspace, cargo};
 
 /// What juliair-gc needs, itself included.
 const CRATES: [&str; 5] = ["juliair-atomics", "juliair-core", "juliair-dialect", "juliair-gc", "juliair-runtime"];
+const OTHER_PUBLISHED: [&str; 4] = ["juliair-multiversion", "juliair-pipeline", "juliair-types", "jlopt"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const NEEDS_A_ROOT: &str = "declare ptr addrspace(10) @make()
 define ptr addrspace(10) @first_of_two() {
@@ -73,7 +74,8 @@ impl Newcomer {
     /// Packages every published crate. Returns cargo's flags that put the archives in the registry's place.
     fn unpack_archives(&self, workspace: &Workspace) -> Result<Vec<String>> {
         let mut package = self.cargo(&workspace.root);
-        package.args(["package", "--quiet", "--no-verify", "--allow-dirty", "--package=juliair-*", "--package=jlopt"]);
+        package.args(["package", "--quiet", "--no-verify", "--allow-dirty"]);
+        package.args(CRATES.iter().chain(&OTHER_PUBLISHED).map(|name| format!("--package={name}")));
         package.run()?;
         let unpack = |name| {
             let archive = self.target.join(format!("package/{name}-{VERSION}.crate"));

@@ -11,6 +11,7 @@ use juliair_core::ir::{Inst, List};
 use super::alloc_opt::writes_plain_data;
 use super::analysis::{EscapeAnalysis, EscapeReason, Role, Site, Via};
 use super::fields::covered_range;
+use crate::contract::parameters::may_read;
 
 const MERGES: Role = Role::Escapes(EscapeReason::Merged);
 /// Giving up costs only some zeroing.
@@ -73,13 +74,24 @@ fn may_be_private<'ir>(uses: &EscapeAnalysis<'ir>) -> bool {
             if site.role == MERGES && merges.len() < MOST_MERGES && !merges.contains(&site.inst) {
                 merges.push(site.inst);
             }
-            site.role != MERGES && matches!(site.role, Role::Escapes(_) | Role::Address)
+            publishes(site)
         })
     };
     !is_published(uses, &mut merges)
         && !(0..MOST_MERGES).any(|index| {
             merges.get(index).copied().is_some_and(|merge| is_published(&EscapeAnalysis::of(merge), &mut merges))
         })
+}
+
+/// Whether LLVM must take a use to let any of the object be read. It knows how little its own intrinsics read.
+fn publishes(site: &Site<'_>) -> bool {
+    match (site.role, site.inst.as_call()) {
+        (MERGES | Role::Escapes(EscapeReason::Compared), _) => false,
+        (Role::Escapes(_), Some(call)) if site.operand < call.argument_count() => {
+            call.llvm_intrinsic().is_none() && may_read(call, site.operand)
+        }
+        (role, _) => matches!(role, Role::Escapes(_) | Role::Address),
+    }
 }
 
 /// The same bytes, in sorted ranges that do not touch.

@@ -237,8 +237,18 @@ impl<'ir> Planner<'_, 'ir> {
 
     /// Whether a collection may come between the last of `writes` and the end of `read`.
     fn may_follow_safepoint(&self, read: &Read<'ir>, writes: &[&Copy<'ir>]) -> bool {
-        let is_write =
-            |inst| writes.iter().take(SEARCH_BUDGET).any(|it| it.inst == inst && overlap(&it.span, &read.span));
+        // A write that may leave some of the bytes alone shields the read only if no other can have put anything there.
+        let shields = |write: &Copy<'ir>| match (&write.span, &read.span) {
+            (Some(written), Some(read)) if written.start <= read.start && read.end <= written.end => true,
+            _ => {
+                let is_callee = write.inst.as_call().is_some_and(|call| call.llvm_intrinsic().is_none());
+                let is_other = |other: &&Copy<'ir>| other.inst != write.inst && overlap(&other.span, &read.span);
+                overlap(&write.span, &read.span)
+                    && (is_callee || !self.repeats(write.inst))
+                    && !writes.iter().take(SEARCH_BUDGET).any(is_other)
+            }
+        };
+        let is_write = |inst| writes.iter().take(SEARCH_BUDGET).any(|write| write.inst == inst && shields(write));
         // A call that reads what only it writes finds nothing there yet.
         if writes.iter().all(|write| write.inst == read.inst) && !self.repeats(read.inst) {
             return false;
