@@ -56,8 +56,8 @@ pub(crate) fn unset_references<'ir>(allocation: Inst<'ir>, next_safepoint: Optio
     for write in writes.filter(|write| !is_early(write)).filter(may_replace_null) {
         match (covered_range(write, module), &whole) {
             (Some(bytes), _) => ranges.push(bytes),
-            // LLVM deletes a fill for a later one of the same length, whatever that is.
-            (None, _) if write.accessed_type().is_some() => {}
+            // LLVM deletes a fill for a later one of the same length, whatever that is, and may know an index that we do not.
+            (None, _) if write.accessed_type().is_some() && !write.stores_reference() => {}
             (None, Some(whole)) => ranges.push(whole.clone()),
             (None, None) => return Unset::Whole,
         }
