@@ -5,7 +5,7 @@ use juliair_core::dialect::Behaviour;
 use juliair_core::ir::{Attr, Call, Function, Inst, Kind, List, LlvmIntrinsic, Module, Place, Value};
 
 use super::pointers::{PointerUse, split_offset};
-use super::references::{holds_reference, is_all_references, is_gc_pointer, reference_offsets};
+use super::references::{holds_reference, is_all_references, reference_offsets};
 
 /// What some bytes may be, from the most harmless on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,9 +38,8 @@ pub(crate) fn copied_from<'ir>(source: Value<'ir>, function: Function<'ir>, cx: 
             false
         }
         (_, Some(ty)) if holds_reference(ty) && !cx.has(Behaviour::PLACES_HAVE_ONE_TYPE) => return Bytes::References,
-        (_, Some(ty)) if holds_reference(ty) => !is_all_references(ty) && !is_given_references(origin, cx),
-        (_, Some(_)) => !is_stored_reference(origin, cx.module()),
-        (Kind::Phi | Kind::Select, _) => !is_gc_pointer(origin.ty()) || !merges_only_objects(origin),
+        (_, Some(_)) => !is_whole_alloca(origin, cx),
+        (Kind::Phi | Kind::Select, _) => !merges_only_whole_memory(origin, cx),
         _ => false,
     };
     if may_be_split && cx.has(Behaviour::SPLITS_REFERENCES_FROM_DATA) {
@@ -139,11 +138,20 @@ fn is_object(origin: Value<'_>) -> bool {
     holds_reference(origin.ty())
 }
 
-fn merges_only_objects(merge: Value<'_>) -> bool {
+/// Whether `origin` is an `alloca` that has its references with its data.
+fn is_whole_alloca<'ir>(origin: Value<'ir>, cx: &PassContext<'ir>) -> bool {
+    match origin.as_inst().and_then(Inst::allocated_type) {
+        Some(ty) if holds_reference(ty) => is_all_references(ty) || is_given_references(origin, cx),
+        Some(_) => is_stored_reference(origin, cx.module()),
+        None => false,
+    }
+}
+
+fn merges_only_whole_memory<'ir>(merge: Value<'ir>, cx: &PassContext<'ir>) -> bool {
     let mut found = vec![merge];
     for next in 0..MOST_VALUES {
         let Some(&value) = found.get(next) else { return true };
-        if is_object(value) {
+        if is_object(value) || is_whole_alloca(value, cx) {
             continue;
         }
         if !matches!(value.kind(), Kind::Phi | Kind::Select) {

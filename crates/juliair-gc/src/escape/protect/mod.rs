@@ -1,6 +1,7 @@
 //! Keeping LLVM's optimisers from what is right for plain memory, and wrong beside a collector or a `longjmp`.
 
 mod jumps;
+mod masked_loads;
 mod reference_types;
 mod word_copies;
 
@@ -44,9 +45,10 @@ impl Pass for ProtectObjects {
 impl FunctionPass for ProtectObjects {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let calls: List<_> = function.instructions().filter_map(|inst| inst.as_call()).collect();
+        let has_anchored = masked_loads::anchor(&calls, cx);
         let has_pinned = word_copies::pin(&calls, cx);
         let has_published = jumps::publish_new_objects(function, &calls, cx);
         let has_typed = reference_types::keep(function, cx);
-        Ok(Changed::instructions_if(has_pinned || has_published || has_typed))
+        Ok(Changed::instructions_if(has_anchored || has_pinned || has_published || has_typed))
     }
 }
