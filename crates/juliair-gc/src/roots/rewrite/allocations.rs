@@ -1,13 +1,16 @@
 //! Allocating objects and `Memory` blocks: a call for the bytes, then the stores that make them valid.
 
+use std::ops::Range;
+
 use juliair_core::dialect::{Behaviour, Intrinsic, MEMORY_DATA_OFFSET, address_space};
 use juliair_core::ir::{
-    Attr, Builder, Call, Function, HandleMap, Kind, List, MemoryEffects, MetadataKind, Ordering, Place, Value,
+    Attr, Builder, Call, Function, HandleMap, HandleSet, Kind, List, MemoryEffects, MetadataKind, Ordering, Place,
+    Value,
 };
 use juliair_core::julia::{Declaration, ThreadStateAccess};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use super::bundles::{initialise, is_foreign};
+use super::bundles::{POINTER_OFFSETS, initialise, is_foreign};
 use super::field_address;
 use crate::escape::{Unset, unset_references};
 use crate::roots::analysis::scan::Scan;
@@ -69,9 +72,12 @@ impl<'ir> Allocations<'ir> {
         }
         for (index, allocation) in scan.safepoints.iter().enumerate().filter(|_| plan.bytes.is_some()) {
             let call = allocation.call;
-            if call.intrinsic() == Some(Intrinsic::GcAllocObj) && call.bundle_count() == 0 {
+            if call.intrinsic() == Some(Intrinsic::GcAllocObj) {
                 let next = scan.safepoints.get(index + 1).filter(|next| next.block == allocation.block);
-                let unset = unset_references(call.inst(), next.map(|next| next.call.inst()));
+                let mut unset = unset_references(call.inst(), next.map(|next| next.call.inst()));
+                if let Unset::Ranges(ranges) = &mut unset {
+                    ranges.retain(|bytes| !is_zeroed_by_bundle(call, bytes));
+                }
                 if !matches!(&unset, Unset::Ranges(ranges) if ranges.is_empty()) {
                     plan.unset.insert(call, unset);
                 }
@@ -231,4 +237,12 @@ fn undecorated<'ir>(ty: Value<'ir>, word: juliair_core::ir::Type<'ir>) -> Value<
     }
     let is_literal = pointer.kind() == Kind::ConstantExpr && pointer.operator() == Kind::IntToPtr;
     if is_literal && pointer.operand(0).ty() == word { pointer.operand(0) } else { pointer }
+}
+
+/// Whether each word of `bytes` is one that a bundle of the allocation lists as a reference. It may list only some.
+fn is_zeroed_by_bundle(allocation: Call<'_>, bytes: &Range<u32>) -> bool {
+    let lists = allocation.bundles().filter(|bundle| bundle.tag() == POINTER_OFFSETS);
+    let offsets: HandleSet<u64> = lists.flat_map(|bundle| bundle.values()).filter_map(Value::as_u64).collect();
+    let word = allocation.function().module().pointer_size(0) as usize;
+    bytes.clone().step_by(word).all(|offset| offsets.contains(&offset.into()))
 }
