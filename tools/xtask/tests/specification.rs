@@ -45,7 +45,8 @@ fn the_map_names_only_items_and_tests_that_exist() {
             assert!(path.split("::").all(|name| declares(&source, name)), "there is no public `{item}`");
         }
         for test in code_spans(tests) {
-            assert!(everything.contains(&format!("#[test] fn {test}(")), "there is no test `{test}`");
+            let is_case = root.join("tools/jlopt/tests/cases").join(test).is_file();
+            assert!(is_case || everything.contains(&format!("#[test] fn {test}(")), "there is no test `{test}`");
         }
         checked += 1;
     }
