@@ -3,7 +3,7 @@
 use juliair_core::dialect::Behaviour;
 use std::ops::Range;
 
-use juliair_core::ir::{Attr, Call, Inst, Place, Type};
+use juliair_core::ir::{Attr, Call, Inst, Kind, Place, Type};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::areas::Access;
@@ -52,6 +52,8 @@ pub(super) struct Effects<'ir> {
     /// The most roots that a callee returns here.
     pub(super) returned_roots: Option<u64>,
     pub(super) has_data_beside_roots: bool,
+    /// A computed number is stored, which must not reach the frame whatever the type of the memory is.
+    pub(super) stores_number: bool,
     pub(super) stores: Vec<Store<'ir>>,
     pub(super) copies: Vec<Copy<'ir>>,
     pub(super) reads: Vec<Read<'ir>>,
@@ -101,6 +103,8 @@ impl<'ir> Effects<'ir> {
                     let bytes = copied_from(written.operand(0), inst.function(), cx);
                     self.add_copy(inst, span, bytes.min(Bytes::ReferencesIfTypedOrLoaded));
                 } else if !written.is_null() {
+                    let is_computed = !written.kind().is_constant() && written.kind() != Kind::PtrToInt;
+                    self.stores_number |= is_computed && ty.scalar().address_space().is_none();
                     self.poisoned.extend(span.clone().filter(|_| is_poison_for_reference(written, cx)));
                     self.data.push(span);
                 }

@@ -165,6 +165,10 @@ impl<'ir> Planner<'_, 'ir> {
     /// The size of `area` if it is to be a root array.
     fn words_in_frame(&self, area: Area<'ir>, own: &Effects<'ir>, shared: &Effects<'ir>) -> Result<Option<u64>, Error> {
         let is_all_roots = is_all_references(area.ty);
+        // SROA gives a piece the type that it is loaded with, although a masked load may have left a lane out.
+        if own.stores_number && !is_reference(area.ty) && own.returned_roots.max(shared.returned_roots).is_none() {
+            return Ok(None);
+        }
         let is_written_unseen = |effects: &Effects<'ir>| {
             effects.escape.is_some() || effects.copies.iter().any(|copy| is_safepoint(copy.inst))
         };
