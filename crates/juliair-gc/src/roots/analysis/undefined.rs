@@ -24,7 +24,7 @@ impl<'ir> Undefined<'ir> {
             let parts = match source.kind() {
                 Kind::Phi => 0..source.operand_count(),
                 Kind::Select => 1..3,
-                Kind::InsertValue | Kind::InsertElement => 0..2,
+                Kind::InsertValue | Kind::InsertElement | Kind::ShuffleVector => 0..2,
                 Kind::ExtractValue | Kind::Freeze => 0..1,
                 kind => {
                     if is_undefined(kind) || kind.is_constant() && !source.ty().is_pointer() {
