@@ -45,10 +45,10 @@ impl Pass for ProtectObjects {
 impl FunctionPass for ProtectObjects {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let calls: List<_> = function.instructions().filter_map(|inst| inst.as_call()).collect();
-        let has_anchored = masked_loads::anchor(&calls, cx);
         let has_pinned = word_copies::pin(&calls, cx);
         let has_published = jumps::publish_new_objects(function, &calls, cx);
+        let has_gathered = masked_loads::make_gathers(&calls, cx);
         let has_typed = reference_types::keep(function, cx);
-        Ok(Changed::instructions_if(has_anchored || has_pinned || has_published || has_typed))
+        Ok(Changed::instructions_if(has_pinned || has_published || has_gathered || has_typed))
     }
 }

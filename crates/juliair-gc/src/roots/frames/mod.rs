@@ -1,7 +1,8 @@
 //! Carrying out a root plan with linked frames.
 //!
 //! `slots` gives each demanded object a slot, `layout` places those beside the stack memory, `extent` says where the
-//! frame is linked, and `updates` where each slot is written. `placement` joins these, and then emits them.
+//! frame is linked, and `updates` where each slot is written. `residents` keeps that linear. `placement` joins these,
+//! and then emits them.
 
 mod addresses;
 mod anticipation;
@@ -13,6 +14,7 @@ mod layout;
 mod mirrors;
 mod placement;
 mod refusals;
+mod residents;
 mod root_arrays;
 mod slots;
 mod updates;

@@ -1,6 +1,6 @@
 //! Root placement as a whole: planned without a change to the function, then applied.
 
-use juliair_core::analysis::Cfg;
+use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Builder, HandleSet, Inst, Kind, TailKind, Value};
 use juliair_core::{Changed, Error, PassContext};
@@ -12,6 +12,7 @@ use super::frame::{Frame, FrameIntrinsics};
 use super::gc_stack::{Chain, GcStack};
 use super::layout::FrameLayout;
 use super::refusals::{check_demands, check_tail_calls, unknown_object};
+use super::residents::{Residents, most_updates};
 use super::root_arrays::{initial_zeroing, move_into_frame};
 use super::slots::Slots;
 use super::updates::{SlotValue, Update, UpdateSite, plan_updates};
@@ -113,26 +114,34 @@ struct FramePlan<'ir> {
 impl<'ir> FramePlan<'ir> {
     fn new(plan: &mut RootPlan<'ir>, policy: Policy, cx: &PassContext<'ir>) -> Result<Self, Error> {
         let (scan, demand, stack_roots) = (&plan.scan, &mut plan.demand, &plan.stack);
-        let slots = Slots::new(scan, demand);
-        let layout = FrameLayout::new(scan.function, stack_roots, slots.count)?;
         let gc_stack = GcStack::new(scan, cx)?;
         check_demands(scan, demand, &gc_stack)?;
         let zeroing = if policy.keeps_zeroing { Vec::new() } else { initial_zeroing(scan, &stack_roots.arrays) };
         let clears = cx.has(Behaviour::CLEARS_DEAD_SLOTS);
-        let (extent, updates);
+        let (mut slots, most) = (Slots::new(scan, demand, &[]), most_updates(scan));
+        let (mut extent, updates);
         if policy.shrink_wraps {
             let never_returns = scan.cfg.blocks_that_never_return();
             let uses_memory = blocks_using(stack_roots, &zeroing, scan);
             extent = FrameExtent::narrowest(scan, &demand.at_safepoint, &uses_memory, &never_returns)?;
             let anticipated = Anticipation::new(scan, demand, &never_returns);
             let may_return_after_throw = scan.catches();
-            updates = plan_updates(scan, demand, &slots, &extent, Some(&anticipated), |block| {
-                clears && (may_return_after_throw || !never_returns[block.index()])
-            });
+            let clears = |block: BlockId| clears && (may_return_after_throw || !never_returns[block.index()]);
+            updates = plan_updates(scan, demand, &slots, &extent, Some(&anticipated), clears, most);
         } else {
             extent = FrameExtent::whole_function(scan)?;
-            updates = plan_updates(scan, demand, &slots, &extent, None, |_| clears);
+            updates = plan_updates(scan, demand, &slots, &extent, None, |_| clears, most);
         }
+        let updates = match updates {
+            Some(updates) => updates,
+            None => {
+                let residents = Residents::take_from(demand, scan);
+                (slots, extent) = (Slots::new(scan, demand, &residents.objects), FrameExtent::whole_function(scan)?);
+                let others = plan_updates(scan, demand, &slots, &extent, None, |_| clears, usize::MAX);
+                residents.updates(&slots).chain(others.into_iter().flatten()).collect()
+            }
+        };
+        let layout = FrameLayout::new(scan.function, stack_roots, slots.count)?;
         check_tail_calls(scan, &extent)?;
         Ok(Self { intrinsics: FrameIntrinsics::new(cx)?, gc_stack, zeroing, layout, extent, updates })
     }

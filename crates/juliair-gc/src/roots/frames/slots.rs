@@ -16,26 +16,30 @@ const NO_SLOT: u32 = u32::MAX;
 pub(crate) struct Slots {
     of_object: Vec<u32>,
     pub(crate) count: u32,
-    /// The first slots each belong to one object that is demanded at a call that returns twice:
-    /// the second return comes from any later call, where the object may look dead.
-    pub(crate) pinned: u32,
+    /// The first slots each belong to one object, and are never cleared: a resident, or one that is demanded at a call
+    /// that returns twice. The second return comes from any later call, where the object may look dead.
+    pub(crate) reserved: u32,
 }
 
 impl Slots {
-    pub(crate) fn new(scan: &Scan<'_>, demand: &Demand) -> Self {
-        let mut slots = Self { of_object: vec![NO_SLOT; scan.objects.len()], count: 0, pinned: 0 };
+    pub(crate) fn new(scan: &Scan<'_>, demand: &Demand, residents: &[ObjectId]) -> Self {
+        let mut slots = Self { of_object: vec![NO_SLOT; scan.objects.len()], count: 0, reserved: 0 };
+        for id in residents {
+            slots.of_object[id.index()] = slots.reserved;
+            slots.reserved += 1;
+        }
         let mut seen = Set::EMPTY;
         for (_, &demanded) in std::iter::zip(&scan.safepoints, &demand.at_safepoint).filter(|pair| pair.0.returns_twice)
         {
             demand.sets.each_not_in(demanded, seen, |id| {
                 if slots.of_object[id as usize] == NO_SLOT {
-                    slots.of_object[id as usize] = slots.pinned;
-                    slots.pinned += 1;
+                    slots.of_object[id as usize] = slots.reserved;
+                    slots.reserved += 1;
                 }
             });
             seen = demanded;
         }
-        slots.count = slots.pinned;
+        slots.count = slots.reserved;
         slots.share_the_rest(demand);
         slots
     }
@@ -49,14 +53,15 @@ impl Slots {
         self.of_object[id as usize]
     }
 
-    /// Sweeps the safepoints in order, and assignment each object when it is first demanded.
+    /// Sweeps the safepoints in order, and books each object when it is first demanded.
     fn share_the_rest(&mut self, demand: &Demand) {
         let runs = runs_of_demand(demand, self.of_object.len());
         let mut assignment = Assignment::default();
         let mut previous = Set::EMPTY;
         let mut newcomers = Vec::new();
         for (position, &demanded) in (0..).zip(&demand.at_safepoint) {
-            let shared_slot = |slots: &Self, id| slots.of(ObjectId(id)).and_then(|slot| slot.checked_sub(slots.pinned));
+            let shared_slot =
+                |slots: &Self, id| slots.of(ObjectId(id)).and_then(|slot| slot.checked_sub(slots.reserved));
             demand.sets.each_not_in(previous, demanded, |id| {
                 if let Some(slot) = shared_slot(self, id) {
                     assignment.vacate(slot, position);
@@ -68,7 +73,7 @@ impl Slots {
                 None => {}
             });
             for id in newcomers.drain(..).rev() {
-                self.of_object[id] = self.pinned + assignment.book(runs.get(id));
+                self.of_object[id] = self.reserved + assignment.book(runs.get(id));
             }
             previous = demanded;
         }
@@ -77,7 +82,7 @@ impl Slots {
 }
 
 /// For each object, the runs of consecutive safepoints that demand it.
-fn runs_of_demand(demand: &Demand, objects: usize) -> Lists<Range<u32>> {
+pub(super) fn runs_of_demand(demand: &Demand, objects: usize) -> Lists<Range<u32>> {
     let mut starts = vec![0; objects];
     let mut runs = Vec::new();
     let mut previous = Set::EMPTY;

@@ -51,6 +51,8 @@ const CLEARS_PER_OBJECT: usize = 4;
 
 /// Stores each object before the safepoints that demand it, or earlier where it is `anticipated`.
 /// In the blocks that `clears`, empties a slot once its object is no longer demanded.
+///
+/// `None` if that takes over `most` updates.
 pub(crate) fn plan_updates<'ir>(
     scan: &Scan<'ir>,
     demand: &mut Demand,
@@ -58,7 +60,8 @@ pub(crate) fn plan_updates<'ir>(
     extent: &FrameExtent<'ir>,
     anticipated: Option<&Anticipation>,
     clears: impl Fn(BlockId) -> bool,
-) -> Vec<Update<'ir>> {
+    most: usize,
+) -> Option<Vec<Update<'ir>>> {
     let Demand { sets, at_safepoint: demanded, .. } = demand;
     let is_written = vec![false; slots.count as usize];
     let mut flow = SlotFlow { scan, sets, demanded, slots, extent, anticipated, is_written };
@@ -75,6 +78,9 @@ pub(crate) fn plan_updates<'ir>(
             }
             flow.store(&mut updates, site, demanded, stored);
             stored = demanded;
+            if updates.len() > most {
+                return None;
+            }
         }
         let early = flow.stored_early(block);
         if !early.is_empty() {
@@ -84,7 +90,7 @@ pub(crate) fn plan_updates<'ir>(
     for (index, edge) in extent.edges.iter().enumerate().filter(|(_, edge)| extent.has_frame[edge.to.index()]) {
         flow.store(&mut updates, UpdateSite::Edge(index), flow.stored_with_push(edge.to), Set::EMPTY);
     }
-    updates
+    Some(updates)
 }
 
 /// Follows which objects are sure to be in their slots.
@@ -115,10 +121,10 @@ impl<'ir> SlotFlow<'_, 'ir> {
         stored: Set,
         left: &mut usize,
     ) -> Set {
-        let pinned = self.slots.pinned;
+        let reserved = self.slots.reserved;
         if self.sets.count_not_in(stored, wanted, MOST_CLEARS).is_none() {
-            if pinned < self.slots.count && self.sets.count_not_in(wanted, Set::EMPTY, MOST_CLEARS).is_some() {
-                updates.push(Update { site, slot: pinned, contents: SlotValue::NullToEnd });
+            if reserved < self.slots.count && self.sets.count_not_in(wanted, Set::EMPTY, MOST_CLEARS).is_some() {
+                updates.push(Update { site, slot: reserved, contents: SlotValue::NullToEnd });
                 return Set::EMPTY;
             }
             let dead = self.sets.count_not_in(stored, wanted, *left);
@@ -128,7 +134,7 @@ impl<'ir> SlotFlow<'_, 'ir> {
             }
         }
         self.each_left_behind(stored, wanted, |_, slot, is_overwritten| {
-            if slot >= pinned && !is_overwritten {
+            if slot >= reserved && !is_overwritten {
                 updates.push(Update { site, slot, contents: SlotValue::Null });
             }
         });
