@@ -13,6 +13,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod barrier;
 mod behaviour;
 mod built_in;
 mod collector;
@@ -28,8 +29,9 @@ mod saved_profile;
 mod triple;
 mod version;
 
+pub use barrier::WriteBarrier;
 pub use behaviour::Behaviour;
-pub use collector::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
+pub use collector::{BumpPointer, Collector, Poll, ThreadState};
 pub use dialect::Dialect;
 pub use error::DialectError;
 pub use fact::{Fact, FactValue};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::barrier::SavedBarrier;
 use crate::{BumpPointer, Collector, DialectError, Poll, ThreadState, WriteBarrier};
 
 /// The version of the file's layout.
@@ -62,15 +63,6 @@ struct SavedBumpPointer {
 struct Header {
     words: u32,
     collector_bits: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "WriteBarrier", rename_all = "snake_case")]
-enum SavedBarrier {
-    None,
-    Generational(String),
-    Before(String),
-    After(String),
 }
 
 #[derive(Serialize, Deserialize)]

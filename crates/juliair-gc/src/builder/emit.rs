@@ -1,4 +1,4 @@
-//! Emitting objects, barriers and safepoints with inkwell.
+//! Emitting objects and safepoints with inkwell.
 
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
 use juliair_core::dialect::{Collector, Intrinsic};
@@ -15,7 +15,6 @@ use juliair_core::inkwell::values::{
 use juliair_core::interop::{Token, build_offset, check_operands, check_type};
 use juliair_core::{Error, ErrorKind, Runtime, inspect_trusted};
 
-use super::misuse::NO_BARRIER;
 use super::prepare::make_non_integral;
 use crate::contract::calls::LEAF;
 use crate::contract::immutability::{IMMUTABLE_SCOPE, SCOPE_DOMAIN};
@@ -59,11 +58,11 @@ pub struct Preserved<'ctx>(Token<'ctx>);
 /// declares an intrinsic with another type. Each that marks something panics if that is of another context.
 #[derive(Debug)]
 pub struct GcBuilder<'a, 'ctx> {
-    runtime: Runtime,
-    module: &'a Module<'ctx>,
-    builder: &'a Builder<'ctx>,
-    context: ContextRef<'ctx>,
-    layout: TargetData,
+    pub(super) runtime: Runtime,
+    pub(super) module: &'a Module<'ctx>,
+    pub(super) builder: &'a Builder<'ctx>,
+    pub(super) context: ContextRef<'ctx>,
+    pub(super) layout: TargetData,
 }
 
 impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
@@ -192,66 +191,6 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         Ok(value)
     }
 
-    /// Stores `value` at `offset`, with a barrier for each reference in it.
-    pub fn store(
-        &self,
-        object: PointerValue<'ctx>,
-        offset: impl Into<Word<'ctx>>,
-        value: impl BasicValue<'ctx>,
-    ) -> Result<(), Error> {
-        let value = self.accept(value)?;
-        let address = self.field_address(object, offset)?;
-        let barrier = self.collector().barrier();
-        if barrier.precedes_store() {
-            self.barriers(object, address, value)?;
-        }
-        self.align(self.builder.build_store(address, value)?, value.get_type());
-        if barrier.function().is_some() && !barrier.precedes_store() {
-            self.barriers(object, address, value)?;
-        }
-        Ok(())
-    }
-
-    /// [`GcBuilder::store`] without a barrier, where you know that the collector needs none: the object is young,
-    /// say, or the value is an immediate.
-    pub fn store_without_barrier(
-        &self,
-        object: PointerValue<'ctx>,
-        offset: impl Into<Word<'ctx>>,
-        value: impl BasicValue<'ctx>,
-    ) -> Result<(), Error> {
-        let value = self.accept(value)?;
-        let address = self.field_address(object, offset)?;
-        let store = self.builder.build_store(address, value)?;
-        self.align(store, value.get_type());
-        self.mark_no_barrier(store);
-        Ok(())
-    }
-
-    /// Says that a store, atomic operation or copy of your own writes references that need no barrier.
-    pub fn mark_no_barrier(&self, write: InstructionValue<'ctx>) {
-        self.require_context(write.get_parent().expect("the instruction is in a block").get_context());
-        write
-            .set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id(NO_BARRIER))
-            .expect("it is a node");
-    }
-
-    /// The barrier of [`GcBuilder::store`] alone, for a write of your own, such as an atomic one. Emit it just before
-    /// the write for [`WriteBarrier::Before`](crate::WriteBarrier::Before), and otherwise just after.
-    pub fn write_barrier(
-        &self,
-        object: PointerValue<'ctx>,
-        offset: impl Into<Word<'ctx>>,
-        value: impl BasicValue<'ctx>,
-    ) -> Result<(), Error> {
-        let value = self.accept(value)?;
-        let address = self.field_address(object, offset)?;
-        if self.collector().barrier().function().is_none() {
-            return Ok(());
-        }
-        self.barriers(object, address, value)
-    }
-
     /// Polls for a collection. With several threads, put one in each loop that may run for long.
     pub fn safepoint(&self) -> Result<(), Error> {
         let unused = self.pointer_type(0).const_null();
@@ -300,26 +239,26 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         Ok(self.builder.build_ptr_to_int(self.raw_address(value)?, self.word_type(), "")?)
     }
 
-    fn collector(&self) -> &Collector {
+    pub(super) fn collector(&self) -> &Collector {
         self.runtime.collector().expect("`new` has checked it")
     }
 
-    fn pointer_type(&self, space: u32) -> PointerType<'ctx> {
+    pub(super) fn pointer_type(&self, space: u32) -> PointerType<'ctx> {
         self.context.ptr_type(AddressSpace::from(space as u16))
     }
 
-    fn require_context(&self, context: ContextRef<'_>) {
+    pub(super) fn require_context(&self, context: ContextRef<'_>) {
         assert!(context == self.context, "the value is of another LLVM context than the module");
     }
 
     /// Fails unless an instruction with this operand may go where the builder is.
-    fn accept(&self, value: impl BasicValue<'ctx>) -> Result<BasicValueEnum<'ctx>, Error> {
+    pub(super) fn accept(&self, value: impl BasicValue<'ctx>) -> Result<BasicValueEnum<'ctx>, Error> {
         let value = value.as_basic_value_enum();
         check_operands(self.builder, self.module, &[value])?;
         Ok(value)
     }
 
-    fn word(&self, word: impl Into<Word<'ctx>>) -> Result<IntValue<'ctx>, Error> {
+    pub(super) fn word(&self, word: impl Into<Word<'ctx>>) -> Result<IntValue<'ctx>, Error> {
         let value = match word.into() {
             Word::Value(value) => value,
             Word::Constant(number) => self.word_type().const_int(number, false),
@@ -328,7 +267,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         Ok(self.builder.build_int_cast_sign_flag(value, self.word_type(), false, "")?)
     }
 
-    fn tracked(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+    pub(super) fn tracked(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
         self.accept(object)?;
         if object.get_type() == self.tracked_type() {
             return Ok(object);
@@ -338,83 +277,28 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
             .with_remedy("give parameters, results, phis and loads of objects the type `GcBuilder::tracked_type`"))
     }
 
-    fn derive(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+    pub(super) fn derive(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
         Ok(self.builder.build_address_space_cast(self.tracked(object)?, self.derived_type(), "")?)
     }
 
     /// Objects are aligned to a word, whatever their fields would like.
-    fn align(&self, access: InstructionValue<'ctx>, ty: BasicTypeEnum<'ctx>) {
+    pub(super) fn align(&self, access: InstructionValue<'ctx>, ty: BasicTypeEnum<'ctx>) {
         let bytes = self.layout.get_abi_alignment(&ty).min(self.layout.get_pointer_byte_size(None));
         access.set_alignment(bytes).expect("a load or store takes any power of two");
     }
 
-    fn intrinsic(&self, intrinsic: Intrinsic) -> Result<FunctionValue<'ctx>, Error> {
+    pub(super) fn intrinsic(&self, intrinsic: Intrinsic) -> Result<FunctionValue<'ctx>, Error> {
         check_operands(self.builder, self.module, &[])?;
         inspect_trusted(self.module, &self.runtime, |cx| declare(cx.module(), intrinsic).map(|it| _ = it.get()))?;
         Ok(self.module.get_function(intrinsic.name()).expect("it has been declared"))
     }
 
-    fn call_for_pointer(
+    pub(super) fn call_for_pointer(
         &self,
         intrinsic: Intrinsic,
         arguments: &[BasicMetadataValueEnum<'ctx>],
     ) -> Result<PointerValue<'ctx>, Error> {
         let call = self.builder.build_call(self.intrinsic(intrinsic)?, arguments, "")?;
         Ok(call.try_as_basic_value().unwrap_basic().into_pointer_value())
-    }
-
-    fn barriers(
-        &self,
-        parent: PointerValue<'ctx>,
-        address: PointerValue<'ctx>,
-        value: BasicValueEnum<'ctx>,
-    ) -> Result<(), Error> {
-        let (builder, layout) = (self.builder, &self.layout);
-        let mut pending = vec![(value, 0)];
-        while let Some((part, offset)) = pending.pop() {
-            match part {
-                _ if !self.holds_references(part.get_type()) => {}
-                BasicValueEnum::StructValue(fields) => {
-                    for index in 0..fields.get_type().count_fields() {
-                        let start = layout.offset_of_element(&fields.get_type(), index).expect("the field exists");
-                        pending.push((builder.build_extract_value(fields, index, "")?, offset + start));
-                    }
-                }
-                BasicValueEnum::ArrayValue(array) => {
-                    let stride = layout.get_abi_size(&array.get_type().get_element_type());
-                    for index in 0..array.get_type().len() {
-                        let element = builder.build_extract_value(array, index, "")?;
-                        pending.push((element, offset + stride * u64::from(index)));
-                    }
-                }
-                BasicValueEnum::VectorValue(vector) => {
-                    let stride = layout.get_abi_size(&self.tracked_type());
-                    for lane in 0..vector.get_type().get_size().into() {
-                        let element = builder.build_extract_element(vector, self.word(lane)?, "")?;
-                        pending.push((element, offset + stride * lane));
-                    }
-                }
-                child => {
-                    let slot = build_offset(builder, address, self.word(offset)?)?;
-                    let arguments = [parent.into(), slot.into(), child.into()];
-                    builder.build_call(self.intrinsic(Intrinsic::FieldWriteBarrier)?, &arguments, "")?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn holds_references(&self, ty: BasicTypeEnum<'ctx>) -> bool {
-        let mut pending = vec![ty];
-        while let Some(ty) = pending.pop() {
-            match ty {
-                BasicTypeEnum::PointerType(pointer) if pointer == self.tracked_type() => return true,
-                BasicTypeEnum::StructType(fields) => pending.extend(fields.get_field_types()),
-                BasicTypeEnum::ArrayType(array) => pending.push(array.get_element_type()),
-                BasicTypeEnum::VectorType(vector) => pending.push(vector.get_element_type()),
-                _ => {}
-            }
-        }
-        false
     }
 }

@@ -1,6 +1,6 @@
 //! What a front end that is not Julia's calls.
 //!
-//! `emit` writes the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
+//! `emit` and `stores` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
 //! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`), and hides from LLVM what it would
 //! spoil (`casts`, `word_copies`, `speculation`, `tail_calls`).
 
@@ -11,6 +11,7 @@ mod lower;
 mod misuse;
 mod prepare;
 mod speculation;
+mod stores;
 mod tail_calls;
 mod word_copies;
 
