@@ -13,6 +13,8 @@ use test_support::{IrText, assert_unchanged, parse, refusal, versions};
 /// A key and its text.
 type Line<'a> = (&'a str, &'a str);
 
+const COLLECTORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/collectors");
+
 static LINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^; ([A-Z]+)(?:: ?(.*))?$").unwrap());
 static VALUE_NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[%!#]\d|%gc_slot_addr").unwrap());
 
@@ -23,9 +25,10 @@ pub struct Failure {
     pub message: String,
 }
 
-/// What jlopt prints, given `flags` and `file`. `%s` in the flags stands for `other`.
+/// What jlopt prints, given `flags` and `file`. `%s` in the flags stands for `other`, and `%c` for the folder of collectors.
 pub fn jlopt(flags: &str, file: &Path, other: &Path) -> Result<String, Failure> {
-    let flags = flags.split(' ').map(|flag| flag.replace("%s", other.to_str().unwrap()).into());
+    let flags =
+        flags.split(' ').map(|flag| flag.replace("%c", COLLECTORS).replace("%s", other.to_str().unwrap()).into());
     let (mut output, mut messages) = (Vec::new(), Vec::new());
     match jlopt::run(flags.chain([file.as_os_str().to_owned()]), io::empty(), &mut output, &mut messages) {
         Ok(()) => Ok(String::from_utf8(output).unwrap()),
@@ -51,7 +54,7 @@ pub fn check(file: &Path) {
 }
 
 fn for_each_version(flags: &str) -> Vec<String> {
-    if flags.contains("--julia=") {
+    if flags.contains("--julia=") || flags.contains("--collector=") {
         return vec![flags.to_owned()];
     }
     versions().map(|version| format!("--julia={version} {flags}")).collect()

@@ -3,7 +3,7 @@
 //!
 //! | Line | Means |
 //! | --- | --- |
-//! | `; RUN: FLAGS` | Runs `jlopt -S FLAGS FILE`, for every version unless `--julia` is given; `%s` is the file too |
+//! | `; RUN: FLAGS` | Runs `jlopt -S FLAGS FILE`, for every version unless `--julia` or `--collector` is given; `%s` is the file too, and `%c` the folder `collectors` |
 //! | `; IN: @NAME` | The lines that follow look only at this function |
 //! | `; NEXT: TEXT` | The output has this text, after the last that matched |
 //! | `; THEN: TEXT` | The line below the last match starts with it |

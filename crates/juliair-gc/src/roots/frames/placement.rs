@@ -12,7 +12,7 @@ use super::frame::{Frame, FrameIntrinsics};
 use super::gc_stack::{Chain, GcStack};
 use super::layout::FrameLayout;
 use super::refusals::{check_demands, check_tail_calls, unknown_object};
-use super::residents::{Residents, most_updates};
+use super::residents::{MOST_DEMANDS, most_updates, take_residents};
 use super::root_arrays::{initial_zeroing, move_into_frame};
 use super::slots::Slots;
 use super::updates::{SlotValue, Update, UpdateSite, plan_updates};
@@ -97,6 +97,11 @@ impl<'ir> Placement<'ir> {
     }
 }
 
+fn after_definition(value: Value<'_>) -> Builder<'_> {
+    let inst = value.as_inst().expect("an instruction yields it");
+    if inst.is_terminator() { Builder::at_start(inst.block().successors()[0]) } else { Builder::after(inst) }
+}
+
 fn is_derived(value: Value<'_>) -> bool {
     value.ty().scalar().address_space().is_some_and(|space| space != address_space::TRACKED)
 }
@@ -135,10 +140,15 @@ impl<'ir> FramePlan<'ir> {
         let updates = match updates {
             Some(updates) => updates,
             None => {
-                let residents = Residents::take_from(demand, scan);
-                (slots, extent) = (Slots::new(scan, demand, &residents.objects), FrameExtent::whole_function(scan)?);
+                let residents = take_residents(demand, scan, MOST_DEMANDS);
+                (slots, extent) = (Slots::new(scan, demand, &residents), FrameExtent::whole_function(scan)?);
                 let others = plan_updates(scan, demand, &slots, &extent, None, |_| clears, usize::MAX);
-                residents.updates(&slots).chain(others.into_iter().flatten()).collect()
+                let store = |&id: &ObjectId| Update {
+                    site: UpdateSite::After(scan.objects[id].value),
+                    slot: slots.of_demanded(id.0),
+                    contents: SlotValue::Object(id),
+                };
+                residents.iter().map(store).chain(others.into_iter().flatten()).collect()
             }
         };
         let layout = FrameLayout::new(scan.function, stack_roots, slots.count)?;
@@ -192,6 +202,7 @@ impl<'ir> FramePlan<'ir> {
         for update in &self.updates {
             let at = match update.site {
                 UpdateSite::Before(inst) => Builder::before(inst),
+                UpdateSite::After(value) => after_definition(value),
                 UpdateSite::Edge(index) => edges[index],
             };
             let slot = self.layout.first_value + update.slot;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use juliair_core::analysis::BlockId;
-use juliair_core::ir::Inst;
+use juliair_core::ir::{Inst, Value};
 
 use super::anticipation::Anticipation;
 use super::extent::FrameExtent;
@@ -17,6 +17,8 @@ use crate::roots::analysis::sets::{Draft, Set, Sets};
 #[derive(Clone, Copy)]
 pub(crate) enum UpdateSite<'ir> {
     Before(Inst<'ir>),
+    /// Right after this value's definition.
+    After(Value<'ir>),
     /// After the push on one of [`FrameExtent::edges`].
     Edge(usize),
 }

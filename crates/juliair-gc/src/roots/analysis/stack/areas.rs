@@ -89,7 +89,7 @@ impl<'ir> Areas<'ir> {
         for has_references in [true, false] {
             for (area, found) in (0..).zip(&areas) {
                 if walk.has_references[area as usize] == has_references {
-                    walk.follow(found.base, Pointee { area, is_merged: false }, Some(0));
+                    walk.follow(found.base, Pointee { area, is_merged: false, variable: None }, Some(0));
                 }
             }
         }
@@ -115,6 +115,8 @@ impl<'ir> Areas<'ir> {
 struct Pointee {
     area: u32,
     is_merged: bool,
+    /// The area that the pointer was loaded from, if only offsets have followed.
+    variable: Option<u32>,
 }
 
 struct AddressWalk<'a, 'ir> {
@@ -147,11 +149,11 @@ impl<'ir> AddressWalk<'_, 'ir> {
     }
 
     /// Notes that `value` may point into `area`, and returns whether that is news.
-    fn merge(&mut self, value: Value<'ir>, area: u32) -> bool {
+    fn merge(&mut self, value: Value<'ir>, area: u32, variable: Option<u32>) -> bool {
         if let Some(other) = self.merges.insert(value, area) {
             return self.join(area, other);
         }
-        self.pending.push((value, Pointee { area, is_merged: true }, None));
+        self.pending.push((value, Pointee { area, is_merged: true, variable }, None));
         true
     }
 
@@ -172,12 +174,12 @@ impl<'ir> AddressWalk<'_, 'ir> {
                         let offset = offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
                         self.pending.push((inst.value(), target, offset));
                     }
-                    PointerUse::Merges => _ = self.merge(inst.value(), target.area),
+                    PointerUse::Merges => _ = self.merge(inst.value(), target.area, None),
                     PointerUse::Ignores => {}
                     used => {
                         let is_passed = matches!(used, PointerUse::Passes { .. });
                         if is_passed && self.has_references[target.area as usize] && may_hold_address(inst.ty()) {
-                            self.merge(inst.value(), target.area);
+                            self.merge(inst.value(), target.area, None);
                         }
                         self.found.push((target, Access { inst, operand: site.index(), used, offset }));
                     }
@@ -195,6 +197,7 @@ impl<'ir> AddressWalk<'_, 'ir> {
         }
         let is_settled = (0..MOST_INDIRECTIONS).any(|_| !self.follow_loads());
         let holders = self.holders();
+        self.narrow_loaded_pointers(&holders);
         let mut is_exposed = vec![!is_settled; self.parents.len()];
         for index in 0..self.found.len() {
             let (target, access) = self.found[index];
@@ -210,6 +213,25 @@ impl<'ir> AddressWalk<'_, 'ir> {
                 if holder.is_none_or(|holder| is_exposed[self.group(holder.area) as usize]) {
                     self.found[index].1.used = PointerUse::Escapes;
                 }
+            }
+        }
+    }
+
+    /// A variable that only ever gets the address of one area yields no other, whatever group that area joins elsewhere.
+    fn narrow_loaded_pointers(&mut self, holders: &HandleMap<Inst<'ir>, Pointee>) {
+        let mut sole_contents: HandleMap<u32, Option<u32>> = HandleMap::default();
+        for index in 0..self.found.len() {
+            let (target, access) = self.found[index];
+            if let (PointerUse::IsStored, Some(holder)) = (access.used, holders.get(&access.inst)) {
+                let stored = Some(target.area).filter(|_| !target.is_merged);
+                let sole = sole_contents.entry(self.group(holder.area)).or_insert(stored);
+                *sole = sole.filter(|_| *sole == stored);
+            }
+        }
+        for index in 0..self.found.len() {
+            let variable = self.found[index].0.variable.map(|variable| self.group(variable));
+            if let Some(area) = variable.and_then(|variable| *sole_contents.get(&variable)?) {
+                self.found[index].0 = Pointee { area, is_merged: false, variable: None };
             }
         }
     }
@@ -241,7 +263,7 @@ impl<'ir> AddressWalk<'_, 'ir> {
                 (access.used, contents[self.group(target.area) as usize])
                 && may_be_address(ty, self.module)
             {
-                has_changed |= self.merge(access.inst.value(), content);
+                has_changed |= self.merge(access.inst.value(), content, Some(target.area));
             }
         }
         self.drain();
