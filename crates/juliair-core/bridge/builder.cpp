@@ -331,7 +331,7 @@ BasicBlock *jlir_inst_split_block(Instruction *I, Text Name) {
 }
 BasicBlock *jlir_block_split_edges(BasicBlock *From, BasicBlock *To) {
   Instruction *Last = From->getTerminator();
-  if (!Last || !isa<BranchInst, SwitchInst>(Last) || !is_contained(successors(From), To))
+  if (!Last || !isa<BranchInst, SwitchInst, InvokeInst>(Last) || !is_contained(successors(From), To))
     return nullptr;
   GUARD(successor(From->getParent(), To));
   GUARD(editControlFlow(From->getParent()));

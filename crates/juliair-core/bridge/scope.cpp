@@ -77,8 +77,9 @@ Loop *finished(Loop *L) {
 } // namespace
 
 void juliair::replaceUses(Instruction *Old, Value *New) {
+  // A context frees `none` before the metadata that wraps it. What describes a token just goes with it.
   if (Old->isUsedByMetadata())
-    replaceMetadataUses(Old, New);
+    replaceMetadataUses(Old, isa<ConstantTokenNone>(New) ? PoisonValue::get(Type::getInt1Ty(Old->getContext())) : New);
   Old->replaceNonMetadataUsesWith(New);
 }
 

@@ -100,6 +100,9 @@ pub struct Collector {
     barrier: WriteBarrier,
     poll: Poll,
     leaves: Vec<String>,
+    pub(crate) moves: bool,
+    pub(crate) pins: bool,
+    pub(crate) callee_roots: bool,
 }
 
 impl Collector {
@@ -123,6 +126,9 @@ impl Collector {
             barrier: WriteBarrier::None,
             poll: Poll::None,
             leaves: Vec::new(),
+            moves: false,
+            pins: false,
+            callee_roots: false,
         }
     }
 
@@ -174,6 +180,39 @@ impl Collector {
     pub fn with_leaves(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.leaves.extend(names.into_iter().map(Into::into));
         self
+    }
+
+    /// Says that a collection may move any object, and then updates the slots that hold it. Compiled code reloads its
+    /// references after each safepoint, and a callee roots its own arguments.
+    pub fn with_moving_objects(self) -> Self {
+        Self { moves: true, ..self }
+    }
+
+    /// Says that a collector that moves objects leaves in place those that a frame marks as pinned. Only then may a
+    /// preserve region contain a safepoint.
+    pub fn with_pinning(self) -> Self {
+        Self { pins: true, ..self }
+    }
+
+    /// Makes each function root its own arguments, the runtime's functions too. An argument then dies at its last use,
+    /// and a guaranteed tail call may pass any object.
+    pub fn with_callee_rooted_arguments(self) -> Self {
+        Self { callee_roots: true, ..self }
+    }
+
+    /// Whether a collection may move objects.
+    pub fn moves_objects(&self) -> bool {
+        self.moves
+    }
+
+    /// Whether an object can be kept in place during a collection, as all are if none moves.
+    pub fn can_pin(&self) -> bool {
+        self.pins || !self.moves
+    }
+
+    /// Whether each function roots its own arguments, as it must if objects move.
+    pub fn callee_roots_arguments(&self) -> bool {
+        self.callee_roots || self.moves
     }
 
     /// The name of the general allocator.
@@ -246,7 +285,12 @@ impl Collector {
         for (index, name) in symbols.iter().enumerate() {
             let is_reserved = name.starts_with("llvm.") || name.starts_with("julia.");
             let is_valid = !(name.is_empty() || name.contains('\0') || is_reserved || symbols[..index].contains(name));
-            require(is_valid, "symbol", &format_args!("{name}"), "a name of its own, outside `llvm.` and `julia.`")?;
+            require(
+                is_valid,
+                "symbol",
+                &format_args!("{name}"),
+                "a name outside `llvm.` and `julia.`, and another for each allocator, barrier, poll and thread state",
+            )?;
         }
         for name in collecting {
             let is_leaf = self.leaves.iter().any(|leaf| leaf == name);
@@ -262,6 +306,8 @@ impl Collector {
         let needs_age_bits = self.barrier.tests_ages();
         require(has_age_bits || !needs_age_bits, "header", &header, "a tag with two collector bits for this barrier")?;
 
+        self.validate_motion()?;
+
         let mut offsets = vec![self.frame_chain];
         offsets.extend(self.bump_pointer.iter().flat_map(|bump| [bump.cursor, bump.limit]));
         if let Poll::Flag { offset, .. } | Poll::Page { offset } = self.poll {
@@ -269,6 +315,18 @@ impl Collector {
         }
         let are_distinct = offsets.iter().enumerate().all(|(index, offset)| !offsets[..index].contains(offset));
         require(are_distinct, "offsets", &offsets, "different for the frame chain, the bump pointer and the poll")
+    }
+
+    fn validate_motion(&self) -> Result<(), DialectError> {
+        let conflict = |first, second, remedy| Err(DialectError::ConflictingChoices { first, second, remedy });
+        if self.pins && !self.moves {
+            return conflict("pinning", "objects that never move", "say that objects move, or leave pinning out");
+        }
+        // To LLVM that poll is a read, past which it would keep a slot's old value.
+        if self.moves && matches!(self.poll, Poll::Page { .. }) {
+            return conflict("moving objects", "a poll that reads a page", "poll with a flag or a call");
+        }
+        Ok(())
     }
 
     /// The symbols that compiled code refers to: the functions that may collect, and the rest.

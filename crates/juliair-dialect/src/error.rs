@@ -31,6 +31,17 @@ pub enum DialectError {
         /// What it must be.
         requirement: &'static str,
     },
+    /// Two parts of a collector's description cannot both hold.
+    #[error("a collector cannot have both {first} and {second}; {remedy}")]
+    #[non_exhaustive]
+    ConflictingChoices {
+        /// One choice.
+        first: &'static str,
+        /// The other.
+        second: &'static str,
+        /// What to change.
+        remedy: &'static str,
+    },
     /// Neither an option nor a profile gives a fact that is needed.
     #[error("the runtime fact {fact} is not known for Julia {version} on {platform}")]
     #[non_exhaustive]

@@ -47,6 +47,21 @@ impl Runtime {
         self.collector.as_deref()
     }
 
+    /// Whether each function roots its own arguments, and reloads its references after a safepoint.
+    pub fn reloads_roots(&self) -> bool {
+        self.collector().is_some_and(Collector::callee_roots_arguments)
+    }
+
+    /// Whether a collection may move objects.
+    pub fn moves_objects(&self) -> bool {
+        self.collector().is_some_and(Collector::moves_objects)
+    }
+
+    /// Whether an object can be kept in place during a collection.
+    pub fn can_pin(&self) -> bool {
+        self.collector().is_none_or(Collector::can_pin)
+    }
+
     /// The dialect.
     #[inline]
     pub fn dialect(&self) -> Dialect {

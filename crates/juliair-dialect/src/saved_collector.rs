@@ -1,5 +1,7 @@
 //! Collectors as JSON files. The types here are the file's layout, which stays as it is when the public ones change.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,6 +35,12 @@ struct File {
     poll: Poll,
     #[serde(default)]
     leaves: Vec<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    moving_objects: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pinning: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    callee_rooted_arguments: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,6 +104,9 @@ impl Collector {
             barrier: self.barrier().clone(),
             poll: self.poll().clone(),
             leaves: self.leaves().to_vec(),
+            moving_objects: self.moves,
+            pinning: self.pins,
+            callee_rooted_arguments: self.callee_roots,
         };
         serde_json::to_string_pretty(&file).expect("numbers and strings always serialise") + "\n"
     }
@@ -138,6 +149,9 @@ impl File {
             .with_barrier(self.barrier)
             .with_poll(self.poll)
             .with_leaves(self.leaves);
+        collector.moves = self.moving_objects;
+        collector.pins = self.pinning;
+        collector.callee_roots = self.callee_rooted_arguments;
         if let Some(SizeClasses { function, cell_sizes }) = self.size_classes {
             collector = collector.with_size_classes(function, cell_sizes);
         }

@@ -8,12 +8,21 @@
 //!
 //! | Word | Holds |
 //! | --- | --- |
-//! | 0 | The number of slots, shifted left by two. The low two bits are zero. |
+//! | 0 | The number of slots, shifted left by two. Bit 0 says that they start with a prefix, and bit 1 is zero. |
 //! | 1 | The frame that was newest before this one, or null. |
 //! | 2 and on | The slots. Each is null, or a value that the program had as a tracked pointer. |
 //!
-//! A frame is complete before it is linked. An object may be in several slots, and the program
-//! keeps its own copies in registers, so **an object that a slot holds must not move**.
+//! Compiled code makes a prefix only for a collector that moves objects or has callee-rooted arguments:
+//!
+//! | Slots | Hold |
+//! | --- | --- |
+//! | 1 | R, the number of ranges |
+//! | 1 | P, the number of pinned slots |
+//! | 2 R | The address and the length in words of each range: memory outside the frame in which every word is a slot |
+//! | P | Slots whose objects must not move |
+//!
+//! A frame is complete at every safepoint. An object may be in several slots. It may move only if the collector's
+//! description says so, and only if none of them is pinned; each must then be given the new address.
 //!
 //! ```
 //! use juliair_runtime::FrameChain;
@@ -29,25 +38,43 @@
 //! ```
 #![no_std]
 
+mod walk;
+
 use core::cell::Cell;
-use core::iter::FusedIterator;
-use core::marker::PhantomData;
-use core::ptr::{self, NonNull};
+use core::ptr;
+
+pub use self::walk::{Roots, Slot, Slots};
 
 const FLAG_BITS: u32 = 2;
+const HAS_PREFIX: usize = 1;
 
 #[repr(C)]
-struct Frame<const SLOTS: usize> {
+struct Frame<Slots> {
     encoded_count: usize,
-    previous: *const Frame<0>,
-    slots: [Cell<*mut u8>; SLOTS],
+    previous: *const Frame<()>,
+    slots: Slots,
+}
+
+/// The first slots of a frame that has a prefix, and then the others.
+#[repr(C)]
+struct Prefix<Rest> {
+    ranges: usize,
+    pinned: usize,
+    rest: Rest,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+struct Range {
+    start: *mut *mut u8,
+    length: usize,
 }
 
 /// One thread's GC frames. Put it in the thread's state, where the compiled code expects it.
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct FrameChain {
-    newest: Cell<*const Frame<0>>,
+    newest: Cell<*const Frame<()>>,
 }
 
 impl FrameChain {
@@ -67,25 +94,64 @@ impl FrameChain {
     /// The chain's thread must stay at a safepoint, or be the caller, for as long as the iterator
     /// is used. Every linked frame must still be on the stack: see [`FrameChain::restore`].
     pub unsafe fn roots(&self) -> Roots<'_> {
-        Roots { slot: ptr::null(), remaining: 0, next_frame: self.newest.get(), chain: PhantomData }
+        // SAFETY: the caller promises the same.
+        Roots(unsafe { self.slots() })
     }
 
-    /// Keeps `objects` alive while `body` runs, which may replace them through its argument.
+    /// The slots that are not null, in the same order, for a collector that updates them.
     ///
-    /// Compiled code expects its caller to root its arguments, so the runtime needs this both when
-    /// it calls such code and when it holds an object of its own across an allocation.
+    /// # Safety
+    /// As for [`FrameChain::roots`], and for as long as any of the slots is used.
+    pub unsafe fn slots(&self) -> Slots<'_> {
+        Slots::from(self.newest.get())
+    }
+
+    /// Keeps `objects` alive while `body` runs. Its argument has a *handle* for each: a cell that the collector updates,
+    /// and that `body` may set. Where objects move, read it again after anything that may collect.
+    ///
+    /// The runtime needs this to hold an object across an allocation. It also needs it for the arguments of compiled
+    /// code, unless callees root their arguments; and then for those of its own functions.
     pub fn with_roots<const N: usize, T>(
         &self,
         objects: [*mut u8; N],
         body: impl FnOnce(&[Cell<*mut u8>; N]) -> T,
     ) -> T {
-        struct Unlink<'a>(&'a FrameChain, *const Frame<0>);
+        self.with_frame(0, objects.map(Cell::new), body)
+    }
+
+    /// [`FrameChain::with_roots`] for any number of objects, which are updated where they are.
+    ///
+    /// ```
+    /// let chain = juliair_runtime::FrameChain::new();
+    /// let (mut old, mut new) = (1_u8, 1_u8);
+    /// let mut arguments = vec![&raw mut old; 3];
+    /// chain.with_slice(&mut arguments, |_| {
+    ///     // SAFETY: this thread owns the chain, and does not change it during the walk.
+    ///     unsafe { chain.slots() }.for_each(|slot| slot.set(&raw mut new));
+    /// });
+    /// assert_eq!(arguments, [&raw mut new; 3]);
+    /// ```
+    pub fn with_slice<T>(&self, objects: &mut [*mut u8], body: impl FnOnce(&[Cell<*mut u8>]) -> T) -> T {
+        let handles = Cell::from_mut(objects).as_slice_of_cells();
+        let range = Range { start: handles.as_ptr().cast_mut().cast(), length: handles.len() };
+        self.with_frame(HAS_PREFIX, Prefix { ranges: 1, pinned: 0, rest: range }, |_| body(handles))
+    }
+
+    /// Keeps `objects` alive and, if the collector can pin, in place while `body` runs.
+    pub fn with_pinned<const N: usize, T>(&self, objects: [*mut u8; N], body: impl FnOnce() -> T) -> T {
+        self.with_frame(HAS_PREFIX, Prefix { ranges: 0, pinned: N, rest: objects.map(Cell::new) }, |_| body())
+    }
+
+    /// `slots` are words.
+    fn with_frame<Slots, T>(&self, flags: usize, slots: Slots, body: impl FnOnce(&Slots) -> T) -> T {
+        struct Unlink<'a>(&'a FrameChain, *const Frame<()>);
         impl Drop for Unlink<'_> {
             fn drop(&mut self) {
                 self.0.newest.set(self.1);
             }
         }
-        let frame = Frame { encoded_count: N << FLAG_BITS, previous: self.newest.get(), slots: objects.map(Cell::new) };
+        let count = size_of::<Slots>() / size_of::<usize>();
+        let frame = Frame { encoded_count: count << FLAG_BITS | flags, previous: self.newest.get(), slots };
         let _unlink = Unlink(self, frame.previous);
         self.newest.set((&raw const frame).cast());
         body(&frame.slots)
@@ -104,6 +170,16 @@ impl FrameChain {
     pub unsafe fn restore(&self, saved: SavedChain) {
         self.newest.set(saved.0);
     }
+
+    /// Puts the frames of another stack in the place of this one's, and returns those. Call it on each switch between
+    /// the stacks of generators or green threads, and give the collector the [slots](SavedChain::slots) of each that is
+    /// not running. A new stack starts with [`SavedChain::EMPTY`].
+    ///
+    /// # Safety
+    /// Each frame of `other` must still be on its stack, and only that stack may run until the next switch.
+    pub unsafe fn switch_to(&self, other: SavedChain) -> SavedChain {
+        SavedChain(self.newest.replace(other.0))
+    }
 }
 
 impl Default for FrameChain {
@@ -115,42 +191,20 @@ impl Default for FrameChain {
 /// What [`FrameChain::save`] returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct SavedChain(*const Frame<0>);
+pub struct SavedChain(*const Frame<()>);
 
-/// The iterator of [`FrameChain::roots`].
-#[derive(Clone, Debug)]
-pub struct Roots<'a> {
-    slot: *const *mut u8,
-    remaining: usize,
-    next_frame: *const Frame<0>,
-    chain: PhantomData<&'a FrameChain>,
-}
+impl SavedChain {
+    /// No frames.
+    pub const EMPTY: Self = Self(ptr::null());
 
-impl Iterator for Roots<'_> {
-    type Item = NonNull<u8>;
-
-    fn next(&mut self) -> Option<NonNull<u8>> {
-        // SAFETY: the caller of `roots` promised that the frames are live and unchanging, and each
-        // has as many slots as its first word says.
-        unsafe {
-            loop {
-                while self.remaining == 0 {
-                    let frame = NonNull::new(self.next_frame.cast_mut())?.as_ptr();
-                    self.slot = (&raw const (*frame).slots).cast();
-                    self.remaining = (*frame).encoded_count >> FLAG_BITS;
-                    self.next_frame = (*frame).previous;
-                }
-                let value = self.slot.read();
-                (self.slot, self.remaining) = (self.slot.add(1), self.remaining - 1);
-                if let Some(root) = NonNull::new(value) {
-                    return Some(root);
-                }
-            }
-        }
+    /// The slots of its frames that are not null.
+    ///
+    /// # Safety
+    /// The frames must still be on their stack, which must not run for as long as the iterator or a slot is used.
+    pub unsafe fn slots(&self) -> Slots<'_> {
+        Slots::from(self.0)
     }
 }
-
-impl FusedIterator for Roots<'_> {}
 
 #[cfg(test)]
 mod tests {
@@ -173,6 +227,40 @@ mod tests {
         let newest = [3 << 2, empty.as_ptr().expose_provenance(), 8, 0, 16];
         let chain = FrameChain { newest: Cell::new(newest.as_ptr().cast()) };
         assert_eq!(addresses(&chain), [8, 16, 24]);
+    }
+
+    #[test]
+    fn a_prefix_gives_its_ranges_and_says_which_slots_are_pinned() {
+        let mut memory: [usize; 4] = [8, 777, 0, 16];
+        let start = memory.as_mut_ptr().expose_provenance();
+        let word = size_of::<usize>();
+        // The last range is of a dynamic `alloca` that has not run yet.
+        let mut frame = [10 << 2 | 1, 0, 3, 1, start, 1, start + 2 * word, 2, 0, 0, 24, 32];
+        let chain = FrameChain { newest: Cell::new(frame.as_mut_ptr().cast()) };
+        let mut found = Vec::new();
+        // SAFETY: the test owns the chain.
+        for slot in unsafe { chain.slots() } {
+            found.push((slot.get().addr(), slot.is_pinned()));
+            slot.set(slot.get().wrapping_add(100));
+        }
+        assert_eq!(found, [(8, false), (16, false), (24, true), (32, false)]);
+        assert_eq!((memory, frame[11]), ([108, 777, 0, 116], 132));
+    }
+
+    #[test]
+    fn each_stack_keeps_its_own_frames_and_pins() {
+        let chain = FrameChain::new();
+        chain.with_pinned([ptr::without_provenance_mut(8)], || {
+            // SAFETY: the other stack has no frames, and this one is switched back to before its frame goes.
+            unsafe {
+                let suspended = chain.switch_to(SavedChain::EMPTY);
+                chain.with_roots([ptr::without_provenance_mut(16)], |_| assert_eq!(addresses(&chain), [16]));
+                let slots: Vec<_> = suspended.slots().map(|slot| (slot.get().addr(), slot.is_pinned())).collect();
+                assert_eq!(slots, [(8, true)]);
+                assert_eq!(chain.switch_to(suspended), SavedChain::EMPTY);
+            }
+            assert_eq!(addresses(&chain), [8]);
+        });
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use juliair_core::dialect::{Dialect, Version};
 
-use crate::collectors;
+use crate::collectors::{self, Convention};
 use crate::isolate::Failure;
 use crate::runtime::task;
 use crate::subject::{Subject, TRIPLE};
@@ -24,6 +24,9 @@ pub struct Common {
     /// Lower with LowerGc instead, for a random custom collector each time
     #[arg(long, conflicts_with = "versions")]
     pub custom: bool,
+    /// The conventions that those collectors take turns with [default: all]
+    #[arg(long = "convention", value_name = "CONVENTIONS", value_delimiter = ',', requires = "custom")]
+    conventions: Vec<Convention>,
     /// Stop after this many failures
     #[arg(long, value_name = "N", default_value_t = 3)]
     failures: usize,
@@ -38,7 +41,7 @@ impl Common {
             return Subject::new(self.version(seed), opt);
         }
         ensure!(opt.is_none(), "another `opt` cannot lower for a custom collector");
-        Subject::custom(seed)
+        Subject::custom(seed, &self.conventions)
     }
 
     fn version(&self, seed: u64) -> Version {
@@ -68,7 +71,11 @@ impl<'a> Campaign<'a> {
     pub fn report(&mut self, seed: u64, failure: &Failure, input: &str) -> Result<()> {
         self.failed += 1;
         let (choice, json, what) = if self.options.custom {
-            ("--custom".to_owned(), collectors::generate(seed).to_json(), "a collector for jlopt's --collector")
+            (
+                "--custom".to_owned(),
+                collectors::generate(seed, &self.options.conventions).to_json(),
+                "a collector for jlopt's --collector",
+            )
         } else {
             let version = self.options.version(seed);
             let profile = task::describe(Dialect::new(version))?.resolved(TRIPLE);

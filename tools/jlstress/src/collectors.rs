@@ -1,5 +1,6 @@
 //! Random descriptions of a custom collector, each of which the test runtime can play.
 
+use clap::ValueEnum;
 use juliair_core::dialect::{BumpPointer, Collector, Poll, ThreadState, WriteBarrier};
 
 use crate::dice::Dice;
@@ -7,8 +8,21 @@ use crate::runtime::custom::{
     ALLOCATOR, BARRIER, CLASS_ALLOCATOR, GETTER, GLANCE, MOST_COLLECTOR_BITS, POLL, STATE_WORDS, THREAD_LOCAL,
 };
 
-/// The collector of this seed.
-pub fn generate(seed: u64) -> Collector {
+/// Who roots an argument, and whether objects move.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Convention {
+    /// Nothing moves, and callers root
+    Caller,
+    /// Nothing moves, and callees root
+    Callee,
+    /// Every object moves at every safepoint
+    Moving,
+    /// The same, but for those that are pinned
+    Pinning,
+}
+
+/// The collector of this seed, with one of `conventions`, or any if that is empty.
+pub fn generate(seed: u64, conventions: &[Convention]) -> Collector {
     // The program's own choices start from the seed too.
     let mut dice = Dice::new(seed.rotate_left(32) ^ 0x636f_6c6c);
     let mut free_words: Vec<u32> = (0..STATE_WORDS).collect();
@@ -51,5 +65,16 @@ pub fn generate(seed: u64) -> Collector {
     if dice.one_in(2) {
         collector = collector.with_leaves([GLANCE]);
     }
-    collector
+    use Convention::*;
+    let convention =
+        dice.pick(if conventions.is_empty() { &[Caller, Caller, Callee, Moving, Pinning] } else { conventions });
+    if matches!(convention, Moving | Pinning) && matches!(collector.poll(), Poll::Page { .. }) {
+        collector = collector.with_poll(Poll::Call(POLL.into()));
+    }
+    match convention {
+        Caller => collector,
+        Callee => collector.with_callee_rooted_arguments(),
+        Moving => collector.with_moving_objects(),
+        Pinning => collector.with_moving_objects().with_pinning(),
+    }
 }

@@ -1,7 +1,7 @@
 //! The constructs that a program may have, and the choice of them for each program.
 
 use clap::ValueEnum;
-use juliair_core::dialect::{Behaviour, Dialect, Version};
+use juliair_core::dialect::{Behaviour, Collector, Dialect, Version};
 
 use crate::dice::Dice;
 
@@ -122,6 +122,8 @@ pub enum Feature {
     Recursion,
     /// Comparisons of the addresses of objects, most of which have no size
     Identity,
+    /// musttail calls that pass any object, where callees root their arguments
+    TailArguments,
 }
 
 impl Feature {
@@ -129,9 +131,17 @@ impl Feature {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    /// Whether it needs Julia's runtime, or a pass that `LowerGc` does not run.
-    pub fn is_julia_only(self) -> bool {
-        matches!(self, Self::AtomicModify | Self::GcStackParameter | Self::Memory | Self::Cancellation)
+    pub fn works_with(self, collector: &Collector) -> bool {
+        match self {
+            // These need Julia's runtime, or a pass that `LowerGc` does not run.
+            Self::AtomicModify | Self::GcStackParameter | Self::Memory | Self::Cancellation => false,
+            Self::Preserve | Self::LoosePreserve | Self::Identity => collector.can_pin(),
+            // Copying each large object at each safepoint would exhaust a heap that reuses nothing.
+            Self::Loaded | Self::Recursion => !collector.moves_objects(),
+            Self::TailArguments => collector.callee_roots_arguments(),
+            Self::ScalableObjects => !collector.callee_roots_arguments(),
+            _ => true,
+        }
     }
 
     pub fn exists_in(self, dialect: Dialect) -> bool {

@@ -1,4 +1,5 @@
-//! Tests the root checker: it must reject every lowering that misbehaves once a root store or a barrier is deleted.
+//! Tests the root checker: it must reject every lowering that misbehaves once a root store, a barrier or a
+//! reload is deleted.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -15,10 +16,12 @@ use crate::feature::Selection;
 use crate::isolate::{self, announce};
 use crate::program;
 use crate::subject::Subject;
-use crate::trial::{self, COLLECTORS, Route, Trial};
+use crate::trial::{self, COLLECTORS, Route, SPLITTING, Trial};
 
 /// How many mutants of each kind one program gives, at most.
 const PER_PROGRAM: usize = 4;
+/// What `jl-reload-roots` adds to the name of a reference.
+const RELOADED: &str = ".reloaded";
 const ACCEPTED: &str = "running a mutant that the root checker accepts";
 const REJECTED: &str = "running a mutant that the root checker rejects";
 
@@ -46,7 +49,7 @@ struct Tally {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut campaign = Campaign::new(&options.common, "program");
-    let mut tallies = [Tally::default(); 2];
+    let mut tallies = [Tally::default(); 3];
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &options.common.subject(seed, options.opt.clone())?;
         let program = program::generate(seed, subject, &options.selection).current();
@@ -60,8 +63,8 @@ pub fn run(options: &Options) -> Result<()> {
             campaign.report(seed, &failure, &input.to_string())?;
         } else {
             let expected = trial::expected_digests(subject, context, &program)?;
-            let before = subject.transform(context, &input, &route.passes(seed, subject.dialect()))?;
-            let after = subject.transform(context, &before, route.place_roots())?.to_string();
+            let before = subject.transform(context, &input, &route.passes(seed, subject))?;
+            let after = subject.transform(context, &before, route.place_roots(subject))?.to_string();
             // A custom collector's barriers are expanded before roots are placed, so those are the front end's to forget.
             let (is_custom, source) = (subject.collector().is_some(), input.to_string());
             let lowered: Vec<_> = after.lines().collect();
@@ -69,13 +72,13 @@ pub fn run(options: &Options) -> Result<()> {
             let kinds = [
                 (&lowered, root_stores(&before.to_string(), &lowered), false),
                 (&with_barriers, barriers(&with_barriers), is_custom),
+                (&lowered, reloads(&lowered), false),
             ];
             let mut first_miss = None;
             for (tally, (lines, mut sites, is_source)) in tallies.iter_mut().zip(kinds) {
                 for _ in 0..PER_PROGRAM.min(sites.len()) {
                     let site = sites.swap_remove(dice.below(sites.len()));
-                    let deleted = format!("; deleted: {}", lines[site]);
-                    let text = [&lines[..site], &[&deleted], &lines[site + 1..]].concat().join("\n");
+                    let text = without_line(lines, site);
                     let outcome = isolate::run(|| {
                         let mutant = parse_module(context, &text, "mutant")?;
                         if is_source {
@@ -104,7 +107,9 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     println!("{:<12}{:>9}{:>10}{:>11}{:>24}", "deleted", "mutants", "rejected", "misbehave", "misbehave but accepted");
-    for (name, Tally { made, rejected, misbehaved, missed }) in ["root store", "barrier"].into_iter().zip(tallies) {
+    for (name, Tally { made, rejected, misbehaved, missed }) in
+        ["root store", "barrier", "reload"].into_iter().zip(tallies)
+    {
         println!("{name:<12}{made:>9}{rejected:>10}{misbehaved:>11}{missed:>24}");
     }
     campaign.finish("their mutants are counted above")?;
@@ -126,8 +131,9 @@ fn try_source<'ctx>(
             trial::compare(subject, context, &lowered, expected, &COLLECTORS).map(|()| ACCEPTED.to_owned())
         }
         Err(error) if trial::is_rejection(&error) || error.to_string().contains("without a write barrier") => {
+            let split = if subject.reloads_roots() { format!("{SPLITTING},") } else { String::new() };
             // These passes look for no mistakes, and so show what the refusal has prevented.
-            let passes = format!("function(jl-expand-runtime),RemoveNI,{}", route.place_roots());
+            let passes = format!("function(jl-expand-runtime),RemoveNI,{split}{}", route.place_roots(subject));
             let rooted = subject.transform(context, mutant, &passes)?;
             announce(REJECTED);
             trial::finish_and_compare(subject, context, &rooted, expected).map(|()| REJECTED.to_owned())
@@ -162,4 +168,29 @@ fn root_stores(before: &str, after: &[&str]) -> Vec<usize> {
 fn barriers(after: &[&str]) -> Vec<usize> {
     let is_barrier = |line: &str| line.contains("@julia.queue_gc_root(") || line.contains("_write_barrier");
     (0..after.len()).filter(|&at| after[at].starts_with("  ") && is_barrier(after[at])).collect()
+}
+
+/// The lines that load a reference from its slot.
+fn reloads(after: &[&str]) -> Vec<usize> {
+    let is_reload =
+        |line: &str| line.contains(" = load ") && defined_name(line).is_some_and(|name| name.contains(RELOADED));
+    (0..after.len()).filter(|&at| is_reload(after[at])).collect()
+}
+
+/// The module without one line. If that is a reload, the rest of its function uses the stale reference instead.
+fn without_line(lines: &[&str], site: usize) -> String {
+    let mut lines: Vec<String> = lines.iter().map(|&line| line.to_owned()).collect();
+    let deleted = std::mem::take(&mut lines[site]);
+    if let Some((reload, (stale, _))) = defined_name(&deleted).and_then(|name| Some((name, name.split_once(RELOADED)?)))
+    {
+        let start = lines[..site].iter().rposition(|line| line.starts_with("define ")).unwrap_or(0);
+        for line in lines[start..].iter_mut().take_while(|line| *line != "}") {
+            let ended = [",", ")", " ", "\n"].iter().fold(format!("{line}\n"), |line, end| {
+                line.replace(&format!("{reload}{end}"), &format!("{stale}{end}"))
+            });
+            *line = ended.trim_end().to_owned();
+        }
+    }
+    lines[site] = format!("; deleted: {deleted}");
+    lines.join("\n")
 }

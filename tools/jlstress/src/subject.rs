@@ -13,7 +13,7 @@ use juliair_core::inkwell::targets::{CodeModel, RelocMode, Target, TargetMachine
 use juliair_core::{Level, PassManager, Runtime, parse_module, verify_module};
 use juliair_gc::LowerGc;
 
-use crate::collectors;
+use crate::collectors::{self, Convention};
 use crate::emit::{self, Form};
 use crate::feature::Feature;
 use crate::program::Program;
@@ -38,12 +38,15 @@ const VARIANTS: [(&str, Level); 6] = [
     ("GCInvariantVerifier<strong>", Level::Function),
 ];
 
+/// The passes that only a collector with callee-rooted arguments has, in order.
+pub const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
+
 /// Each pass and variant whose name contains `part`.
 pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     let registry = juliair_pipeline::registry();
     let passes = registry.passes().filter(|(info, _)| !info.is_marker()).map(|(info, level)| (info.name(), level));
     let needs_collector = ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state"];
-    let passes = passes.filter(|(name, _)| !needs_collector.contains(name));
+    let passes = passes.filter(|(name, _)| !needs_collector.contains(name) && !RELOADING.contains(name));
     let passes: Vec<_> = passes.chain(VARIANTS).filter(|(name, _)| name.contains(part)).collect();
     ensure!(!passes.is_empty(), "no pass has `{part}` in its name");
     Ok(passes)
@@ -61,7 +64,11 @@ const CUSTOM_PASSES: [(&str, Level); 9] = [
     ("jl-lower-gc<unoptimized>", Level::Module),
     ("jl-lower-gc<unoptimized;check>", Level::Module),
 ];
-const OTHER_CUSTOM_PASSES: [(&str, Level); 5] = [
+const OTHER_CUSTOM_PASSES: [(&str, Level); 9] = [
+    ("jl-prepare-reloads", Level::Function),
+    ("jl-split-references", Level::Function),
+    ("jl-reload-roots", Level::Function),
+    ("jl-reload-roots<check>", Level::Function),
     ("jl-late-lower-gc-frame<tuned>", Level::Function),
     ("jl-final-lower-gc", Level::Function),
     ("jl-lower-thread-state", Level::Module),
@@ -105,8 +112,8 @@ impl Subject {
     }
 
     /// `LowerGc`, for the custom collector of this seed.
-    pub fn custom(seed: u64) -> Result<Self> {
-        Self::of(Runtime::custom(collectors::generate(seed))?, Version::V1_15, None)
+    pub fn custom(seed: u64, conventions: &[Convention]) -> Result<Self> {
+        Self::of(Runtime::custom(collectors::generate(seed, conventions))?, Version::V1_15, None)
     }
 
     fn of(runtime: Runtime, version: Version, opt: Option<PathBuf>) -> Result<Self> {
@@ -128,7 +135,12 @@ impl Subject {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
-        feature.exists_in(self.dialect) && !(feature.is_julia_only() && self.collector().is_some())
+        feature.exists_in(self.dialect)
+            && self.collector().map_or(feature != Feature::TailArguments, |collector| feature.works_with(collector))
+    }
+
+    pub fn reloads_roots(&self) -> bool {
+        self.runtime.reloads_roots()
     }
 
     /// The routes that it has the passes for.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use juliair_core::dialect::{Dialect, WriteBarrier};
+use juliair_core::dialect::WriteBarrier;
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::{Error, ErrorKind, parse_module};
@@ -23,6 +23,7 @@ pub const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational
 /// Only an image's code needs no address of a process.
 const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
 
+pub const SPLITTING: &str = "function(jl-prepare-reloads,jl-split-references,instnamer)";
 const AFTER_CUSTOM_ROOTS: &str = "function(FinalLowerGC),jl-lower-thread-state,RemoveJuliaAddrspaces";
 const CUSTOM_OPTIMISERS: &str =
     "jl-protect-objects,function(sroa,instcombine,simplifycfg,jl-propagate-addrspaces,jl-alloc-opt<exact-fields>)";
@@ -53,7 +54,9 @@ impl Route {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    pub fn passes(self, seed: u64, dialect: Dialect) -> String {
+    pub fn passes(self, seed: u64, subject: &Subject) -> String {
+        let (dialect, last) =
+            (subject.dialect(), if subject.reloads_roots() { SPLITTING } else { "function(instnamer)" });
         let optimisers = match self {
             Self::Lowering => "function(GCInvariantVerifier)".to_owned(),
             Self::Copies => "function(memcpyopt)".to_owned(),
@@ -64,12 +67,10 @@ impl Route {
             Self::Pipeline | Self::Tuned => self.pipeline(seed, "no_lower_intrinsics"),
             // Only mutants need these apart from the rest of `LowerGc`, whose optimisers they sample.
             Self::Unoptimized => {
-                return "jl-prepare-gc,function(jl-expand-runtime),RemoveNI,function(instnamer)".to_owned();
+                return format!("jl-prepare-gc,function(jl-expand-runtime),RemoveNI,{last}");
             }
             Self::Optimized => {
-                return format!(
-                    "jl-prepare-gc,{CUSTOM_OPTIMISERS},function(jl-expand-runtime),RemoveNI,function(instnamer)"
-                );
+                return format!("jl-prepare-gc,{CUSTOM_OPTIMISERS},function(jl-expand-runtime),RemoveNI,{last}");
             }
         };
         // The C++ of the installable Julias knows neither of these names.
@@ -78,8 +79,10 @@ impl Route {
         format!("{optimisers},function({modify}LowerExcHandlers{cancel}),RemoveNI,function(instnamer)")
     }
 
-    pub fn place_roots(self) -> &'static str {
-        if matches!(self, Self::Sinking | Self::Tuned) || self.is_custom() {
+    pub fn place_roots(self, subject: &Subject) -> &'static str {
+        if subject.reloads_roots() {
+            "function(jl-reload-roots)"
+        } else if matches!(self, Self::Sinking | Self::Tuned) || self.is_custom() {
             "function(LateLowerGCFrame<tuned>)"
         } else {
             "function(LateLowerGCFrame)"
@@ -164,7 +167,7 @@ impl Trial<'_> {
         };
         let mut lowerings = Vec::new();
         for route in self.routes {
-            let (passes, roots) = (route.passes(self.seed, subject.dialect()), route.place_roots());
+            let (passes, roots) = (route.passes(self.seed, subject), route.place_roots(subject));
             announce(&format!("applying {passes}"));
             let before = subject.transform(context, &input, &passes)?;
             announce(&format!("applying {passes},{roots}"));
@@ -241,8 +244,9 @@ pub fn finish_and_compare<'ctx>(
     rooted: &Module<'ctx>,
     expected: &[u64],
 ) -> Result<()> {
+    let late = if subject.reloads_roots() { "function(LateLowerGCFrame<tuned>)," } else { "" };
     let rest = if subject.collector().is_some() { AFTER_CUSTOM_ROOTS } else { AFTER_ROOTS };
-    compare(subject, context, &subject.transform(context, rooted, rest)?, expected, &COLLECTORS)
+    compare(subject, context, &subject.transform(context, rooted, &format!("{late}{rest}"))?, expected, &COLLECTORS)
 }
 
 /// The module as it behaves on a CPU whose `vscale` is [`VSCALE`], in vectors that x86-64 can run.

@@ -62,6 +62,7 @@ attrs! {
     MinSize = "minsize",
     Naked = "naked",
     NoAlias = "noalias",
+    NoBuiltin = "nobuiltin",
     NoCallback = "nocallback",
     NoFree = "nofree",
     NoInline = "noinline",

@@ -37,10 +37,11 @@ impl<'ir> Block<'ir> {
         self.try_function().expect("the block was erased")
     }
 
-    /// Puts a new block on the edges from this block to `to`, and returns it.
+    /// Puts a new block on the edges from this block to `to`, and returns it. On an `invoke`'s edge to its handler, the
+    /// new block needs an exception pad, and the old one must lose its own.
     ///
     /// # Panics
-    /// Unless this block ends in a `br` or a `switch` that leads to `to`.
+    /// Unless this block ends in a `br`, a `switch` or an `invoke` that leads to `to`.
     #[track_caller]
     pub fn split_edges_to(self, to: Block<'ir>) -> Block<'ir> {
         self.try_split_edges_to(to).expect("the edge cannot be split")

@@ -6,7 +6,7 @@ use juliair_core::dialect::{Collector, Intrinsic, Poll, ThreadState};
 use juliair_core::ir::{Call, Function, HandleMap, HandleSet, Place, Value};
 use juliair_core::{Error, ErrorKind};
 
-use crate::contract::calls::{Collects, collects, is_leaf};
+use crate::contract::calls::{Collects, collects, is_julias_leaf, is_leaf};
 use crate::contract::parameters::THREAD_PARAMETER;
 use crate::contract::pointers::split_offset;
 use crate::contract::references::holds_reference;
@@ -29,7 +29,8 @@ pub(super) fn find<'ir>(functions: &[Function<'ir>], collector: &Collector) -> R
     let is_trusted: HandleSet<Function<'ir>> = leaves.iter().copied().collect();
     let mut pending: Vec<_> = leaves.iter().rev().copied().collect();
     // A call's own attributes, or its callee's memory effects, make the same promise.
-    for &function in functions.iter().filter(|function| !function.is_declaration() && !is_trusted.contains(function)) {
+    let is_unmarked = |function: &Function<'ir>| !is_trusted.contains(function) && !is_julias_leaf(*function);
+    for &function in functions.iter().filter(|function| !function.is_declaration() && is_unmarked(function)) {
         if let Some(call) = function.calls().into_iter().find(|&call| collects(call) == Collects::Never) {
             entered_by.insert(function, call);
             pending.push(function);

@@ -7,14 +7,15 @@ use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassMa
 use super::prepare::PrepareGc;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
 use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs};
-use crate::roots::LateLowerGcFrame;
+use crate::roots::{LateLowerGcFrame, PrepareReloads, ReloadRoots, SplitReferences};
 use crate::runtime::custom::hooks::required_collector;
 use crate::runtime::custom::{ExpandRuntime, LowerThreadState};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 use crate::runtime::lowering_of;
 
-/// `instcombine` deletes some of what protects an `alloca`, so each `sroa` needs that anew.
-const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,instcombine,simplifycfg";
+/// `instcombine` deletes some of what protects an `alloca`, so each `sroa` needs that anew. And each `instcombine` needs
+/// the protection of the loads whose addresses have come to be a choice.
+const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-protect-objects,instcombine,simplifycfg";
 
 /// Takes a module with tracked pointers to ordinary IR, for a JIT or an object file.
 ///
@@ -103,9 +104,12 @@ impl LowerGc {
     fn lowering(self, runtime: &Runtime) -> String {
         let late =
             if self.is_checked { "jl-late-lower-gc-frame<tuned;check>" } else { "jl-late-lower-gc-frame<tuned>" };
+        let reload = if self.is_checked { "jl-reload-roots<check>" } else { "jl-reload-roots" };
+        let reloading =
+            if runtime.reloads_roots() { &["jl-prepare-reloads", "jl-split-references", reload][..] } else { &[] };
         let runtime = lowering_of(runtime);
         let (before, after) = (runtime.before_roots(self.is_checked), runtime.after_roots());
-        [before, &["jl-remove-ni", late], after, &["jl-remove-addrspaces"]].concat().join(",")
+        [before, &["jl-remove-ni"], reloading, &[late], after, &["jl-remove-addrspaces"]].concat().join(",")
     }
 }
 
@@ -121,7 +125,7 @@ fn optimizers(runtime: &Runtime) -> String {
         &format!("function({TIDY},jump-threading,correlated-propagation,reassociate)"),
         "function(loop-mssa(loop-rotate,licm))",
         "jl-licm",
-        "function(loop(indvars,loop-deletion),gvn,sccp,instcombine,dse)",
+        "function(loop(indvars,loop-deletion),gvn,sccp,jl-protect-objects,instcombine,dse)",
         if lowering_of(runtime).allows_sinking() { "jl-sink-allocs" } else { ALLOC_OPT },
         &format!("function({TIDY},adce)"),
     ]
@@ -140,6 +144,9 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<SinkAllocs, _>()
         .register::<ExpandRuntime, _>()
         .register::<RemoveNi, _>()
+        .register::<PrepareReloads, _>()
+        .register::<SplitReferences, _>()
+        .register::<ReloadRoots, _>()
         .register::<LateLowerGcFrame, _>()
         .register::<FinalLowerGc, _>()
         .register::<LowerThreadState, _>()

@@ -1,14 +1,16 @@
 //! What a front end that is not Julia's calls.
 //!
 //! `emit` and `stores` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
-//! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`), and hides from LLVM what it would
-//! spoil (`casts`, `word_copies`, `speculation`, `tail_calls`).
+//! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`, `pinning`), and hides from LLVM what it would
+//! spoil (`calls`, `casts`, `word_copies`, `speculation`, `tail_calls`).
 
+mod calls;
 mod casts;
 mod emit;
 mod leaves;
 mod lower;
 mod misuse;
+mod pinning;
 mod prepare;
 mod speculation;
 mod stores;

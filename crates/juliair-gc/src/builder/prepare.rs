@@ -8,9 +8,10 @@ use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassI
 
 use super::casts::ObjectCasts;
 use super::word_copies::WordCopies;
-use super::{leaves, misuse, speculation, tail_calls};
+use super::{calls, leaves, misuse, pinning, speculation, tail_calls};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
 use crate::contract::coroutines::{check_suspension, is_suspension};
+use crate::contract::speculation::forbid_speculation;
 use crate::runtime::custom::declarations::restate_attributes;
 use crate::runtime::custom::hooks::{Hooks, mark_leaf, required_collector};
 use crate::runtime::custom::thread;
@@ -38,6 +39,7 @@ impl ModulePass for PrepareGc {
         if let Some(collector) = collector {
             Hooks::new(cx)?;
             thread::variable(module, collector)?;
+            thread::check_layout(module, collector)?;
             let leaves = leaves::find(&functions, collector)?;
             let mut coroutines = HandleSet::default();
             for suspension in suspensions(&functions).filter(|call| coroutines.insert(call.function())) {
@@ -48,8 +50,12 @@ impl ModulePass for PrepareGc {
             let defined: Vec<_> = functions.iter().copied().filter(|function| !function.is_declaration()).collect();
             let named_leaves = leaves.iter().copied().collect();
             defined.iter().try_for_each(|&function| misuse::check(function, &named_leaves, cx))?;
+            defined.iter().try_for_each(|&function| pinning::check_regions(function, &named_leaves, cx))?;
+            defined.iter().copied().try_for_each(calls::check_thunk)?;
 
             leaves.into_iter().for_each(mark_leaf);
+            calls::disown_julias_leaves(&functions);
+            calls::describe(&functions, &named_leaves);
             let is_generational = collector.barrier().tests_ages();
             if is_generational && defined.iter().any(|&function| misuse::takes_anothers_object_for_young(function)) {
                 let pin = module.string_attribute(PINS_ALLOCATIONS, "");
@@ -60,6 +66,7 @@ impl ModulePass for PrepareGc {
             functions.iter().copied().for_each(speculation::forget_dereferenceable);
             functions.iter().copied().for_each(restate_attributes);
             for &function in &defined {
+                forbid_speculation(function);
                 tail_calls::require_guaranteed(function, cx);
                 if coroutines.contains(&function) {
                     keep_objects_out(function);

@@ -1,7 +1,4 @@
-//! Keeping LLVM from loading a reference that the program would not have loaded.
-//!
-//! LLVM moves a load from `dereferenceable` memory above the test that guards it. The word may be a number there, as in
-//! a tagged union, and would get a root.
+//! Dropping `dereferenceable`, by which LLVM would [load a reference early](crate::contract::speculation).
 
 use juliair_core::ir::{Attr, Attributes, Function, Kind, Module, Place};
 

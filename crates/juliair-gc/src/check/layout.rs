@@ -126,6 +126,16 @@ impl<'ir> Layout<'ir> {
         Ok(())
     }
 
+    /// The spill slot that `address` is of.
+    pub(super) fn spill_slot(&self, address: Value<'ir>) -> Option<u32> {
+        self.spill_addresses.get(&address).copied()
+    }
+
+    /// The first slot that stands for an `alloca`.
+    pub(super) fn first_array(&self) -> Option<u64> {
+        self.arrays.first().map(|(slots, _)| slots.start)
+    }
+
     /// The spill slots that a store or `memset` writes to.
     pub(super) fn slots_written(&self, inst: Inst<'ir>) -> Result<Range<u32>, Error> {
         let is_store = inst.kind() == Kind::Store;

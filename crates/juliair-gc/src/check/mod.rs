@@ -6,6 +6,8 @@
 //! these, `cover` says whether an object survives a safepoint, and `uses`, `stored` and `barriers`
 //! ask wherever one must. `unset` shows that the collector reads nothing undefined, and `writes`
 //! that nothing else touches the frame.
+//!
+//! `reloads` has the proof for a collector that updates its roots.
 
 mod barriers;
 mod calls;
@@ -21,6 +23,7 @@ mod matching;
 mod modules;
 mod objects;
 mod program;
+pub(crate) mod reloads;
 mod scan;
 mod slots;
 mod source;

@@ -6,6 +6,7 @@ use juliair_core::{Error, ErrorKind, PassContext, Runtime, inspect_pair};
 
 use super::Source;
 use super::matching::{Matching, Names, by_name};
+use super::reloads::Operands;
 
 /// What [`check_roots`] found.
 #[derive(Clone, Debug)]
@@ -88,5 +89,8 @@ fn check_function<'old, 'ir>(
     let new = globals.get(&old.name_bytes()).and_then(|new| new.as_function()).filter(|new| !new.is_declaration());
     let new = new.ok_or_else(|| undefined_in("the lowered module"))?;
     let matching = Matching::new(old, new, globals);
+    if cx.runtime().reloads_roots() {
+        return Operands::read(old, old_cx).check(&|value| matching.counterpart(value), new, cx);
+    }
     Source::read(old, old_cx)?.check(&|value| matching.counterpart(value), new, cx)
 }

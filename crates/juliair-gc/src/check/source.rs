@@ -27,7 +27,7 @@ pub(super) struct StackMemory {
 }
 
 impl StackMemory {
-    fn new<'ir>(ty: Type<'ir>, count: Option<u64>, module: Module<'ir>) -> Self {
+    pub(super) fn new<'ir>(ty: Type<'ir>, count: Option<u64>, module: Module<'ir>) -> Self {
         let references = reference_offsets(ty, count.unwrap_or(1), module, MOST_STACK_LANES);
         Self {
             bytes: module.alloc_size(ty).and_then(|size| size.checked_mul(count?)),

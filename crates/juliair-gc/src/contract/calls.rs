@@ -18,9 +18,11 @@ pub(crate) const OBJECT_AT: &str = "juliair.object_at";
 /// A function that copies one word, which may be a reference. Unlike `memcpy`, LLVM cannot make an integer of it.
 pub(crate) const COPY_WORD: &str = "juliair.copy_word";
 
-/// Functions of the runtime and the C library that never collect, whatever their attributes.
-const NEVER_COLLECT: [&str; 13] = [
-    "memcmp",
+/// The attribute of a function or a call that may collect, whatever else is said or known of it.
+pub(crate) const SAFEPOINT: &str = "julia.safepoint";
+
+/// Functions of Julia's runtime that never collect, whatever their attributes.
+const JULIAS_LEAVES: [&str; 12] = [
     "jl_egal__unboxed",
     "ijl_egal__unboxed",
     "jl_lock_value",
@@ -73,7 +75,7 @@ impl Callee {
             return Self::Julia(intrinsic);
         }
         if !function.name_starts_with("llvm.") {
-            let is_leaf = is_leaf(function) || function.is_named_any(&NEVER_COLLECT);
+            let is_leaf = is_leaf(function) || is_julias_leaf(function) || function.is_named("memcmp");
             return if is_leaf { Self::Leaf } else { Self::Unknown };
         }
         if runs_no_other_code(function) { Self::Llvm(LlvmIntrinsic::Other) } else { Self::Unknown }
@@ -177,6 +179,10 @@ pub(crate) fn is_leaf(function: Function<'_>) -> bool {
     function.string_attribute(LEAF).is_some()
 }
 
+pub(crate) fn is_julias_leaf(function: Function<'_>) -> bool {
+    function.is_named_any(&JULIAS_LEAVES)
+}
+
 fn is_leaf_call(call: Call<'_>) -> bool {
     call.attributes().get_string(Place::Function, LEAF).is_some()
 }
@@ -187,7 +193,7 @@ pub(crate) fn has_gc_transition(call: Call<'_>) -> bool {
 
 /// Whether `call` may collect although its memory effects, which speak of the program's memory alone, deny it.
 pub(crate) fn is_marked_safepoint(call: Call<'_>) -> bool {
-    call.string_attribute(Place::Function, "julia.safepoint").is_some()
+    call.string_attribute(Place::Function, SAFEPOINT).is_some()
 }
 
 /// Whether code for the module's target runs without a collector unless it asks for a GC stack, as GPUCompiler's does.

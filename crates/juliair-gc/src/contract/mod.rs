@@ -13,3 +13,5 @@ pub(crate) mod lanes;
 pub(crate) mod parameters;
 pub(crate) mod pointers;
 pub(crate) mod references;
+pub(crate) mod speculation;
+pub(crate) mod stages;

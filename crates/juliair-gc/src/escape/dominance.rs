@@ -6,7 +6,7 @@ use juliair_core::ir::Function;
 use smallvec::SmallVec;
 
 /// A function's dominator tree as intervals, with its dominance frontiers.
-pub(super) struct Dominance<'ir> {
+pub(crate) struct Dominance<'ir> {
     pub(super) cfg: Cfg<'ir>,
     parents: Vec<BlockId>,
     /// Each block's number in a preorder of the tree, and the number after its last descendant's.
@@ -15,7 +15,7 @@ pub(super) struct Dominance<'ir> {
 }
 
 impl<'ir> Dominance<'ir> {
-    pub(super) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Self {
+    pub(crate) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Self {
         let cfg = Cfg::new(function);
         let dominators = cx.dominators(function);
         let parent_of = |id| dominators.immediate_dominator(cfg.block(id)).and_then(|block| cfg.id(block));
@@ -60,7 +60,7 @@ impl<'ir> Dominance<'ir> {
     }
 
     /// The first blocks, on the paths from `block`, that other paths reach too.
-    pub(super) fn frontier(&self, block: BlockId) -> &[BlockId] {
+    pub(crate) fn frontier(&self, block: BlockId) -> &[BlockId] {
         &self.frontiers[block.index()]
     }
 }

@@ -5,7 +5,7 @@ mod alloc_opt;
 mod allocation;
 mod analysis;
 mod budget;
-mod dominance;
+pub(crate) mod dominance;
 mod fields;
 mod handlers;
 mod initialisation;
@@ -13,7 +13,7 @@ mod licm;
 mod order;
 mod promote;
 mod protect;
-mod regions;
+pub(crate) mod regions;
 mod remarks;
 
 pub(crate) use self::alloc_opt::Obstacles;

@@ -4,14 +4,14 @@ use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Builder, Module, Value};
 use juliair_core::julia::Declaration;
 
-pub(super) struct Regions<'ir> {
+pub(crate) struct Regions<'ir> {
     begin: Declaration<'ir>,
     end: Declaration<'ir>,
 }
 
 impl<'ir> Regions<'ir> {
     /// `None` if the module declares one of the intrinsics wrongly, which lowering reports.
-    pub(super) fn new(module: Module<'ir>) -> Option<Self> {
+    pub(crate) fn new(module: Module<'ir>) -> Option<Self> {
         let (token, void) = (module.token_type(), module.void_type());
         let declare =
             |intrinsic: Intrinsic, signature| Declaration::new(module, intrinsic.name(), signature, |_| {}).ok();
@@ -22,11 +22,11 @@ impl<'ir> Regions<'ir> {
     }
 
     /// Returns the region's token.
-    pub(super) fn begin(&self, at: Builder<'ir>, objects: &[Value<'ir>]) -> Value<'ir> {
+    pub(crate) fn begin(&self, at: Builder<'ir>, objects: &[Value<'ir>]) -> Value<'ir> {
         at.call(self.begin.get(), objects).value()
     }
 
-    pub(super) fn end(&self, at: Builder<'ir>, token: Value<'ir>) {
+    pub(crate) fn end(&self, at: Builder<'ir>, token: Value<'ir>) {
         at.call(self.end.get(), &[token]);
     }
 }

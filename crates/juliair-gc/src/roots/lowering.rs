@@ -12,6 +12,7 @@ use super::policy::Policy;
 use super::rewrite::Rewrites;
 use crate::check::Source;
 use crate::contract::calls::{has_no_collector, is_thunk};
+use crate::contract::stages::Stage;
 use crate::explain;
 
 /// Keeps each object that is live at a safepoint in a GC frame, and lowers allocations, write
@@ -99,7 +100,9 @@ impl FunctionPass for LateLowerGcFrame {
         if let Some(wanted) = &self.drawn {
             draw(function, wanted, policy, cx)?;
         }
-        let source = self.is_checked.then(|| Source::read(function, cx)).transpose()?;
+        // `jl-reload-roots` has then placed the roots and checked them, and only the intrinsics are left.
+        let is_placed = cx.runtime().reloads_roots();
+        let source = (self.is_checked && !is_placed).then(|| Source::read(function, cx)).transpose()?;
         let (mut plan, chain) = plan(function, policy, cx)?;
         let placement = Placement::new(&mut plan, chain, policy, cx)?;
         let rewrites = Rewrites::new(&plan.scan, policy, cx)?;
@@ -108,6 +111,7 @@ impl FunctionPass for LateLowerGcFrame {
         let mut replaced = Vec::new();
         let (rooted, gc_stack) = placement.apply(&mut plan, cx, &mut replaced);
         let changed = rooted.max(rewrites.apply(&plan.scan, cx, gc_stack, &mut replaced));
+        let changed = changed.max(Changed::instructions_if(Stage::finish(function)));
         source.map_or(Ok(()), |source| source.check_in_place(function, replaced, cx))?;
         Ok(changed)
     }
@@ -116,6 +120,10 @@ impl FunctionPass for LateLowerGcFrame {
 fn plan<'ir>(function: Function<'ir>, policy: Policy, cx: &PassContext<'ir>) -> Result<(RootPlan<'ir>, Chain), Error> {
     let scan = Scan::new(function)?;
     check_function(&scan)?;
+    if cx.runtime().reloads_roots() {
+        scan.safepoints.first().map_or(Ok(()), |safepoint| Stage::Placed.require(safepoint.call))?;
+        return Ok((RootPlan::without_collections(scan, cx), Chain::Unknown));
+    }
     let chain = if GcStack::is_mentioned(&scan, cx) { Chain::Mentioned } else { Chain::Unknown };
     let never_collects = match scan.safepoints.is_empty() {
         true => policy.frame_needs_safepoint || chain == Chain::Unknown,

@@ -131,10 +131,11 @@ impl Emitter<'_> {
         }
         let is_tail_call = self.sometimes(Feature::Musttail, 2) && !self.takes_gc_stack;
         let (ty, result) = match self.convention {
-            // The frame is gone by then, so the arguments are ones that the caller roots.
             Convention::Object if is_tail_call => {
                 let (pick, thread) = (self.pick(), self.thread_parameter());
-                (OBJECT, value!(self, "musttail call {OBJECT} {pick}({thread}{OBJECT} %second, {OBJECT} %first)"))
+                // The frame is gone by then, so the caller must root the arguments unless the callee does.
+                let last = if self.has(Feature::TailArguments) { self.object_or_new() } else { "%first".to_owned() };
+                (OBJECT, value!(self, "musttail call {OBJECT} {pick}({thread}{OBJECT} %second, {OBJECT} {last})"))
             }
             Convention::Object | Convention::Recursive => (OBJECT, self.object()),
             Convention::WithMemory(parameter) => return self.return_with(parameter),

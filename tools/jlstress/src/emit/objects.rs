@@ -216,7 +216,12 @@ impl Emitter<'_> {
             }
             3 if sort == Sort::Derived => {
                 let address = self.read(sort);
-                emit!(self, "call void @peek({DERIVED} {address})");
+                if self.collector().is_none_or(|collector| collector.can_pin()) {
+                    emit!(self, "call void @peek({DERIVED} {address})");
+                } else {
+                    emit!(self, "call void @idle()");
+                    self.note_at(DERIVED, &address);
+                }
             }
             // Back from the number to a field, so that a load's base is a phi or select of derived pointers.
             4 if sort == Sort::Derived => {

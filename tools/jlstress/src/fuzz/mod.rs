@@ -19,7 +19,7 @@ use crate::dice::Dice;
 use crate::feature::Selection;
 use crate::isolate::{self, announce};
 use crate::program;
-use crate::subject::{self, Subject};
+use crate::subject::{self, RELOADING, Subject};
 
 /// Larger files take longer to parse and print than they are worth.
 const MOST_BYTES: u64 = 150_000;
@@ -37,6 +37,13 @@ const CUSTOM_STAGES: [&str; 5] = [
     "function(jl-expand-runtime)",
     "function(LateLowerGCFrame<tuned>)",
     "function(FinalLowerGC)",
+];
+const RELOADING_STAGES: [&str; 5] = [
+    "function(sroa,simplifycfg)",
+    "jl-prepare-gc,function(jl-expand-runtime)",
+    "function(jl-prepare-reloads)",
+    "function(jl-split-references)",
+    "function(jl-reload-roots)",
 ];
 
 #[derive(clap::Args)]
@@ -71,8 +78,13 @@ pub fn run(options: &Options) -> Result<()> {
         let outcome = isolate::run(|| {
             let context = &Context::create();
             let module = damaged_module(subject, context, &files, &options.selection, seed, saved.path())?;
-            let refused =
-                passes.iter().map(|&(name, level)| is_refused(subject, &module, name, level).map(usize::from));
+            let exists = |pass: &&(&str, Level)| {
+                subject.reloads_roots() || !RELOADING.iter().any(|name| pass.0.starts_with(name))
+            };
+            let refused = passes
+                .iter()
+                .filter(exists)
+                .map(|&(name, level)| is_refused(subject, &module, name, level).map(usize::from));
             Ok(refused.sum::<Result<usize>>()?.to_string())
         })?;
         match outcome {
@@ -83,7 +95,7 @@ pub fn run(options: &Options) -> Result<()> {
             break;
         }
     }
-    campaign.finish(&format!("each met {} passes, which gave {refusals} errors in all", passes.len()))
+    campaign.finish(&format!("each met up to {} passes, which gave {refusals} errors in all", passes.len()))
 }
 
 fn files_in(dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -125,7 +137,12 @@ fn damaged_module<'ctx>(
     };
     let stages = if dice.one_in(2) { 0 } else { 1 + dice.below(STAGES.len()) };
     if stages > 0 {
-        let pipeline = if subject.collector().is_some() { CUSTOM_STAGES } else { STAGES }[..stages].join(",");
+        let pipeline = match subject.collector() {
+            Some(_) if subject.reloads_roots() => RELOADING_STAGES,
+            Some(_) => CUSTOM_STAGES,
+            None => STAGES,
+        }[..stages]
+            .join(",");
         fs::write(saved, module.to_string())?;
         announce(&format!("applying {pipeline}"));
         // What a refusal leaves is as good an input as any.

@@ -39,6 +39,14 @@ impl Custom {
         Self { collector: collector.clone(), buffer: 0..0, log }
     }
 
+    pub fn moves_objects(&self) -> bool {
+        self.collector.moves_objects()
+    }
+
+    pub fn callee_roots_arguments(&self) -> bool {
+        self.collector.callee_roots_arguments()
+    }
+
     fn header_bytes(&self) -> u64 {
         8 * u64::from(self.collector.header_words())
     }
@@ -120,12 +128,21 @@ impl Machine {
         Ok(())
     }
 
+    pub(super) fn check_field_log(&mut self) -> Result<(), Fault> {
+        let log = self.custom.as_mut().and_then(|custom| custom.log.as_mut()).filter(|_| self.heap.collects());
+        log.map_or(Ok(()), |log| log.check(self.heap.fields().collect()))
+    }
+
+    /// Takes note of the fields anew, now that the collector has changed them.
+    pub(super) fn restart_field_log(&mut self) {
+        if let Some(log) = self.custom.as_mut().and_then(|custom| custom.log.as_mut()) {
+            log.restart(self.heap.fields().collect());
+        }
+    }
+
     /// Does a custom collector's own part of a safepoint, once the heap is collected.
     pub(super) fn resume_custom(&mut self) -> Result<(), Fault> {
         let Some(custom) = &mut self.custom else { return Ok(()) };
-        if let Some(log) = custom.log.as_mut().filter(|_| self.heap.collects()) {
-            log.check(self.heap.fields().collect())?;
-        }
         match *custom.collector.poll() {
             Poll::Flag { offset, .. } => {
                 let flag: u64 = self.dice.pick(&[0, 1, 2, 128]);

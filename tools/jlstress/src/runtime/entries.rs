@@ -11,7 +11,7 @@ use super::layout::RECORDS;
 use super::memory;
 use super::node::MEMORY_HEADER;
 use super::task::{SAVED_CHAIN, SAVED_REGISTERS};
-use super::{Event, Machine, VSCALE, with};
+use super::{Event, Machine, VSCALE, holding, with};
 
 type Stop = extern "C" fn() -> c_int;
 
@@ -91,7 +91,7 @@ pub fn after_safepoint<R>(work: impl FnOnce(&mut Machine) -> Result<R, Fault>) -
             return Err("the thread is still GC-safe after a GC transition".to_owned());
         }
         expect_no_region(machine)?;
-        machine.safepoint(&[])?;
+        machine.safepoint(&mut [])?;
         work(machine)
     })
 }
@@ -123,12 +123,19 @@ extern "C" fn idle() {
 }
 
 pub extern "C" fn observe(object: Address) {
-    after_safepoint(|machine| machine.note_object(object));
+    let object = survive(object);
+    with(|machine| machine.note_object(object));
+}
+
+/// Collects, and returns where the argument of a runtime function is afterwards.
+pub fn survive(object: Address) -> Address {
+    holding(&[object], || after_safepoint(|_| Ok(()))).1[0]
 }
 
 /// Roots its argument itself.
 extern "C" fn consume(object: Address) {
-    with(|machine| machine.safepoint(&[object]).and_then(|()| machine.note_object(object)));
+    let mut root = [object];
+    with(|machine| machine.safepoint(&mut root).and_then(|()| machine.note_object(root[0])));
 }
 
 extern "C" fn peek(number: *const u64) {
@@ -154,21 +161,28 @@ extern "C" fn check_aligned(address: Address, alignment: u64) {
 
 extern "C" fn block() {
     with(|machine| match machine.task.is_gc_safe() {
-        true => machine.safepoint(&[]),
+        true => machine.safepoint(&mut []),
         false => Err("the thread is not GC-safe during a GC transition".to_owned()),
     });
 }
 
 pub extern "C" fn pick(first: Address, second: Address) -> Address {
-    observe(first);
-    observe(second);
-    with(|machine| Ok(if machine.input() % 2 == 0 { first } else { second }))
+    let objects = observe_each(vec![first, second]);
+    with(|machine| Ok(objects[usize::from(machine.input() % 2)]))
+}
+
+/// Collects before it reads each, and returns where they are afterwards.
+fn observe_each(mut objects: Vec<Address>) -> Vec<Address> {
+    for index in 0..objects.len() {
+        objects = holding(&objects, || observe(objects[index])).1;
+    }
+    objects
 }
 
 extern "C" fn apply(function: Address, arguments: *const Address, count: u32) -> Address {
-    observe(function);
     // SAFETY: the calling convention gives this many arguments.
-    (0..count as usize).for_each(|index| observe(unsafe { arguments.add(index).read() }));
+    let arguments = (0..count as usize).map(|index| unsafe { arguments.add(index).read() });
+    observe_each([function].into_iter().chain(arguments).collect());
     make()
 }
 
@@ -208,7 +222,8 @@ extern "C-unwind" fn throw() -> ! {
 }
 
 extern "C-unwind" fn throw_object(object: Address) -> ! {
-    after_safepoint(|machine| {
+    let object = survive(object);
+    with(|machine| {
         machine.events.count(Event::ObjectThrown);
         machine.thrown.push(object);
         machine.heap.expect_live(object, "what is thrown")
@@ -250,7 +265,7 @@ extern "C" fn vscale() -> usize {
 /// Collects, and then often delivers a cancellation if a region is open. Programs behave the same either way.
 extern "C-unwind" fn may_cancel(object: Address) {
     let registers = with(|machine| {
-        machine.safepoint(&[])?;
+        machine.safepoint(&mut [])?;
         machine.heap.expect_live(object, "an argument")?;
         if machine.dice.one_in(3) {
             return Ok(None);

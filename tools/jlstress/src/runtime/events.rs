@@ -17,9 +17,11 @@ pub enum Event {
     ClassAllocation,
     StoreLogged,
     PollCalled,
+    ObjectMoved,
+    ObjectPinned,
 }
 
-const DESCRIPTIONS: [&str; 11] = [
+const DESCRIPTIONS: [&str; 13] = [
     "safepoints",
     "old objects queued by barriers",
     "image objects queued by barriers",
@@ -31,6 +33,8 @@ const DESCRIPTIONS: [&str; 11] = [
     "cells from a custom size class",
     "stores seen by a custom barrier",
     "calls of a custom poll",
+    "objects moved",
+    "objects pinned",
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -38,7 +42,11 @@ pub struct Events([u64; DESCRIPTIONS.len()]);
 
 impl Events {
     pub fn count(&mut self, event: Event) {
-        self.0[event as usize] += 1;
+        self.add(event, 1);
+    }
+
+    pub fn add(&mut self, event: Event, count: usize) {
+        self.0[event as usize] += count as u64;
     }
 
     /// One line, by which a child tells its parent.

@@ -35,9 +35,13 @@ impl FieldLog {
                 return Err("a field has changed, and no barrier saw its new value".to_owned());
             }
         }
+        self.restart(fields);
+        Ok(())
+    }
+
+    pub fn restart(&mut self, fields: FxHashMap<Address, Address>) {
         self.fields = fields;
         self.seen.clear();
-        Ok(())
     }
 }
 

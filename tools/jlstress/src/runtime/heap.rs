@@ -363,6 +363,26 @@ impl Heap {
         Ok(())
     }
 
+    /// Copies each live object that is not `pinned` to a new place, and frees the old one. Returns where each has gone.
+    pub fn evacuate(&mut self, pinned: FxHashSet<Address>) -> Result<FxHashMap<Address, Address>, Fault> {
+        let mut old: Vec<_> =
+            self.live.keys().copied().filter(|object| *object > self.stale && !pinned.contains(object)).collect();
+        old.sort_unstable();
+        let mut moved = FxHashMap::default();
+        for &object in &old {
+            let words = self.live[&object];
+            let copy = self.allocate(words * WORD)?;
+            self.header(copy).set(self.header(object).get());
+            (0..words).for_each(|index| self.word(copy, index * WORD).set(self.word(object, index * WORD).get()));
+            moved.insert(object, copy);
+        }
+        self.free(old);
+        let forward = |object| moved.get(&object).copied().unwrap_or(object);
+        self.fields().for_each(|(field, child)| self.word(field, 0).set(forward(child)));
+        self.remembered.iter_mut().for_each(|parent| *parent = forward(*parent));
+        Ok(moved)
+    }
+
     fn free(&mut self, objects: Vec<Address>) {
         for object in objects {
             let words = self.live.remove(&object).expect("only a live object is freed");

@@ -5,7 +5,7 @@
 
 use std::hint::black_box;
 
-use super::entries::{after_safepoint, observe};
+use super::entries::{after_safepoint, observe, survive};
 use super::heap::{Address, Fault};
 use super::layout::{Layout, Word};
 use super::{Machine, with};
@@ -78,11 +78,11 @@ pub extern "C" fn inspect(memory: *const u64, ty: Address) {
     });
 }
 
-pub extern "C" fn observe_words(cell: *const u64, count: usize) {
-    after_safepoint(|machine| {
-        machine.heap.expect_live(cell.addr() as Address, "an argument")?;
-        // SAFETY: see the module's comment.
-        (0..count).for_each(|index| machine.note(unsafe { cell.add(index).read() }));
+pub extern "C" fn observe_words(cell: Address, count: u64) {
+    let cell = survive(cell);
+    with(|machine| {
+        machine.heap.expect_live(cell, "an argument")?;
+        (0..count).for_each(|index| machine.note(machine.heap.read(cell + 8 * index)));
         Ok(())
     });
 }

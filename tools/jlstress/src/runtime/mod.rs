@@ -57,6 +57,8 @@ struct Machine {
     handlers: Vec<(*mut c_void, Address)>,
     /// Every object that was thrown. Their contents are read last.
     thrown: Vec<Address>,
+    /// The arguments that the runtime's running functions root themselves.
+    held: Vec<Address>,
     has_recursed: bool,
     stack_base: Address,
     nodes_made: u64,
@@ -72,6 +74,19 @@ thread_local! {
 /// Runs a step of the runtime, and ends the process if the program is at fault.
 fn with<R>(step: impl FnOnce(&mut Machine) -> Result<R, Fault>) -> R {
     MACHINE.with_borrow_mut(step).unwrap_or_else(|fault| isolate::fail(&fault))
+}
+
+/// Runs `body`, and returns `objects` as they are afterwards. It roots them only if the collector has callees do that, so
+/// that a caller which should have does not get away with it.
+fn holding<R>(objects: &[Address], body: impl FnOnce() -> R) -> (R, Vec<Address>) {
+    let first = with(|machine| {
+        let first =
+            machine.custom.as_ref().filter(|custom| custom.callee_roots_arguments()).map(|_| machine.held.len());
+        machine.held.extend(objects.iter().filter(|_| first.is_some()));
+        Ok(first)
+    });
+    let result = body();
+    (result, with(|machine| Ok(first.map_or_else(|| objects.to_vec(), |first| machine.held.split_off(first)))))
 }
 
 /// What has happened in this process.
@@ -98,6 +113,7 @@ impl Machine {
             globals,
             handlers: Vec::new(),
             thrown: Vec::new(),
+            held: Vec::new(),
             has_recursed: false,
             stack_base: 0,
             nodes_made: 0,
@@ -107,13 +123,28 @@ impl Machine {
     }
 
     /// Collects, keeping `extra_roots` too.
-    fn safepoint(&mut self, extra_roots: &[Address]) -> Result<(), Fault> {
+    fn safepoint(&mut self, extra_roots: &mut [Address]) -> Result<(), Fault> {
         self.page.arm();
         self.events.count(Event::Safepoint);
         self.adopt_buffer()?;
-        let mut roots = self.task.roots(self.stack_base)?;
-        roots.extend(extra_roots.iter().chain(&self.thrown));
-        self.heap.collect(roots)?;
+        let slots = self.task.slots(self.stack_base)?;
+        let own = extra_roots.iter().chain(&self.thrown).chain(&self.held).copied();
+        self.heap.collect(slots.iter().map(|slot| slot.get()).chain(own).collect())?;
+        self.check_field_log()?;
+        if self.heap.collects() && self.custom.as_ref().is_some_and(Custom::moves_objects) {
+            let moved =
+                self.heap.evacuate(slots.iter().filter(|slot| slot.is_pinned).map(|slot| slot.get()).collect())?;
+            let forward = |object| moved.get(&object).copied().unwrap_or(object);
+            slots.iter().for_each(|slot| slot.set(forward(slot.get())));
+            extra_roots
+                .iter_mut()
+                .chain(&mut self.thrown)
+                .chain(&mut self.held)
+                .for_each(|root| *root = forward(*root));
+            self.events.add(Event::ObjectMoved, moved.len());
+            self.events.add(Event::ObjectPinned, slots.iter().filter(|slot| slot.is_pinned).count());
+            self.restart_field_log();
+        }
         self.resume_custom()
     }
 
@@ -202,6 +233,7 @@ impl<'ctx> Executable<'ctx> {
             machine.dice = dice;
             machine.nodes_made = 0;
             machine.thrown.clear();
+            machine.held.clear();
             machine.has_recursed = false;
             machine.stack_base = ptr::from_ref(&frame).wrapping_add(1).addr() as Address;
             let arguments = [machine.make()?, machine.make()?];
@@ -226,8 +258,11 @@ impl<'ctx> Executable<'ctx> {
             if machine.task.reset_context().get() != 0 {
                 return Err("a reset region is still open after the program returned".to_owned());
             }
-            machine.safepoint(&[result])?;
-            [result, first, second].into_iter().try_for_each(|object| machine.note_object(object))?;
+            let mut result = [result];
+            machine.safepoint(&mut result)?;
+            [result[0], frame[2].get(), frame[3].get()]
+                .into_iter()
+                .try_for_each(|object| machine.note_object(object))?;
             machine.thrown.iter().try_for_each(|&object| machine.note_object(object))?;
             machine.heap.check_poison()?;
             Ok(machine.globals.digest.get())

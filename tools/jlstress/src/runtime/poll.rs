@@ -47,7 +47,7 @@ extern "C" fn on_fault(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     let address = unsafe { (*info).si_addr() };
     if super::MACHINE.with(|machine| machine.try_borrow().is_ok_and(|machine| machine.page.memory == address)) {
         return super::with(|machine| {
-            machine.safepoint(&[])?;
+            machine.safepoint(&mut [])?;
             machine.page.set_armed(false);
             Ok(())
         });

@@ -24,8 +24,9 @@ const GC_STATE: usize = 25;
 const GC_STATE_SAFE: u8 = 2;
 /// No generated function has more roots, so a larger count is not a frame's.
 const MOST_ROOTS: u64 = 10_000;
-/// The low bits of that count in a frame whose slots hold the addresses of roots.
-const INDIRECT: u64 = 1;
+/// The low bits of that count in a frame of Julia's whose slots hold the addresses of roots, and in a custom collector's
+/// that has a prefix.
+const FLAGGED: u64 = 1;
 /// What a task of Julia 1.10 has.
 const STACK_BYTES: u64 = 4 << 20;
 
@@ -62,6 +63,7 @@ pub struct Task {
     chain: usize,
     /// Whether each frame lies below the one before. LLVM may inline a custom collector's functions once they have frames.
     are_frames_ordered: bool,
+    has_prefixes: bool,
 }
 
 impl Task {
@@ -69,7 +71,7 @@ impl Task {
         let [fields, thread_state]: [Words; 2] = [(); 2].map(|()| vec![Cell::new(0); 32].into());
         fields[PTLS / 8].set(thread_state.as_ptr().expose_provenance() as Address);
         thread_state[SAFEPOINT / 8].set(safepoint_page);
-        Self { fields, thread_state, chain: GCSTACK, are_frames_ordered: true }
+        Self { fields, thread_state, chain: GCSTACK, are_frames_ordered: true, has_prefixes: false }
     }
 
     /// Readies it for a program. A custom collector has the first fields for its thread's state.
@@ -77,6 +79,7 @@ impl Task {
         self.fields[..STATE_WORDS as usize].iter().for_each(|word| word.set(0));
         self.chain = collector.map_or(GCSTACK, |collector| collector.frame_chain() as usize);
         self.are_frames_ordered = collector.is_none();
+        self.has_prefixes = collector.is_some_and(Collector::callee_roots_arguments);
     }
 
     pub fn start(&self) -> Address {
@@ -110,36 +113,41 @@ impl Task {
         self.thread_state[GC_STATE / 8].get().to_le_bytes()[GC_STATE % 8] == GC_STATE_SAFE
     }
 
-    /// What the frames hold, given that they all lie on this thread's stack below `stack_base`.
-    pub fn roots(&self, stack_base: Address) -> Result<Vec<Address>, Fault> {
-        let mut roots = Vec::new();
-        let top = ptr::from_ref(&roots).addr() as Address;
+    /// The slots that are not null, given that the frames all lie on this thread's stack below `stack_base`.
+    pub fn slots(&self, stack_base: Address) -> Result<Vec<Slot>, Fault> {
+        let mut slots = Vec::new();
+        let top = ptr::from_ref(&slots).addr() as Address;
         if stack_base.saturating_sub(top) > STACK_BYTES {
             return Err(format!("it needs more than {} MiB of stack", STACK_BYTES >> 20));
         }
-        let read_stack = |address: Address, lowest: Address| {
+        let on_stack = |address: Address, lowest: Address| {
             if !(lowest..stack_base).contains(&address) || !address.is_multiple_of(8) {
                 return Err("the chain holds a frame that is not on the stack any more".to_owned());
             }
-            // SAFETY: it is an aligned word of this thread's stack, in a frame of a caller.
-            Ok(unsafe { ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+            Ok(Slot { address, is_pinned: false })
         };
         let (mut lowest, mut frame) = (top, self.chain().get());
         let mut seen = FxHashSet::default();
         while frame != 0 {
-            let read = |index: u64| read_stack(frame.saturating_add(8 * index), lowest);
-            let (encoded_count, previous) = (read(0)?, read(1)?);
-            if encoded_count % 4 > INDIRECT || encoded_count / 4 > MOST_ROOTS {
+            let word = |index: u64| on_stack(frame.saturating_add(8 * index), lowest);
+            let (encoded_count, previous) = (word(0)?.get(), word(1)?.get());
+            let (count, is_flagged) = (encoded_count / 4, encoded_count % 4 == FLAGGED);
+            let (ranges, pinned) =
+                if is_flagged && self.has_prefixes { (word(2)?.get(), word(3)?.get()) } else { (0, 0) };
+            if encoded_count % 4 > FLAGGED || count.max(ranges).max(pinned) > MOST_ROOTS {
                 return Err("a frame's count of roots is corrupt".to_owned());
             }
-            for slot in 0..encoded_count / 4 {
-                let mut root = read(2 + slot)?;
-                if encoded_count % 4 == INDIRECT && root != 0 {
-                    root = read_stack(root, top)?;
+            for range in 0..ranges {
+                let (start, length) = (word(4 + 2 * range)?.get(), word(5 + 2 * range)?.get());
+                for index in 0..length.min(MOST_ROOTS) {
+                    slots.push(on_stack(start.saturating_add(8 * index), top)?);
                 }
-                if root != 0 {
-                    roots.push(root);
-                }
+            }
+            let first = if is_flagged && self.has_prefixes { 2 + 2 * ranges } else { 0 };
+            for index in first..count {
+                let slot = Slot { is_pinned: index < first + pinned, ..word(2 + index)? };
+                let is_indirect = is_flagged && !self.has_prefixes && slot.get() != 0;
+                slots.push(if is_indirect { on_stack(slot.get(), top)? } else { slot });
             }
             if self.are_frames_ordered {
                 lowest = frame + 16;
@@ -148,6 +156,26 @@ impl Task {
             }
             frame = previous;
         }
-        Ok(roots)
+        slots.retain(|slot| slot.get() != 0);
+        Ok(slots)
+    }
+}
+
+/// An aligned word of this thread's stack, in a frame of a caller, that holds a root.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    address: Address,
+    pub is_pinned: bool,
+}
+
+impl Slot {
+    pub fn get(self) -> Address {
+        // SAFETY: see the type's comment. No slot outlasts the safepoint that found it.
+        unsafe { ptr::with_exposed_provenance::<u64>(self.address as usize).read_volatile() }
+    }
+
+    pub fn set(self, object: Address) {
+        // SAFETY: as above.
+        unsafe { ptr::with_exposed_provenance_mut::<u64>(self.address as usize).write_volatile(object) }
     }
 }

@@ -17,6 +17,7 @@ use juliair_core::{Clock, Level, parse_module, verify_module};
 
 use self::cost::{Cost, Costs, Growth};
 use self::shapes::Shape;
+use crate::collectors::Convention;
 use crate::isolate;
 use crate::subject::{self, Subject};
 
@@ -51,6 +52,9 @@ pub struct Options {
     /// The seed of the first shape's collector
     #[arg(long, value_name = "N", default_value_t = 0, requires = "custom")]
     seed: u32,
+    /// The conventions that the collectors take turns with [default: all]
+    #[arg(long = "convention", value_name = "CONVENTIONS", value_delimiter = ',', requires = "custom")]
+    conventions: Vec<Convention>,
 }
 
 type Pass = (&'static str, Level);
@@ -82,7 +86,7 @@ fn run_shapes(options: &Options) -> Result<()> {
     println!("shape                 N  changed  peak, MB  CPU, s{growth_columns}");
     let (mut runs, mut failures) = (0, 0);
     for &shape in shapes {
-        let custom = [Subject::custom(u64::from(options.seed) + shape as u64)?];
+        let custom = [Subject::custom(u64::from(options.seed) + shape as u64, &options.conventions)?];
         let subjects = if options.custom { &custom[..] } else { &subjects };
         let Some(subject) = subjects.iter().find(|subject| shape.exists_in(subject)) else { continue };
         let size = options.size.map_or(shape.default_size(), |size| size as usize);

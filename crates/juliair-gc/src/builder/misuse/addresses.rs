@@ -11,7 +11,8 @@ use crate::contract::references::{is_gc_pointer, is_reference};
 /// How many inputs of phis and selects one pointer is followed to.
 const MOST_MERGED: usize = 16;
 
-pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>) -> Result<(), Error> {
+/// Where objects move, a region pins only what it names, and not what that holds.
+pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, moves: bool) -> Result<(), Error> {
     // An address that is only ever a number, as that of `bits_of` is, may be no object's.
     let is_pointer = |inst: Inst<'ir>| inst.users().any(|user| user.kind() != Kind::PtrToInt);
     if !flow.steps.iter().any(|step| step.intrinsic == Some(Intrinsic::PointerFromObjref) && is_pointer(step.inst)) {
@@ -29,7 +30,7 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>) -> Result
                     .flat_map(|begin| begin.operands())
                     .filter(|it| flow.spend(1).is_some() && is_reference(it.ty()));
                 flow.steps[index].is_safepoint
-                    && !named.any(|named| may_keep(variables.resolve(named), object, flow, variables))
+                    && !named.any(|named| may_keep(variables.resolve(named), object, moves, flow, variables))
                     && flow.spend(1).is_some()
             };
             let visit = |index, step: &Step<'ir>| match () {
@@ -84,7 +85,13 @@ fn open_regions<'ir>(flow: &Flow<'ir>) -> Option<HandleMap<usize, List<Inst<'ir>
 }
 
 /// Whether preserving `named` may be what keeps `object` alive: it may be that object, or hold it.
-fn may_keep<'ir>(named: Value<'ir>, mut object: Value<'ir>, flow: &Flow<'ir>, variables: &Variables<'ir>) -> bool {
+fn may_keep<'ir>(
+    named: Value<'ir>,
+    mut object: Value<'ir>,
+    moves: bool,
+    flow: &Flow<'ir>,
+    variables: &Variables<'ir>,
+) -> bool {
     let is_definite = |value: Value<'ir>| match value.kind() {
         Kind::Load => variables.field(value.operand(0), flow).base.kind() != Kind::Alloca,
         kind => kind == Kind::Argument || kind.is_call() || kind.is_constant(),
@@ -97,8 +104,8 @@ fn may_keep<'ir>(named: Value<'ir>, mut object: Value<'ir>, flow: &Flow<'ir>, va
             // Two loads, or a load and a call, may yield one object; a new one is no other.
             return named.kind() == Kind::Load && object.as_call().and_then(|call| call.intrinsic()).is_none();
         }
-        if named.kind() == Kind::Load {
-            return true;
+        if named.kind() == Kind::Load || moves {
+            return named.kind() == Kind::Load;
         }
         object = variables.field(object.operand(0), flow).base;
     }

@@ -30,6 +30,6 @@ pub(super) fn check<'ir>(
     fields::check_bounds(&flow, &variables)?;
     fields::check_immutable(&flow, &variables, cx)?;
     values::check(&flow, &variables)?;
-    addresses::check(&flow, &variables)?;
+    addresses::check(&flow, &variables, cx.runtime().moves_objects())?;
     barriers::check(&flow, &variables, cx)
 }

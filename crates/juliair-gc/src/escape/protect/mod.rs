@@ -1,5 +1,6 @@
 //! Keeping LLVM's optimisers from what is right for plain memory, and wrong beside a collector or a `longjmp`.
 
+mod chosen_addresses;
 mod jumps;
 mod masked_loads;
 mod reference_types;
@@ -49,6 +50,7 @@ impl FunctionPass for ProtectObjects {
         let has_published = jumps::publish_new_objects(function, &calls, cx);
         let has_gathered = masked_loads::make_gathers(&calls, cx);
         let has_typed = reference_types::keep(function, cx);
-        Ok(Changed::instructions_if(has_pinned || has_published || has_gathered || has_typed))
+        let has_kept = chosen_addresses::keep(function, cx);
+        Ok(Changed::instructions_if(has_kept || has_pinned || has_published || has_gathered || has_typed))
     }
 }

@@ -24,6 +24,13 @@ impl Demand {
         Self { sets: Sets::new(scan.objects.len()), at_safepoint: nothing.clone(), live: nothing }
     }
 
+    /// Every live object, as where nothing holds another.
+    pub(super) fn of_live(scan: &Scan<'_>) -> Self {
+        let mut sets = Sets::new(scan.objects.len());
+        let live = live_at_safepoints(scan, &mut sets, &[]);
+        Self { sets, at_safepoint: live.clone(), live }
+    }
+
     pub(super) fn new<'ir>(scan: &Scan<'ir>, cx: &PassContext<'ir>, preserved: PreservePolicy) -> Self {
         if scan.region_count() == 0 && scan.objects.defined().all(|id| scan.objects[id].lifetime != Lifetime::Local) {
             return Self::nothing(scan);

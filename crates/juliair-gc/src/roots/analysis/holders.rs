@@ -49,7 +49,8 @@ pub(crate) fn refine<'ir>(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) {
 
 /// The lifetime of an object that is no merge. An immutable field gets its holder as an input.
 fn own_lifetime<'ir>(objects: &mut Objects<'ir>, id: ObjectId, lifetimes: &mut Lifetimes<'_, 'ir>) -> Lifetime {
-    let inst = objects[id].value.as_inst().expect("an instruction yields it");
+    // A parameter is an object only where the function must root it.
+    let Some(inst) = objects[id].value.as_inst() else { return Lifetime::Local };
     match inst.kind() {
         Kind::Load => {
             let address = inst.operand(0);

@@ -3,9 +3,13 @@
 //! `scan` walks the function once, and traces each GC pointer to its object (`objects`). From its notes, `holders`
 //! finds what keeps each object alive, `liveness` and `preserve` which objects are needed where, and `demand` which of
 //! those nothing else keeps. `stack` does the same for references in stack memory. `plan` joins the answers.
+//!
+//! Where roots are reloaded, each reference is an object of its own, nothing holds another, and `epochs` says which
+//! uses a safepoint may precede.
 
 pub(crate) mod demand;
-mod holders;
+pub(crate) mod epochs;
+pub(crate) mod holders;
 mod lifetimes;
 pub(crate) mod lists;
 pub(crate) mod liveness;

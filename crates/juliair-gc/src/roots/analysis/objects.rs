@@ -252,6 +252,18 @@ impl<'ir> Objects<'ir> {
         Ok(first..self.len() as u32)
     }
 
+    /// Makes new objects of the lanes of `value`, whatever it is computed from, and returns their ids.
+    ///
+    /// # Errors
+    /// If it has too many lanes.
+    pub(crate) fn define_anew(&mut self, value: Value<'ir>, at: BlockId) -> Result<Range<u32>, Error> {
+        let (first, start, lanes) = (self.len() as u32, self.bases.len() as u32, self.shapes.of(value.ty()).lanes);
+        self.reserve(value, lanes)?;
+        self.create(value, if value.kind() == Kind::Phi { Kind::Phi } else { Kind::Call }, lanes, at);
+        self.spans.insert(value, (start, lanes));
+        Ok(first..self.len() as u32)
+    }
+
     fn define_by_intrinsic(&mut self, call: Call<'ir>, callee: Callee, lanes: u32, block: BlockId) {
         let (value, moved) = (call.value(), LaneMove::of(call));
         if moved.is_some() && call.operands().chain([value]).any(|part| is_scalable(part.ty())) {

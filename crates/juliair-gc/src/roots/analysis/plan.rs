@@ -54,7 +54,20 @@ impl<'ir> RootPlan<'ir> {
     /// # Errors
     /// If it calls a GC intrinsic wrongly, or has references in stack memory that cannot be followed.
     pub fn of(function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Option<Self>, Error> {
-        function.entry().map(|_| Self::new(Scan::new(function)?, PreservePolicy::AlwaysRooted, cx)).transpose()
+        let plan = |_| match cx.runtime().reloads_roots() {
+            true => Self::for_reloading(Scan::of_values(function)?, cx),
+            false => Self::new(Scan::new(function)?, PreservePolicy::AlwaysRooted, cx),
+        };
+        function.entry().map(plan).transpose()
+    }
+
+    /// The plan for a collector that updates its roots, from [`Scan::of_values`].
+    ///
+    /// # Errors
+    /// If references lie in stack memory that cannot be described to the collector.
+    pub(crate) fn for_reloading(mut scan: Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
+        let stack = StackRoots::updated_in_place(&mut scan, cx)?;
+        Ok(Self { demand: Demand::of_live(&scan), scan, stack })
     }
 
     /// # Errors
@@ -111,6 +124,10 @@ impl fmt::Display for RootPlan<'_> {
         let mirrors = names(&stack.mirrors.iter().map(|mirror| mirror.base).collect::<Vec<_>>());
         for (mirror, name) in std::iter::zip(&stack.mirrors, mirrors) {
             writeln!(f, "  stack memory {name}: references at {:?}, among other data", mirror.offsets)?;
+        }
+        let exposed = names(&stack.exposed.iter().map(|memory| memory.base).collect::<Vec<_>>());
+        for (memory, name) in std::iter::zip(&stack.exposed, exposed) {
+            writeln!(f, "  stack memory {name}: {}", memory.references)?;
         }
         for write in Value::print_all(&stack.shadows.iter().map(|shadow| shadow.write.value()).collect::<Vec<_>>()) {
             writeln!(f, "  stack memory keeps what is stored by {write}")?;

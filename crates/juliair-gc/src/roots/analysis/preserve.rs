@@ -5,6 +5,7 @@
 
 use juliair_core::PassContext;
 use juliair_core::analysis::BlockId;
+use juliair_core::ir::Call;
 
 use super::objects::ObjectId;
 use super::scan::{Event, Scan};
@@ -73,4 +74,24 @@ impl OpenRegions {
             }
         }
     }
+}
+
+/// The start of each region that is open at a safepoint whose index `counts`, with the first such safepoint.
+pub(crate) fn regions_with_safepoints<'ir>(
+    scan: &Scan<'ir>,
+    counts: impl Fn(usize) -> bool,
+    cx: &PassContext<'ir>,
+) -> Vec<(Call<'ir>, Call<'ir>)> {
+    let open = OpenRegions::new(scan, cx);
+    let (mut first_safepoints, mut previous) = (vec![None; scan.region_count()], Set::EMPTY);
+    for index in (0..scan.safepoints.len()).filter(|&index| counts(index)) {
+        let (safepoint, regions) = (&scan.safepoints[index], open.at_safepoint[index]);
+        open.sets.each_not_in(regions, previous, |region| {
+            _ = first_safepoints[region as usize].get_or_insert(safepoint.call)
+        });
+        previous = regions;
+    }
+    std::iter::zip(&scan.region_starts, first_safepoints)
+        .filter_map(|(&begin, safepoint)| Some((begin, safepoint?)))
+        .collect()
 }

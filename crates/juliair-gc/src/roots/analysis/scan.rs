@@ -1,17 +1,19 @@
 //! The one walk over a function's instructions. Every later step reads what it notes.
 
+mod values;
+
 use std::ops::Range;
 
 use juliair_core::Error;
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, MemoryEffects, Value};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, MemoryEffects, Type, Value};
 
 use super::objects::{ObjectId, Objects, passthrough, points_into_first_argument};
 use crate::contract::calls::{Callee, Callees};
 use crate::contract::coroutines::is_suspension;
 use crate::contract::lanes::is_scalable;
-use crate::contract::references::is_gc_pointer;
+use crate::contract::references::{holds_reference, is_gc_pointer};
 
 /// What an instruction does that matters to root placement.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,7 @@ pub(crate) struct Scan<'ir> {
     pub(crate) sites: Sites<'ir>,
     /// The first block that has a call that returns twice.
     pub(crate) first_returning_twice: Option<BlockId>,
+    pub(crate) region_starts: Vec<Call<'ir>>,
     /// In `listed`: the objects of each preserve region.
     regions: Vec<Range<u32>>,
     listed: Vec<ObjectId>,
@@ -83,6 +86,20 @@ impl<'ir> Scan<'ir> {
     /// # Errors
     /// If an intrinsic is called wrongly, or a value has too many lanes.
     pub(crate) fn new(function: Function<'ir>) -> Result<Self, Error> {
+        Self::walk(function, |_| false, Walk::visit)
+    }
+
+    /// The same for a function that roots its own arguments.
+    pub(crate) fn with_arguments(function: Function<'ir>) -> Result<Self, Error> {
+        Self::walk(function, holds_reference, Walk::visit)
+    }
+
+    /// Makes objects of the parameters whose type `is_rooted`, and then visits each reachable instruction.
+    fn walk(
+        function: Function<'ir>,
+        is_rooted: fn(Type<'ir>) -> bool,
+        visit: impl Fn(&mut Walk<'ir>, Inst<'ir>, BlockId) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let cfg = Cfg::new(function);
         let entry = cfg.ids().next().expect("the function has a body");
         // Enough for most functions, which are too small to pay for growing.
@@ -97,6 +114,7 @@ impl<'ir> Scan<'ir> {
                 ..Sites::default()
             },
             first_returning_twice: None,
+            region_starts: Vec::new(),
             regions: Vec::new(),
             listed: Vec::new(),
             events: Vec::with_capacity(2 * expected),
@@ -106,8 +124,11 @@ impl<'ir> Scan<'ir> {
         let mut walk = Walk { scan, callees: Callees::with_capacity(expected / 2), region_of: HandleMap::default() };
         for id in walk.scan.cfg.ids() {
             walk.mark_block_start();
+            if id == entry {
+                function.parameters().filter(|it| is_rooted(it.ty())).try_for_each(|it| walk.define_anew(it, id))?;
+            }
             for inst in walk.scan.cfg.block(id).instructions() {
-                walk.visit(inst, id)?;
+                visit(&mut walk, inst, id)?;
             }
         }
         walk.mark_block_start();
@@ -170,6 +191,12 @@ impl<'ir> Walk<'ir> {
         self.scan.starts.push((self.scan.events.len() as u32, self.scan.safepoints.len() as u32));
     }
 
+    fn define_anew(&mut self, value: Value<'ir>, block: BlockId) -> Result<(), Error> {
+        let created = self.scan.objects.define_anew(value, block)?;
+        self.scan.events.extend(created.map(ObjectId).map(Event::Define));
+        Ok(())
+    }
+
     /// Notes `inst` if it is rewritten whether or not it is reachable.
     #[inline]
     fn note_site(&mut self, inst: Inst<'ir>, kind: Kind) -> Result<Callee, Error> {
@@ -207,13 +234,11 @@ impl<'ir> Walk<'ir> {
             Kind::InsertValue if matches!(inst.operand(0).kind(), Kind::Undef | Kind::Poison) => {
                 self.scan.sites.partial_aggregates.push(inst);
             }
-            Kind::Alloca => self.scan.sites.allocas.push(inst),
             Kind::Ret | Kind::Resume => {
                 inst.operands().for_each(|operand| self.use_value(operand));
-                self.scan.sites.exits.push(inst);
+                self.note_landmark(inst, kind);
             }
-            Kind::LandingPad | Kind::CatchPad | Kind::CleanupPad | Kind::CatchSwitch => self.scan.sites.pads.push(inst),
-            _ => {}
+            _ => self.note_landmark(inst, kind),
         }
         if yields_no_pointer(kind) {
             return Ok(());
@@ -224,6 +249,18 @@ impl<'ir> Walk<'ir> {
         events.extend(inputs.filter(|input| input.object.is_defined()).map(|input| Event::Use(input.object)));
         events.extend(created.map(Event::Define));
         Ok(())
+    }
+
+    /// Notes `inst` if a frame is built round it.
+    #[inline]
+    fn note_landmark(&mut self, inst: Inst<'ir>, kind: Kind) {
+        let sites = &mut self.scan.sites;
+        match kind {
+            Kind::Alloca => sites.allocas.push(inst),
+            Kind::Ret | Kind::Resume => sites.exits.push(inst),
+            Kind::LandingPad | Kind::CatchPad | Kind::CleanupPad | Kind::CatchSwitch => sites.pads.push(inst),
+            _ => {}
+        }
     }
 
     #[inline]
@@ -253,6 +290,15 @@ impl<'ir> Walk<'ir> {
     }
 
     fn visit_call(&mut self, call: Call<'ir>, callee: Callee, block: BlockId) {
+        self.note_if_safepoint(call, callee, block);
+        // After the safepoint, since arguments must outlast the call.
+        if !callee.is_annotation() && !points_into_first_argument(callee) {
+            call.operands().for_each(|operand| self.use_value(operand));
+        }
+        self.note_call(call, callee);
+    }
+
+    fn note_if_safepoint(&mut self, call: Call<'ir>, callee: Callee, block: BlockId) {
         let is_safepoint = callee.may_collect(call);
         let returns_twice = is_safepoint && callee.returns_twice(call);
         let first_listed = self.scan.listed.len() as u32;
@@ -267,10 +313,9 @@ impl<'ir> Walk<'ir> {
             let is_restricted = call.memory_effects() != MemoryEffects::all();
             self.scan.safepoints.push(Safepoint { call, block, returns_twice, is_restricted, callee_rooted });
         }
-        // After the safepoint, since arguments must outlast the call.
-        if !callee.is_annotation() && !points_into_first_argument(callee) {
-            call.operands().for_each(|operand| self.use_value(operand));
-        }
+    }
+
+    fn note_call(&mut self, call: Call<'ir>, callee: Callee) {
         match callee {
             Callee::Julia(Intrinsic::GcPreserveBegin) => self.begin_region(call),
             Callee::Julia(Intrinsic::GcPreserveEnd) => {
@@ -309,6 +354,7 @@ impl<'ir> Walk<'ir> {
             self.region_of.insert(call.value(), regions.len() as u32);
             events.push(Event::BeginPreserve(regions.len() as u32));
             regions.push(first..listed.len() as u32);
+            self.scan.region_starts.push(call);
         }
     }
 }

@@ -28,6 +28,11 @@ impl<'a, 'ir> Addresses<'a, 'ir> {
         addresses
     }
 
+    /// By object, the merge of addresses that was built for it.
+    pub(crate) fn into_twins(self) -> Vec<Option<Value<'ir>>> {
+        self.lifted
+    }
+
     /// The address of an object that an instruction yields.
     pub(crate) fn of_object(&mut self, at: Builder<'ir>, id: ObjectId) -> Value<'ir> {
         self.of_base(at, Base { object: id, is_exact: true, scalar: None })

@@ -32,7 +32,7 @@ pub(crate) fn draw<'ir>(
     let plan = RootPlan::new(Scan::new(function)?, policy.preserved, cx)?;
     let RootPlan { scan, demand, stack: stack_roots } = &plan;
     let slots = Slots::new(scan, demand, &[]);
-    let layout = FrameLayout::new(function, stack_roots, slots.count)?;
+    let layout = FrameLayout::new(function, 0, stack_roots, slots.count)?;
     let mut live_sets = Sets::new(scan.objects.len());
     let live = live_at_safepoints(scan, &mut live_sets, &OpenRegions::new(scan, cx).revived);
     let names = plan.object_names();

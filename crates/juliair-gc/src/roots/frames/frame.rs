@@ -3,14 +3,14 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use juliair_core::dialect::{Behaviour, Intrinsic};
+use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
 use juliair_core::ir::{Attr, Builder, Call, Function, Place, Type, Value};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, PassContext};
 use smallvec::SmallVec;
 
 use super::layout::{FrameLayout, USUAL_ALIGNMENT};
-use crate::contract::frames::ZEROED_WHEN_PUSHED;
+use crate::contract::frames::{HAS_PREFIX, ZEROED_WHEN_PUSHED};
 
 pub(crate) struct FrameIntrinsics<'ir> {
     new: Declaration<'ir>,
@@ -51,6 +51,7 @@ pub(crate) struct Frame<'a, 'ir> {
     /// The constants for the first slots, which are stored to again and again.
     numbers: [OnceCell<Value<'ir>>; 32],
     names_values: bool,
+    pub(crate) has_prefix: bool,
 }
 
 impl<'a, 'ir> Frame<'a, 'ir> {
@@ -75,6 +76,7 @@ impl<'a, 'ir> Frame<'a, 'ir> {
             size,
             numbers: Default::default(),
             names_values: cx.has(Behaviour::NAMES_LOWERED_VALUES),
+            has_prefix: false,
         }
     }
 
@@ -85,7 +87,11 @@ impl<'a, 'ir> Frame<'a, 'ir> {
 
     /// Pushes the frame with what it holds.
     pub(crate) fn push(&self, at: Builder<'ir>) -> Call<'ir> {
-        at.with_location(None).call(self.intrinsics.push.get(), &[self.creation.value(), self.size])
+        let push = at.with_location(None).call(self.intrinsics.push.get(), &[self.creation.value(), self.size]);
+        if self.has_prefix {
+            push.add_attributes(Place::Function, &[at.module().string_attribute(HAS_PREFIX, "")]);
+        }
+        push
     }
 
     /// Pushes the frame empty: what it held before may have been freed.
@@ -108,6 +114,10 @@ impl<'a, 'ir> Frame<'a, 'ir> {
         let word = module.pointer_size(0);
         let bytes = module.size_type().constant(slots.len() as i64 * i64::from(word));
         at.memset(self.slot(at, slots.start), module.int(8, 0), bytes, word.into());
+    }
+
+    pub(crate) fn load(&self, at: Builder<'ir>, slot: u32) -> Value<'ir> {
+        at.with_location(None).load(at.module().pointer_type(address_space::TRACKED), self.slot(at, slot), 0).value()
     }
 
     pub(crate) fn store(&self, at: Builder<'ir>, slot: u32, object: impl FnOnce() -> Value<'ir>) {

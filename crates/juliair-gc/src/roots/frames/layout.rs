@@ -1,4 +1,4 @@
-//! The layout of a frame: root arrays, then the shadows and mirrors of other stack memory, then the slots of values.
+//! The layout of a frame: any prefix, root arrays, then the shadows and mirrors of other stack memory, then the slots of values.
 
 use juliair_core::dialect::address_space;
 use juliair_core::ir::Function;
@@ -24,9 +24,14 @@ pub(crate) struct FrameLayout {
 impl FrameLayout {
     /// # Errors
     /// If the frame is too large.
-    pub(crate) fn new(function: Function<'_>, roots: &StackRoots<'_>, value_slots: u32) -> Result<Self, Error> {
+    pub(crate) fn new(
+        function: Function<'_>,
+        prefix: u64,
+        roots: &StackRoots<'_>,
+        value_slots: u32,
+    ) -> Result<Self, Error> {
         let word = u64::from(function.module().pointer_size(address_space::TRACKED));
-        let (mut end, mut alignment) = (0, USUAL_ALIGNMENT);
+        let (mut end, mut alignment) = (prefix, USUAL_ALIGNMENT);
         let mut arrays = Vec::with_capacity(roots.arrays.len());
         for array in &roots.arrays {
             alignment = alignment.max(array.alignment);

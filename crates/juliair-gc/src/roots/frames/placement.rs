@@ -1,8 +1,8 @@
 //! Root placement as a whole: planned without a change to the function, then applied.
 
 use juliair_core::analysis::{BlockId, Cfg};
-use juliair_core::dialect::{Behaviour, address_space};
-use juliair_core::ir::{Builder, HandleSet, Inst, Kind, TailKind, Value};
+use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
+use juliair_core::ir::{Builder, Call, HandleSet, Inst, Kind, TailKind, Value};
 use juliair_core::{Changed, Error, PassContext};
 
 use super::addresses::{Addresses, merges_to_lift};
@@ -80,25 +80,20 @@ impl<'ir> Placement<'ir> {
         let edges: Vec<Builder<'ir>> = plan.extent.edges.iter().map(|edge| edge.open(&scan.cfg)).collect();
         plan.link(&scan.cfg, &frame, getter, &edges);
         plan.repeat_stack_memory(stack_roots, &frame, &mut addresses);
-        plan.store_roots(&frame, &mut addresses, &edges, cx);
-        for (array, &slot) in std::iter::zip(&stack_roots.arrays, &plan.layout.arrays) {
-            let at = Builder::after(frame.creation.inst());
-            replaced.push((array.base, move_into_frame(array, at, frame.slot(at, slot), cx)));
-        }
-        // `tail` promises that the callee reads no alloca of ours, but the collector reads the frame.
-        for safepoint in scan.safepoints.iter().filter(|safepoint| plan.extent.has_frame[safepoint.block.index()]) {
-            let call = safepoint.call;
-            if call.kind() == Kind::Call && call.tail_kind() == TailKind::Tail && !is_required_tail_call(call.inst()) {
-                call.set_tail_kind(TailKind::None);
-            }
-        }
-        plan.count(scan, cx);
+        plan.store_roots(&frame, |_, at, object| addresses.of_object(at, object), &edges, cx);
+        plan.finish(scan, stack_roots, &frame, cx, replaced);
         (if edges.is_empty() { Changed::Instructions } else { Changed::ControlFlow }, Some(plan.gc_stack))
     }
 }
 
-fn after_definition(value: Value<'_>) -> Builder<'_> {
-    let inst = value.as_inst().expect("an instruction yields it");
+/// Where code goes that runs as soon as a parameter or an instruction's result is there.
+pub(crate) fn after_definition(value: Value<'_>) -> Builder<'_> {
+    let Some(inst) = value.as_inst() else {
+        let user = value.users().find_map(Value::as_inst).expect("only a parameter that is used is asked for");
+        let entry = user.function().entry().expect("the function has a body");
+        let is_later = |inst: &Inst<'_>| inst.as_call().and_then(Call::intrinsic) != Some(Intrinsic::NewGcFrame);
+        return Builder::before(entry.instructions().find(is_later).expect("a block has a terminator"));
+    };
     if inst.is_terminator() { Builder::at_start(inst.block().successors()[0]) } else { Builder::after(inst) }
 }
 
@@ -106,14 +101,14 @@ fn is_derived(value: Value<'_>) -> bool {
     value.ty().scalar().address_space().is_some_and(|space| space != address_space::TRACKED)
 }
 
-struct FramePlan<'ir> {
-    intrinsics: FrameIntrinsics<'ir>,
-    gc_stack: GcStack<'ir>,
+pub(super) struct FramePlan<'ir> {
+    pub(super) intrinsics: FrameIntrinsics<'ir>,
+    pub(super) gc_stack: GcStack<'ir>,
     /// Writes that the zeroing of the frame makes needless.
-    zeroing: Vec<Inst<'ir>>,
-    layout: FrameLayout,
-    extent: FrameExtent<'ir>,
-    updates: Vec<Update<'ir>>,
+    pub(super) zeroing: Vec<Inst<'ir>>,
+    pub(super) layout: FrameLayout,
+    pub(super) extent: FrameExtent<'ir>,
+    pub(super) updates: Vec<Update<'ir>>,
 }
 
 impl<'ir> FramePlan<'ir> {
@@ -138,26 +133,29 @@ impl<'ir> FramePlan<'ir> {
             updates = plan_updates(scan, demand, &slots, &extent, None, |_| clears, most);
         }
         let updates = match updates {
-            Some(updates) => updates,
+            Some(updates) => updates.list,
             None => {
                 let residents = take_residents(demand, scan, MOST_DEMANDS);
                 (slots, extent) = (Slots::new(scan, demand, &residents), FrameExtent::whole_function(scan)?);
-                let others = plan_updates(scan, demand, &slots, &extent, None, |_| clears, usize::MAX);
-                let store = |&id: &ObjectId| Update {
-                    site: UpdateSite::After(scan.objects[id].value),
-                    slot: slots.of_demanded(id.0),
-                    contents: SlotValue::Object(id),
-                };
-                residents.iter().map(store).chain(others.into_iter().flatten()).collect()
+                let updates = plan_updates(scan, demand, &slots, &extent, None, |_| clears, usize::MAX);
+                let mut updates = updates.expect("there is no budget to spend");
+                updates.store_residents(&residents, scan, &slots);
+                updates.list
             }
         };
-        let layout = FrameLayout::new(scan.function, stack_roots, slots.count)?;
+        let layout = FrameLayout::new(scan.function, 0, stack_roots, slots.count)?;
         check_tail_calls(scan, &extent)?;
         Ok(Self { intrinsics: FrameIntrinsics::new(cx)?, gc_stack, zeroing, layout, extent, updates })
     }
 
     /// Emits the pushes and pops. `edges` are the places of the extent's edges.
-    fn link(&self, cfg: &Cfg<'ir>, frame: &Frame<'_, 'ir>, getter: Option<Inst<'ir>>, edges: &[Builder<'ir>]) {
+    pub(super) fn link(
+        &self,
+        cfg: &Cfg<'ir>,
+        frame: &Frame<'_, 'ir>,
+        getter: Option<Inst<'ir>>,
+        edges: &[Builder<'ir>],
+    ) {
         let extent = &self.extent;
         if extent.has_frame[0] {
             frame.push(Builder::after(getter.unwrap_or(frame.creation.inst())));
@@ -191,15 +189,16 @@ impl<'ir> FramePlan<'ir> {
         }
     }
 
-    fn store_roots(
+    /// `reference` gives the object that the update with an index stores.
+    pub(super) fn store_roots(
         &self,
         frame: &Frame<'_, 'ir>,
-        addresses: &mut Addresses<'_, 'ir>,
+        mut reference: impl FnMut(usize, Builder<'ir>, ObjectId) -> Value<'ir>,
         edges: &[Builder<'ir>],
         cx: &PassContext<'ir>,
     ) {
         let null = cx.module().pointer_type(address_space::TRACKED).null();
-        for update in &self.updates {
+        for (index, update) in self.updates.iter().enumerate() {
             let at = match update.site {
                 UpdateSite::Before(inst) => Builder::before(inst),
                 UpdateSite::After(value) => after_definition(value),
@@ -207,11 +206,34 @@ impl<'ir> FramePlan<'ir> {
             };
             let slot = self.layout.first_value + update.slot;
             match update.contents {
-                SlotValue::Object(object) => frame.store(at, slot, || addresses.of_object(at, object)),
+                SlotValue::Object(object) => frame.store(at, slot, || reference(index, at, object)),
                 SlotValue::Null => frame.store(at, slot, || null),
                 SlotValue::NullToEnd => frame.clear(at, slot..self.layout.size),
             }
         }
+    }
+
+    /// Moves the root arrays into the frame, and adds them to `replaced`.
+    pub(super) fn finish(
+        &self,
+        scan: &Scan<'ir>,
+        stack_roots: &StackRoots<'ir>,
+        frame: &Frame<'_, 'ir>,
+        cx: &PassContext<'ir>,
+        replaced: &mut Vec<(Value<'ir>, Value<'ir>)>,
+    ) {
+        for (array, &slot) in std::iter::zip(&stack_roots.arrays, &self.layout.arrays) {
+            let at = Builder::after(frame.creation.inst());
+            replaced.push((array.base, move_into_frame(array, at, frame.slot(at, slot), cx)));
+        }
+        // `tail` promises that the callee reads no alloca of ours, but the collector reads the frame.
+        for safepoint in scan.safepoints.iter().filter(|safepoint| self.extent.has_frame[safepoint.block.index()]) {
+            let call = safepoint.call;
+            if call.kind() == Kind::Call && call.tail_kind() == TailKind::Tail && !is_required_tail_call(call.inst()) {
+                call.set_tail_kind(TailKind::None);
+            }
+        }
+        self.count(scan, cx);
     }
 
     fn count(&self, scan: &Scan<'ir>, cx: &PassContext<'ir>) {

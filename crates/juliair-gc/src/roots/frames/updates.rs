@@ -31,6 +31,22 @@ pub(crate) struct Update<'ir> {
     pub(crate) contents: SlotValue,
 }
 
+pub(crate) struct Updates<'ir> {
+    pub(crate) list: Vec<Update<'ir>>,
+    /// For each block, the objects that are sure to be in their slots as it starts.
+    pub(crate) stored_at_start: Vec<Set>,
+}
+
+impl<'ir> Updates<'ir> {
+    pub(crate) fn store_residents(&mut self, residents: &[ObjectId], scan: &Scan<'ir>, slots: &Slots) {
+        self.list.extend(residents.iter().map(|&id| Update {
+            site: UpdateSite::After(scan.objects[id].value),
+            slot: slots.of_demanded(id.0),
+            contents: SlotValue::Object(id),
+        }));
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum SlotValue {
     Object(ObjectId),
@@ -63,7 +79,7 @@ pub(crate) fn plan_updates<'ir>(
     anticipated: Option<&Anticipation>,
     clears: impl Fn(BlockId) -> bool,
     most: usize,
-) -> Option<Vec<Update<'ir>>> {
+) -> Option<Updates<'ir>> {
     let Demand { sets, at_safepoint: demanded, .. } = demand;
     let is_written = vec![false; slots.count as usize];
     let mut flow = SlotFlow { scan, sets, demanded, slots, extent, anticipated, is_written };
@@ -92,7 +108,7 @@ pub(crate) fn plan_updates<'ir>(
     for (index, edge) in extent.edges.iter().enumerate().filter(|(_, edge)| extent.has_frame[edge.to.index()]) {
         flow.store(&mut updates, UpdateSite::Edge(index), flow.stored_with_push(edge.to), Set::EMPTY);
     }
-    Some(updates)
+    Some(Updates { list: updates, stored_at_start: at_start })
 }
 
 /// Follows which objects are sure to be in their slots.

@@ -11,9 +11,12 @@ use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options,
 
 use super::declarations::declare;
 use super::hooks::{Hooks, required_collector};
+use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
 use crate::check::hooks::{Expansion, check_dropped};
-use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, returns_twice};
+use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, is_thunk, returns_twice};
+use crate::contract::speculation::allow_speculation;
+use crate::contract::stages::Stage;
 
 pub(crate) struct ExpandRuntime {
     /// Whether the checker proves each barrier's expansion.
@@ -35,6 +38,7 @@ impl Pass for ExpandRuntime {
 impl FunctionPass for ExpandRuntime {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let (module, hooks) = (cx.module(), Hooks::new(cx)?);
+        check_layout(module, hooks.collector)?;
         let getter = declare(module, Intrinsic::GetPgcstack)?;
         let sites = Expansions::new(function, &hooks)?;
         // A landing pad must unlink the frames that were unwound, and needs the chain for that.
@@ -57,11 +61,12 @@ impl FunctionPass for ExpandRuntime {
             copy_word(call);
             cx.erase(call.inst());
         }
+        allow_speculation(function);
+        if !is_thunk(function) {
+            Stage::Expanded.note(function);
+        }
         if sites.intrinsics.is_empty() && !catches {
-            let is_as_before = [&sites.understated, &sites.vouched_for, &sites.object_casts, &sites.word_copies]
-                .iter()
-                .all(|it| it.is_empty());
-            return Ok(Changed::instructions_if(!is_as_before));
+            return Ok(Changed::Instructions);
         }
         let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
         chain.hoist_static_allocas();

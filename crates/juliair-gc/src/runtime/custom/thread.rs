@@ -1,7 +1,7 @@
 //! The last pass for a custom runtime: it says where the thread's state is.
 
-use juliair_core::dialect::{Collector, Intrinsic, ThreadState};
-use juliair_core::ir::{Attr, Builder, Call, Function, Global, Module, Place, Value};
+use juliair_core::dialect::{Collector, Intrinsic, Poll, ThreadState};
+use juliair_core::ir::{Attr, Builder, Call, Function, Global, HandleMap, Kind, Module, Place, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassContext, PassInfo};
 
 use super::expand::offset;
@@ -9,6 +9,8 @@ use super::hooks::{Hooks, required_collector};
 use super::uses::check_use;
 use crate::contract::calls::is_intrinsic;
 use crate::contract::parameters::THREAD_PARAMETER;
+use crate::contract::pointers::is_variable;
+use crate::contract::stages::Stage;
 
 pub(crate) struct LowerThreadState;
 
@@ -25,6 +27,7 @@ impl ModulePass for LowerThreadState {
     fn run<'ir>(&self, module: Module<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let hooks = Hooks::new(cx)?;
         let collector = hooks.collector;
+        module.functions().into_iter().try_for_each(Stage::require_finished)?;
         let mut variable = variable(module, collector)?;
         let getter = module.intrinsic(Intrinsic::GetPgcstack);
         if let Some(getter) = getter {
@@ -70,12 +73,49 @@ pub(crate) fn variable<'ir>(module: Module<'ir>, collector: &Collector) -> Resul
     }
 }
 
-/// Stops inlining into a function without the thread's parameter, such as the one that creates the
-/// state: the inlined code would have nowhere to find it.
-pub(crate) fn keep_callees_apart(function: Function<'_>) {
-    if marked_parameter(function).is_none() {
-        let takes_thread = |call: &Call<'_>| call.callee().is_none_or(|callee| marked_parameter(callee).is_some());
-        for call in function.instructions().filter_map(|inst| inst.as_call()).filter(takes_thread) {
+/// # Errors
+/// If two fields of the thread's state overlap, given the size of a word in `module`.
+pub(crate) fn check_layout(module: Module<'_>, collector: &Collector) -> Result<(), Error> {
+    let word = u64::from(module.pointer_size(0));
+    let mut fields = vec![(collector.frame_chain(), word, "the frame chain")];
+    if let Some(bump) = collector.bump_pointer() {
+        fields.extend([(bump.cursor(), word, "the cursor"), (bump.limit(), word, "the limit")]);
+    }
+    match *collector.poll() {
+        Poll::Flag { offset, .. } => fields.push((offset, 1, "the poll's flag")),
+        Poll::Page { offset } => fields.push((offset, word, "the poll's page")),
+        _ => {}
+    }
+    fields.sort_by_key(|field| field.0);
+    let Some(pair) = fields.windows(2).find(|pair| u64::from(pair[0].0) + pair[0].1 > pair[1].0.into()) else {
+        return Ok(());
+    };
+    let message =
+        format!("{} at {} and {} at {} overlap in the thread's state", pair[0].2, pair[0].0, pair[1].2, pair[1].0);
+    Err(Error::new(ErrorKind::Runtime, message)
+        .with_remedy(format!("give the offsets in bytes; a pointer takes {word} here")))
+}
+
+/// Stops the inlining of a callee that may be given another thread's state than the function's own, as by the function
+/// that creates one: the inlined code would look for it in the wrong place.
+pub(crate) fn keep_callees_apart<'ir>(function: Function<'ir>) {
+    let own = marked_parameter(function);
+    let mut holds_own = HandleMap::default();
+    let mut is_own = |value: Value<'ir>| {
+        let stores_own = |user: Value<'ir>| user.kind() != Kind::Store || Some(user.operand(0)) == own;
+        let variable = (value.kind() == Kind::Load).then(|| value.operand(0));
+        Some(value) == own
+            || variable
+                .is_some_and(|it| *holds_own.entry(it).or_insert_with(|| is_variable(it) && it.users().all(stores_own)))
+    };
+    for call in function.instructions().filter_map(|inst| inst.as_call()) {
+        let passes_own = match call.callee().map(|callee| marked_parameter(callee)?.parameter_index()) {
+            Some(None) => continue,
+            Some(Some(index)) => own.is_some() && call.arguments().nth(index as usize).is_some_and(&mut is_own),
+            // Whichever plain pointer an unknown callee takes for the state, it must be ours.
+            None => own.is_some() && call.arguments().filter(|it| it.ty().address_space() == Some(0)).all(&mut is_own),
+        };
+        if !passes_own {
             call.add_attributes(Place::Function, &[function.module().attribute(Attr::NoInline)]);
         }
     }
@@ -97,7 +137,7 @@ fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
 
 fn parameter(function: Function<'_>) -> Result<Value<'_>, Error> {
     marked_parameter(function).ok_or_else(|| {
-        Error::new(ErrorKind::UnsupportedInput, "the thread's state is needed, and no parameter is marked as it")
+        Error::new(ErrorKind::UnsupportedInput, "the thread's state is needed, for an allocation, a barrier, a poll, a root or a handler, and no parameter is marked as it")
             .in_function(function)
             .with_remedy("give the function a `ptr` parameter with the attribute `\"gc-thread\"`, as `GcBuilder::mark_thread_parameter` does")
     })

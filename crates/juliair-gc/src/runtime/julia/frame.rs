@@ -3,7 +3,7 @@
 //! The first word holds the number of roots above two bits of flags, and the second the frame
 //! that was on top of the task's chain before.
 
-use crate::contract::frames::ZEROED_WHEN_PUSHED;
+use crate::contract::frames::{HAS_PREFIX, ZEROED_WHEN_PUSHED};
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Attr, Attribute, Builder, Call, Kind, Metadata, MetadataKind, Module, Place, Type, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
@@ -83,7 +83,8 @@ impl<'ir> FrameEmitter<'ir> {
         if call.string_attribute(Place::Function, ZEROED_WHEN_PUSHED).is_some() {
             self.zero(at, self.word(at, frame, HEADER_WORDS), roots.into(), self.word_bytes);
         }
-        let count = self.module.size_type().constant(i64::from(roots) << FLAG_BITS);
+        let flags = i64::from(call.string_attribute(Place::Function, HAS_PREFIX).is_some());
+        let count = self.module.size_type().constant(i64::from(roots) << FLAG_BITS | flags);
         let count_address = self.name(self.word(at, frame, COUNT_WORD), "frame.nroots");
         at.store(count, count_address, self.word_bytes).set_metadata(MetadataKind::TBAA, Some(self.tbaa));
         let previous_address = self.name(self.word(at, frame, PREVIOUS_WORD), "frame.prev");

@@ -46,7 +46,8 @@ impl<'ir> SafePoints<'ir> {
         let getter: List<_> = cx.module().intrinsic(Intrinsic::PointerFromObjref).into_iter().collect();
         for address in function.calls_to(&getter) {
             let object = address.try_operand(0).map(Value::underlying_object);
-            if let Some(object) = object.filter(|object| object.kind().is_instruction()) {
+            if let Some(object) = object.filter(|object| object.kind().is_instruction() || cx.runtime().reloads_roots())
+            {
                 let uses = AddressUses::of(address.inst());
                 let preserves =
                     |user: Value<'ir>| user.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GcPreserveBegin);

@@ -15,22 +15,22 @@ use crate::contract::copies::Bytes;
 use crate::contract::references::{is_gc_pointer, reference_offsets};
 
 /// The references in the type of one area that are followed.
-const MOST_LANES: usize = 1 << 12;
+pub(super) const MOST_LANES: usize = 1 << 12;
 pub(super) const INITIAL_REFRESHES: usize = 1 << 14;
 pub(super) const REFRESHES_PER_ACCESS: usize = 16;
 /// How many accesses or instructions a search looks at, before it takes the worst case.
 const SEARCH_BUDGET: usize = 64;
 
-const OWN_ALLOCA: &str = "give the references an alloca of their own, which holds nothing else";
+pub(super) const OWN_ALLOCA: &str = "give the references an alloca of their own, which holds nothing else";
 
-fn refusal(message: &str, culprit: Inst<'_>, remedy: impl Into<String>) -> Error {
+pub(super) fn refusal(message: &str, culprit: Inst<'_>, remedy: impl Into<String>) -> Error {
     Error::new(ErrorKind::UnsupportedInput, message).at(culprit.value()).with_remedy(remedy)
 }
 
 /// The offsets of an area's references, ascending.
-struct ReferencePlaces {
-    offsets: Vec<i64>,
-    word: i64,
+pub(super) struct ReferencePlaces {
+    pub(super) offsets: Vec<i64>,
+    pub(super) word: i64,
 }
 
 impl ReferencePlaces {
@@ -42,25 +42,25 @@ impl ReferencePlaces {
         })
     }
 
-    fn touches(&self, span: &Span) -> bool {
+    pub(super) fn touches(&self, span: &Span) -> bool {
         !self.within(span).is_empty()
     }
 }
 
 /// The effects on one area: those that are surely its own, and those that it shares with its group.
 #[derive(Clone, Copy)]
-struct Both<'a, 'ir> {
-    own: &'a Effects<'ir>,
-    shared: &'a Effects<'ir>,
+pub(super) struct Both<'a, 'ir> {
+    pub(super) own: &'a Effects<'ir>,
+    pub(super) shared: &'a Effects<'ir>,
 }
 
 impl<'a, 'ir> Both<'a, 'ir> {
     /// A shared access may touch any byte, and the worst come first, so a few tell as much as all.
-    fn sample<T: 'a>(self, list: impl Fn(&'a Effects<'ir>) -> &'a Vec<T>) -> impl Iterator<Item = &'a T> {
+    pub(super) fn sample<T: 'a>(self, list: impl Fn(&'a Effects<'ir>) -> &'a Vec<T>) -> impl Iterator<Item = &'a T> {
         list(self.own).iter().chain(list(self.shared).iter().take(SEARCH_BUDGET))
     }
 
-    fn escape(self) -> Option<Inst<'ir>> {
+    pub(super) fn escape(self) -> Option<Inst<'ir>> {
         self.own.escape.or(self.shared.escape)
     }
 }
@@ -177,7 +177,7 @@ impl<'ir> Planner<'_, 'ir> {
     ///
     /// # Errors
     /// If such a place may hold a number too, which must not become a root.
-    fn add_untyped_lanes(
+    pub(super) fn add_untyped_lanes(
         &self,
         lanes: &mut ReferencePlaces,
         effects: Both<'_, 'ir>,

@@ -7,10 +7,12 @@
 //! | Other data too | Plain stores, each to one place | Each store is repeated in slots of its own, its *shadow* |
 //! | Other data too | Copies, callees, or stores that vary | A *mirror* has a slot for each reference in its type |
 //!
-//! What none of these can root is refused.
+//! What none of these can root is refused. A collector that updates its roots must see the memory itself, so there it is
+//! *exposed* instead of shadowed or mirrored.
 
 mod areas;
 mod effects;
+mod exposed;
 mod mirrors;
 mod mixed;
 
@@ -24,6 +26,7 @@ use juliair_core::{Error, ErrorKind, PassContext};
 
 use self::areas::{Access, Area, Areas, may_move_references};
 use self::effects::Effects;
+pub(crate) use self::exposed::{Exposed, References};
 pub(crate) use self::mirrors::{Clearing, Mirror};
 use super::paths::{Direction, cycle_heads, reached};
 use super::scan::Scan;
@@ -57,6 +60,7 @@ pub(crate) struct StackRoots<'ir> {
     pub(crate) arrays: Vec<RootArray<'ir>>,
     pub(crate) shadows: Vec<Shadow<'ir>>,
     pub(crate) mirrors: Vec<Mirror<'ir>>,
+    pub(crate) exposed: Vec<Exposed<'ir>>,
     pub(crate) clearings: Vec<Clearing<'ir>>,
     /// The instructions that use the root arrays, other than to compute an address.
     pub(crate) array_users: Vec<Inst<'ir>>,
@@ -67,10 +71,20 @@ impl<'ir> StackRoots<'ir> {
     /// # Errors
     /// If no fixed number of slots can hold what an area does.
     pub(crate) fn new(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
+        Self::plan(scan, false, cx)
+    }
+
+    /// The same for a collector that updates its roots.
+    pub(crate) fn updated_in_place(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
+        if scan.safepoints.is_empty() { Ok(Self::default()) } else { Self::plan(scan, true, cx) }
+    }
+
+    fn plan(scan: &mut Scan<'ir>, exposes: bool, cx: &PassContext<'ir>) -> Result<Self, Error> {
         let mut shapes = std::mem::take(&mut scan.objects.shapes);
         let mut planner = Planner {
             scan,
             cx,
+            exposes,
             shapes: &mut shapes,
             cycle_heads: OnceCell::new(),
             shadowed: HandleSet::default(),
@@ -85,7 +99,8 @@ impl<'ir> StackRoots<'ir> {
     /// For a function that never collects. What it copies out of a variable that it never set may become a root
     /// elsewhere, so each starts as zeros.
     pub(crate) fn only_cleared(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Self {
-        if cx.has(Behaviour::HANDS_ON_ONLY_SET_REFERENCES) {
+        // With a safepoint, its roots have been placed already.
+        if cx.has(Behaviour::HANDS_ON_ONLY_SET_REFERENCES) || !scan.safepoints.is_empty() {
             return Self::default();
         }
         let clearing = |alloca: &Inst<'ir>| {
@@ -98,7 +113,7 @@ impl<'ir> StackRoots<'ir> {
     }
 
     pub(crate) fn has_roots(&self) -> bool {
-        !(self.arrays.is_empty() && self.shadows.is_empty() && self.mirrors.is_empty())
+        !(self.arrays.is_empty() && self.shadows.is_empty() && self.mirrors.is_empty() && self.exposed.is_empty())
     }
 
     /// The slots of the shadows, and then those of the mirrors.
@@ -111,6 +126,7 @@ impl<'ir> StackRoots<'ir> {
 struct Planner<'a, 'ir> {
     scan: &'a Scan<'ir>,
     cx: &'a PassContext<'ir>,
+    exposes: bool,
     shapes: &'a mut Shapes<'ir>,
     cycle_heads: OnceCell<Vec<Option<BlockId>>>,
     shadowed: HandleSet<Inst<'ir>>,
@@ -155,6 +171,7 @@ impl<'ir> Planner<'_, 'ir> {
                 );
                 match self.words_in_frame(area, &effects, &group.effects)? {
                     Some(words) => self.add_array(area, words, (own, effects), (shared, group)),
+                    None if self.exposes => self.expose(area, &effects, &group.effects)?,
                     None => self.plan_mixed(area, &effects, group)?,
                 }
             }
@@ -165,6 +182,9 @@ impl<'ir> Planner<'_, 'ir> {
     /// The size of `area` if it is to be a root array.
     fn words_in_frame(&self, area: Area<'ir>, own: &Effects<'ir>, shared: &Effects<'ir>) -> Result<Option<u64>, Error> {
         let is_all_roots = is_all_references(area.ty);
+        if self.exposes && !(is_all_roots && area.base.kind() == Kind::Alloca && self.is_fixed(area)) {
+            return Ok(None);
+        }
         // SROA gives a piece the type that it is loaded with, although a masked load may have left a lane out.
         if own.stores_number && !is_reference(area.ty) && own.returned_roots.max(shared.returned_roots).is_none() {
             return Ok(None);
@@ -181,6 +201,7 @@ impl<'ir> Planner<'_, 'ir> {
             !effects.stores.is_empty() || !effects.copies.is_empty() || effects.escape.is_some()
         };
         let moves = returned.is_some()
+            || self.exposes
             || is_reference(area.ty) && self.is_fixed(area)
             || is_all_roots && (may_be_written(own) || may_be_written(shared));
         if !moves {
