@@ -124,6 +124,8 @@ pub enum Feature {
     Identity,
     /// musttail calls that pass any object, where callees root their arguments
     TailArguments,
+    /// Gathers of pointers to memory that objects own
+    LoadedGathers,
 }
 
 impl Feature {
@@ -137,9 +139,9 @@ impl Feature {
             Self::AtomicModify | Self::GcStackParameter | Self::Memory | Self::Cancellation => false,
             Self::Preserve | Self::LoosePreserve | Self::Identity => collector.can_pin(),
             // Copying each large object at each safepoint would exhaust a heap that reuses nothing.
-            Self::Loaded | Self::Recursion => !collector.moves_objects(),
+            Self::Recursion => !collector.moves_objects(),
+            Self::Loaded | Self::LoadedGathers => !collector.moves_objects(),
             Self::TailArguments => collector.callee_roots_arguments(),
-            Self::ScalableObjects => !collector.callee_roots_arguments(),
             _ => true,
         }
     }

@@ -16,6 +16,8 @@ impl Emitter<'_> {
     /// Loads objects or loaded pointers from fields. The lanes that are off have other owners than those fields.
     pub(super) fn gather(&mut self) {
         let offset = self.dice.pick(&[MUTABLE_FIELDS[1], IMMUTABLE_FIELD, OWN_ADDRESS]);
+        let offset =
+            if offset == OWN_ADDRESS && !self.has(Feature::LoadedGathers) { MUTABLE_FIELDS[0] } else { offset };
         let element = if offset == OWN_ADDRESS { LOADED } else { OBJECT };
         let others = [(); 2].map(|()| if element == LOADED { self.loaded_pointer() } else { self.object_or_new() });
         let (ty, others) = (format!("<2 x {element}>"), self.pair_of(element, others));

@@ -90,6 +90,8 @@ impl Base<'_> {
 /// The objects of one function, built by [`Objects::define`] in reverse postorder.
 pub(crate) struct Objects<'ir> {
     pub(crate) shapes: Shapes<'ir>,
+    /// Whether a lane that is said to point into an object must not point anywhere else, as it will move with that.
+    pub(crate) is_strict: bool,
     objects: Vec<Object<'ir>>,
     spans: HandleMap<Value<'ir>, (u32, u32)>,
     bases: Vec<Base<'ir>>,
@@ -126,6 +128,7 @@ impl<'ir> Objects<'ir> {
         objects.extend([Lifetime::Permanent, Lifetime::Call].map(stand_in));
         Self {
             shapes: Shapes::default(),
+            is_strict: false,
             objects,
             spans: HandleMap::with_capacity_and_hasher(expected, Default::default()),
             bases: Vec::with_capacity(expected),
@@ -302,9 +305,11 @@ impl<'ir> Objects<'ir> {
     /// Defines a value whose lanes come from `operands` in a way that is known only at run time. It has an object if
     /// they have just one between them.
     fn join(&mut self, value: Value<'ir>, operands: Range<u32>, lanes: u32, block: BlockId) {
-        let mut sources: List<Base<'ir>> = List::new();
+        let (mut sources, mut has_others) = (List::<Base<'ir>>::new(), false);
         for operand in operands.map(|index| value.operand(index)).filter(|operand| is_gc_pointer(operand.ty())) {
             let count = operand.ty().element_count().max(1) as u32;
+            has_others |= !matches!(operand.kind(), Kind::Undef | Kind::Poison)
+                && (0..count).any(|lane| !self.base(operand, lane).object.is_defined());
             sources.extend((0..count).map(|lane| Base { is_exact: false, ..self.base(operand, lane) }));
         }
         let Some(&latest) = sources.iter().max_by_key(|base| base.object) else {
@@ -312,7 +317,8 @@ impl<'ir> Objects<'ir> {
         };
         // References that are taken out of a scalable vector can be stored, and so are objects of their own.
         let is_storable = !is_scalable(value.ty()) && self.shapes.of(value.ty()).tracked > 0;
-        let is_lost = is_storable && is_scalable(self[latest.object].value.ty());
+        let is_lost = is_storable && is_scalable(self[latest.object].value.ty())
+            || self.is_strict && has_others && latest.object.is_defined();
         if !is_lost && sources.iter().all(|base| base.object == latest.object || !base.object.is_defined()) {
             let scalar = latest.scalar.filter(|_| latest.object.is_defined());
             self.bases.extend((0..lanes).map(|_| Base { scalar, ..latest }));

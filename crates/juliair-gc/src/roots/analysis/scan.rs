@@ -89,9 +89,12 @@ impl<'ir> Scan<'ir> {
         Self::walk(function, |_| false, Walk::visit)
     }
 
-    /// The same for a function that roots its own arguments.
+    /// The same for a function that roots its own arguments, and whose objects may move.
     pub(crate) fn with_arguments(function: Function<'ir>) -> Result<Self, Error> {
-        Self::walk(function, holds_reference, Walk::visit)
+        Self::walk(function, holds_reference, |walk, inst, block| {
+            walk.scan.objects.is_strict = true;
+            walk.visit(inst, block)
+        })
     }
 
     /// Makes objects of the parameters whose type `is_rooted`, and then visits each reachable instruction.

@@ -53,6 +53,10 @@ impl<'ir> Prefix<'ir> {
 
     /// The memory has been cleared, and the operands of regions reloaded.
     pub(super) fn emit(&self, scan: &Scan<'ir>, exposed: &[Exposed<'ir>], frame: &Frame<'_, 'ir>) {
+        let is_fixed = |memory: &&Exposed<'ir>| matches!(memory.references, References::Runs(_));
+        for alloca in exposed.iter().filter(is_fixed).filter_map(|memory| memory.base.as_inst()) {
+            [alloca, clearing_of(alloca)].into_iter().for_each(|inst| inst.move_before(frame.creation.inst()));
+        }
         let start = Builder::after(frame.creation.inst());
         let (module, mut slot) = (start.module(), PREFIX_COUNTS);
         let number = |count: u64| module.size_type().constant(count.cast_signed());
@@ -67,18 +71,14 @@ impl<'ir> Prefix<'ir> {
             slot - 1
         };
         for Exposed { base, references } in exposed {
-            let clearing = base.as_inst().map(clearing_of);
             match references {
                 References::Runs(runs) => {
-                    for inst in base.as_inst().into_iter().chain(clearing) {
-                        inst.move_before(frame.creation.inst());
-                    }
                     for &(offset, count) in runs {
                         describe(start, start.offset_bytes(*base, offset), number(count));
                     }
                 }
                 References::Dynamic { per_element, ends } => {
-                    let at = Builder::after(clearing.expect("only an `alloca` is dynamic"));
+                    let at = Builder::after(clearing_of(base.as_inst().expect("only an `alloca` is dynamic")));
                     let elements = at.resize_unsigned(base.operand(0), module.size_type());
                     let length = describe(at, *base, at.binary(Kind::Mul, elements, number(*per_element)));
                     ends.iter().for_each(|&end| frame.store(Builder::before(end), length, || number(0)));

@@ -53,10 +53,13 @@ fn is_whole<'ir>(value: Value<'ir>, lane: u32, objects: &Objects<'ir>) -> bool {
 /// # Errors
 /// If the object of one of the lanes of `value` cannot be named.
 pub(super) fn check_bases<'ir>(value: Value<'ir>, objects: &Objects<'ir>) -> Result<(), Error> {
-    if is_scalable(value.ty()) {
-        return Err(Error::new(ErrorKind::UnsupportedInput, "a scalable vector of GC pointers is live at a safepoint")
-            .at(value)
-            .with_remedy("use a vector of a fixed length, or compute this one again after the safepoint"));
+    if is_scalable(value.ty()) && !value.ty().is_vector() {
+        return Err(Error::new(
+            ErrorKind::UnsupportedInput,
+            "a struct of scalable vectors of GC pointers is live at a safepoint",
+        )
+        .at(value)
+        .with_remedy("take the vectors out of it first"));
     }
     let mut bases = objects.known_bases(value).iter().map(|base| &objects[base.object]);
     bases.find(|object| object.address == Address::Unknown).map_or(Ok(()), |object| Err(unknown_object(object.value)))
@@ -100,11 +103,11 @@ impl<'ir> Part<'ir> {
         match *self {
             Self::Itself(value) => value,
             Self::Inside { reference, distance } => {
-                at.gep(module.int_type(8), at.cast(Kind::AddrSpaceCast, reference, ty), &[distance])
+                at.gep(module.int_type(8), at.cast(Kind::AddrSpaceCast, reference, ty.scalar()), &[distance])
             }
             // LLVM takes an offset from null to point nowhere.
             Self::MaybeInside { reference, distance } => {
-                at.cast(Kind::IntToPtr, at.binary(Kind::Add, bits(at, reference), distance), ty)
+                at.cast(Kind::IntToPtr, at.binary(Kind::Add, bits_in_each_lane(at, reference, ty), distance), ty)
             }
             Self::Fixed(address) => at.cast(Kind::IntToPtr, address, ty),
             Self::Elements(ref elements) => (0..).zip(elements).fold(ty.null(), |whole, (index, element): (u32, _)| {
@@ -119,7 +122,13 @@ impl<'ir> Part<'ir> {
 }
 
 fn bits<'ir>(at: Builder<'ir>, pointer: Value<'ir>) -> Value<'ir> {
-    at.cast(Kind::PtrToInt, pointer, at.module().size_type())
+    at.cast(Kind::PtrToInt, pointer, pointer.ty().with_scalar(at.module().size_type()))
+}
+
+/// The address in `reference`, once for each lane of `ty`: a pointer, or a scalable vector of them.
+fn bits_in_each_lane<'ir>(at: Builder<'ir>, reference: Value<'ir>, ty: Type<'ir>) -> Value<'ir> {
+    let (module, zeros) = (at.module(), ty.with_scalar(at.module().size_type()).null());
+    bits(at, if ty.is_vector() { at.gep(module.int_type(8), reference, &[zeros]) } else { reference })
 }
 
 pub(super) struct Rebuilder<'ir> {
@@ -210,7 +219,8 @@ impl<'ir> Rebuilder<'ir> {
         if !holds_gc_pointer(ty) {
             return Part::Itself(piece);
         }
-        if !ty.is_pointer() {
+        // All lanes of a scalable vector have one object.
+        if !ty.is_pointer() && !is_scalable(ty) {
             let element = |index: u32| match ty.is_vector() {
                 true => at.extract_element(piece, at.module().int(32, index.into())),
                 false => at.extract_value(piece, &[index]),
@@ -228,7 +238,7 @@ impl<'ir> Rebuilder<'ir> {
             return Part::Fixed(bits(at, piece));
         }
         let reference = self.reference(object, objects);
-        let distance = at.binary(Kind::Sub, bits(at, piece), bits(at, reference));
+        let distance = at.binary(Kind::Sub, bits(at, piece), bits_in_each_lane(at, reference, ty));
         match objects[object].address {
             Address::Lane => Part::Inside { reference, distance },
             _ => Part::MaybeInside { reference, distance },

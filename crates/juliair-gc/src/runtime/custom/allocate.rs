@@ -4,7 +4,7 @@ use juliair_core::dialect::BumpPointer;
 use juliair_core::dialect::address_space::TRACKED;
 use juliair_core::ir::{Builder, Call, IntPredicate, Kind, Value};
 
-use super::expand::{Expander, offset};
+use super::expand::{Expander, forget_noalias_result, offset};
 
 impl<'ir> Expander<'_, 'ir> {
     /// Emits what `julia.gc_alloc_obj(_, size, tag)` does before `call`, and returns the object.
@@ -54,7 +54,9 @@ impl<'ir> Expander<'_, 'ir> {
             Some((class, allocator)) => (allocator, bytes.ty().constant(class as i64)),
             None => (&self.hooks.allocator, bytes),
         };
-        at.call(allocator.get(), &[self.thread_field(at, 0), request, tag]).named("cell")
+        let cell = at.call(allocator.get(), &[self.thread_field(at, 0), request, tag]);
+        forget_noalias_result(cell);
+        cell.named("cell")
     }
 
     fn bump(&self, call: Call<'ir>, bump: BumpPointer, bytes: Value<'ir>, tag: Value<'ir>) -> Value<'ir> {

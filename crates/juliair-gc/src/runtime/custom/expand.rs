@@ -15,6 +15,7 @@ use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
 use crate::check::hooks::{Expansion, check_dropped};
 use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, is_thunk, returns_twice};
+use crate::contract::references::is_gc_pointer;
 use crate::contract::speculation::allow_speculation;
 use crate::contract::stages::Stage;
 
@@ -50,6 +51,7 @@ impl FunctionPass for ExpandRuntime {
             }
         }
         sites.understated.iter().for_each(|&call| forget_memory_effects(call));
+        sites.allocators.iter().for_each(|&call| forget_noalias_result(call));
         for &call in &sites.vouched_for {
             call.add_attributes(Place::Function, &[module.string_attribute(LEAF, "")]);
         }
@@ -103,6 +105,8 @@ struct Expansions<'ir> {
     on_new_parents: HandleSet<Call<'ir>>,
     /// Safepoints that claim to leave some memory alone.
     understated: Vec<Call<'ir>>,
+    /// The front end's own calls that say they yield a new object.
+    allocators: Vec<Call<'ir>>,
     /// The calls in a leaf, whose mark is a promise for them too.
     vouched_for: Vec<Call<'ir>>,
     object_casts: Vec<Call<'ir>>,
@@ -118,6 +122,10 @@ impl<'ir> Expansions<'ir> {
             let intrinsic = call.intrinsic();
             if let Some(intrinsic) = intrinsic {
                 check_call(call, intrinsic, hooks.collector)?;
+            }
+            if intrinsic.is_none() && is_gc_pointer(call.ty()) && call.attribute(Place::Return, Attr::NoAlias).is_some()
+            {
+                sites.allocators.push(call);
             }
             match intrinsic {
                 Some(barrier) if barrier.is_write_barrier() => {
@@ -177,6 +185,19 @@ fn forget_memory_effects(call: Call<'_>) {
     }
     call.set_attributes(without(call.attributes(), call));
     if let Some(callee) = call.callee().filter(|callee| callee.llvm_intrinsic().is_none()) {
+        callee.set_attributes(without(callee.attributes(), call));
+    }
+}
+
+/// LLVM takes no call to write new memory whose address it has not been given, and so would put off a copy from an
+/// object until after the collection that frees it.
+pub(super) fn forget_noalias_result(call: Call<'_>) {
+    fn without<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes<'ir> {
+        let promise = attributes.get(Place::Return, Attr::NoAlias);
+        promise.map_or(attributes, |promise| attributes.without(call.function().module(), Place::Return, promise))
+    }
+    call.set_attributes(without(call.attributes(), call));
+    if let Some(callee) = call.callee() {
         callee.set_attributes(without(callee.attributes(), call));
     }
 }
