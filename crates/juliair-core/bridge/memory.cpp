@@ -111,6 +111,19 @@ Value *jlir_call_copy_with_bundle(CallBase *Call, uint32_t Index, Slice<Value *>
   Copy->copyMetadata(*Call);
   return Copy;
 }
+Value *jlir_call_copy_into_funclet(CallBase *Call, Instruction *Pad) {
+  if (!Call->getParent() || !isa<FuncletPadInst>(Pad) || Call->getOperandBundle(LLVMContext::OB_funclet))
+    return nullptr;
+  GUARD(insert(Call->getParent(), {Pad}));
+  GUARD(insertCopy(Call->getParent(), Call));
+  SmallVector<OperandBundleDef, 2> Bundles;
+  Call->getOperandBundlesAsDefs(Bundles);
+  Bundles.emplace_back("funclet", Pad);
+  CallBase *Copy = CallBase::Create(Call, Bundles);
+  Copy->insertInto(Call->getParent(), Call->getIterator());
+  Copy->copyMetadata(*Call);
+  return Copy;
+}
 
 void jlir_scope_move(Scope *S, Instruction *I, Instruction *Next) {
   if (I == Next || !I->getParent() || !Next->getParent())

@@ -183,6 +183,8 @@ impl Selection {
         let mut features = Vec::new();
         for &feature in Feature::value_variants() {
             let is_drawn = dice.below(100) < percentage && self.only.is_empty();
+            // This one only says whether gathers may have a kind of element.
+            let is_drawn = is_drawn || feature == Feature::LoadedGathers && features.contains(&Feature::Gathers);
             if (is_drawn || self.favours(feature)) && exists(feature) && !self.without.contains(&feature) {
                 features.push(feature);
             }

@@ -16,7 +16,7 @@ const AIMS: [(&str, &str); 20] = [
     ("lowering", "byval,counted-loops"),
     ("pipeline", "dirty-cells,copies,allocators"),
     ("pipeline", "dirty-stacks"),
-    ("lowering", "gathers,loaded-gathers"),
+    ("lowering", "gathers"),
     ("lowering", "lane-intrinsics"),
     ("lowering", "scalable"),
     ("sinking", "bare-addresses,nodes"),

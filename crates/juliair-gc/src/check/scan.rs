@@ -181,7 +181,9 @@ impl<'old, 'ir> Scanner<'_, 'old, 'ir> {
                 self.need_operands(inst);
                 self.access_stack(inst);
             }
-            Kind::LandingPad if self.has_gc_stack || self.layout.has_frame() => self.program.steps.push(Step::Unwind),
+            Kind::LandingPad | Kind::CatchPad | Kind::CleanupPad if self.has_gc_stack || self.layout.has_frame() => {
+                self.program.steps.push(Step::Unwind)
+            }
             Kind::Ret | Kind::Resume => {
                 self.need_operands(inst);
                 self.program.steps.push(Step::Exit(inst));

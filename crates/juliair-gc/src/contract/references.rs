@@ -23,6 +23,11 @@ pub(crate) fn holds_reference(ty: Type<'_>) -> bool {
     any_scalar(ty, |scalar| scalar.address_space() == Some(address_space::TRACKED))
 }
 
+/// Whether any part of a value is a GC pointer that is no reference.
+pub(crate) fn holds_derived_pointer(ty: Type<'_>) -> bool {
+    any_scalar(ty, |scalar| is_gc_pointer(scalar) && scalar.address_space() != Some(address_space::TRACKED))
+}
+
 /// Whether a value has references and nothing else.
 pub(crate) fn is_all_references(ty: Type<'_>) -> bool {
     holds_reference(ty) && !any_scalar(ty, |scalar| scalar.address_space() != Some(address_space::TRACKED))

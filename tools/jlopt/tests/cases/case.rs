@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use juliair_core::dialect::Collector;
 use juliair_core::inkwell::context::Context;
 use juliair_core::{PassManager, Runtime};
 use regex_lite::Regex;
@@ -86,8 +87,11 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn check(&self, expectations: &[Line<'_>]) {
-        let flags =
-            if self.flags.contains("--check-roots") { self.flags.to_owned() } else { format!("-S {}", self.flags) };
+        let flags = if self.flags.contains("--check-roots") || self.flags.contains("--print-root-plan") {
+            self.flags.to_owned()
+        } else {
+            format!("-S {}", self.flags)
+        };
         match jlopt(&flags, self.file, self.file) {
             Ok(output) => self.check_output(&output, expectations),
             Err(failure) => self.check_error(&failure, expectations),
@@ -158,7 +162,11 @@ impl Run<'_> {
     /// The run's passes, as jlopt shows neither the module after a failure nor whether a change was reported.
     fn manager(&self) -> PassManager {
         let flag = |name: &str| self.flags.split(' ').find_map(|flag| flag.strip_prefix(name));
-        let mut runtime = Runtime::julia(flag("--julia=").unwrap()).unwrap();
+        let custom = |file: &str| Collector::from_json(&fs::read_to_string(file.replace("%c", COLLECTORS)).unwrap());
+        let mut runtime = match flag("--collector=") {
+            Some(file) => Runtime::custom(custom(file).unwrap()).unwrap(),
+            None => Runtime::julia(flag("--julia=").unwrap()).unwrap(),
+        };
         if let Some(policy) = flag("--gc-barrier=") {
             let dialect = runtime.dialect().with_gc_barrier(policy.parse().unwrap());
             runtime = runtime.with_dialect(dialect);

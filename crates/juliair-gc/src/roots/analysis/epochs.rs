@@ -164,7 +164,7 @@ fn is_resumed(scan: &Scan<'_>, id: BlockId) -> Result<bool, Error> {
     let end = scan.cfg.block(from).terminator();
     let remedy = match end.kind() {
         Kind::CallBr => "mark the `callbr` as `\"gc-leaf-function\"`",
-        _ => "run `jl-prepare-reloads` just before this pass",
+        _ => "run `jl-expand-runtime` and `jl-prepare-reloads` just before this pass",
     };
     Err(Error::new(ErrorKind::UnsupportedInput, "references cannot be reloaded on an edge that leaves a safepoint")
         .at(end.value())

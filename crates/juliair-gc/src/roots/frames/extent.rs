@@ -9,6 +9,7 @@ use juliair_core::ir::{Builder, Inst, Kind};
 use juliair_core::{Error, ErrorKind};
 
 use crate::contract::calls::is_required_tail_call;
+use crate::contract::references::holds_gc_pointer;
 use crate::roots::analysis::paths::{Direction, between, cycle_heads, reached};
 use crate::roots::analysis::scan::Scan;
 use crate::roots::analysis::sets::Set;
@@ -32,7 +33,7 @@ pub(crate) struct FrameExtent<'ir> {
     pub(crate) edges: Vec<Edge>,
     /// The frame is also popped before each of these.
     pub(crate) exits: Vec<Inst<'ir>>,
-    /// Landing pads. Unwinding skips the pops of callees, so the frame is made the newest again.
+    /// The pads of handlers. Unwinding skips the pops of callees, so the frame is made the newest again.
     pub(crate) relinks: Vec<Inst<'ir>>,
 }
 
@@ -40,13 +41,13 @@ impl<'ir> FrameExtent<'ir> {
     /// From the entry to every exit.
     ///
     /// # Errors
-    /// If the function handles exceptions in funclets.
+    /// If a GC pointer reaches a funclet through a phi, whose edges have no room for code.
     pub(crate) fn whole_function(scan: &Scan<'ir>) -> Result<Self, Error> {
-        if let Some(pad) = scan.sites.pads.iter().find(|pad| pad.kind() != Kind::LandingPad) {
-            let message = "a function with a GC frame handles exceptions in funclets";
-            return Err(Error::new(ErrorKind::UnsupportedInput, message)
-                .at(pad.value())
-                .with_remedy("use `landingpad`, or move the handler to a function without objects"));
+        let funclets = scan.sites.pads.iter().filter(|pad| pad.kind() != Kind::LandingPad);
+        if let Some(phi) = funclets.flat_map(|pad| pad.block().phis()).find(|phi| holds_gc_pointer(phi.ty())) {
+            return Err(Error::new(ErrorKind::UnsupportedInput, "an object reaches a funclet through a phi")
+                .at(phi.value())
+                .with_remedy("keep it in an `alloca`, as `jl-expand-runtime` does"));
         }
         Ok(Self::of(scan, vec![true; scan.cfg.len()]))
     }
@@ -120,7 +121,8 @@ impl<'ir> FrameExtent<'ir> {
         edges.dedup_by_key(|edge| (edge.to, edge.from));
         let is_framed = |exit: &&Inst<'ir>| cfg.id(exit.block()).is_some_and(|block| has_frame[block.index()]);
         let exits = scan.sites.exits.iter().filter(is_framed).map(|&exit| last_chance(exit)).collect();
-        Self { has_frame, borders, edges, exits, relinks: scan.sites.pads.clone() }
+        let relinks = scan.sites.pads.iter().copied().filter(|pad| pad.kind() != Kind::CatchSwitch).collect();
+        Self { has_frame, borders, edges, exits, relinks }
     }
 }
 

@@ -37,9 +37,8 @@ impl<'ir> Placement<'ir> {
         policy: Policy,
         cx: &PassContext<'ir>,
     ) -> Result<Self, Error> {
-        // A frame without roots still lets a landing pad unlink the frames that were unwound.
-        let relinks =
-            chain == Chain::Mentioned && plan.scan.sites.pads.iter().any(|pad| pad.kind() == Kind::LandingPad);
+        // A frame without roots still lets a handler unlink the frames that were unwound.
+        let relinks = chain == Chain::Mentioned && !plan.scan.sites.pads.is_empty();
         let frame = (plan.has_roots() || relinks).then(|| FramePlan::new(plan, policy, cx)).transpose()?;
         let objects = &plan.scan.objects;
         let stored = frame.iter().flat_map(|frame| &frame.updates).filter_map(|update| update.contents.object());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use juliair_core::analysis::BlockId;
-use juliair_core::ir::{Inst, Value};
+use juliair_core::ir::{Inst, Kind, Value};
 
 use super::anticipation::Anticipation;
 use super::extent::FrameExtent;
@@ -175,6 +175,7 @@ impl<'ir> SlotFlow<'_, 'ir> {
     fn stored_early(&self, block: BlockId) -> Set {
         let cfg = &self.scan.cfg;
         let pays = || match cfg.successors(block) {
+            _ if cfg.block(block).terminator().kind() == Kind::CatchSwitch => false,
             &[only] => only > block && self.is_loop_header(only),
             _ => !cfg.block(block).terminator().kind().is_call(),
         };

@@ -1,6 +1,6 @@
 //! Making room for reloads on the edges that leave an `invoke`.
 
-use juliair_core::ir::{Block, Builder, Function, Inst, Kind, List};
+use juliair_core::ir::{Block, Builder, Function, Inst, Kind};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo};
 
 use crate::contract::calls::is_safepoint;
@@ -30,12 +30,10 @@ impl FunctionPass for PrepareReloads {
             let Some(pad) = block.instructions().find(|inst| inst.kind() != Kind::Phi) else { continue };
             let merges_references = || block.phis().any(|phi| holds_gc_pointer(phi.ty()));
             let has_leaf = || block.predecessors().iter().any(|from| !is_safepoint(from.terminator()));
-            match pad.kind() {
-                Kind::LandingPad if merges_references() || is_shared(block) && has_leaf() => copy_to_each_edge(pad, cx),
-                Kind::CatchSwitch | Kind::CatchPad | Kind::CleanupPad if merges_references() => demote_phis(block, cx),
-                _ => continue,
+            if pad.kind() == Kind::LandingPad && (merges_references() || is_shared(block) && has_leaf()) {
+                copy_to_each_edge(pad, cx);
+                changed = Changed::ControlFlow;
             }
-            changed = Changed::ControlFlow;
         }
         Ok(changed)
     }
@@ -71,32 +69,4 @@ fn copy_to_each_edge<'ir>(pad: Inst<'ir>, cx: &PassContext<'ir>) {
     exception.take_name(pad.value());
     pad.replace_uses_with(exception.value());
     cx.erase(pad);
-}
-
-/// An edge to a funclet can have no block of its own, so the references that it brings go through a variable.
-fn demote_phis<'ir>(block: Block<'ir>, cx: &PassContext<'ir>) {
-    let entry = block.function().entry().expect("the function has a body");
-    for phi in block.phis().filter(|phi| holds_gc_pointer(phi.ty())).collect::<List<_>>() {
-        let variable = Builder::at_start(entry).alloca(phi.ty(), None).value();
-        let mut stores: Vec<_> = phi.incoming().collect();
-        while let Some((value, from)) = stores.pop() {
-            match value.as_phi().filter(|inner| inner.block() == from) {
-                _ if from.terminator().kind() != Kind::CatchSwitch => {
-                    Builder::before(from.terminator()).store(value, variable, 0);
-                }
-                // Nothing can go in the block of a `catchswitch`.
-                Some(inner) => stores.extend(inner.incoming()),
-                None => stores.extend(from.predecessors().into_iter().map(|earlier| (value, earlier))),
-            }
-        }
-        for site in phi.uses() {
-            let user = site.user().as_inst().expect("only instructions use a phi");
-            let from = user.as_phi().and_then(|user| user.incoming_block(site.index()));
-            let before = from.map_or(user, Block::terminator);
-            if before.kind() != Kind::CatchSwitch {
-                user.set_operand(site.index(), Builder::before(before).load(phi.ty(), variable, 0).value());
-            }
-        }
-        cx.erase(phi.inst());
-    }
 }

@@ -7,9 +7,10 @@ use juliair_core::ir::{
     Ordering, Place, Value,
 };
 use juliair_core::julia::Declaration;
-use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
+use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
 use super::declarations::declare;
+use super::funclets::Funclets;
 use super::hooks::{Hooks, required_collector};
 use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
@@ -42,8 +43,9 @@ impl FunctionPass for ExpandRuntime {
         check_layout(module, hooks.collector)?;
         let getter = declare(module, Intrinsic::GetPgcstack)?;
         let sites = Expansions::new(function, &hooks)?;
-        // A landing pad must unlink the frames that were unwound, and needs the chain for that.
-        let catches = catches(function)?;
+        // A handler must unlink the frames that were unwound, and needs the chain for that.
+        let catches = function.blocks().any(|block| block.terminator().kind() == Kind::Invoke);
+        let funclets = Funclets::find(function)?;
         if self.is_checked {
             let mut young = HandleSet::default();
             for &(barrier, _) in sites.intrinsics.iter().filter(|site| sites.on_new_parents.contains(&site.0)) {
@@ -92,6 +94,8 @@ impl FunctionPass for ExpandRuntime {
             }
             cx.erase(call.inst());
         }
+        funclets.demote_phis(cx);
+        funclets.adopt_calls(cx);
         cx.count("allocations", sites.intrinsics.iter().filter(|site| site.1 == Intrinsic::GcAllocObj).count());
         cx.count("barriers dropped", sites.on_new_parents.len());
         Ok(Changed::ControlFlow)
@@ -157,23 +161,6 @@ impl<'ir> Expansions<'ir> {
         sites.object_casts.iter().chain(&sites.word_copies).try_for_each(|&call| check_stand_in(call))?;
         Ok(sites)
     }
-}
-
-/// Whether `function` has a landing pad.
-///
-/// # Errors
-/// If it catches in a funclet, which could not unlink the frames that were unwound.
-fn catches(function: Function<'_>) -> Result<bool, Error> {
-    let mut catches = false;
-    for end in function.blocks().map(|block| block.terminator()) {
-        if matches!(end.kind(), Kind::CatchSwitch | Kind::CleanupRet) {
-            return Err(Error::new(ErrorKind::UnsupportedInput, "exceptions are handled in funclets")
-                .at(end.value())
-                .with_remedy("use `landingpad`, or catch in the runtime and call `FrameChain::restore` there"));
-        }
-        catches |= end.kind() == Kind::Invoke;
-    }
-    Ok(catches)
 }
 
 /// Once lowered, whatever may collect reads the frames and writes the thread's state, whatever

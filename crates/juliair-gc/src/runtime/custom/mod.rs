@@ -7,6 +7,7 @@ mod allocate;
 mod barriers;
 pub(crate) mod declarations;
 mod expand;
+mod funclets;
 pub(crate) mod hooks;
 pub(crate) mod thread;
 pub(crate) mod uses;

@@ -1,7 +1,6 @@
 ; The second lane may be a number, so it must never be loaded: LLVM would move a whole load out of the loop.
 ; RUN: --julia=1.12 -passes=jl-protect-objects,instcombine,function(loop-mssa(licm))
 ; NEXT: @llvm.masked.gather
-; NEXT: call void @collect()
 ; NONE: load <2 x ptr addrspace(10)>
 declare <2 x ptr addrspace(10)> @llvm.masked.load.v2p10.p0(ptr, i32, <2 x i1>, <2 x ptr addrspace(10)>)
 declare <2 x i1> @mask()

@@ -14,6 +14,7 @@ use super::areas::Area;
 use super::effects::{Effects, Span, overlap};
 use super::mirrors::Clearing;
 use super::mixed::{Both, MOST_LANES, OWN_ALLOCA, ReferencePlaces, refusal};
+use crate::contract::calls::Callee;
 use crate::contract::references::{holds_reference, is_all_references, reference_offsets};
 
 /// Each is followed through the whole function.
@@ -54,7 +55,10 @@ impl<'ir> Planner<'_, 'ir> {
             self.roots.undefined.find(store.inst, store.value);
         }
         if area.base.kind() == Kind::Alloca {
-            let lifetime_markers = own.lifetime_markers.iter().chain(&shared.lifetime_markers).copied().collect();
+            // Those in unreachable blocks are no accesses, but would still let the back end share the memory.
+            let direct = area.base.users().filter_map(Value::as_call).filter(|&call| Callee::of(call).is_annotation());
+            let reached = own.lifetime_markers.iter().chain(&shared.lifetime_markers).copied();
+            let lifetime_markers = reached.chain(direct.map(|marker| marker.inst())).collect();
             self.roots.clearings.push(Clearing { area, lifetime_markers });
         }
         self.roots.exposed.push(Exposed { base: area.base, references });
