@@ -84,7 +84,7 @@ enum Task {
     Compare(compare::Options),
     /// Measure how time and memory grow on huge functions
     Scaling(scaling::Options),
-    /// Measure our lowering against LLVM's rewrite-statepoints-for-gc
+    /// Measure our lowering for a moving collector against LLVM's statepoints
     Statepoints(statepoints::Options),
 }
 
