@@ -1,6 +1,6 @@
 //! The description of a collector that is not Julia's.
 
-use crate::{DialectError, WriteBarrier};
+use crate::{DialectError, Representation, WriteBarrier};
 
 /// How compiled code finds its thread's state: a structure of yours that holds the frame chain.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,6 +95,7 @@ pub struct Collector {
     granule: Option<u32>,
     header_words: u32,
     collector_bits: u32,
+    representation: Representation,
     thread_state: ThreadState,
     frame_chain: u32,
     barrier: WriteBarrier,
@@ -121,6 +122,7 @@ impl Collector {
             granule: None,
             header_words: 1,
             collector_bits: 0,
+            representation: Representation::Pointers,
             thread_state,
             frame_chain: 0,
             barrier: WriteBarrier::None,
@@ -158,6 +160,11 @@ impl Collector {
     /// `collector_bits` bits are zero in a new object and are ignored when it reads one.
     pub fn with_header(self, words: u32, collector_bits: u32) -> Self {
         Self { header_words: words, collector_bits, ..self }
+    }
+
+    /// Sets what the bits of a reference mean. Cells must then be aligned so that its low tag bits are free.
+    pub fn with_representation(self, representation: Representation) -> Self {
+        Self { representation, ..self }
     }
 
     /// Sets where a thread's state holds its frame chain.
@@ -250,6 +257,11 @@ impl Collector {
         self.collector_bits
     }
 
+    /// What the bits of a reference mean.
+    pub fn representation(&self) -> Representation {
+        self.representation
+    }
+
     /// How the thread's state is found.
     pub fn thread_state(&self) -> &ThreadState {
         &self.thread_state
@@ -302,6 +314,7 @@ impl Collector {
         require(granule.is_power_of_two() && granule <= 4096, "granule", &granule, "a power of two, at most 4096")?;
         let header = (self.header_words, self.collector_bits);
         require(header.0 <= 512 && header.1 < 32, "header", &header, "at most 512 words and 31 bits")?;
+        self.check_representation(8)?;
         let has_age_bits = header.0 >= 1 && header.1 >= 2;
         let needs_age_bits = self.barrier.tests_ages();
         require(has_age_bits || !needs_age_bits, "header", &header, "a tag with two collector bits for this barrier")?;

@@ -42,6 +42,17 @@ pub enum DialectError {
         /// What to change.
         remedy: &'static str,
     },
+    /// A value representation needs what another choice, or the target, does not give.
+    #[error("{representation} cannot go with {other}; {remedy}")]
+    #[non_exhaustive]
+    UnfitRepresentation {
+        /// The representation.
+        representation: String,
+        /// What it does not fit.
+        other: String,
+        /// What would.
+        remedy: String,
+    },
     /// Neither an option nor a profile gives a fact that is needed.
     #[error("the runtime fact {fact} is not known for Julia {version} on {platform}")]
     #[non_exhaustive]

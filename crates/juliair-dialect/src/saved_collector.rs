@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::barrier::SavedBarrier;
+use crate::representation::SavedRepresentation;
 use crate::{BumpPointer, Collector, DialectError, Poll, ThreadState, WriteBarrier};
 
 /// The version of the file's layout.
@@ -29,6 +30,8 @@ struct File {
     #[serde(default)]
     zeroed_cells: bool,
     header: Option<Header>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    representation: Option<SavedRepresentation>,
     #[serde(default, with = "SavedBarrier")]
     barrier: WriteBarrier,
     #[serde(default, with = "SavedPoll")]
@@ -101,6 +104,7 @@ impl Collector {
             granule: self.granule(),
             zeroed_cells: self.zeroes_cells(),
             header: Some(Header { words: self.header_words(), collector_bits: self.collector_bits() }),
+            representation: SavedRepresentation::of(self.representation()),
             barrier: self.barrier().clone(),
             poll: self.poll().clone(),
             leaves: self.leaves().to_vec(),
@@ -160,6 +164,9 @@ impl File {
         }
         if let Some(bytes) = self.granule {
             collector = collector.with_granule(bytes);
+        }
+        if let Some(saved) = self.representation {
+            collector = collector.with_representation(saved.load());
         }
         if self.zeroed_cells {
             collector = collector.with_zeroed_cells();

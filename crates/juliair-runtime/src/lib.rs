@@ -38,11 +38,13 @@
 //! ```
 #![no_std]
 
+mod representation;
 mod walk;
 
 use core::cell::Cell;
 use core::ptr;
 
+pub use self::representation::{Representation, TagSet};
 pub use self::walk::{Roots, Slot, Slots};
 
 const FLAG_BITS: u32 = 2;
