@@ -1,7 +1,7 @@
 //! Emitting objects and safepoints with inkwell.
 
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
-use juliair_core::dialect::{Collector, Intrinsic};
+use juliair_core::dialect::{Collector, Intrinsic, Representation};
 use juliair_core::inkwell::AddressSpace;
 use juliair_core::inkwell::attributes::AttributeLoc;
 use juliair_core::inkwell::builder::Builder;
@@ -19,7 +19,9 @@ use super::prepare::make_non_integral;
 use crate::contract::calls::LEAF;
 use crate::contract::immutability::{IMMUTABLE_SCOPE, SCOPE_DOMAIN};
 use crate::contract::parameters::THREAD_PARAMETER;
+use crate::contract::words::WordOp;
 use crate::runtime::custom::declarations::declare;
+use crate::runtime::custom::words::{check_tag, check_target};
 
 /// A size, offset or tag: a `u64`, or an [`IntValue`] of any width that is taken as unsigned.
 #[derive(Clone, Copy, Debug)]
@@ -70,22 +72,23 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     /// spaces to that layout.
     ///
     /// # Errors
-    /// If `runtime` is not from [`Runtime::custom`].
+    /// If `runtime` is not from [`Runtime::custom`], or its representation does not fit the layout.
     ///
     /// # Panics
     /// If the layout changes while the result of inkwell's `get_data_layout` is still held.
     pub fn new(runtime: &Runtime, module: &'a Module<'ctx>, builder: &'a Builder<'ctx>) -> Result<Self, Error> {
-        if runtime.collector().is_none() {
+        let Some(collector) = runtime.collector() else {
             return Err(Error::new(
                 ErrorKind::Runtime,
                 "`GcBuilder` emits code for a runtime of your own, not Julia's",
             )
             .with_remedy("describe yours with `Runtime::custom`"));
-        }
+        };
         let layout = inspect_trusted(module, runtime, |cx| {
+            check_target(cx.module(), collector)?;
             make_non_integral(cx.module());
-            TargetData::create(&cx.module().data_layout())
-        });
+            Ok::<_, Error>(TargetData::create(&cx.module().data_layout()))
+        })?;
         Ok(Self { runtime: runtime.clone(), module, builder, context: module.get_context(), layout })
     }
 
@@ -129,11 +132,26 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
 
     /// Allocates an object with `size` bytes of fields, all zero. This is a safepoint. The collector
     /// learns the object's layout from `tag`, and from what you store before the next safepoint.
+    /// Its word has the lowest of [`Representation::object_tags`].
     pub fn allocate(
         &self,
         size: impl Into<Word<'ctx>>,
         tag: impl Into<Word<'ctx>>,
     ) -> Result<PointerValue<'ctx>, Error> {
+        self.allocate_as(self.representation().object_tags().iter().next().unwrap_or(0), size, tag)
+    }
+
+    /// [`GcBuilder::allocate`] of an object whose word has `word_tag`, for as long as it lives.
+    ///
+    /// # Errors
+    /// Also if that is not one of [`Representation::object_tags`].
+    pub fn allocate_as(
+        &self,
+        word_tag: u32,
+        size: impl Into<Word<'ctx>>,
+        tag: impl Into<Word<'ctx>>,
+    ) -> Result<PointerValue<'ctx>, Error> {
+        check_tag(word_tag.into(), true, self.representation())?;
         let (raw, tag) = (self.pointer_type(0), self.word(tag)?);
         let bits = self.collector().collector_bits();
         if let Some(tag) = tag.get_zero_extended_constant().filter(|tag| tag.trailing_zeros() < bits) {
@@ -141,7 +159,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
                 .with_remedy(format!("shift it left by {bits}")));
         }
         let tag = self.builder.build_int_to_ptr(tag, raw, "")?;
-        self.call_for_pointer(Intrinsic::GcAllocObj, &[raw.const_null().into(), self.word(size)?.into(), tag.into()])
+        let word_tag = self.word(u64::from(word_tag))?.const_to_pointer(raw);
+        self.call_for_pointer(Intrinsic::GcAllocObj, &[word_tag.into(), self.word(size)?.into(), tag.into()])
     }
 
     /// The tag that `object` was allocated with.
@@ -218,14 +237,20 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     /// A tracked pointer that holds `bits` and is no object, such as a small integer with its low bit
-    /// set. Frames hold it unchanged, so your collector must skip it.
+    /// set. Frames hold it unchanged, so your collector must skip it. If the bits are those of an object's word, it is that
+    /// object. [`GcBuilder::box_integer`] tells the optimisers more.
     ///
     /// # Errors
     /// For a constant that is a multiple of the word size, other than 0, with the generational barrier. That reads
     /// the tag of any aligned child, so bits that are computed must not be such a number either.
     pub fn immediate(&self, bits: impl Into<Word<'ctx>>) -> Result<PointerValue<'ctx>, Error> {
         let (bits, word) = (self.word(bits)?, u64::from(self.word_type().get_bit_width() / 8));
-        let is_aligned = bits.get_zero_extended_constant().is_some_and(|bits| bits != 0 && bits.is_multiple_of(word));
+        let representation = self.representation();
+        if representation.tags_objects() && !bits.is_const() {
+            return Ok(self.operate(WordOp::WordOf, &[bits.into()])?.into_pointer_value());
+        }
+        let is_address = |bits| !representation.tags_objects() && representation.is_object_in(bits, word);
+        let is_aligned = bits.get_zero_extended_constant().is_some_and(is_address);
         if is_aligned && self.collector().barrier().tests_ages() {
             let message = "the generational barrier would take this immediate for an object";
             return Err(Error::new(ErrorKind::UnsupportedInput, message).with_remedy("set one of its low bits"));
@@ -234,8 +259,12 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         Ok(self.builder.build_address_space_cast(raw, self.tracked_type(), "")?)
     }
 
-    /// The bits of an immediate, or an object's address.
+    /// The bits of an immediate, or an object's address with its word tag. That needs the object to be in memory, as
+    /// [`GcBuilder::word_tag`] and [`GcBuilder::unbox`] do not.
     pub fn bits_of(&self, value: PointerValue<'ctx>) -> Result<IntValue<'ctx>, Error> {
+        if self.representation() != Representation::Pointers {
+            return Ok(self.ask(WordOp::BitsOf, value)?.into_int_value());
+        }
         Ok(self.builder.build_ptr_to_int(self.raw_address(value)?, self.word_type(), "")?)
     }
 
@@ -278,6 +307,10 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     pub(super) fn derive(&self, object: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+        // The cast of a constant would fold, and no longer show that it is of a word.
+        if self.representation().tags_objects() && object.is_const() {
+            return Ok(self.ask(WordOp::FieldsOf, object)?.into_pointer_value());
+        }
         Ok(self.builder.build_address_space_cast(self.tracked(object)?, self.derived_type(), "")?)
     }
 

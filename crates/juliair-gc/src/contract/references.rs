@@ -3,6 +3,8 @@
 use juliair_core::dialect::address_space;
 use juliair_core::ir::{HandleSet, Kind, List, Module, Type, TypeKind, Value};
 
+use super::words::WordOp;
+
 /// Whether `ty` is a pointer in one of the collector's address spaces, or a vector of them.
 pub(crate) fn is_gc_pointer(ty: Type<'_>) -> bool {
     ty.address_space().is_some_and(address_space::is_special)
@@ -33,10 +35,14 @@ pub(crate) fn is_all_references(ty: Type<'_>) -> bool {
     holds_reference(ty) && !any_scalar(ty, |scalar| scalar.address_space() != Some(address_space::TRACKED))
 }
 
-/// Whether a reference is seen to have a low bit set, as no object's address has.
+/// Whether a reference is seen to be boxed, or to be cast from a number with a low bit set, as no object's address has.
+/// Where objects have tags, such a cast is refused.
 pub(crate) fn is_immediate(reference: Value<'_>) -> bool {
     fn behind(value: Value<'_>, kind: Kind) -> Option<Value<'_>> {
         (value.kind() == kind).then(|| value.operand(0))
+    }
+    if WordOp::of(reference).is_some_and(WordOp::boxes) {
+        return true;
     }
     let bits = behind(reference, Kind::AddrSpaceCast).and_then(|raw| behind(raw, Kind::IntToPtr));
     let Some(bits) = bits.filter(|_| reference.ty().is_pointer()) else { return false };

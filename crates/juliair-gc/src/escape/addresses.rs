@@ -6,6 +6,7 @@ use juliair_core::dialect::address_space;
 use juliair_core::ir::{HandleSet, Inst, Kind, List};
 
 use crate::contract::calls::{Callee, OBJECT_AT};
+use crate::contract::words::WordOp;
 
 /// How many values one address is followed through, before the worst is assumed of it.
 const MOST_VALUES: usize = 256;
@@ -22,7 +23,7 @@ pub(super) struct AddressUses<'ir> {
 }
 
 impl<'ir> AddressUses<'ir> {
-    /// `address` is a call of `julia.pointer_from_objref`.
+    /// `address` is a call of `julia.pointer_from_objref` or `juliair.bits_of`.
     pub(super) fn of(address: Inst<'ir>) -> Self {
         let mut uses = Self::default();
         let (mut seen, mut is_passed) = (HandleSet::default(), false);
@@ -39,6 +40,8 @@ impl<'ir> AddressUses<'ir> {
                     (Kind::Store, _) => uses.is_stored |= site.index() == 0,
                     (Kind::AtomicRmw | Kind::CmpXchg, _) => uses.is_stored |= site.index() != 0,
                     (Kind::Load | Kind::Switch, _) => {}
+                    // An immediate may hold it, anywhere.
+                    _ if WordOp::of(user.value()).is_some_and(WordOp::boxes) => uses.is_stored = true,
                     (_, Some(Callee::Unknown | Callee::Leaf)) => is_passed = true,
                     (_, Some(callee)) if user.may_read_memory() || user.may_write_memory() => {
                         is_passed |= matches!(callee, Callee::Julia(intrinsic) if intrinsic.is_generic_call());
@@ -55,8 +58,9 @@ impl<'ir> AddressUses<'ir> {
             }
         }
         // A module that makes references of addresses anywhere may do so with any that leaves this function.
-        uses.becomes_reference |= (is_passed || uses.is_stored)
-            && address.function().module().function(OBJECT_AT).is_some_and(|it| it.is_used());
+        let is_used = |name| address.function().module().function(name).is_some_and(|it| it.is_used());
+        uses.becomes_reference |=
+            (is_passed || uses.is_stored) && (is_used(OBJECT_AT) || is_used(WordOp::WordOf.name()));
         uses
     }
 }

@@ -60,6 +60,11 @@ impl<'ir> Allocation<'ir> {
         self.call.operand(2)
     }
 
+    /// The first operand, which is the task unless objects have word tags.
+    pub(super) fn word_tag(self) -> Value<'ir> {
+        self.call.operand(0)
+    }
+
     /// The object's bytes, if they are a constant that suits the stack.
     pub(super) fn stack_size(self) -> Option<u32> {
         let bytes = self.call.operand(1).as_u64()?;

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::addresses::AddressUses;
 use crate::contract::references::holds_gc_pointer;
+use crate::contract::words::WordOp;
 
 /// Why a use needs the object to be on the heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,7 @@ impl fmt::Display for EscapeReason {
 /// What one use does with the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
-    /// A cast or GEP.
+    /// A cast, a GEP or `juliair.fields_of`.
     Derives,
     Load,
     Store,
@@ -72,6 +73,10 @@ pub(super) enum Role {
     Roots,
     Barrier,
     Typeof,
+    /// A test or unboxing of its word, which the allocation answers.
+    WordTest,
+    /// `juliair.same_word`. Unless the object escapes, no other word is the same.
+    Identity,
     /// `julia.pointer_from_objref`.
     Address,
     /// The object that `julia.gc_loaded` keeps alive.
@@ -294,6 +299,14 @@ fn classify_call(call: Call<'_>, operand: u32, via: Via, offset: Option<i32>) ->
         };
     }
     let callee = call.callee()?;
+    if let Some(operation) = WordOp::of(call.value()).filter(|_| via == Via::Object && offset == Some(0)) {
+        return match operation {
+            WordOp::FieldsOf => Some(Role::Derives),
+            WordOp::Tag | WordOp::IsObject | WordOp::Unbox | WordOp::UnboxFloat => Some(Role::WordTest),
+            WordOp::Same => Some(Role::Identity),
+            _ => Some(Role::Escapes(EscapeReason::Other)),
+        };
+    }
     let Some(intrinsic) = callee.intrinsic() else {
         use LlvmIntrinsic::*;
         return match callee.llvm_intrinsic()? {

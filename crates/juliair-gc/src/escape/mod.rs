@@ -15,10 +15,12 @@ mod promote;
 mod protect;
 pub(crate) mod regions;
 mod remarks;
+mod words;
 
-pub(crate) use self::alloc_opt::Obstacles;
 pub use self::alloc_opt::{AllocOpt, SinkAllocs};
+pub(crate) use self::alloc_opt::{Obstacles, redeclare};
 pub use self::analysis::{EscapeAnalysis, EscapeReason};
 pub(crate) use self::initialisation::{Unset, unset_references};
 pub use self::licm::Licm;
 pub use self::protect::ProtectObjects;
+pub(crate) use self::words::{FoldWords, KnownWords};

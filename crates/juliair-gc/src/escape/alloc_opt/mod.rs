@@ -28,6 +28,7 @@ pub(super) use self::plain_data::writes_plain_data;
 use self::rewrite::Rewriter;
 pub use self::sink::SinkAllocs;
 use self::sink::Sinker;
+pub(crate) use self::stack::redeclare;
 use super::allocation::Allocation;
 use super::analysis::{EscapeAnalysis, Extent};
 use super::remarks;

@@ -14,6 +14,7 @@ use crate::contract::barriers::is_slot;
 use crate::escape::allocation::Allocation;
 use crate::escape::analysis::{EscapeAnalysis, Role, Site, Via, asks_type_of, preserve_ends};
 use crate::escape::remarks;
+use crate::escape::words::answer_for_new;
 
 /// Changes the function for each object that leaves the heap, and holds what must wait until all have.
 pub(super) struct Rewriter<'a, 'ir> {
@@ -105,19 +106,20 @@ impl<'a, 'ir> Rewriter<'a, 'ir> {
                     self.cx.erase(site.inst);
                 }
                 Role::Fill => self.cx.erase(site.inst),
-                _ => self.detach(site, allocation.tag()),
+                _ => self.detach(site, allocation),
             }
         }
         erase_derived_pointers(uses.sites.iter(), self.cx);
     }
 
     /// Takes an object that the collector will no longer see out of a use that does not access it.
-    pub(super) fn detach(&mut self, site: &Site<'ir>, tag: Value<'ir>) {
+    pub(super) fn detach(&mut self, site: &Site<'ir>, allocation: Allocation<'ir>) {
         let cx = self.cx;
         let Some(call) = site.inst.as_call().filter(|call| !call.is_erased()) else { return };
         match site.role {
             Role::Hint => cx.erase(site.inst),
-            Role::Typeof => replace_by_pointer(site.inst, tag, cx),
+            Role::Typeof => replace_by_pointer(site.inst, allocation.tag(), cx),
+            Role::WordTest | Role::Identity => answer(call, allocation.word_tag(), cx),
             Role::Barrier => detach_from_barrier(call, site.operand, cx),
             Role::Roots | Role::Owner => clear_operand(call, site.operand),
             Role::Preserve => {
@@ -177,6 +179,12 @@ pub(super) fn replace_by_pointer<'ir>(inst: Inst<'ir>, pointer: Value<'ir>, cx: 
     let space = inst.ty().address_space().unwrap_or_default();
     inst.replace_uses_with(Builder::before(inst).to_address_space(pointer, space));
     cx.erase(inst);
+}
+
+/// Replaces a question about the word of an object that does not escape.
+pub(super) fn answer<'ir>(question: Call<'ir>, word_tag: Value<'ir>, cx: &PassContext<'ir>) {
+    question.replace_uses_with(answer_for_new(question, word_tag, cx));
+    cx.erase(question.inst());
 }
 
 /// Erases the casts and GEPs of the object, once nothing else uses them.

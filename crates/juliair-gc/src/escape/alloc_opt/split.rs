@@ -43,7 +43,7 @@ impl<'ir> Rewriter<'_, 'ir> {
                     clear_operand(preserver, site.operand);
                     preservers.push((preserver, site));
                 }
-                _ => self.detach(site, allocation.tag()),
+                _ => self.detach(site, allocation),
             }
         }
         erase_derived_pointers(uses.sites.iter(), cx);

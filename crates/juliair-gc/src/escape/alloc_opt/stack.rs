@@ -121,7 +121,7 @@ impl<'ir> Rewriter<'_, 'ir> {
                 Role::Address => replace_by_pointer(site.inst, pointer, cx),
                 // Such a use keeps LLVM from promoting the slot, whose references are then roots.
                 Role::Preserve | Role::Roots if as_references => site.inst.set_operand(site.operand, slot.value()),
-                _ => self.detach(site, allocation.tag()),
+                _ => self.detach(site, allocation),
             }
             if is_volatile && matches!(site.role, Role::Load | Role::Store | Role::Modify | Role::Fill | Role::Transfer)
             {
@@ -176,7 +176,7 @@ impl<'ir> Rewriter<'_, 'ir> {
 }
 
 /// Makes a memory intrinsic call the overload for its present operands.
-pub(super) fn redeclare(call: Call<'_>) {
+pub(crate) fn redeclare(call: Call<'_>) {
     let Some(intrinsic) = call.llvm_intrinsic() else { return };
     let [target, source, length] = [0, 1, 2].map(|index| call.operand(index).ty());
     let is_fill = matches!(intrinsic, LlvmIntrinsic::Memset | LlvmIntrinsic::MemsetInline);

@@ -5,14 +5,14 @@ use juliair_core::ir::{Block, Builder, HandleMap, Inst, Kind, List, LlvmIntrinsi
 
 use super::Sinker;
 use super::web::{Name, Need, Web};
-use crate::escape::alloc_opt::rewrite::{Rewriter, erase_derived_pointers};
+use crate::escape::alloc_opt::rewrite::{Rewriter, answer, erase_derived_pointers, replace_by_pointer};
 use crate::escape::alloc_opt::slots::{Slot, kept_alignment};
 use crate::escape::alloc_opt::stack::{bytes_type, prologue};
 use crate::escape::allocation::{Allocation, Contents};
 use crate::escape::analysis::Role;
 use crate::escape::fields::{Field, Layout};
 
-/// The operands of `julia.gc_alloc_obj` that may differ within a web: the task and the tag.
+/// The operands of `julia.gc_alloc_obj` that may differ within a web: the task or word tag, and the tag.
 const VARYING_OPERANDS: [u32; 2] = [0, 2];
 
 /// The type in which a merge carries a field.
@@ -129,8 +129,14 @@ impl<'ir> Rebuilder<'_, '_, 'ir> {
                 Role::Load | Role::Store | Role::Fill | Role::Transfer => {
                     self.rewriter.redirect(site, &stand_in.slots, |_| false)
                 }
-                Role::Typeof => self.rewriter.detach(site, stand_in.operand(1, Builder::before(site.inst))),
-                _ => self.rewriter.detach(site, model.tag()),
+                Role::Typeof => {
+                    replace_by_pointer(site.inst, stand_in.operand(1, Builder::before(site.inst)), self.rewriter.cx)
+                }
+                Role::WordTest => {
+                    let question = site.inst.as_call().expect("only a call tests a word");
+                    answer(question, stand_in.operand(0, Builder::before(site.inst)), self.rewriter.cx)
+                }
+                _ => self.rewriter.detach(site, model),
             }
         }
     }

@@ -16,6 +16,7 @@ use juliair_core::ir::{
 use crate::contract::calls::{Callee, Collects, PINS_ALLOCATIONS, is_required_tail_call};
 use crate::contract::parameters::may_write_callers_references;
 use crate::contract::references::{holds_gc_pointer, holds_reference, is_gc_pointer, is_reference};
+use crate::contract::words::WordOp;
 use crate::escape::addresses::AddressUses;
 use crate::escape::budget::Budget;
 
@@ -43,7 +44,8 @@ impl<'ir> SafePoints<'ir> {
             writes_callers_references: may_write_callers_references(function, cx),
             pins_allocations: function.string_attribute(PINS_ALLOCATIONS).is_some() || pins_allocations(function),
         };
-        let getter: List<_> = cx.module().intrinsic(Intrinsic::PointerFromObjref).into_iter().collect();
+        let getters = [Intrinsic::PointerFromObjref.name(), WordOp::BitsOf.name()];
+        let getter: List<_> = getters.into_iter().filter_map(|name| cx.module().function(name)).collect();
         for address in function.calls_to(&getter) {
             let object = address.try_operand(0).map(Value::underlying_object);
             if let Some(object) = object.filter(|object| object.kind().is_instruction() || cx.runtime().reloads_roots())
@@ -122,7 +124,7 @@ impl<'ir> SafePoints<'ir> {
             Callee::Llvm(Memset) => is_private(call.operand(0)),
             Callee::Llvm(Memcpy | Memmove) => is_private(call.operand(0)) && is_readable(call.operand(1)),
             Callee::Llvm(_) => call.memory_effects().is_empty(),
-            _ => false,
+            _ => WordOp::of(call.value()).is_some_and(|it| !matches!(it, WordOp::BitsOf | WordOp::WordOf)),
         }
     }
 

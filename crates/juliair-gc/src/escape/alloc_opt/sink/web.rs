@@ -134,7 +134,7 @@ impl<'ir> Web<'ir> {
             let mut copies = HandleSet::default();
             let need = |site: &Site<'ir>| match site.role {
                 _ if site.via != Via::Object => Need::Nothing,
-                Role::Derives | Role::Hint | Role::Typeof => Need::Nothing,
+                Role::Derives | Role::Hint | Role::Typeof | Role::WordTest => Need::Nothing,
                 Role::Barrier => Need::Fields,
                 Role::Preserve | Role::Roots if !holds_references => Need::Fields,
                 Role::Load | Role::Store | Role::Fill | Role::Transfer
