@@ -4,10 +4,11 @@
 //! The code in a barrier's place is run on a model of the heap, once for each kind of child.
 
 use crate::contract::barriers::stored_references;
-use juliair_core::dialect::{Collector, Intrinsic, WriteBarrier};
+use juliair_core::dialect::{Collector, Intrinsic, Representation, WriteBarrier};
 use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, Value};
 use juliair_core::{Error, ErrorKind};
 
+use super::words::{decode, non_objects, word_at};
 use crate::contract::calls::is_safepoint;
 
 /// The model's addresses. Those of the children and slots that follow are multiples of the first.
@@ -54,35 +55,40 @@ impl<'ir> Expansion<'ir> {
 
     /// Checks the code that now lies between that place and the barrier, which is still there.
     pub(crate) fn check(self, collector: &Collector) -> Result<(), Error> {
-        let barrier = self.barrier;
+        collector.representation().object_tags().iter().try_for_each(|tag| self.check_with(tag, collector))
+    }
+
+    /// The same, where each object's word has the word tag `tag`.
+    fn check_with(self, tag: u32, collector: &Collector) -> Result<(), Error> {
+        let (barrier, words) = (self.barrier, collector.representation());
         // LLVM has folded the tests of a constant, which leaves nothing to run the model on.
         if barrier.arguments().any(|argument| argument.kind().is_constant() && !argument.is_null()) {
             return Ok(());
         }
         let intrinsic = barrier.intrinsic().expect("a barrier is an intrinsic");
-        let mut addresses = HandleMap::from_iter([(barrier.operand(0), PARENT)]);
+        let mut addresses = HandleMap::from_iter([(barrier.operand(0), word_at(PARENT, tag, words))]);
         let mut fields = Vec::new();
         for (index, stored) in (1..).zip(stored_references(barrier, intrinsic)) {
             let mut address =
                 |value: Value<'ir>, new| if value.is_null() { 0 } else { *addresses.entry(value).or_insert(new) };
-            let child = address(stored.child, index * CHILD);
+            let child = address(stored.child, word_at(index * CHILD, tag, words));
             fields.push((address(stored.slot.unwrap_or(stored.child), index * SLOT), child));
         }
         let run = |hook: &str, addresses: &HandleMap<Value<'ir>, u64>, young_tag: u64| {
-            self.run(hook, addresses.clone(), young_tag)
+            self.run(hook, addresses.clone(), young_tag, words)
                 .ok_or_else(|| fault("a write barrier reads a tag that is not there", barrier))
         };
         let is_right = match collector.barrier() {
             WriteBarrier::Generational(hook) => {
                 let children: HandleSet<u64> =
-                    fields.iter().map(|field| field.1).filter(|&child| child >= CHILD).collect();
+                    fields.iter().map(|field| field.1).filter(|&child| child & !words.tag_mask() >= CHILD).collect();
                 let mut is_right = true;
                 for tag in UNMARKED {
                     let calls = run(hook, &addresses, tag)?;
                     is_right &= calls.len() >= children.len() && calls.iter().all(|call| call[..] == [PARENT]);
                 }
                 // A child that is null or an immediate has no tag to read.
-                for no_object in [0, CHILD | 1] {
+                for no_object in non_objects(CHILD, words) {
                     let replaced =
                         addresses.iter().map(|(&it, &at)| (it, if children.contains(&at) { no_object } else { at }));
                     run(hook, &replaced.collect(), 0)?;
@@ -99,7 +105,13 @@ impl<'ir> Expansion<'ir> {
     }
 
     /// The arguments after the first of each call of `hook`; `None` if the code does what the model cannot follow.
-    fn run(self, hook: &str, mut values: HandleMap<Value<'ir>, u64>, young_tag: u64) -> Option<Vec<List<u64>>> {
+    fn run(
+        self,
+        hook: &str,
+        mut values: HandleMap<Value<'ir>, u64>,
+        young_tag: u64,
+        words: Representation,
+    ) -> Option<Vec<List<u64>>> {
         let module = self.barrier.function().module();
         let word = u64::from(module.pointer_size(0));
         let mut calls = Vec::new();
@@ -109,7 +121,9 @@ impl<'ir> Expansion<'ir> {
                 if is_null(value) { Some(0) } else { value.as_u64().or(values.get(&value).copied()) }
             };
             let operand = |index| value_of(inst.operand(index));
+            let decoded = decode(inst, operand, words);
             let result = match inst.kind() {
+                _ if decoded.is_some() => decoded,
                 Kind::AddrSpaceCast | Kind::PtrToInt => operand(0),
                 Kind::Gep => {
                     operand(0).zip(inst.gep_constant_offset(module)).map(|(at, step)| at.wrapping_add_signed(step))

@@ -31,6 +31,7 @@ mod stack;
 mod stored;
 mod unset;
 mod uses;
+mod words;
 mod writes;
 
 use juliair_core::ir::{Function, HandleMap, Inst, Value};

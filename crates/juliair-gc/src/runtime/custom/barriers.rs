@@ -17,7 +17,10 @@ impl<'ir> Expander<'_, 'ir> {
         for StoredReference { slot, child } in stored_references(call, intrinsic) {
             match (self.hooks.collector.barrier(), slot) {
                 (WriteBarrier::Generational(_), _) => self.remember_if_older(call, hook, parent, child),
-                (_, Some(slot)) => self.call_hook(Builder::before(call.inst()), hook, &[parent, slot, child]),
+                (_, Some(slot)) => {
+                    let at = Builder::before(call.inst());
+                    self.call_hook(at, hook, &[self.untagged(at, parent), slot, child]);
+                }
                 _ => unreachable!("a barrier without a slot has been refused"),
             }
         }
@@ -39,14 +42,12 @@ impl<'ir> Expander<'_, 'ir> {
         let [next, _] = self.fork(call.inst(), is_old, ["old_parent", ""]);
 
         // Null and immediates have no tag.
-        let at = Builder::before(next);
-        let address = self.bits(at, child);
-        let is_aligned = has(at, address, self.word_bytes().cast_signed() - 1, 0);
-        let is_object = at.binary(Kind::And, is_aligned, at.icmp(IntPredicate::Ne, address, address.ty().null()));
+        let is_object = self.is_object(Builder::before(next), child);
         let [next, _] = self.fork(next, is_object, ["child_object", ""]);
 
         let at = Builder::before(next);
         let [next, _] = self.fork(next, has(at, self.load_tag(at, child), MARKED, 0), ["young_child", ""]);
-        self.call_hook(Builder::before(next), hook, &[parent]);
+        let at = Builder::before(next);
+        self.call_hook(at, hook, &[self.untagged(at, parent)]);
     }
 }
