@@ -43,7 +43,9 @@ mod roots;
 mod runtime;
 
 #[doc(inline)]
-pub use juliair_core::dialect::{BumpPointer, Collector, DialectError, Poll, ThreadState, WriteBarrier};
+pub use juliair_core::dialect::{
+    BumpPointer, Collector, DialectError, Poll, Representation, TagSet, ThreadState, WriteBarrier,
+};
 pub use juliair_core::{Error, ErrorKind, Finding, PassManager, Report, Runtime, inkwell, parse_module};
 #[doc(inline)]
 pub use juliair_runtime::FrameChain;

@@ -6,16 +6,16 @@ use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassMa
 
 use super::prepare::PrepareGc;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
-use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs};
+use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs};
 use crate::roots::{LateLowerGcFrame, PrepareReloads, ReloadRoots, SplitReferences};
 use crate::runtime::custom::hooks::required_collector;
-use crate::runtime::custom::{ExpandRuntime, LowerThreadState};
+use crate::runtime::custom::{ExpandRuntime, LowerThreadState, LowerWords};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 use crate::runtime::lowering_of;
 
 /// `instcombine` deletes some of what protects an `alloca`, so each `sroa` needs that anew. And each `instcombine` needs
 /// the protection of the loads whose addresses have come to be a choice.
-const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-protect-objects,instcombine,simplifycfg";
+const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-fold-words,jl-protect-objects,instcombine,simplifycfg";
 
 /// Takes a module with tracked pointers to ordinary IR, for a JIT or an object file.
 ///
@@ -140,6 +140,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<ProtectObjects, _>()
         .register::<PropagateAddrspaces, _>()
         .register::<AllocOpt, _>()
+        .register::<FoldWords, _>()
         .register::<Licm, _>()
         .register::<SinkAllocs, _>()
         .register::<ExpandRuntime, _>()
@@ -149,6 +150,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<ReloadRoots, _>()
         .register::<LateLowerGcFrame, _>()
         .register::<FinalLowerGc, _>()
+        .register::<LowerWords, _>()
         .register::<LowerThreadState, _>()
         .register::<LowerPtls, _>()
         .register::<RemoveJuliaAddrspaces, _>()

@@ -1,6 +1,6 @@
 //! What a front end that is not Julia's calls.
 //!
-//! `emit` and `stores` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
+//! `emit`, `stores` and `words` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
 //! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`, `pinning`), and hides from LLVM what it would
 //! spoil (`calls`, `casts`, `word_copies`, `speculation`, `tail_calls`).
 
@@ -16,6 +16,7 @@ mod speculation;
 mod stores;
 mod tail_calls;
 mod word_copies;
+mod words;
 
 pub use self::emit::{GcBuilder, Preserved, Word};
 pub use self::lower::LowerGc;

@@ -6,7 +6,7 @@ use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACK
 use juliair_core::ir::{Attr, Call, Function, HandleSet, Module, Place};
 use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassInfo};
 
-use super::casts::ObjectCasts;
+use super::casts::{ObjectCasts, WordCasts};
 use super::word_copies::WordCopies;
 use super::{calls, leaves, misuse, pinning, speculation, tail_calls};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
@@ -45,6 +45,7 @@ impl ModulePass for PrepareGc {
             for suspension in suspensions(&functions).filter(|call| coroutines.insert(call.function())) {
                 check_suspension(suspension)?;
             }
+            let word_casts = WordCasts::check(&functions, cx)?;
             let casts = ObjectCasts::find(module, &functions)?;
             let word_copies = WordCopies::find(module, &functions)?;
             let defined: Vec<_> = functions.iter().copied().filter(|function| !function.is_declaration()).collect();
@@ -63,6 +64,7 @@ impl ModulePass for PrepareGc {
             }
             casts.hide(cx);
             word_copies.hide(cx);
+            word_casts.hide(&functions, cx);
             functions.iter().copied().for_each(speculation::forget_dereferenceable);
             functions.iter().copied().for_each(restate_attributes);
             for &function in &defined {

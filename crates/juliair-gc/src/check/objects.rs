@@ -239,6 +239,7 @@ impl<'ir> Objects<'ir> {
             Kind::ExtractElement | Kind::InsertElement | Kind::ShuffleVector if first.ty().element_count() > 0 => {
                 self.by_vector_opcode(inst, first)
             }
+            Kind::Call if is_immediate(inst.value()) => repeat_n(Object::CALLERS, count).collect(),
             Kind::Call => self.by_llvm_intrinsic(inst.as_call()?, count)?,
             _ => return None,
         })

@@ -4,6 +4,8 @@ use juliair_core::PassContext;
 use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Attr, Call, Function, HandleMap, Inst, Kind, LlvmIntrinsic, MemoryEffects, Place, TailKind};
 
+use super::words::WordOp;
+
 /// LLVM's attribute for a function or a call that never collects.
 pub(crate) const LEAF: &str = "gc-leaf-function";
 /// The attribute of a function in which no allocation may move, since the front end counts on where collections happen.
@@ -75,7 +77,10 @@ impl Callee {
             return Self::Julia(intrinsic);
         }
         if !function.name_starts_with("llvm.") {
-            let is_leaf = is_leaf(function) || is_julias_leaf(function) || function.is_named("memcmp");
+            let is_leaf = is_leaf(function)
+                || is_julias_leaf(function)
+                || function.is_named("memcmp")
+                || WordOp::named(function).is_some();
             return if is_leaf { Self::Leaf } else { Self::Unknown };
         }
         if runs_no_other_code(function) { Self::Llvm(LlvmIntrinsic::Other) } else { Self::Unknown }

@@ -15,3 +15,4 @@ pub(crate) mod pointers;
 pub(crate) mod references;
 pub(crate) mod speculation;
 pub(crate) mod stages;
+pub(crate) mod words;

@@ -8,6 +8,7 @@ use juliair_core::ir::{Attr, Call, Inst, Kind, LlvmIntrinsic, MemoryEffects, Mod
 use super::calls::{Callee, ROOTS};
 use super::lanes::LaneMove;
 use super::references::any_scalar;
+use super::words::WordOp;
 
 /// One use of a pointer, or of an integer that holds one.
 #[derive(Clone, Copy)]
@@ -145,6 +146,7 @@ pub(crate) fn split_offset<'ir>(mut pointer: Value<'ir>, module: Module<'ir>) ->
             // A cast to a reference makes an object of an address.
             Kind::AddrSpaceCast if pointer.ty().address_space() == Some(address_space::TRACKED) => None,
             Kind::BitCast | Kind::AddrSpaceCast => Some(0),
+            Kind::Call if WordOp::of(pointer) == Some(WordOp::FieldsOf) => Some(0),
             _ => None,
         };
         let Some(sum) = step.and_then(|step| offset.checked_add(step)) else { break };

@@ -50,7 +50,7 @@ impl RuntimeLowering for Collector {
     }
 
     fn after_roots(&self) -> &'static [&'static str] {
-        &["jl-final-lower-gc", "jl-lower-thread-state"]
+        &["jl-final-lower-gc", "jl-lower-words", "jl-lower-thread-state"]
     }
 
     fn allows_sinking(&self) -> bool {

@@ -202,7 +202,9 @@ impl<'ir> Objects<'ir> {
         match kind {
             Kind::BitCast | Kind::Freeze => self.forward(inst.operand(0), 0..lanes),
             Kind::AddrSpaceCast if is_gc_pointer(inst.operand(0).ty()) => self.forward(inst.operand(0), 0..lanes),
-            Kind::AddrSpaceCast if is_immediate(value) => self.bases.push(Base::of(ObjectId::CONSTANT, true)),
+            Kind::AddrSpaceCast | Kind::Call if is_immediate(value) => {
+                self.bases.push(Base::of(ObjectId::CONSTANT, true))
+            }
             Kind::AddrSpaceCast | Kind::IntToPtr | Kind::Alloca if shape.tracked == 0 || kind == Kind::Alloca => {
                 self.bases.extend((0..lanes).map(|_| Base::of(ObjectId::CALLERS, false)));
             }

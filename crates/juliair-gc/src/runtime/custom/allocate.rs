@@ -1,7 +1,6 @@
 //! Allocating an object of a custom runtime: a cell from the buffer or the allocator, then its tag.
 
 use juliair_core::dialect::BumpPointer;
-use juliair_core::dialect::address_space::TRACKED;
 use juliair_core::ir::{Builder, Call, IntPredicate, Kind, Value};
 
 use super::expand::{Expander, forget_noalias_result, offset};
@@ -29,7 +28,7 @@ impl<'ir> Expander<'_, 'ir> {
             let length = at.binary(Kind::Sub, bytes, word.constant(header));
             at.memset(fields, module.int(8, 0), length, self.word_bytes());
         }
-        at.to_address_space(fields, TRACKED)
+        self.new_word(at, fields, call)
     }
 
     /// A size too large for any object stays so: it wraps round neither to a small one nor to a negative one.

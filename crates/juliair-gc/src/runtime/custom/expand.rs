@@ -1,6 +1,6 @@
 //! The pass that turns allocations, polls, barriers and reads of tags into a custom runtime's code.
 
-use juliair_core::dialect::address_space::{DERIVED, TRACKED, is_special};
+use juliair_core::dialect::address_space::{TRACKED, is_special};
 use juliair_core::dialect::{Intrinsic, Poll};
 use juliair_core::ir::{
     Attr, Attributes, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
@@ -14,6 +14,7 @@ use super::funclets::Funclets;
 use super::hooks::{Hooks, required_collector};
 use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
+use super::words::Words;
 use crate::check::hooks::{Expansion, check_dropped};
 use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, is_thunk, returns_twice};
 use crate::contract::references::is_gc_pointer;
@@ -43,6 +44,7 @@ impl FunctionPass for ExpandRuntime {
         check_layout(module, hooks.collector)?;
         let getter = declare(module, Intrinsic::GetPgcstack)?;
         let sites = Expansions::new(function, &hooks)?;
+        let words = Words::new(function, cx)?;
         // A handler must unlink the frames that were unwound, and needs the chain for that.
         let catches = function.blocks().any(|block| block.terminator().kind() == Kind::Invoke);
         let funclets = Funclets::find(function)?;
@@ -52,6 +54,7 @@ impl FunctionPass for ExpandRuntime {
                 check_dropped(barrier, hooks.collector, &mut young)?;
             }
         }
+        words.expand(function, cx);
         sites.understated.iter().for_each(|&call| forget_memory_effects(call));
         sites.allocators.iter().for_each(|&call| forget_noalias_result(call));
         for &call in &sites.vouched_for {
@@ -74,7 +77,7 @@ impl FunctionPass for ExpandRuntime {
         }
         let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
         chain.hoist_static_allocas();
-        let expander = Expander { cx, hooks, chain: chain.named("chain") };
+        let expander = Expander { cx, hooks, words, chain: chain.named("chain") };
         // A split moves the rest of its block, so going backwards moves each instruction once.
         for &(call, intrinsic) in sites.intrinsics.iter().rev() {
             match intrinsic {
@@ -216,6 +219,7 @@ pub(crate) fn offset<'ir>(at: Builder<'ir>, pointer: Value<'ir>, bytes: i64) -> 
 pub(crate) struct Expander<'a, 'ir> {
     pub(crate) cx: &'a PassContext<'ir>,
     pub(crate) hooks: Hooks<'ir>,
+    pub(crate) words: Words<'ir>,
     chain: Value<'ir>,
 }
 
@@ -247,7 +251,7 @@ impl<'ir> Expander<'_, 'ir> {
 
     pub(super) fn load_tag(&self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
         let is_gc = object.ty().address_space().is_some_and(is_special);
-        let fields = if is_gc { at.to_address_space(object, DERIVED) } else { object };
+        let fields = if is_gc { self.fields_of(at, object) } else { object };
         let address = at.offset_bytes(fields, -self.word_bytes().cast_signed());
         let tag = at.load(at.module().size_type(), address, self.word_bytes());
         // The collector's threads may be writing its bits.

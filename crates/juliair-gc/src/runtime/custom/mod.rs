@@ -11,6 +11,8 @@ mod funclets;
 pub(crate) mod hooks;
 pub(crate) mod thread;
 pub(crate) mod uses;
+pub(crate) mod words;
 
 pub(crate) use self::expand::ExpandRuntime;
 pub(crate) use self::thread::LowerThreadState;
+pub(crate) use self::words::LowerWords;
