@@ -93,6 +93,31 @@ fn a_pointer_into_either_of_two_objects_keeps_its_word() -> Result {
     check_inputs(&REPRESENTATIONS, program, &[1, 2], |_, input| input)
 }
 
+/// A generational collector moves nothing, as an immutable field without a slot of its own needs.
+#[test]
+fn words_in_variables_copies_and_immutable_fields_survive() -> Result {
+    let program: Program = |it| {
+        let word = it.gc.tracked_type();
+        let both = it.context.struct_type(&[word.into(); 2], false);
+        let variable = it.builder.build_alloca(both, "variable")?;
+        let inner = it.cons(it.object(Type::Vector, &[it.fixnum(it.input)?])?, it.nil())?;
+        let outer = it.opaque(it.cons(inner, it.fixnum(it.number(3))?)?)?;
+        it.builder.build_memcpy(variable, 8, it.gc.field_address(outer, 0)?, 8, it.number(16))?;
+        it.gc.safepoint()?;
+        let copy = it.builder.build_load(both, variable, "")?.into_struct_value();
+        let [inner, three] = [0, 1].map(|index| it.builder.build_extract_value(copy, index, "").unwrap());
+        let vector = it.gc.load_immutable(word, inner.into_pointer_value(), 0)?.into_pointer_value();
+        it.gc.safepoint()?;
+        it.value(it.add(it.field(Type::Vector, vector, it.number(0))?, three.into_pointer_value())?)
+    };
+    for collector in collectors().filter(|collector| collector.barrier().tests_ages()) {
+        for lowering in both_lowerings() {
+            assert_eq!(run(&collector, lowering, program, &[INPUT])?[0].0, INPUT + 3, "{collector:?}, {lowering:?}");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn a_raw_address_has_no_tag_and_the_bits_have() -> Result {
     let program: Program = |it| {

@@ -151,6 +151,7 @@ fn is_address<'ir>(inst: Inst<'ir>, index: u32, module: Module<'ir>) -> bool {
     use PointerUse::{CopiesFrom, CopiesTo, Fills, Loads, Writes};
     let is_given_as_memory = inst.as_call().is_some_and(|call| {
         call.llvm_intrinsic() == Some(LlvmIntrinsic::Ptrmask)
+            || call.intrinsic() == Some(Intrinsic::PointerFromObjref)
             || index < call.argument_count() && call.attribute(Place::Parameter(index), Attr::ByVal).is_some()
     });
     is_given_as_memory
