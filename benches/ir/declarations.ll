@@ -13,6 +13,7 @@ declare { i32, ptr } @julia.except_enter(ptr) returns_twice
 declare void @ijl_pop_handler(ptr, i32)
 declare { i64, i64 } @julia.atomicmodify.i64.p0(ptr, ptr, i8, i8, ...)
 declare i32 @julia.cancellation_point()
+declare i1 @juliair.is_object(ptr addrspace(10))
 declare ptr addrspace(10) @generic(ptr addrspace(10))
 
 define i64 @plus(i64 %old, i64 %step) {

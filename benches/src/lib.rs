@@ -92,6 +92,8 @@ pub const CASES: &[Case] = &[
     rare("jl-protect-objects", "1.12", COPIED_PAIR),
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
+    rare("jl-fold-words", "1.12", "call i1 @juliair.is_object(ptr addrspace(10) null)"),
+    rare("jl-lower-words", "1.12", "call i1 @juliair.is_object(ptr addrspace(10) null)"),
     Case { name: "julia<level=2>", julia: Some("1.12"), input: Input::Unoptimised },
     Case { name: "julia<level=2;tuned>", julia: Some("1.12"), input: Input::Unoptimised },
     custom("jl-prepare-gc", Input::Unoptimised),

@@ -14,6 +14,7 @@
 //! | For | See |
 //! | --- | --- |
 //! | Describing a collector | [`Collector`], [`Runtime::custom`] |
+//! | Small integers, tagged pointers and NaN-boxing | [`Representation`] |
 //! | Emitting objects | [`GcBuilder`] |
 //! | Lowering | [`LowerGc`] |
 //! | Finding the roots at run time | [`FrameChain`] |
