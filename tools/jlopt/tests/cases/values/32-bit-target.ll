@@ -1,13 +1,13 @@
 ; A 32-bit target has room for two tag bits, and none for a float.
-; RUN: --collector=%S/small-integers.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/small-integers.json -passes=jl-lower-gc<check>
 ; NEXT: shl i32 %number, 2
 ; NEXT: and i32 {{.*}}, 3
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime
-; RUN: --collector=%S/tagged.json -passes=jl-lower-words
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime
+; RUN: --collector=%c/tagged.json -passes=jl-lower-words
 ; REFUSED: Target
 ; ERROR: pointers with a 3-bit tag cannot go with a granule of 4 bytes on a 32-bit target
-; RUN: --collector=%S/nan-boxed.json -passes=jl-lower-gc
+; RUN: --collector=%c/nan-boxed.json -passes=jl-lower-gc
 ; REFUSED: Target
 ; ERROR: NaN-boxed words cannot go with a 32-bit target
 

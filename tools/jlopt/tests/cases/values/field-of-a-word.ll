@@ -1,13 +1,13 @@
 ; A field lies at an offset from the word, which is what gets the root. The tag comes off once.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc,jl-expand-runtime,jl-late-lower-gc-frame<check>
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime,jl-expand-runtime,jl-late-lower-gc-frame<check>
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc,jl-expand-runtime,jl-late-lower-gc-frame<check>
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime,jl-expand-runtime,jl-late-lower-gc-frame<check>
 ; COUNT: 1 call i64 @juliair.tag_bits(ptr addrspace(10) %word)
 ; NEXT: store ptr addrspace(10) %word, ptr
 ; NEXT: call void @collect()
 ; NONE: ptrtoint
-; RUN: --collector=%S/nan-boxed.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/nan-boxed.json -passes=jl-lower-gc<check>
 ; NEXT: getelementptr i8, ptr %word, i64 1970324836974600
-; RUN: --collector=%S/small-integers.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/small-integers.json -passes=jl-lower-gc<check>
 ; NEXT: i8, ptr %word, i64 8
 
 declare ptr addrspace(10) @make()

@@ -1,5 +1,5 @@
 ; A test folds only where every source of the word gives the same answer, and unboxing loses what boxing did.
-; RUN: --collector=%S/tagged.json -passes=jl-fold-words
+; RUN: --collector=%c/tagged.json -passes=jl-fold-words
 ; IN: @carried
 ; NEXT: ret i64 2
 ; IN: @two_tags

@@ -1,5 +1,5 @@
 ; `jl-licm` clears a hoisted object through its word, which a front end may not do.
-; RUN: --collector=%S/nan-boxed.json -passes=jl-prepare-gc,jl-licm,jl-expand-runtime
+; RUN: --collector=%c/nan-boxed.json -passes=jl-prepare-gc,jl-licm,jl-expand-runtime
 ; NEXT: call ptr @allocate(
 ; NEXT: call void @llvm.memset.p11.i64(
 ; NEXT: loop:

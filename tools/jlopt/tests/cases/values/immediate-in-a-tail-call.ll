@@ -1,7 +1,7 @@
 ; A boxed word needs no root, so a `musttail` call can pass it, and no barrier.
-; RUN: --collector=%S/small-integers.json -passes=jl-lower-gc<unoptimized;check>
-; RUN: --collector=%S/tagged.json -passes=jl-lower-gc<check>
-; RUN: --collector=%S/nan-boxed.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/small-integers.json -passes=jl-lower-gc<unoptimized;check>
+; RUN: --collector=%c/tagged.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/nan-boxed.json -passes=jl-lower-gc<check>
 ; NEXT: musttail call
 ; NONE: alloca
 ; NONE: @remember

@@ -1,5 +1,5 @@
 ; Behind a test of the word tag, taking it off costs no instruction.
-; RUN: --collector=%S/tagged.json -passes=jl-lower-gc,default<O2>
+; RUN: --collector=%c/tagged.json -passes=jl-lower-gc,default<O2>
 ; NEXT: getelementptr i8, ptr %word, i64 5
 
 declare i64 @juliair.word_tag(ptr addrspace(10))

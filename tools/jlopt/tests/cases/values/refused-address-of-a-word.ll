@@ -1,5 +1,5 @@
 ; This would yield the word on the heap, and the address of the fields on the stack.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
 ; REFUSED: GcInvariant
 ; ERROR: cast it to address space 11 first
 

@@ -1,6 +1,6 @@
 ; Where 0 is no object's word tag, an allocation must name one.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime
 ; REFUSED: Intrinsic
 ; ERROR: no object has the word tag 0
 

@@ -1,5 +1,5 @@
 ; A word tag that is computed might be an object's.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
 ; REFUSED: Intrinsic
 ; ERROR: a word tag is not a constant
 

@@ -1,6 +1,6 @@
 ; Such a word would get no root, and the collector would follow it.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime
 ; REFUSED: Intrinsic
 ; ERROR: no immediate has the word tag 3
 

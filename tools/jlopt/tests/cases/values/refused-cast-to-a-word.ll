@@ -1,6 +1,6 @@
 ; With its low bit set, this object would pass for an immediate.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime
 ; REFUSED: GcInvariant
 ; ERROR: juliair.word_of
 

@@ -1,5 +1,5 @@
 ; The cast of a constant word has folded, and its tag would stay on.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
 ; REFUSED: GcInvariant
 ; ERROR: juliair.fields_of
 

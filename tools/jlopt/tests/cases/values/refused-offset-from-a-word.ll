@@ -1,6 +1,6 @@
 ; An offset from a tagged word would be neither a word nor an address.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime
 ; REFUSED: GcInvariant
 ; ERROR: a reference is used as an address
 

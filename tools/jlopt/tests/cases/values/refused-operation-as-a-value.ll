@@ -1,6 +1,6 @@
 ; An operation has no address.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-lower-words
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-lower-words
 ; REFUSED: Intrinsic
 ; ERROR: is not called by a plain `call`
 

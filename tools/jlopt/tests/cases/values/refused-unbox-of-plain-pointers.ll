@@ -1,7 +1,7 @@
 ; Plain pointers have no payload.
-; RUN: --collector=%S/pointers.json -passes=jl-prepare-gc
-; RUN: --collector=%S/pointers.json -passes=jl-expand-runtime
-; RUN: --collector=%S/pointers.json -passes=jl-lower-words
+; RUN: --collector=%c/pointers.json -passes=jl-prepare-gc
+; RUN: --collector=%c/pointers.json -passes=jl-expand-runtime
+; RUN: --collector=%c/pointers.json -passes=jl-lower-words
 ; REFUSED: UnsupportedInput
 ; ERROR: needs word tags, which plain pointers lack
 

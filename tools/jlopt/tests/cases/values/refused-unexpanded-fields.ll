@@ -1,5 +1,5 @@
 ; Root placement cannot trace this call to its word, so it must have gone by then.
-; RUN: --collector=%S/tagged.json -passes=jl-lower-words
+; RUN: --collector=%c/tagged.json -passes=jl-lower-words
 ; REFUSED: Pipeline
 ; ERROR: jl-expand-runtime
 

@@ -1,6 +1,6 @@
 ; Each lane may have another tag.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-expand-runtime
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-expand-runtime
 ; REFUSED: GcInvariant
 ; ERROR: a vector of references is cast
 

@@ -1,6 +1,6 @@
 ; An operation has one type.
-; RUN: --collector=%S/tagged.json -passes=jl-prepare-gc
-; RUN: --collector=%S/tagged.json -passes=jl-lower-words
+; RUN: --collector=%c/tagged.json -passes=jl-prepare-gc
+; RUN: --collector=%c/tagged.json -passes=jl-lower-words
 ; REFUSED: Declaration
 ; ERROR: `juliair.word_tag` must be a function of type
 

@@ -1,6 +1,6 @@
 ; A new pair that is tested, read and added up is not allocated, although a failed test would let it escape.
-; RUN: --collector=%S/tagged.json -passes=jl-lower-gc<check>
-; RUN: --collector=%S/nan-boxed.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/tagged.json -passes=jl-lower-gc<check>
+; RUN: --collector=%c/nan-boxed.json -passes=jl-lower-gc<check>
 ; NONE: @allocate(
 ; NONE: juliair.
 ; COUNT: 1 call void @type_error

@@ -1,7 +1,7 @@
 ; In unreachable code a call may be its own answer, and a phi may have no source.
-; RUN: --collector=%S/nan-boxed.json -passes=jl-fold-words
+; RUN: --collector=%c/nan-boxed.json -passes=jl-fold-words
 ; UNCHANGED
-; RUN: --collector=%S/nan-boxed.json -passes=jl-lower-gc<unoptimized;check>
+; RUN: --collector=%c/nan-boxed.json -passes=jl-lower-gc<unoptimized;check>
 ; NONE: juliair.
 
 declare ptr addrspace(10) @juliair.box_float(double)
