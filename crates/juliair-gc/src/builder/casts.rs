@@ -13,7 +13,7 @@ use crate::contract::references::{holds_reference, is_gc_pointer, is_immediate};
 use crate::contract::words::{WordOp, representation};
 use crate::runtime::custom::declarations::depends_on_collections;
 use crate::runtime::custom::hooks::mark_leaf;
-use crate::runtime::custom::words::{self, Stage};
+use crate::runtime::custom::words::{self, WrittenBy};
 
 /// The casts of a module that may make an object of an address.
 pub(super) struct ObjectCasts<'ir> {
@@ -69,7 +69,9 @@ impl<'ir> WordCasts<'ir> {
     /// If the representation does not fit the target, or one of `functions` uses a word wrongly.
     pub(super) fn check(functions: &[Function<'ir>], cx: &PassContext<'ir>) -> Result<Self, Error> {
         words::check_module(cx.module(), cx.runtime().collector())?;
-        functions.iter().try_for_each(|&function| words::check_function(function, cx.runtime(), Stage::Emitted))?;
+        functions
+            .iter()
+            .try_for_each(|&function| words::check_function(function, cx.runtime(), WrittenBy::FrontEnd))?;
         let has_tags = representation(cx.runtime()).tags_objects();
         Ok(Self { stand_in: has_tags.then(|| words::declare(cx.module(), WordOp::FieldsOf)).transpose()? })
     }

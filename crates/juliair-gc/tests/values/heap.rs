@@ -1,7 +1,7 @@
 //! A collector that runs at every safepoint, and knows words only through [`Representation`].
 //!
-//! It moves each object that no frame holds, unless it is generational, and overwrites what it leaves. Each field is a
-//! word, and a tag holds their number above [`COUNT_SHIFT`].
+//! Unless it is generational, it moves each object that it may: all of them, or those that no frame holds. It overwrites
+//! what it leaves. Each field is a word, and a tag holds their number above [`COUNT_SHIFT`].
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -27,6 +27,7 @@ pub struct Heap {
     words: Representation,
     header_words: usize,
     is_generational: bool,
+    moves_roots: bool,
     pub allocations: usize,
     pub moves: usize,
     /// How often the collector or a barrier was shown an object that is not there.
@@ -53,7 +54,13 @@ unsafe fn parts<'a>(object: Object) -> (&'a mut usize, &'a mut [Word]) {
 impl Heap {
     pub fn new(collector: &Collector) -> Self {
         let (words, header_words) = (collector.representation(), collector.header_words() as usize);
-        Self { words, header_words, is_generational: collector.barrier().tests_ages(), ..Self::default() }
+        Self {
+            words,
+            header_words,
+            is_generational: collector.barrier().tests_ages(),
+            moves_roots: collector.moves_objects(),
+            ..Self::default()
+        }
     }
 
     fn new_object(&mut self, field_bytes: usize) -> Object {
@@ -63,34 +70,36 @@ impl Heap {
     }
 
     /// # Safety
-    /// `roots` must be all of them.
-    unsafe fn collect(&mut self, roots: Vec<Word>) {
+    /// The thread must be at a safepoint, and `frames` must have all roots.
+    unsafe fn collect(&mut self, frames: &FrameChain) {
         let words = self.words;
         let mut places = HashMap::new();
         // SAFETY: only objects that are listed as live are looked into.
         unsafe {
-            let is_generational = self.is_generational;
+            let (is_generational, moves_roots) = (self.is_generational, self.moves_roots);
             let is_old = |object| is_generational && *parts(object).0 & OLD_AND_MARKED != 0;
             let mut pending = std::mem::take(&mut self.remembered);
-            for root in roots.into_iter().filter_map(|word| words.object(word)) {
-                if !self.live.contains(&root) {
+            let mut visit = |word: Word, may_move: bool, pending: &mut Vec<Object>| {
+                let Some(object) = words.object(word) else { return word };
+                if !self.live.contains(&object) {
                     self.junk += 1;
-                } else if !is_old(root) && places.insert(root, root).is_none() {
-                    pending.push(root);
+                    return word;
                 }
+                if is_old(object) {
+                    return word;
+                }
+                let place = *places.entry(object).or_insert_with(|| {
+                    pending.push(if may_move && !is_generational { self.copy(object) } else { object });
+                    *pending.last().unwrap()
+                });
+                words.relocate(word, place)
+            };
+            for slot in frames.slots() {
+                slot.set(visit(slot.get(), moves_roots, &mut pending));
             }
             while let Some(parent) = pending.pop() {
                 for field in parts(parent).1 {
-                    let Some(child) = words.object(*field) else { continue };
-                    if !self.live.contains(&child) {
-                        self.junk += 1;
-                    } else if !is_old(child) {
-                        let place = *places.entry(child).or_insert_with(|| {
-                            pending.push(if is_generational { child } else { self.copy(child) });
-                            *pending.last().unwrap()
-                        });
-                        *field = words.relocate(*field, place);
-                    }
+                    *field = visit(*field, true, &mut pending);
                 }
             }
             for object in std::mem::take(&mut self.live) {
@@ -123,7 +132,7 @@ impl Heap {
 
 pub extern "C" fn collect(thread: &Thread) {
     // SAFETY: the thread is at a safepoint, and its frames have all roots.
-    unsafe { thread.heap.borrow_mut().collect(thread.frames.roots().map(NonNull::as_ptr).collect()) }
+    unsafe { thread.heap.borrow_mut().collect(&thread.frames) }
 }
 
 pub extern "C" fn allocate(thread: &Thread, bytes: usize, _tag: usize) -> *mut u8 {

@@ -46,10 +46,13 @@ pub fn generational() -> WriteBarrier {
     WriteBarrier::Generational("remember".into())
 }
 
-/// Each representation with each kind of barrier.
+/// Each representation with each kind of barrier, and with objects that all move.
 pub fn collectors() -> impl Iterator<Item = Collector> {
-    let barriers = || [WriteBarrier::None, generational(), WriteBarrier::After("log_store".into())];
-    REPRESENTATIONS.into_iter().flat_map(move |words| barriers().map(|barrier| collector(words, barrier)))
+    REPRESENTATIONS.into_iter().flat_map(|words| {
+        let after = WriteBarrier::After("log_store".into());
+        let [plain, generational, after] = [WriteBarrier::None, generational(), after].map(|it| collector(words, it));
+        [plain.clone(), generational, after.clone(), plain.with_moving_objects(), after.with_moving_objects()]
+    })
 }
 
 pub fn both_lowerings() -> [LowerGc; 2] {

@@ -27,9 +27,11 @@ fn check_inputs(
     expected: impl Fn(Representation, u64) -> u64,
 ) -> Result {
     for (words, lowering) in representations.iter().flat_map(|&it| both_lowerings().map(|lowering| (it, lowering))) {
-        let results = run(&collector(words, WriteBarrier::None), lowering, program, inputs)?;
-        for (&input, (result, _)) in inputs.iter().zip(results) {
-            assert_eq!(result, expected(words, input), "{input:#x} as {words:?}, {lowering:?}");
+        let pinning = collector(words, WriteBarrier::None);
+        for collector in [pinning.clone(), pinning.with_moving_objects()] {
+            for (&input, (result, _)) in inputs.iter().zip(run(&collector, lowering, program, inputs)?) {
+                assert_eq!(result, expected(words, input), "{input:#x} with {collector:?}, {lowering:?}");
+            }
         }
     }
     Ok(())
@@ -55,7 +57,8 @@ fn a_list_of_two_types_survives() -> Result {
 #[test]
 fn the_objects_that_move_keep_their_tags() -> Result {
     for words in [TAGGED, NAN_BOXED] {
-        let (sum, heap) = &run(&collector(words, WriteBarrier::None), LowerGc::default(), list, &[INPUT])?[0];
+        let (sum, heap) =
+            &run(&collector(words, WriteBarrier::None).with_moving_objects(), LowerGc::default(), list, &[INPUT])?[0];
         assert!(*sum == SUM && heap.moves > 100, "{sum} after {} moves", heap.moves);
     }
     Ok(())
@@ -93,7 +96,7 @@ fn a_pointer_into_either_of_two_objects_keeps_its_word() -> Result {
     check_inputs(&REPRESENTATIONS, program, &[1, 2], |_, input| input)
 }
 
-/// A generational collector moves nothing, as an immutable field without a slot of its own needs.
+/// Unless roots are reloaded, an immutable field has no slot of its own and must not move.
 #[test]
 fn words_in_variables_copies_and_immutable_fields_survive() -> Result {
     let program: Program = |it| {
@@ -110,7 +113,7 @@ fn words_in_variables_copies_and_immutable_fields_survive() -> Result {
         it.gc.safepoint()?;
         it.value(it.add(it.field(Type::Vector, vector, it.number(0))?, three.into_pointer_value())?)
     };
-    for collector in collectors().filter(|collector| collector.barrier().tests_ages()) {
+    for collector in collectors().filter(|collector| collector.barrier().tests_ages() || collector.moves_objects()) {
         for lowering in both_lowerings() {
             assert_eq!(run(&collector, lowering, program, &[INPUT])?[0].0, INPUT + 3, "{collector:?}, {lowering:?}");
         }

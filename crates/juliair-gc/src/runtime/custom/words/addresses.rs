@@ -11,7 +11,7 @@ use juliair_core::julia::Declaration;
 use juliair_core::{Error, PassContext};
 
 use super::declare;
-use super::uses::{Stage, check_function, check_target};
+use super::uses::{WrittenBy, check_function, check_target};
 use crate::contract::barriers::is_slot;
 use crate::contract::references::is_reference;
 use crate::contract::words::{WordOp, constant_bits, representation};
@@ -33,7 +33,7 @@ impl<'ir> Words<'ir> {
     pub(crate) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Self, Error> {
         let module = cx.module();
         cx.runtime().collector().map_or(Ok(()), |collector| check_target(module, collector))?;
-        check_function(function, cx.runtime(), Stage::Optimised)?;
+        check_function(function, cx.runtime(), WrittenBy::Optimisers)?;
         Ok(Self {
             representation: representation(cx.runtime()),
             tag_bits: declare(module, WordOp::TagBits)?,
@@ -41,17 +41,17 @@ impl<'ir> Words<'ir> {
         })
     }
 
-    /// Gives each access to an object its address, and takes the known immediates out of barriers. Returns whether
-    /// anything changed.
-    pub(crate) fn expand(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
-        self.forget_immediate_children(function, cx) | self.decode_addresses(function, cx)
+    /// Gives each access to an object its address, and takes the known immediates out of barriers.
+    pub(crate) fn expand(&self, function: Function<'ir>, cx: &PassContext<'ir>) {
+        self.forget_immediate_children(function, cx);
+        self.decode_addresses(function, cx);
     }
 
     /// To a barrier that is not told of every store, an immediate is the same as null.
-    fn forget_immediate_children(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
+    fn forget_immediate_children(&self, function: Function<'ir>, cx: &PassContext<'ir>) {
         let sees_every_store = cx.runtime().collector().is_none_or(|it| it.barrier().sees_every_store());
         if sees_every_store || self.representation == Representation::Pointers {
-            return false;
+            return;
         }
         let (mut known, mut forgotten) = (None, 0);
         for (barrier, callee) in function.calls_made() {
@@ -66,30 +66,25 @@ impl<'ir> Words<'ir> {
             }
         }
         cx.count("barriers of immediates dropped", forgotten);
-        forgotten > 0
     }
 
-    fn decode_addresses(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
+    fn decode_addresses(&self, function: Function<'ir>, cx: &PassContext<'ir>) {
         let (module, has_tags) = (cx.module(), self.representation.tags_objects());
         if !has_tags && module.function(WordOp::FieldsOf.name()).is_none() {
-            return false;
+            return;
         }
-        let mut has_changed = false;
         for inst in function.instructions().collect::<Vec<_>>() {
             let at = Builder::before(inst);
             if WordOp::of(inst.value()) == Some(WordOp::FieldsOf) || has_tags && is_undecoded(inst, module) {
                 inst.replace_uses_with(self.fields_of(at, inst.operand(0)).named("fields"));
                 cx.erase(inst);
-                has_changed = true;
             } else if has_tags {
                 for index in (0..2).filter(|&index| is_decodable_access(inst, index)) {
                     inst.set_operand(index, self.fields_of(at, inst.operand(index)));
                     inst.as_call().into_iter().for_each(redeclare);
-                    has_changed = true;
                 }
             }
         }
-        has_changed
     }
 
     fn fields_of(&self, at: Builder<'ir>, word: Value<'ir>) -> Value<'ir> {

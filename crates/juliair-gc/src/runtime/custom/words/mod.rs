@@ -13,7 +13,7 @@ use juliair_core::julia::Declaration;
 
 pub(crate) use self::addresses::{Words, is_undecoded};
 pub(crate) use self::lower::LowerWords;
-pub(crate) use self::uses::{Stage, check_function, check_module, check_operation, check_tag, check_target};
+pub(crate) use self::uses::{WrittenBy, check_function, check_module, check_operation, check_tag, check_target};
 use super::declarations::{accesses, depends_on_collections};
 use crate::contract::words::WordOp;
 

@@ -13,11 +13,11 @@ use crate::contract::words::{WordOp, allocated_tag, representation};
 
 /// Whose work a function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stage {
+pub(crate) enum WrittenBy {
     /// The front end's alone.
-    Emitted,
+    FrontEnd,
     /// LLVM's too, which merges constant tags into variables, and strips the casts of some addresses.
-    Optimised,
+    Optimisers,
 }
 
 /// Checks that the representation fits the module's target, and that each operation is only called, as it must be.
@@ -84,12 +84,12 @@ pub(crate) fn check_tag(tag: u64, is_object: bool, representation: Representatio
 }
 
 /// Checks a function's operations and, where objects have tags, its allocations and addresses.
-pub(crate) fn check_function<'ir>(function: Function<'ir>, runtime: &Runtime, stage: Stage) -> Result<(), Error> {
+pub(crate) fn check_function<'ir>(function: Function<'ir>, runtime: &Runtime, author: WrittenBy) -> Result<(), Error> {
     let (module, representation) = (function.module(), representation(runtime));
     for (call, callee) in function.calls_made() {
         let check_constant = |tag: Option<u64>, is_object| match tag {
             Some(tag) => check_tag(tag, is_object, representation),
-            None if stage == Stage::Optimised => Ok(()),
+            None if author == WrittenBy::Optimisers => Ok(()),
             None => Err(Error::new(ErrorKind::Intrinsic, "a word tag is not a constant")
                 .with_remedy("branch to one call for each tag")),
         };
@@ -109,7 +109,7 @@ pub(crate) fn check_function<'ir>(function: Function<'ir>, runtime: &Runtime, st
     }
     if representation.tags_objects() {
         for inst in function.instructions() {
-            if let Some((problem, remedy)) = ignores_tag(inst, module, stage) {
+            if let Some((problem, remedy)) = ignores_tag(inst, module, author) {
                 let message = format!("{problem}, which would be wrong for {representation}");
                 return Err(Error::new(ErrorKind::GcInvariant, message).at(inst.value()).with_remedy(remedy));
             }
@@ -119,7 +119,7 @@ pub(crate) fn check_function<'ir>(function: Function<'ir>, runtime: &Runtime, st
 }
 
 /// How `inst` takes a word for an address, or the reverse, and the remedy.
-fn ignores_tag<'ir>(inst: Inst<'ir>, module: Module<'ir>, stage: Stage) -> Option<(&'static str, &'static str)> {
+fn ignores_tag<'ir>(inst: Inst<'ir>, module: Module<'ir>, author: WrittenBy) -> Option<(&'static str, &'static str)> {
     let is_in = |value: Value<'ir>, space| value.ty().address_space() == Some(space);
     if inst.kind() == Kind::AddrSpaceCast {
         let source = inst.operand(0);
@@ -133,12 +133,12 @@ fn ignores_tag<'ir>(inst: Inst<'ir>, module: Module<'ir>, stage: Stage) -> Optio
     }
     for (index, operand) in (0..).zip(inst.operands()) {
         // LLVM folds casts of constants as they are made, and it no longer shows whether this one was of a word.
-        if stage == Stage::Emitted && is_in(operand, DERIVED) && operand.kind() == Kind::ConstantExpr {
+        if author == WrittenBy::FrontEnd && is_in(operand, DERIVED) && operand.kind() == Kind::ConstantExpr {
             return Some(("a constant points into an object", "use `GcBuilder::field_address` or `juliair.fields_of`"));
         }
         if is_in(operand, TRACKED)
             && is_address(inst, index, module)
-            && (stage == Stage::Emitted || !is_decodable_access(inst, index))
+            && (author == WrittenBy::FrontEnd || !is_decodable_access(inst, index))
         {
             let remedy = "use `GcBuilder::field_address`, or cast it to address space 11 first";
             return Some(("a reference is used as an address", remedy));
