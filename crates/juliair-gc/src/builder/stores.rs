@@ -1,13 +1,16 @@
-//! Emitting stores to objects, with their barriers.
+//! Emitting stores, exchanges, copies and fills of objects, with their barriers.
 
-use juliair_core::Error;
-use juliair_core::dialect::Intrinsic;
+use juliair_core::dialect::{Intrinsic, WriteBarrier};
+use juliair_core::inkwell::AtomicOrdering;
 use juliair_core::inkwell::types::BasicTypeEnum;
-use juliair_core::inkwell::values::{BasicValue, BasicValueEnum, InstructionValue, PointerValue};
-use juliair_core::interop::build_offset;
+use juliair_core::inkwell::values::{BasicValue, BasicValueEnum, InstructionValue, IntValue, PointerValue};
+use juliair_core::interop::{build_exchange, build_offset};
+use juliair_core::{Error, ErrorKind, inspect_trusted};
 
 use super::emit::{GcBuilder, Word};
 use super::misuse::NO_BARRIER;
+use crate::contract::barriers::{COPY_REFERENCES, FILL_REFERENCES};
+use crate::runtime::custom::ranges;
 
 impl<'ctx> GcBuilder<'_, 'ctx> {
     /// Stores `value` at `offset`, with a barrier for each reference in it.
@@ -24,14 +27,14 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
             self.barriers(object, address, value)?;
         }
         self.align(self.builder.build_store(address, value)?, value.get_type());
-        if barrier.function().is_some() && !barrier.precedes_store() {
+        if *barrier != WriteBarrier::None && !barrier.precedes_store() {
             self.barriers(object, address, value)?;
         }
         Ok(())
     }
 
     /// [`GcBuilder::store`] without a barrier, where you know that the collector needs none: the object is young,
-    /// say, or the value is an immediate.
+    /// say. That the value is an immediate is not enough for a barrier that precedes its store.
     pub fn store_without_barrier(
         &self,
         object: PointerValue<'ctx>,
@@ -54,8 +57,107 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
             .expect("it is a node");
     }
 
-    /// The barrier of [`GcBuilder::store`] alone, for a write of your own, such as an atomic one. Emit it just before
-    /// the write for [`WriteBarrier::Before`](crate::WriteBarrier::Before), and otherwise just after.
+    /// Atomically replaces the reference at `offset` by `value`, with its barrier, and returns the old one.
+    ///
+    /// # Errors
+    /// If `ordering` is weaker than monotonic.
+    pub fn exchange(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: PointerValue<'ctx>,
+        ordering: AtomicOrdering,
+    ) -> Result<PointerValue<'ctx>, Error> {
+        require_monotonic(ordering)?;
+        let (value, barrier) = (self.tracked(value)?, self.collector().barrier());
+        let address = self.field_address(object, offset)?;
+        if barrier.precedes_store() {
+            self.barriers(object, address, value.into())?;
+        }
+        let old = build_exchange(self.builder, address, value, ordering)?;
+        if *barrier != WriteBarrier::None && !barrier.precedes_store() {
+            self.barriers(object, address, value.into())?;
+        }
+        Ok(old)
+    }
+
+    /// Atomically replaces the reference at `offset` by `new` if it is `expected`. Returns what it was, and whether it
+    /// was replaced. A failure has the strongest ordering that `ordering` allows it.
+    ///
+    /// The barrier runs on failure too. One that follows the exchange is then given the reference that was found.
+    ///
+    /// # Errors
+    /// If `ordering` is weaker than monotonic.
+    pub fn compare_exchange(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        expected: PointerValue<'ctx>,
+        new: PointerValue<'ctx>,
+        ordering: AtomicOrdering,
+    ) -> Result<(PointerValue<'ctx>, IntValue<'ctx>), Error> {
+        require_monotonic(ordering)?;
+        let (expected, new, barrier) = (self.tracked(expected)?, self.tracked(new)?, self.collector().barrier());
+        let address = self.field_address(object, offset)?;
+        let on_failure = match ordering {
+            AtomicOrdering::Release => AtomicOrdering::Monotonic,
+            AtomicOrdering::AcquireRelease => AtomicOrdering::Acquire,
+            other => other,
+        };
+        if barrier.precedes_store() {
+            self.barriers(object, address, new.into())?;
+        }
+        let outcome = self.builder.build_cmpxchg(address, expected, new, ordering, on_failure)?;
+        let old = self.builder.build_extract_value(outcome, 0, "")?.into_pointer_value();
+        let is_replaced = self.builder.build_extract_value(outcome, 1, "")?.into_int_value();
+        if *barrier != WriteBarrier::None && !barrier.precedes_store() {
+            // A branch would move the front end's builder to another block.
+            self.barriers(object, address, self.builder.build_select(is_replaced, new, old, "")?)?;
+        }
+        Ok((old, is_replaced))
+    }
+
+    /// Copies `count` references from `source` at `source_offset` to `object` at `offset`, with their barriers. The two
+    /// runs may overlap. Offsets are in bytes. It is no safepoint.
+    pub fn copy_references(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        source: PointerValue<'ctx>,
+        source_offset: impl Into<Word<'ctx>>,
+        count: impl Into<Word<'ctx>>,
+    ) -> Result<(), Error> {
+        let (to, from) = (self.field_address(object, offset)?, self.field_address(source, source_offset)?);
+        self.write_range(COPY_REFERENCES, [object, to, from], self.word(count)?)
+    }
+
+    /// Stores the reference `value` to `count` slots of `object`, from the byte `offset` on, with their barriers. It is
+    /// no safepoint.
+    pub fn fill_references(
+        &self,
+        object: PointerValue<'ctx>,
+        offset: impl Into<Word<'ctx>>,
+        value: PointerValue<'ctx>,
+        count: impl Into<Word<'ctx>>,
+    ) -> Result<(), Error> {
+        let (value, to) = (self.tracked(value)?, self.field_address(object, offset)?);
+        self.write_range(FILL_REFERENCES, [object, to, value], self.word(count)?)
+    }
+
+    fn write_range(
+        &self,
+        name: &'static str,
+        [parent, to, source]: [PointerValue<'ctx>; 3],
+        count: IntValue<'ctx>,
+    ) -> Result<(), Error> {
+        inspect_trusted(self.module, &self.runtime, |cx| ranges::declare(cx.module(), name).map(|it| _ = it.get()))?;
+        let function = self.module.get_function(name).expect("it has been declared");
+        self.builder.build_call(function, &[parent.into(), to.into(), source.into(), count.into()], "")?;
+        Ok(())
+    }
+
+    /// The barrier of [`GcBuilder::store`] alone, for a write of your own. Emit it just before the write if the barrier
+    /// [precedes its store](WriteBarrier::precedes_store), and otherwise just after.
     pub fn write_barrier(
         &self,
         object: PointerValue<'ctx>,
@@ -64,7 +166,7 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
     ) -> Result<(), Error> {
         let value = self.accept(value)?;
         let address = self.field_address(object, offset)?;
-        if self.collector().barrier().function().is_none() {
+        if *self.collector().barrier() == WriteBarrier::None {
             return Ok(());
         }
         self.barriers(object, address, value)
@@ -124,4 +226,12 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         }
         false
     }
+}
+
+fn require_monotonic(ordering: AtomicOrdering) -> Result<(), Error> {
+    if !matches!(ordering, AtomicOrdering::NotAtomic | AtomicOrdering::Unordered) {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::InvalidIr, format!("an exchange cannot have the ordering {ordering:?}"))
+        .with_remedy("use `AtomicOrdering::Monotonic` or a stronger one"))
 }

@@ -1,22 +1,23 @@
-//! Showing that each write barrier of a custom runtime becomes the calls that its collector expects, or is not needed.
+//! Showing that each write barrier of a custom runtime does what its collector expects, or is not needed.
 //!
 //! These barriers are expanded before roots are placed, so the lowering that the rest of the checker judges has none.
-//! The code in a barrier's place is run on a model of the heap, once for each kind of child.
+//! The code in a barrier's place is run (`model`) on heaps with each kind of parent and child (`world`). It must do all
+//! that the description asks for there, and nothing that the description does not allow.
 
-use crate::contract::barriers::stored_references;
-use juliair_core::dialect::{Collector, Intrinsic, Representation, WriteBarrier};
-use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, Value};
+use juliair_core::dialect::{Collector, Intrinsic, WriteBarrier};
+use juliair_core::ir::{Block, Call, HandleMap, HandleSet, Inst, Value};
 use juliair_core::{Error, ErrorKind};
 
-use super::words::{decode, non_objects, word_at};
+use super::model::Effect;
+use super::world::{Children, SLOTS, Scenario, World, Write};
+use crate::contract::barriers::{
+    RangeSource, RangeWrite, is_never_younger, starts_without_barriers, stored_references,
+};
 use crate::contract::calls::is_safepoint;
 
-/// The model's addresses. Those of the children and slots that follow are multiples of the first.
-const PARENT: u64 = 0x1000;
-const CHILD: u64 = 0x10_0000;
-const SLOT: u64 = PARENT + 8;
-const OLD_AND_MARKED: u64 = 0xf0 | 0b11;
-const UNMARKED: [u64; 2] = [0xf0, 0xf0 | 0b10];
+/// The runs that a copy or fill is tried on: their length, and how many slots the source lies above them.
+const RUNS: [(u64, i64); 5] = [(0, 8), (1, 8), (2, 0), (3, -1), (3, 1)];
+const STEPS_PER_SLOT: usize = 128;
 
 fn fault(message: &str, barrier: Call<'_>) -> Error {
     Error::new(ErrorKind::Rooting, message).at(barrier.value())
@@ -31,16 +32,16 @@ pub(crate) fn check_dropped<'ir>(
     let parent = barrier.operand(0);
     let mut earlier = std::iter::successors(barrier.previous(), |inst| inst.previous());
     let last = earlier.find(|&inst| young.contains(&(inst, parent)) || is_safepoint(inst));
-    let is_allocation = |inst: Inst<'ir>| inst.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GcAllocObj);
-    let is_young = last.is_some_and(|last| !is_safepoint(last) || last.value() == parent && is_allocation(last));
-    if is_young && collector.barrier().tests_ages() {
+    let is_fresh = last.is_some_and(|last| !is_safepoint(last) || last.value() == parent);
+    let allocation = parent.as_call().filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj));
+    if is_fresh && allocation.is_some_and(|allocation| starts_without_barriers(allocation, collector)) {
         young.insert((barrier.inst(), parent));
         return Ok(());
     }
-    Err(fault("a write barrier is dropped, though its parent may have survived a collection", barrier))
+    Err(fault("a write barrier is dropped, though its parent may be old", barrier))
 }
 
-/// Where the code for a barrier will start: after this instruction, or else with this block.
+/// Where the code for a barrier or a range write will start: after this instruction, or else with this block.
 #[derive(Clone, Copy)]
 pub(crate) struct Expansion<'ir> {
     barrier: Call<'ir>,
@@ -55,107 +56,132 @@ impl<'ir> Expansion<'ir> {
 
     /// Checks the code that now lies between that place and the barrier, which is still there.
     pub(crate) fn check(self, collector: &Collector) -> Result<(), Error> {
-        collector.representation().object_tags().iter().try_for_each(|tag| self.check_with(tag, collector))
-    }
-
-    /// The same, where each object's word has the word tag `tag`.
-    fn check_with(self, tag: u32, collector: &Collector) -> Result<(), Error> {
-        let (barrier, words) = (self.barrier, collector.representation());
+        let (call, barrier) = (self.barrier, collector.barrier());
+        let (intrinsic, parent) = (call.intrinsic().expect("a barrier is an intrinsic"), call.operand(0));
         // LLVM has folded the tests of a constant, which leaves nothing to run the model on.
-        if barrier.arguments().any(|argument| argument.kind().is_constant() && !argument.is_null()) {
+        if parent.is_null() || call.arguments().any(|argument| argument.kind().is_constant() && !argument.is_null()) {
             return Ok(());
         }
-        let intrinsic = barrier.intrinsic().expect("a barrier is an intrinsic");
-        let mut addresses = HandleMap::from_iter([(barrier.operand(0), word_at(PARENT, tag, words))]);
-        let mut fields = Vec::new();
-        for (index, stored) in (1..).zip(stored_references(barrier, intrinsic)) {
-            let mut address =
-                |value: Value<'ir>, new| if value.is_null() { 0 } else { *addresses.entry(value).or_insert(new) };
-            let child = address(stored.child, word_at(index * CHILD, tag, words));
-            fields.push((address(stored.slot.unwrap_or(stored.child), index * SLOT), child));
+        for scenario in Scenario::all() {
+            let mut world = World::new(call.function().module(), collector, barrier, scenario);
+            world.machine.values.insert(parent, world.parent);
+            let mut writes = Vec::new();
+            for (index, stored) in (0..).zip(stored_references(call, intrinsic)) {
+                let child = bind_child(&mut world, stored.child, parent, scenario, barrier);
+                let unnamed = SLOTS + index * world.word;
+                let slot = stored.slot.map_or(unnamed, |slot| bind(&mut world, slot, unnamed));
+                let old = world.reference(scenario.children);
+                writes.push(Write { slot, old: *world.machine.memory.entry(slot).or_insert(old), child });
+            }
+            self.run(&mut world, writes.len())?;
+            self.compare(&world, &writes, &world.machine.effects, barrier)?;
         }
-        let run = |hook: &str, addresses: &HandleMap<Value<'ir>, u64>, young_tag: u64| {
-            self.run(hook, addresses.clone(), young_tag, words)
-                .ok_or_else(|| fault("a write barrier reads a tag that is not there", barrier))
-        };
-        let is_right = match collector.barrier() {
-            WriteBarrier::Generational(hook) => {
-                let children: HandleSet<u64> =
-                    fields.iter().map(|field| field.1).filter(|&child| child & !words.tag_mask() >= CHILD).collect();
-                let mut is_right = true;
-                for tag in UNMARKED {
-                    let calls = run(hook, &addresses, tag)?;
-                    is_right &= calls.len() >= children.len() && calls.iter().all(|call| call[..] == [PARENT]);
-                }
-                // A child that is null or an immediate has no tag to read.
-                for no_object in non_objects(CHILD, words) {
-                    let replaced =
-                        addresses.iter().map(|(&it, &at)| (it, if children.contains(&at) { no_object } else { at }));
-                    run(hook, &replaced.collect(), 0)?;
-                }
-                is_right
-            }
-            WriteBarrier::Before(hook) | WriteBarrier::After(hook) => {
-                let expected = fields.iter().map(|&(slot, child)| List::from_slice(&[PARENT, slot, child]));
-                run(hook, &addresses, 0)?.into_iter().eq(expected)
-            }
-            _ => true,
-        };
-        if is_right { Ok(()) } else { Err(fault("a write barrier does not call the collector as it must", barrier)) }
+        Ok(())
     }
 
-    /// The arguments after the first of each call of `hook`; `None` if the code does what the model cannot follow.
-    fn run(
-        self,
-        hook: &str,
-        mut values: HandleMap<Value<'ir>, u64>,
-        young_tag: u64,
-        words: Representation,
-    ) -> Option<Vec<List<u64>>> {
-        let module = self.barrier.function().module();
-        let word = u64::from(module.pointer_size(0));
-        let mut calls = Vec::new();
-        let mut inst = self.after.map_or(self.block.first(), Inst::next)?;
-        while inst != self.barrier.inst() {
-            let value_of = |value: Value<'ir>| {
-                if is_null(value) { Some(0) } else { value.as_u64().or(values.get(&value).copied()) }
+    /// The same for a copy or fill, whose writes are checked too. `barrier` is the collector's, unless it was dropped.
+    pub(crate) fn check_range_write(self, collector: &Collector, barrier: &WriteBarrier) -> Result<(), Error> {
+        let (call, range) = (self.barrier, RangeWrite::of(self.barrier));
+        for (scenario, (count, distance)) in Scenario::all().flat_map(|scenario| RUNS.map(|run| (scenario, run))) {
+            let mut world = World::new(call.function().module(), collector, barrier, scenario);
+            // The second slot starts a card.
+            let (word, to) = (world.word, SLOTS - world.word);
+            world.machine.values.extend([(range.parent, world.parent), (range.to, to), (range.count, count)]);
+            let from = match range.source {
+                RangeSource::Slots(from) => bind(&mut world, from, to.wrapping_add_signed(distance * word as i64)),
+                RangeSource::Child(_) => to,
             };
-            let operand = |index| value_of(inst.operand(index));
-            let decoded = decode(inst, operand, words);
-            let result = match inst.kind() {
-                _ if decoded.is_some() => decoded,
-                Kind::AddrSpaceCast | Kind::PtrToInt => operand(0),
-                Kind::Gep => {
-                    operand(0).zip(inst.gep_constant_offset(module)).map(|(at, step)| at.wrapping_add_signed(step))
-                }
-                Kind::And => Some(operand(0)? & operand(1)?),
-                Kind::ICmp => {
-                    Some(((operand(0)? == operand(1)?) == (inst.int_predicate()? == IntPredicate::Eq)).into())
-                }
-                Kind::Load => match operand(0)?.wrapping_add(word) {
-                    PARENT => Some(OLD_AND_MARKED),
-                    object if object >= CHILD && object % CHILD == 0 => Some(young_tag),
-                    _ => return None,
-                },
-                Kind::Call => {
-                    let call = inst.as_call().filter(|call| call.target().is_named(hook))?;
-                    calls.push(call.arguments().skip(1).map(value_of).collect::<Option<_>>()?);
-                    None
-                }
-                Kind::Br => {
-                    let successors = inst.block().successors();
-                    inst = successors[usize::from(successors.len() == 2 && operand(0)? == 0)].first()?;
-                    continue;
-                }
-                _ => return None,
-            };
-            values.extend(result.map(|result| (inst.value(), result)));
-            inst = inst.next()?;
+            let mut writes = Vec::new();
+            for offset in (0..count).map(|index| index * word) {
+                let [old, copied] = [to + offset, from + offset].map(|slot| {
+                    let reference = world.reference(scenario.children);
+                    *world.machine.memory.entry(slot).or_insert(reference)
+                });
+                let child = match range.source {
+                    RangeSource::Slots(_) => copied,
+                    RangeSource::Child(child) => bind_child(&mut world, child, range.parent, scenario, barrier),
+                };
+                writes.push(Write { slot: to + offset, old, child });
+            }
+            self.run(&mut world, writes.len())?;
+            let effects = self.without_writes(&world, &writes, barrier)?;
+            self.compare(&world, &writes, &effects, barrier)?;
         }
-        Some(calls)
+        Ok(())
+    }
+
+    fn run(self, world: &mut World<'_, 'ir>, slots: usize) -> Result<(), Error> {
+        let start = self.after.map_or(self.block.first(), Inst::next);
+        start
+            .and_then(|start| world.machine.run(start, self.barrier.inst(), STEPS_PER_SLOT * (slots + 1)))
+            .ok_or_else(|| fault("a write barrier reads a tag or a table entry that is not there", self.barrier))
+    }
+
+    /// The effects of a range write but for its stores to slots, which must be `writes`, each on its barrier's side.
+    fn without_writes(
+        self,
+        world: &World<'_, 'ir>,
+        writes: &[Write],
+        barrier: &WriteBarrier,
+    ) -> Result<Vec<Effect>, Error> {
+        let mut effects = world.machine.effects.clone();
+        for &write in writes {
+            let store = Effect::Store { address: write.slot, value: write.child };
+            let Some(place) = effects.iter().position(|effect| *effect == store) else {
+                return Err(fault("a copy or fill leaves a slot with the wrong reference", self.barrier));
+            };
+            effects.remove(place);
+            let wrong_side = if barrier.precedes_store() { &effects[place..] } else { &effects[..place] };
+            if barrier.passes_slot() && world.duty(write).is_some_and(|duty| wrong_side.contains(&duty.effect)) {
+                return Err(fault("a write barrier is on the wrong side of its store", self.barrier));
+            }
+        }
+        Ok(effects)
+    }
+
+    fn compare(
+        self,
+        world: &World<'_, 'ir>,
+        writes: &[Write],
+        effects: &[Effect],
+        barrier: &WriteBarrier,
+    ) -> Result<(), Error> {
+        let duties: Vec<_> = writes.iter().filter_map(|&write| world.duty(write)).collect();
+        let mut counts: HandleMap<&Effect, usize> = duties.iter().map(|duty| (&duty.effect, 0)).collect();
+        for effect in effects {
+            let Some(count) = counts.get_mut(effect) else {
+                return Err(fault("a write barrier does what its description does not allow", self.barrier));
+            };
+            *count += 1;
+        }
+        let mut is_right = duties.iter().all(|duty| !duty.is_required || counts[&duty.effect] > 0);
+        if barrier.sees_every_store() {
+            is_right &= effects.len() == duties.len();
+        } else if barrier.tests_ages() && self.barrier.intrinsic().is_some() {
+            // Each child has a test of its own, and here all of them are young.
+            is_right &= effects.len() >= duties.iter().filter(|duty| duty.is_required).count();
+        }
+        if is_right {
+            Ok(())
+        } else {
+            Err(fault("a write barrier does not tell the collector what it must", self.barrier))
+        }
     }
 }
 
-fn is_null(value: Value<'_>) -> bool {
-    value.is_null() || value.kind() == Kind::ConstantExpr && value.strip_pointer_casts().is_null()
+/// The number that stands for an operand: `new`, unless it has one already.
+fn bind<'ir>(world: &mut World<'_, 'ir>, operand: Value<'ir>, new: u64) -> u64 {
+    if operand.is_null() { 0 } else { *world.machine.values.entry(operand).or_insert(new) }
+}
+
+fn bind_child<'ir>(
+    world: &mut World<'_, 'ir>,
+    child: Value<'ir>,
+    parent: Value<'ir>,
+    scenario: Scenario,
+    barrier: &WriteBarrier,
+) -> u64 {
+    let is_exempt = barrier.finds_young_children() && is_never_younger(child, parent);
+    let reference = world.reference(if is_exempt { Children::Immediate } else { scenario.children });
+    bind(world, child, reference)
 }

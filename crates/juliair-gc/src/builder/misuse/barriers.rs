@@ -1,14 +1,14 @@
 //! References that are stored in an object without the collector's barrier.
 
-use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Function, Inst, Kind, List, Value};
+use juliair_core::dialect::{Intrinsic, WriteBarrier};
+use juliair_core::ir::{Call, Function, Inst, Kind, List, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use super::fields::accesses;
+use super::fields::{FieldAccess, accesses};
 use super::flow::{Direction, Flow, Step, Verdict};
 use super::variables::Variables;
 use super::written::{MOST_VALUES, Writes, Written};
-use crate::contract::barriers::stored_references;
+use crate::contract::barriers::{is_never_younger, may_start_old, stored_references};
 use crate::contract::pointers::PointerUse;
 use crate::contract::references::{is_immediate, is_reference};
 
@@ -16,14 +16,16 @@ use crate::contract::references::{is_immediate, is_reference};
 pub(crate) const NO_BARRIER: &str = "gc.no_barrier";
 
 pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &PassContext<'ir>) -> Result<(), Error> {
-    let barrier = cx.runtime().collector().expect("only a custom runtime's functions are checked").barrier();
-    let Some(hook) = barrier.function() else { return Ok(()) };
-    let directions: &[Direction] = match (barrier.sees_every_store(), barrier.precedes_store()) {
-        (true, true) => &[Direction::Backward],
-        (true, false) => &[Direction::Forward],
-        (false, _) => &[Direction::Forward, Direction::Backward],
+    let collector = cx.runtime().collector().expect("only a custom runtime's functions are checked");
+    let barrier = collector.barrier();
+    let directions: &[Direction] = match barrier {
+        WriteBarrier::None => return Ok(()),
+        _ if barrier.precedes_store() => &[Direction::Backward],
+        _ if barrier.passes_slot() => &[Direction::Forward],
+        _ => &[Direction::Forward, Direction::Backward],
     };
-    let (hook, exempt) = (cx.module().function(hook), cx.module().metadata_kind(NO_BARRIER));
+    let hook = barrier.function().and_then(|name| cx.module().function(name));
+    let exempt = cx.module().metadata_kind(NO_BARRIER);
     let writes = Writes::new(flow, variables);
     for (index, step) in flow.steps.iter().enumerate().filter(|it| it.1.inst.kind() != Kind::Load) {
         if step.inst.metadata(exempt).is_some() {
@@ -34,31 +36,50 @@ pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, cx: &Pass
             let choice = matches!(access.used, PointerUse::CopiesTo).then(|| step.inst.operand(2));
             let choice = choice.filter(|length| length.kind() == Kind::Select).map(|length| length.operand(0));
             let is_announced = |written: Written<'ir>| {
-                let is_no_object =
-                    |child: Value<'ir>| child.kind().is_constant() || is_immediate(child) || child == parent;
-                if barrier.tests_ages() && written.child.is_some_and(is_no_object) {
-                    return true;
-                }
                 // A test of the child's age is as good for one field of the parent as for another.
-                let needs_slot = !barrier.tests_ages() || written.child.is_none();
+                let needs_slot = barrier.needs_slot() || written.child.is_none();
                 let need =
                     Need { write: index, parent, written, needs_slot, hook, choice, flow, variables, writes: &writes };
                 directions.iter().any(|&direction| need.is_met(direction))
             };
-            if !writes.references(step.inst, &access).into_iter().all(is_announced) && !is_new(parent, index, flow) {
-                return Err(Error::new(
-                    ErrorKind::GcInvariant,
-                    "a reference is stored in an object without a write barrier",
-                )
-                .at(step.inst.value())
-                .with_remedy(
-                    "store it with `GcBuilder::store`, or call `GcBuilder::write_barrier` beside a write of your own; \
-                         if it needs no barrier, say so with `store_without_barrier` or `mark_no_barrier`",
-                ));
+            if needed(step.inst, &access, barrier, &writes).into_iter().all(is_announced) {
+                continue;
+            }
+            let allocation = fresh_allocation(parent, index, flow);
+            if allocation.is_none_or(|allocation| may_start_old(allocation, collector)) {
+                return Err(missing_barrier(step.inst, allocation.is_some()));
             }
         }
     }
     Ok(())
+}
+
+/// The references of one write that each need a barrier.
+pub(super) fn needed<'ir>(
+    inst: Inst<'ir>,
+    access: &FieldAccess<'ir>,
+    barrier: &WriteBarrier,
+    writes: &Writes<'_, 'ir>,
+) -> Vec<Written<'ir>> {
+    if matches!(barrier, WriteBarrier::Snapshot { .. }) {
+        return writes.overwritten(inst, access);
+    }
+    let mut written = writes.references(inst, access);
+    if barrier.finds_young_children() {
+        written.retain(|written| !written.child.is_some_and(|child| is_never_younger(child, access.field.base)));
+    }
+    written
+}
+
+fn missing_barrier(write: Inst<'_>, is_parent_new: bool) -> Error {
+    let mut message = "a reference is stored in an object without a write barrier".to_owned();
+    if is_parent_new {
+        message += "; the object is new, but its cell may be larger than the barrier's `largest_young_cell`";
+    }
+    Error::new(ErrorKind::GcInvariant, message).at(write.value()).with_remedy(
+        "store it with `GcBuilder::store`, or call `GcBuilder::write_barrier` beside a write of your own; \
+         if it needs no barrier, say so with `store_without_barrier` or `mark_no_barrier`",
+    )
 }
 
 /// The barrier that one written reference calls for.
@@ -142,6 +163,12 @@ impl<'ir> Need<'_, 'ir> {
         if self.written.child.is_none_or(|child| child == named) || named.kind() == Kind::ExtractValue {
             return true;
         }
+        // A compare-exchange names what its slot holds afterwards.
+        if named.kind() == Kind::Select && Some(self.variables.resolve(named.operand(1))) == self.written.child {
+            let outcome = named.operand(0);
+            let write = self.flow.steps[self.write].inst.value();
+            return outcome.kind() == Kind::ExtractValue && outcome.operand(0) == write;
+        }
         // It may be read back from the field, in the block of the write.
         let Some(load) = named.as_inst().filter(|inst| inst.kind() == Kind::Load) else { return false };
         let rest_of_block = self.write..self.flow.range(self.flow.steps[self.write].block).end;
@@ -171,13 +198,17 @@ impl<'ir> Need<'_, 'ir> {
 
 /// Whether a write that needs no barrier may count on an object's being young that another function has allocated, or
 /// handed on. An allocation that is sunk in that function would age it.
-pub(crate) fn takes_anothers_object_for_young(function: Function<'_>) -> bool {
+pub(crate) fn takes_anothers_object_for_young(function: Function<'_>, barrier: &WriteBarrier) -> bool {
+    if *barrier == WriteBarrier::None || barrier.sees_every_store() {
+        return false;
+    }
     let exempt = function.module().metadata_kind(NO_BARRIER);
     function.instructions().filter(|inst| inst.metadata(exempt).is_some()).any(|write| {
         let is_store = write.kind() == Kind::Store;
         let Some(parent) = write.try_operand(is_store.into()).map(Value::underlying_object) else { return false };
         let has_no_child = is_store && (write.operand(0).kind().is_constant() || is_immediate(write.operand(0)));
-        !has_no_child && parent.as_call().and_then(|call| call.intrinsic()) != Some(Intrinsic::GcAllocObj)
+        !(has_no_child && barrier.finds_young_children())
+            && parent.as_call().and_then(|call| call.intrinsic()) != Some(Intrinsic::GcAllocObj)
     })
 }
 
@@ -186,15 +217,13 @@ fn may_be_same<'ir>(named: Value<'ir>, parent: Value<'ir>) -> bool {
     named == parent || !is_reference(parent.ty()) || named.kind() == Kind::Load && parent.kind() == Kind::Load
 }
 
-/// Whether `parent` was allocated with no safepoint between that and the step `store`.
-fn is_new<'ir>(parent: Value<'ir>, store: usize, flow: &Flow<'ir>) -> bool {
-    parent.as_call().and_then(|call| call.intrinsic()) == Some(Intrinsic::GcAllocObj)
-        && !matches!(
-            flow.search(store, Direction::Backward, |_, step| match () {
-                () if step.inst.value() == parent => Verdict::EndPath,
-                () if step.is_safepoint => Verdict::Found,
-                () => Verdict::GoOn,
-            }),
-            Some(Some(_))
-        )
+/// The allocation of `parent`, if no safepoint lies between that and the step `store`.
+fn fresh_allocation<'ir>(parent: Value<'ir>, store: usize, flow: &Flow<'ir>) -> Option<Call<'ir>> {
+    let allocation = parent.as_call().filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj))?;
+    let safepoint = flow.search(store, Direction::Backward, |_, step| match () {
+        () if step.inst.value() == parent => Verdict::EndPath,
+        () if step.is_safepoint => Verdict::Found,
+        () => Verdict::GoOn,
+    });
+    safepoint.flatten().is_none().then_some(allocation)
 }

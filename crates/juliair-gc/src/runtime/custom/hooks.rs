@@ -1,7 +1,7 @@
-//! The functions of the user's runtime that lowered code calls.
+//! The functions of the user's runtime that lowered code calls, and the variables that it reads.
 
-use juliair_core::dialect::{Collector, Poll, ThreadState};
-use juliair_core::ir::{Function, Module, Place, Type};
+use juliair_core::dialect::{Collector, Poll, RuntimeValue, ThreadState};
+use juliair_core::ir::{Function, Kind, Module, Place, Type};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext, Runtime};
 
@@ -25,8 +25,9 @@ impl<'ir> Hooks<'ir> {
         let collector = required_collector(cx.runtime(), "the pass")?;
         let (raw, word, void) = (module.pointer_type(0), module.size_type(), module.void_type());
         let allocator = |name| declare(module, name, raw.function(&[raw, word, word], false), never_unwinds);
-        let count = if collector.barrier().sees_every_store() { 4 } else { 2 };
+        let count = if collector.barrier().passes_slot() { 4 } else { 2 };
         let barrier = |name| declare(module, name, void.function(&[raw; 4][..count], false), is_leaf);
+        collector.barrier().runtime_values().try_for_each(|value| check_value(module, value))?;
         Ok(Self {
             collector,
             allocator: allocator(collector.allocator())?,
@@ -57,7 +58,29 @@ pub(crate) fn required_collector<'a>(runtime: &'a Runtime, user: &str) -> Result
     })
 }
 
-fn declare<'ir>(
+/// Checks that a barrier's code can read `value` in `module`.
+fn check_value(module: Module<'_>, value: &RuntimeValue) -> Result<(), Error> {
+    match value {
+        RuntimeValue::Constant(number) if number.checked_shr(8 * module.pointer_size(0)).is_some_and(|it| it != 0) => {
+            Err(Error::new(ErrorKind::Target, format!("the barrier's constant {number:#x} does not fit a word"))
+                .with_remedy("describe the collector of this module's target"))
+        }
+        RuntimeValue::Global(name) => match module.global(name) {
+            Some(global)
+                if global.kind() != Kind::GlobalVariable
+                    || global.is_thread_local()
+                    || global.ty().address_space() != Some(0) =>
+            {
+                Err(Error::new(ErrorKind::Declaration, format!("`{name}` is not a plain global variable"))
+                    .with_remedy("make it one, or use `RuntimeValue::Thread` for what each thread has its own of"))
+            }
+            _ => Ok(()),
+        },
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn declare<'ir>(
     module: Module<'ir>,
     name: &str,
     signature: Type<'ir>,
