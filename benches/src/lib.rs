@@ -97,6 +97,8 @@ pub const CASES: &[Case] = &[
     Case { name: "julia<level=2>", julia: Some("1.12"), input: Input::Unoptimised },
     Case { name: "julia<level=2;tuned>", julia: Some("1.12"), input: Input::Unoptimised },
     custom("jl-prepare-gc", Input::Unoptimised),
+    custom("jl-place-polls", Input::Repeating(SPINS)),
+    custom("jl-prune-polls", Input::Repeating(NEEDLESS_POLL)),
     custom("jl-expand-runtime", Input::Before("jl-expand-runtime")),
     custom("jl-lower-thread-state", Input::Before("jl-lower-thread-state")),
     custom("jl-lower-gc", Input::Unoptimised),
@@ -107,6 +109,13 @@ pub const CASES: &[Case] = &[
 const COPIED_PAIR: &str = "%pair = alloca { i64, ptr addrspace(10) }
     call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %p, i64 16, i1 false)
     call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %pair, i64 16, i1 false)";
+
+const SPINS: &str = "br label %loop
+    loop: %again = load volatile i1, ptr %p
+    br i1 %again, label %loop, label %done
+    done:";
+
+const NEEDLESS_POLL: &str = r#"call void @julia.safepoint(ptr null) "gc-placed-poll""#;
 
 const PRESERVES: &str = "%region = call token (...) @llvm.julia.gc_preserve_begin(ptr %p)
     call void @llvm.julia.gc_preserve_end(token %region)";

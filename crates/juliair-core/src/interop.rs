@@ -2,16 +2,17 @@
 
 use std::marker::PhantomData;
 
+use inkwell::AtomicOrdering;
 use inkwell::builder::{Builder, BuilderError};
-use inkwell::llvm_sys::LLVMTypeKind;
 use inkwell::llvm_sys::core::{
-    LLVMBuildCall2, LLVMGetCalledFunctionType, LLVMGetReturnType, LLVMGetTypeContext, LLVMGetTypeKind,
-    LLVMGlobalGetValueType,
+    LLVMBuildAtomicRMW, LLVMBuildCall2, LLVMGetCalledFunctionType, LLVMGetReturnType, LLVMGetTypeContext,
+    LLVMGetTypeKind, LLVMGlobalGetValueType,
 };
 use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMModuleRef, LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::{LLVMAtomicRMWBinOp, LLVMTypeKind};
 use inkwell::module::Module;
 use inkwell::types::{AsTypeRef, BasicType, BasicTypeEnum, FunctionType};
-use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PointerValue};
+use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, FunctionValue, GlobalValue, IntValue, PointerValue};
 
 use crate::ffi::{Returned, Slice};
 use crate::{Error, ErrorKind};
@@ -151,4 +152,31 @@ pub fn build_offset<'ctx>(
     check(builder, None, &[pointer.as_value_ref(), bytes.as_value_ref()])?;
     // SAFETY: LLVM crashes only on indices that do not fit the type, and any one index fits `i8`.
     Ok(unsafe { builder.build_in_bounds_gep(pointer.get_type().get_context().i8_type(), pointer, &[bytes], "") }?)
+}
+
+/// `atomicrmw xchg` of a pointer, which inkwell has only for integers. An ordering below monotonic is raised to that.
+///
+/// # Errors
+/// As [`check_operands`].
+pub fn build_exchange<'ctx>(
+    builder: &Builder<'ctx>,
+    address: PointerValue<'ctx>,
+    value: PointerValue<'ctx>,
+    ordering: AtomicOrdering,
+) -> Result<PointerValue<'ctx>, Error> {
+    let (address, value) = (address.as_value_ref(), value.as_value_ref());
+    check(builder, None, &[address, value])?;
+    let (operation, ordering) = (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg, ordering.max(AtomicOrdering::Monotonic));
+    // SAFETY: the builder has a position, both operands are pointers, and so the result is one.
+    Ok(unsafe {
+        PointerValue::new(LLVMBuildAtomicRMW(builder.as_mut_ptr(), operation, address, value, ordering.into(), 0))
+    })
+}
+
+/// The address of a global plus a number of bytes, as a constant.
+pub fn constant_offset(global: GlobalValue<'_>, bytes: u64) -> PointerValue<'_> {
+    let pointer = global.as_pointer_value();
+    let context = pointer.get_type().get_context();
+    // SAFETY: a global is a constant, and any one index fits `i8`.
+    unsafe { pointer.const_gep(context.i8_type(), &[context.i64_type().const_int(bytes, false)]) }
 }

@@ -104,6 +104,7 @@ pub struct Collector {
     pub(crate) moves: bool,
     pub(crate) pins: bool,
     pub(crate) callee_roots: bool,
+    globals: Option<String>,
 }
 
 impl Collector {
@@ -131,6 +132,7 @@ impl Collector {
             moves: false,
             pins: false,
             callee_roots: false,
+            globals: None,
         }
     }
 
@@ -220,6 +222,17 @@ impl Collector {
     /// Whether each function roots its own arguments, as it must if objects move.
     pub fn callee_roots_arguments(&self) -> bool {
         self.callee_roots || self.moves
+    }
+
+    /// Names the function to which each module's constructor hands the table of its global roots and constant objects:
+    /// `void (void *table)`. It runs before `main`, or when a JIT is told to run constructors.
+    pub fn with_globals(self, function: impl Into<String>) -> Self {
+        Self { globals: Some(function.into()), ..self }
+    }
+
+    /// The name of the function that takes a module's table of globals.
+    pub fn globals(&self) -> Option<&str> {
+        self.globals.as_deref()
     }
 
     /// The name of the general allocator.
@@ -318,6 +331,7 @@ impl Collector {
         let has_age_bits = header.0 >= 1 && header.1 >= 2;
         let needs_age_bits = self.barrier.tests_ages();
         require(has_age_bits || !needs_age_bits, "header", &header, "a tag with two collector bits for this barrier")?;
+        self.barrier.validate(self)?;
 
         self.validate_motion()?;
 
@@ -352,7 +366,7 @@ impl Collector {
         if let ThreadState::ThreadLocal(name) | ThreadState::Getter(name) = &self.thread_state {
             others.push(name.as_str());
         }
-        others.extend(self.barrier.function());
+        others.extend(self.barrier.symbols().chain(self.globals()));
         (collecting, others)
     }
 }

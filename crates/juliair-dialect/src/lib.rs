@@ -30,7 +30,7 @@ mod saved_profile;
 mod triple;
 mod version;
 
-pub use barrier::WriteBarrier;
+pub use barrier::{RuntimeValue, WriteBarrier};
 pub use behaviour::Behaviour;
 pub use collector::{BumpPointer, Collector, Poll, ThreadState};
 pub use dialect::Dialect;

@@ -44,6 +44,8 @@ struct File {
     pinning: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     callee_rooted_arguments: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    globals: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,6 +113,7 @@ impl Collector {
             moving_objects: self.moves,
             pinning: self.pins,
             callee_rooted_arguments: self.callee_roots,
+            globals: self.globals().map(str::to_owned),
         };
         serde_json::to_string_pretty(&file).expect("numbers and strings always serialise") + "\n"
     }
@@ -167,6 +170,9 @@ impl File {
         }
         if let Some(saved) = self.representation {
             collector = collector.with_representation(saved.load());
+        }
+        if let Some(function) = self.globals {
+            collector = collector.with_globals(function);
         }
         if self.zeroed_cells {
             collector = collector.with_zeroed_cells();

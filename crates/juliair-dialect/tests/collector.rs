@@ -20,6 +20,7 @@ fn every_field_of_format_1_means_what_it_says() {
         "header": {"words": 2, "collector_bits": 3},
         "barrier": {"generational": "remember"},
         "poll": {"flag": {"offset": 24, "function": "stop"}},
+        "globals": "add_globals",
         "leaves": ["sin", "quoted \"\\"]
     }"#;
     let collector = Collector::new("new", ThreadState::ThreadLocal("thread".into()))
@@ -31,6 +32,7 @@ fn every_field_of_format_1_means_what_it_says() {
         .with_header(2, 3)
         .with_barrier(WriteBarrier::Generational("remember".into()))
         .with_poll(Poll::Flag { offset: 24, function: "stop".into() })
+        .with_globals("add_globals")
         .with_leaves(["sin", "quoted \"\\"]);
     assert_eq!(Collector::from_json(json).as_ref(), Ok(&collector));
     let saved_on_windows = format!("\u{feff}{}", collector.to_json().replace('\n', "\r\n"));

@@ -17,7 +17,7 @@
 //! | Small integers, tagged pointers and NaN-boxing | [`Representation`] |
 //! | Emitting objects | [`GcBuilder`] |
 //! | Lowering | [`LowerGc`] |
-//! | Finding the roots at run time | [`FrameChain`] |
+//! | Finding the roots at run time | [`FrameChain`], [`Globals`] |
 //! | A pipeline of your own, or Julia's passes one by one | [`PassManager`], [`passes`] |
 //! | A pass of your own | [`pass`], [`analyses`] |
 //!
@@ -45,11 +45,11 @@ mod runtime;
 
 #[doc(inline)]
 pub use juliair_core::dialect::{
-    BumpPointer, Collector, DialectError, Poll, Representation, TagSet, ThreadState, WriteBarrier,
+    BumpPointer, Collector, DialectError, Poll, Representation, RuntimeValue, TagSet, ThreadState, WriteBarrier,
 };
 pub use juliair_core::{Error, ErrorKind, Finding, PassManager, Report, Runtime, inkwell, parse_module};
 #[doc(inline)]
-pub use juliair_runtime::FrameChain;
+pub use juliair_runtime::{FrameChain, GlobalTable, Globals};
 
 pub use self::builder::{GcBuilder, LowerGc, Preserved, Word};
 #[doc(no_inline)]

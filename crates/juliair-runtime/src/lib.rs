@@ -38,12 +38,14 @@
 //! ```
 #![no_std]
 
+mod globals;
 mod representation;
 mod walk;
 
 use core::cell::Cell;
 use core::ptr;
 
+pub use self::globals::{GlobalSlots, GlobalTable, Globals};
 pub use self::representation::{Representation, TagSet};
 pub use self::walk::{Roots, Slot, Slots};
 

@@ -15,6 +15,10 @@ pub struct Slot<'a> {
 }
 
 impl Slot<'_> {
+    pub(crate) fn unpinned(place: *mut *mut u8) -> Self {
+        Self { place, is_pinned: false, chain: PhantomData }
+    }
+
     /// An object or an immediate.
     pub fn get(self) -> *mut u8 {
         // SAFETY: whoever began the walk promised that the place is live. A packed struct may not align it.

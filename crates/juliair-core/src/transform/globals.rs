@@ -1,5 +1,7 @@
 //! Creating and editing globals, and the constant expressions that refer to them.
 
+use inkwell::llvm_sys::LLVMLinkage;
+
 use crate::PassContext;
 use crate::ffi::Plain;
 use crate::ir::{Global, Inst, Kind, Metadata, Module, Type, Value};
@@ -41,9 +43,28 @@ bridged! { impl Global {
     /// Takes the linkage, visibility and storage class of `model`.
     #[doc(hidden)]
     pub fn link_like(self, model: Global<'ir>) = jlir_global_link_like;
+    fn set_linkage(self, linkage: u32) = LLVMSetLinkage;
 }}
 
 impl<'ir> Global<'ir> {
+    /// Gives a definition `internal` linkage.
+    #[doc(hidden)]
+    pub fn make_internal(self) {
+        self.relink(LLVMLinkage::LLVMInternalLinkage);
+    }
+
+    /// Gives an array `appending` linkage, as LLVM's lists have.
+    #[doc(hidden)]
+    pub fn make_appending(self) {
+        self.relink(LLVMLinkage::LLVMAppendingLinkage);
+    }
+
+    fn relink(self, linkage: LLVMLinkage) {
+        // This tells the guard of the edit, which LLVM's C API would not.
+        self.link_like(self);
+        self.set_linkage(linkage as u32);
+    }
+
     /// Gives a variable its initial value, and says whether it is `constant`.
     ///
     /// # Panics

@@ -4,6 +4,7 @@ use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetMachine;
 use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassManager, Registry, Report, Runtime};
 
+use super::polls::{PlacePolls, PrunePolls};
 use super::prepare::PrepareGc;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
 use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs};
@@ -24,13 +25,14 @@ const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-fold-words,jl-p
 /// but none that works across functions may come before, as it would not know what lowering adds.
 /// See the [crate's example](crate).
 ///
-/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized` and `check`, and needs a
+/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized`, `check` and `polls`, and needs a
 /// [`Collector`](crate::Collector).
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct LowerGc {
     only_lowers: bool,
     is_checked: bool,
+    places_polls: bool,
 }
 
 impl LowerGc {
@@ -39,6 +41,7 @@ impl LowerGc {
         .with_options(&[
             OptionSpec::flag("unoptimized", "only lower"),
             OptionSpec::flag("check", "prove with the root checker that no root or barrier is lost"),
+            OptionSpec::flag("polls", "poll in each loop and chain of tail calls that may not allocate"),
         ]);
 
     /// Only lowers: every allocation stays, and so does every variable.
@@ -49,6 +52,16 @@ impl LowerGc {
     /// Has the root checker prove that each function's frame and barriers are right.
     pub fn checked(self) -> Self {
         Self { is_checked: true, ..self }
+    }
+
+    /// Puts a poll in each loop and each chain of tail calls that may go on without allocating. The allocator must
+    /// then stop for a collection as a poll does.
+    ///
+    /// None goes where a barrier, a new object or a raw address counts on there being no safepoint. The [`Report`]
+    /// counts those places as `polls withheld`. [`GcBuilder::mark_no_polls`](crate::GcBuilder::mark_no_polls) exempts a
+    /// function.
+    pub fn with_polls(self) -> Self {
+        Self { places_polls: true, ..self }
     }
 
     /// Lowers `module`. Like inkwell's `run_passes`, this invalidates your handles to its functions
@@ -88,17 +101,19 @@ impl LowerGc {
                 .with_remedy("leave it out: the collector's description says which barrier there is"));
         }
         let is_on = |name| options.flag(name).unwrap_or_default();
-        let lowering = Self { only_lowers: is_on("unoptimized"), is_checked: is_on("check") };
+        let lowering =
+            Self { only_lowers: is_on("unoptimized"), is_checked: is_on("check"), places_polls: is_on("polls") };
         Ok(format!("{},{}", PrepareGc::INFO.name(), lowering.after_preparation(runtime)))
     }
 
     fn after_preparation(self, runtime: &Runtime) -> String {
         let lowering = self.lowering(runtime);
+        let (place, prune) = if self.places_polls { ("jl-place-polls,", "jl-prune-polls,") } else { ("", "") };
         if self.only_lowers {
-            return format!("jl-gc-invariant-verifier,{lowering}");
+            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering}");
         }
         let cleanup = "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)";
-        format!("jl-gc-invariant-verifier,{},{lowering},{cleanup}", optimizers(runtime))
+        format!("jl-gc-invariant-verifier,{place}{},{prune}{lowering},{cleanup}", optimizers(runtime))
     }
 
     fn lowering(self, runtime: &Runtime) -> String {
@@ -137,6 +152,8 @@ pub(crate) fn register(registry: &mut Registry) {
     registry
         .register::<PrepareGc, _>()
         .register::<GcInvariantVerifier, _>()
+        .register::<PlacePolls, _>()
+        .register::<PrunePolls, _>()
         .register::<ProtectObjects, _>()
         .register::<PropagateAddrspaces, _>()
         .register::<AllocOpt, _>()

@@ -2,17 +2,21 @@
 //!
 //! `emit`, `stores` and `words` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
 //! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`, `pinning`), and hides from LLVM what it would
-//! spoil (`calls`, `casts`, `word_copies`, `speculation`, `tail_calls`).
+//! spoil (`calls`, `casts`, `word_copies`, `speculation`, `tail_calls`). It also lists the roots and constant objects of
+//! `statics` (`global_table`). On request, `polls` follows it.
 
 mod calls;
 mod casts;
 mod emit;
+mod global_table;
 mod leaves;
 mod lower;
 mod misuse;
 mod pinning;
+mod polls;
 mod prepare;
 mod speculation;
+mod statics;
 mod stores;
 mod tail_calls;
 mod word_copies;

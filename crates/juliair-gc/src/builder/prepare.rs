@@ -7,6 +7,7 @@ use juliair_core::ir::{Attr, Call, Function, HandleSet, Module, Place};
 use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassInfo};
 
 use super::casts::{ObjectCasts, WordCasts};
+use super::global_table::GlobalTable;
 use super::word_copies::WordCopies;
 use super::{calls, leaves, misuse, pinning, speculation, tail_calls};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
@@ -14,8 +15,8 @@ use crate::contract::coroutines::{check_suspension, is_suspension};
 use crate::contract::speculation::forbid_speculation;
 use crate::runtime::custom::declarations::restate_attributes;
 use crate::runtime::custom::hooks::{Hooks, mark_leaf, required_collector};
-use crate::runtime::custom::thread;
 use crate::runtime::custom::uses::check_use;
+use crate::runtime::custom::{ranges, thread};
 
 pub(super) struct PrepareGc;
 
@@ -40,6 +41,7 @@ impl ModulePass for PrepareGc {
             Hooks::new(cx)?;
             thread::variable(module, collector)?;
             thread::check_layout(module, collector)?;
+            ranges::check_uses(module)?;
             let leaves = leaves::find(&functions, collector)?;
             let mut coroutines = HandleSet::default();
             for suspension in suspensions(&functions).filter(|call| coroutines.insert(call.function())) {
@@ -48,6 +50,7 @@ impl ModulePass for PrepareGc {
             let word_casts = WordCasts::check(&functions, cx)?;
             let casts = ObjectCasts::find(module, &functions)?;
             let word_copies = WordCopies::find(module, &functions)?;
+            let globals = GlobalTable::find(module, collector)?;
             let defined: Vec<_> = functions.iter().copied().filter(|function| !function.is_declaration()).collect();
             let named_leaves = leaves.iter().copied().collect();
             defined.iter().try_for_each(|&function| misuse::check(function, &named_leaves, cx))?;
@@ -57,8 +60,7 @@ impl ModulePass for PrepareGc {
             leaves.into_iter().for_each(mark_leaf);
             calls::disown_julias_leaves(&functions);
             calls::describe(&functions, &named_leaves);
-            let is_generational = collector.barrier().tests_ages();
-            if is_generational && defined.iter().any(|&function| misuse::takes_anothers_object_for_young(function)) {
+            if defined.iter().any(|&function| misuse::takes_anothers_object_for_young(function, collector.barrier())) {
                 let pin = module.string_attribute(PINS_ALLOCATIONS, "");
                 defined.iter().for_each(|function| function.add_attributes(Place::Function, &[pin]));
             }
@@ -67,6 +69,7 @@ impl ModulePass for PrepareGc {
             word_casts.hide(&functions, cx);
             functions.iter().copied().for_each(speculation::forget_dereferenceable);
             functions.iter().copied().for_each(restate_attributes);
+            ranges::restate_attributes(module);
             for &function in &defined {
                 forbid_speculation(function);
                 tail_calls::require_guaranteed(function, cx);
@@ -76,6 +79,9 @@ impl ModulePass for PrepareGc {
             }
             if *collector.thread_state() == ThreadState::Argument {
                 functions.iter().copied().for_each(thread::keep_callees_apart);
+            }
+            if let Some(globals) = globals {
+                globals.emit(cx);
             }
         }
         make_non_integral(module);

@@ -20,6 +20,7 @@ mod lanes;
 mod layout;
 mod lifespan;
 mod matching;
+mod model;
 mod modules;
 mod objects;
 mod program;
@@ -32,6 +33,7 @@ mod stored;
 mod unset;
 mod uses;
 mod words;
+mod world;
 mod writes;
 
 use juliair_core::ir::{Function, HandleMap, Inst, Value};

@@ -1,7 +1,7 @@
 //! Words in the model on which a barrier's code is run.
 
 use juliair_core::dialect::Representation;
-use juliair_core::ir::{Inst, Kind};
+use juliair_core::ir::Call;
 
 use crate::contract::words::WordOp;
 
@@ -10,37 +10,25 @@ pub(super) fn word_at(address: u64, tag: u32, representation: Representation) ->
     address | representation.tag_pattern(tag)
 }
 
-/// Words that are no object, although their bits have `address`: null, and one for each kind of immediate.
+/// Words that are no object, although their bits have `address`: one for each kind of immediate.
 pub(super) fn non_objects(address: u64, representation: Representation) -> Vec<u64> {
     let tagged = (0..16).filter(|&tag| representation.is_immediate_tag(tag));
-    let mut words = vec![0];
-    words.extend(tagged.map(|tag| word_at(address, tag, representation)));
+    let mut words: Vec<_> = tagged.map(|tag| word_at(address, tag, representation)).collect();
     if representation.has_floats() {
         words.push(address);
     } else if !representation.tags_objects() {
-        words.push(address | 1);
+        words.extend([address | 1, address | 2]);
     }
     words
 }
 
-/// The result of `inst`, if it is a step in the decoding of a word. `operand` gives the values of its operands.
-pub(super) fn decode(
-    inst: Inst<'_>,
-    operand: impl Fn(u32) -> Option<u64>,
-    representation: Representation,
-) -> Option<u64> {
-    let module = inst.function().module();
-    let word_bytes = u64::from(module.pointer_size(0));
-    let result = match (inst.kind(), WordOp::of(inst.value())) {
-        (_, Some(WordOp::IsObject)) => representation.is_object_in(operand(0)?, word_bytes).into(),
-        (_, Some(WordOp::TagBits)) => operand(0)? & representation.tag_mask(),
-        (Kind::Sub, _) => operand(0)?.wrapping_sub(operand(1)?),
-        (Kind::Gep, _)
-            if inst.gep_source_type() == Some(module.int_type(8)) && !inst.operand(1).kind().is_constant() =>
-        {
-            operand(0)?.wrapping_add(operand(1)?)
+/// The result of `call`, if it is an operation that barriers use on `word`.
+pub(super) fn decode(call: Call<'_>, word: u64, representation: Representation) -> Option<u64> {
+    match WordOp::of(call.value())? {
+        WordOp::IsObject => {
+            Some(representation.is_object_in(word, call.function().module().pointer_size(0).into()).into())
         }
-        _ => return None,
-    };
-    Some(result)
+        WordOp::TagBits => Some(word & representation.tag_mask()),
+        _ => None,
+    }
 }

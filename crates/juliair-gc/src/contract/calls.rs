@@ -4,6 +4,7 @@ use juliair_core::PassContext;
 use juliair_core::dialect::{Behaviour, Intrinsic};
 use juliair_core::ir::{Attr, Call, Function, HandleMap, Inst, Kind, LlvmIntrinsic, MemoryEffects, Place, TailKind};
 
+use super::barriers::RANGE_WRITES;
 use super::words::WordOp;
 
 /// LLVM's attribute for a function or a call that never collects.
@@ -80,7 +81,8 @@ impl Callee {
             let is_leaf = is_leaf(function)
                 || is_julias_leaf(function)
                 || function.is_named("memcmp")
-                || WordOp::named(function).is_some();
+                || WordOp::named(function).is_some()
+                || function.is_named_any(&RANGE_WRITES);
             return if is_leaf { Self::Leaf } else { Self::Unknown };
         }
         if runs_no_other_code(function) { Self::Llvm(LlvmIntrinsic::Other) } else { Self::Unknown }
@@ -177,7 +179,8 @@ pub(crate) fn is_intrinsic(function: Function<'_>) -> bool {
         && (function.name_starts_with("julia.")
             || function.name_starts_with("llvm.julia.")
             || function.is_named(OBJECT_AT)
-            || function.is_named(COPY_WORD))
+            || function.is_named(COPY_WORD)
+            || function.is_named_any(&RANGE_WRITES))
 }
 
 pub(crate) fn is_leaf(function: Function<'_>) -> bool {

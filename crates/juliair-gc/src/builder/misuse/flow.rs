@@ -81,6 +81,11 @@ impl<'ir> Flow<'ir> {
         self.starts[block.index()]..self.starts[block.index() + 1]
     }
 
+    /// Gives the searches that follow a whole budget of their own.
+    pub(super) fn renew_budget(&self) {
+        self.steps_left.set(INITIAL_STEPS + STEPS_PER_INSTRUCTION * self.steps.len());
+    }
+
     /// `None` once the budget is spent.
     pub(super) fn spend(&self, steps: usize) -> Option<()> {
         self.steps_left.set(self.steps_left.get().saturating_sub(steps));

@@ -7,6 +7,8 @@ mod addresses;
 mod barriers;
 mod fields;
 mod flow;
+mod quiet;
+mod raw_lifetimes;
 mod values;
 mod variables;
 mod written;
@@ -16,6 +18,7 @@ use juliair_core::{Error, PassContext};
 
 pub(super) use self::barriers::{NO_BARRIER, takes_anothers_object_for_young};
 use self::flow::Flow;
+pub(super) use self::quiet::Quiet;
 use self::variables::Variables;
 
 /// # Errors

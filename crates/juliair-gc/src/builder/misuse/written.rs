@@ -71,6 +71,29 @@ impl<'a, 'ir> Writes<'a, 'ir> {
         written
     }
 
+    /// The slots of an object that `access` overwrites, whatever it puts there.
+    pub(super) fn overwritten(&self, inst: Inst<'ir>, access: &FieldAccess<'ir>) -> Vec<Written<'ir>> {
+        let target = access.field;
+        if !is_gc_pointer(target.base.ty()) || self.is_on_stack(target.base) {
+            return Vec::new();
+        }
+        let is_fixed = target.index.is_none() && is_reference(target.base.ty());
+        match access.used {
+            PointerUse::Writes { value, .. } if !inst.kind().is_call() && holds_reference(inst.operand(value).ty()) => {
+                let offsets = reference_offsets(inst.operand(value).ty(), 1, self.flow.module, MOST_VALUES);
+                let in_object = |offsets: Vec<i64>| offsets.iter().map(|it| it.wrapping_add(target.offset)).collect();
+                at_offsets(offsets.filter(|_| is_fixed).map(in_object))
+            }
+            PointerUse::Fills => {
+                let fields = self.reference_fields.get(&target.base).filter(|_| is_fixed);
+                let Some((fields, length)) = fields.zip(longest(inst.operand(2))) else { return Vec::new() };
+                let inside = fields.range(target.offset..target.offset.saturating_add(length));
+                at_offsets(Some(inside.take(MOST_VALUES).copied().collect()))
+            }
+            _ => self.references(inst, access),
+        }
+    }
+
     /// The references in a stored value, at their offsets in it.
     fn parts(&self, stored: Value<'ir>) -> Vec<Written<'ir>> {
         if is_reference(stored.ty()) {

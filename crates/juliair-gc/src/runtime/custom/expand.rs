@@ -12,10 +12,12 @@ use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, Pass
 use super::declarations::declare;
 use super::funclets::Funclets;
 use super::hooks::{Hooks, required_collector};
+use super::ranges;
 use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
 use super::words::Words;
 use crate::check::hooks::{Expansion, check_dropped};
+use crate::contract::barriers::{is_range_write, starts_without_barriers};
 use crate::contract::calls::{COPY_WORD, Collects, LEAF, OBJECT_AT, collects, is_leaf, is_thunk, returns_twice};
 use crate::contract::references::is_gc_pointer;
 use crate::contract::speculation::allow_speculation;
@@ -50,7 +52,8 @@ impl FunctionPass for ExpandRuntime {
         let funclets = Funclets::find(function)?;
         if self.is_checked {
             let mut young = HandleSet::default();
-            for &(barrier, _) in sites.intrinsics.iter().filter(|site| sites.on_new_parents.contains(&site.0)) {
+            let barriers = sites.intrinsics.iter().map(|site| site.0).chain(sites.range_writes.iter().copied());
+            for barrier in barriers.filter(|barrier| sites.on_new_parents.contains(barrier)) {
                 check_dropped(barrier, hooks.collector, &mut young)?;
             }
         }
@@ -72,7 +75,7 @@ impl FunctionPass for ExpandRuntime {
         if !is_thunk(function) {
             Stage::Expanded.note(function);
         }
-        if sites.intrinsics.is_empty() && !catches {
+        if sites.intrinsics.is_empty() && sites.range_writes.is_empty() && !catches {
             return Ok(Changed::Instructions);
         }
         let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
@@ -87,6 +90,7 @@ impl FunctionPass for ExpandRuntime {
                 Intrinsic::Safepoint => expander.poll(call),
                 _ if sites.on_new_parents.contains(&call) => {}
                 _ => {
+                    expander.keep_operands_apart(call);
                     let expansion = Expansion::before(call);
                     expander.barrier(call, intrinsic);
                     if self.is_checked {
@@ -96,6 +100,9 @@ impl FunctionPass for ExpandRuntime {
                 }
             }
             cx.erase(call.inst());
+        }
+        for &call in sites.range_writes.iter().rev() {
+            expander.expand_range_write(call, !sites.on_new_parents.contains(&call), self.is_checked)?;
         }
         funclets.demote_phis(cx);
         funclets.adopt_calls(cx);
@@ -108,7 +115,8 @@ impl FunctionPass for ExpandRuntime {
 #[derive(Default)]
 struct Expansions<'ir> {
     intrinsics: Vec<(Call<'ir>, Intrinsic)>,
-    /// Generational barriers whose parent has not been through a collection.
+    range_writes: Vec<Call<'ir>>,
+    /// The barriers and range writes whose parent is new, and needs none yet.
     on_new_parents: HandleSet<Call<'ir>>,
     /// Safepoints that claim to leave some memory alone.
     understated: Vec<Call<'ir>>,
@@ -122,7 +130,6 @@ struct Expansions<'ir> {
 
 impl<'ir> Expansions<'ir> {
     fn new(function: Function<'ir>, hooks: &Hooks<'ir>) -> Result<Self, Error> {
-        let is_generational = hooks.collector.barrier().tests_ages();
         let mut sites = Self::default();
         let mut newest: Option<Call<'ir>> = None;
         for call in function.instructions().filter_map(|inst| inst.as_call()) {
@@ -134,10 +141,14 @@ impl<'ir> Expansions<'ir> {
             {
                 sites.allocators.push(call);
             }
+            let is_parent = |new: Call<'ir>| {
+                new.block() == call.block()
+                    && new.value() == call.operand(0)
+                    && starts_without_barriers(new, hooks.collector)
+            };
             match intrinsic {
                 Some(barrier) if barrier.is_write_barrier() => {
-                    let is_parent = |new: Call<'ir>| new.block() == call.block() && new.value() == call.operand(0);
-                    if is_generational && newest.is_some_and(is_parent) {
+                    if newest.is_some_and(is_parent) {
                         sites.on_new_parents.insert(call);
                     }
                     sites.intrinsics.push((call, barrier));
@@ -151,6 +162,13 @@ impl<'ir> Expansions<'ir> {
                 }
                 _ if call.target().is_named(OBJECT_AT) => sites.object_casts.push(call),
                 _ if call.target().is_named(COPY_WORD) => sites.word_copies.push(call),
+                _ if is_range_write(call) => {
+                    ranges::check_call(call)?;
+                    if newest.is_some_and(is_parent) {
+                        sites.on_new_parents.insert(call);
+                    }
+                    sites.range_writes.push(call);
+                }
                 _ if collects(call) == Collects::Never => {}
                 _ if is_leaf(function) && !returns_twice(call) => sites.vouched_for.push(call),
                 _ => {

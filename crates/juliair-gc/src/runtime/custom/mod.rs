@@ -6,9 +6,12 @@
 mod allocate;
 mod barriers;
 pub(crate) mod declarations;
-mod expand;
+pub(crate) mod expand;
 mod funclets;
 pub(crate) mod hooks;
+pub(crate) mod ranges;
+#[cfg(test)]
+mod tests;
 pub(crate) mod thread;
 pub(crate) mod uses;
 pub(crate) mod words;

@@ -1,6 +1,6 @@
 //! The last pass for a custom runtime: it says where the thread's state is.
 
-use juliair_core::dialect::{Collector, Intrinsic, Poll, ThreadState};
+use juliair_core::dialect::{Collector, Intrinsic, Poll, ThreadState, WriteBarrier};
 use juliair_core::ir::{Attr, Builder, Call, Function, Global, HandleMap, Kind, Module, Place, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassContext, PassInfo};
 
@@ -86,6 +86,8 @@ pub(crate) fn check_layout(module: Module<'_>, collector: &Collector) -> Result<
         Poll::Page { offset } => fields.push((offset, word, "the poll's page")),
         _ => {}
     }
+    let size = if matches!(collector.barrier(), WriteBarrier::Snapshot { .. }) { 1 } else { word };
+    fields.extend(collector.barrier().thread_fields().map(|(offset, role)| (offset, size, role)));
     fields.sort_by_key(|field| field.0);
     let Some(pair) = fields.windows(2).find(|pair| u64::from(pair[0].0) + pair[0].1 > pair[1].0.into()) else {
         return Ok(());
@@ -128,7 +130,7 @@ fn declare<'ir>(module: Module<'ir>, name: &str) -> Global<'ir> {
     variable
 }
 
-fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
+pub(crate) fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
     let attributes = function.attributes();
     let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), THREAD_PARAMETER).is_some();
     let marked = function.parameter((0..function.parameter_count()).find(is_marked)?);

@@ -47,7 +47,7 @@ pub(super) fn check_call(call: Call<'_>, intrinsic: Intrinsic, collector: &Colle
     let refuse = |kind, problem: &str, remedy: &str| {
         Err(Error::new(kind, format!("`{}` {problem}", intrinsic.name())).at(call.value()).with_remedy(remedy))
     };
-    let needs_slot = collector.barrier().sees_every_store();
+    let needs_slot = collector.barrier().needs_slot();
     let has_tag = collector.header_words() > 0;
     let space = call.ty().address_space();
     match intrinsic {

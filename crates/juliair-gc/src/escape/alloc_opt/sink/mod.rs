@@ -18,6 +18,7 @@ use self::rebuild::Rebuilder;
 use self::web::Web;
 use super::rewrite::Rewriter;
 use super::{REMARKS, optimise};
+use crate::contract::barriers::may_start_old;
 use crate::escape::allocation::Allocation;
 
 /// Does what [`AllocOpt`](super::AllocOpt) does with exact fields, and also allocates an object
@@ -86,8 +87,12 @@ impl<'ir> Sinker<'ir> {
         let tried = &mut rewriter.worklist.tried_webs;
         let is_new_web = alone.has_merges() && tried.insert(call);
         let whole = if is_new_web { Web::around(allocation, tried, &mut rewriter.facts) } else { None };
+        // A rebuilt object is filled without barriers.
+        let needs_barriers = rewriter.cx.runtime().collector().is_some_and(|it| may_start_old(allocation.call, it));
         for mut web in whole.into_iter().chain([alone]) {
-            if let Some(layout) = (Placer { facts: &mut rewriter.facts, paths: &self.paths }).place(&mut web) {
+            if let Some(layout) = (Placer { facts: &mut rewriter.facts, paths: &self.paths }).place(&mut web)
+                && !(needs_barriers && web.needs_object())
+            {
                 report(&web, rewriter.cx);
                 rewriter.facts.room.take(layout.slot_bytes() * web.names.len() as u64);
                 Rebuilder { rewriter, sinker: self }.rebuild(&web, &layout);
