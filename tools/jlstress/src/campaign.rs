@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use juliair_core::dialect::{Dialect, Version};
+use juliair_core::dialect::{Collector, Dialect, Version};
 
 use crate::collectors::{self, Convention};
 use crate::isolate::Failure;
@@ -14,10 +14,20 @@ use crate::runtime::task;
 use crate::subject::{Subject, TRIPLE};
 
 #[derive(clap::Args)]
-pub struct Common {
+pub struct Series {
     /// The first case's seed. Each case depends on its own seed alone
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
+    /// Stop after this many failures
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    failures: usize,
+    /// Where to write the IR of each failure
+    #[arg(long, value_name = "DIR", default_value = "target/stress")]
+    out_dir: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Common {
     /// The dialects to take turns with [default: all]
     #[arg(long = "julia", value_name = "VERSIONS", value_delimiter = ',')]
     versions: Vec<Version>,
@@ -27,12 +37,8 @@ pub struct Common {
     /// The conventions that those collectors take turns with [default: all]
     #[arg(long = "convention", value_name = "CONVENTIONS", value_delimiter = ',', requires = "custom")]
     conventions: Vec<Convention>,
-    /// Stop after this many failures
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    failures: usize,
-    /// Where to write the IR of each failure
-    #[arg(long, value_name = "DIR", default_value = "target/stress")]
-    out_dir: PathBuf,
+    #[command(flatten)]
+    pub series: Series,
 }
 
 impl Common {
@@ -44,14 +50,31 @@ impl Common {
         Subject::custom(seed, &self.conventions)
     }
 
+    /// Reports a failure of the subject of this seed.
+    pub fn report(&self, campaign: &mut Campaign<'_>, seed: u64, failure: &Failure, input: &str) -> Result<()> {
+        if self.custom {
+            let collector = collectors::generate(seed, &self.conventions);
+            return campaign.report(seed, failure, input, "--custom", Description::Collector(&collector));
+        }
+        let version = self.version(seed);
+        campaign.report(seed, failure, input, &format!("--julia={version}"), Description::Profile(version))
+    }
+
     fn version(&self, seed: u64) -> Version {
         let versions = if self.versions.is_empty() { Version::ALL } else { &self.versions };
         crate::dice::Dice::new(seed).pick(versions)
     }
 }
 
+/// What jlopt needs to know of the runtime to repeat a failure.
+#[derive(Clone, Copy)]
+pub enum Description<'a> {
+    Collector(&'a Collector),
+    Profile(Version),
+}
+
 pub struct Campaign<'a> {
-    options: &'a Common,
+    options: &'a Series,
     /// What one case is called.
     noun: &'static str,
     tried: usize,
@@ -59,7 +82,7 @@ pub struct Campaign<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    pub fn new(options: &'a Common, noun: &'static str) -> Self {
+    pub fn new(options: &'a Series, noun: &'static str) -> Self {
         Self { options, noun, tried: 0, failed: 0 }
     }
 
@@ -68,18 +91,21 @@ impl<'a> Campaign<'a> {
     }
 
     /// Prints a failure, and saves its input with the description as comments.
-    pub fn report(&mut self, seed: u64, failure: &Failure, input: &str) -> Result<()> {
+    pub fn report(
+        &mut self,
+        seed: u64,
+        failure: &Failure,
+        input: &str,
+        choice: &str,
+        description: Description<'_>,
+    ) -> Result<()> {
         self.failed += 1;
-        let (choice, json, what) = if self.options.custom {
-            (
-                "--custom".to_owned(),
-                collectors::generate(seed, &self.options.conventions).to_json(),
-                "a collector for jlopt's --collector",
-            )
-        } else {
-            let version = self.options.version(seed);
-            let profile = task::describe(Dialect::new(version))?.resolved(TRIPLE);
-            (format!("--julia={version}"), profile.to_json(&version.to_string()), "a profile for jlopt's --runtime")
+        let (json, what) = match description {
+            Description::Collector(collector) => (collector.to_json(), "a collector for jlopt's --collector"),
+            Description::Profile(version) => {
+                let profile = task::describe(Dialect::new(version))?.resolved(TRIPLE);
+                (profile.to_json(&version.to_string()), "a profile for jlopt's --runtime")
+            }
         };
         let heading = format!("{} of --seed={seed} {choice} fails while {}", self.noun, failure.stage);
         let comments: String =
@@ -102,7 +128,11 @@ impl<'a> Campaign<'a> {
             // The cursor goes back, so that the next line of output replaces this one.
             eprint!("{} of {count}\r", self.tried);
         }
-        self.failed < self.options.failures
+        !self.has_failed_enough()
+    }
+
+    pub fn has_failed_enough(&self) -> bool {
+        self.failed >= self.options.failures
     }
 
     pub fn finish(self, remark: &str) -> Result<()> {

@@ -21,6 +21,23 @@ pub enum Convention {
     Pinning,
 }
 
+impl Convention {
+    /// One of `choices`, or any if that is empty.
+    pub fn pick(dice: &mut Dice, choices: &[Self]) -> Self {
+        let all = [Self::Caller, Self::Caller, Self::Callee, Self::Moving, Self::Pinning];
+        dice.pick(if choices.is_empty() { &all } else { choices })
+    }
+
+    pub fn apply(self, collector: Collector) -> Collector {
+        match self {
+            Self::Caller => collector,
+            Self::Callee => collector.with_callee_rooted_arguments(),
+            Self::Moving => collector.with_moving_objects(),
+            Self::Pinning => collector.with_moving_objects().with_pinning(),
+        }
+    }
+}
+
 /// The collector of this seed, with one of `conventions`, or any if that is empty.
 pub fn generate(seed: u64, conventions: &[Convention]) -> Collector {
     // The program's own choices start from the seed too.
@@ -65,16 +82,9 @@ pub fn generate(seed: u64, conventions: &[Convention]) -> Collector {
     if dice.one_in(2) {
         collector = collector.with_leaves([GLANCE]);
     }
-    use Convention::*;
-    let convention =
-        dice.pick(if conventions.is_empty() { &[Caller, Caller, Callee, Moving, Pinning] } else { conventions });
-    if matches!(convention, Moving | Pinning) && matches!(collector.poll(), Poll::Page { .. }) {
+    let convention = Convention::pick(&mut dice, conventions);
+    if matches!(convention, Convention::Moving | Convention::Pinning) && matches!(collector.poll(), Poll::Page { .. }) {
         collector = collector.with_poll(Poll::Call(POLL.into()));
     }
-    match convention {
-        Caller => collector,
-        Callee => collector.with_callee_rooted_arguments(),
-        Moving => collector.with_moving_objects(),
-        Pinning => collector.with_moving_objects().with_pinning(),
-    }
+    convention.apply(collector)
 }

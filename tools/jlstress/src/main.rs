@@ -7,6 +7,7 @@ mod emit;
 mod feature;
 mod fuzz;
 mod isolate;
+mod lisp;
 mod mutants;
 mod program;
 mod programs;
@@ -20,12 +21,14 @@ use std::process::ExitCode;
 use clap::Parser;
 use juliair_core::inkwell::targets::{InitializationConfig, Target};
 
-/// Tests juliair's passes on random input. Programs run on x86-64 Linux only.
+/// Tests juliair's passes on random input. It runs on x86-64 Linux only.
 #[derive(Parser)]
 enum Command {
     /// Check the roots of generated programs, and run them on a collector that collects at every safepoint
     Programs(programs::Options),
-    /// Delete root stores and barriers from lowered programs, and see that the root checker rejects those that break
+    /// Check and run programs of a dynamic language, over every representation, barrier, convention and target
+    Lisp(lisp::Options),
+    /// Delete root stores, barriers and reloads from lowered programs, and see that the root checker rejects those that break
     Mutants(mutants::Options),
     /// Run every pass on damaged modules and on the output of llvm-stress
     Fuzz(fuzz::Options),
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
     Target::initialize_aarch64(&InitializationConfig::default());
     let outcome = match Command::parse() {
         Command::Programs(options) => programs::run(&options),
+        Command::Lisp(options) => lisp::run(&options),
         Command::Mutants(options) => mutants::run(&options),
         Command::Fuzz(options) => fuzz::run(&options),
         Command::Scale(options) => scale::run(&options),

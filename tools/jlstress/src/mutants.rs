@@ -48,7 +48,7 @@ struct Tally {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut campaign = Campaign::new(&options.common, "program");
+    let mut campaign = Campaign::new(&options.common.series, "program");
     let mut tallies = [Tally::default(); 3];
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &options.common.subject(seed, options.opt.clone())?;
@@ -60,7 +60,7 @@ pub fn run(options: &Options) -> Result<()> {
         let trial = Trial { subject, routes: &[route], seed, collectors: &COLLECTORS, checks: true };
         // The mutants prove something only if the original is right. It is then safe to repeat the steps here.
         if let Err(failure) = isolate::run(|| trial.run(&program).map(|()| String::new()))? {
-            campaign.report(seed, &failure, &input.to_string())?;
+            options.common.report(&mut campaign, seed, &failure, &input.to_string())?;
         } else {
             let expected = trial::expected_digests(subject, context, &program)?;
             let before = subject.transform(context, &input, &route.passes(seed, subject))?;
@@ -99,7 +99,7 @@ pub fn run(options: &Options) -> Result<()> {
                 }
             }
             if let Some((failure, text)) = first_miss {
-                campaign.report(seed, &failure, &text)?;
+                options.common.report(&mut campaign, seed, &failure, &text)?;
             }
         }
         if !campaign.goes_on(number, options.count) {

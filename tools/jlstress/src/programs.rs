@@ -49,7 +49,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut campaign = Campaign::new(&options.common, "program");
+    let mut campaign = Campaign::new(&options.common.series, "program");
     let (mut executed, mut events, mut verdicts) = (0, Events::default(), Vec::new());
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &options.common.subject(seed, options.opt.clone())?;
@@ -77,7 +77,7 @@ pub fn run(options: &Options) -> Result<()> {
                 let mut case = Case { trial, program: tree.current(), failure };
                 case.shrink(&mut tree, options.shrink)?;
                 verdicts.push(Verdict::of(&case.failure));
-                case.report(&mut campaign)?;
+                case.report(&options.common, &mut campaign)?;
             }
         }
         if !campaign.goes_on(number, options.count) {
@@ -141,7 +141,7 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
-    fn report(self, campaign: &mut Campaign<'_>) -> Result<()> {
+    fn report(self, common: &Common, campaign: &mut Campaign<'_>) -> Result<()> {
         let Self { trial, program, mut failure } = self;
         let routes: Vec<_> = trial.routes.iter().map(|route| route.name()).collect();
         let features: Vec<_> = program.features.iter().map(|feature| feature.name()).collect();
@@ -152,6 +152,6 @@ impl<'a> Case<'a> {
         let (subject, context) = (trial.subject, Context::create());
         let module = subject.build(&context, &program, subject.form()).map(|module| module.to_string());
         let text = module.unwrap_or_else(|_| emit::module(&program, subject.dialect(), subject.form()));
-        campaign.report(trial.seed, &failure, &text)
+        common.report(campaign, trial.seed, &failure, &text)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use juliair_core::dialect::{Collector, Dialect, Version};
+use juliair_core::dialect::{Collector, Dialect, Poll, Version};
 use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::attributes::{Attribute, AttributeLoc};
 use juliair_core::inkwell::context::Context;
@@ -39,13 +39,13 @@ const VARIANTS: [(&str, Level); 6] = [
 ];
 
 /// The passes that only a collector with callee-rooted arguments has, in order.
-pub const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
+const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
 
 /// Each pass and variant whose name contains `part`.
 pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     let registry = juliair_pipeline::registry();
     let passes = registry.passes().filter(|(info, _)| !info.is_marker()).map(|(info, level)| (info.name(), level));
-    let needs_collector = ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state"];
+    let needs_collector = ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state", "jl-place-polls", "jl-prune-polls"];
     let passes = passes.filter(|(name, _)| !needs_collector.contains(name) && !RELOADING.contains(name));
     let passes: Vec<_> = passes.chain(VARIANTS).filter(|(name, _)| name.contains(part)).collect();
     ensure!(!passes.is_empty(), "no pass has `{part}` in its name");
@@ -53,8 +53,11 @@ pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
 }
 
 /// The parts of `LowerGc` that take a front end's module as it is, and cost no more than our own code does.
-const CUSTOM_PASSES: [(&str, Level); 9] = [
+const CUSTOM_PASSES: [(&str, Level); 12] = [
     ("jl-prepare-gc", Level::Module),
+    ("jl-place-polls", Level::Module),
+    ("jl-prune-polls", Level::Function),
+    ("jl-fold-words", Level::Function),
     ("jl-protect-objects", Level::Function),
     ("jl-alloc-opt<exact-fields>", Level::Function),
     ("jl-sink-allocs", Level::Function),
@@ -64,16 +67,18 @@ const CUSTOM_PASSES: [(&str, Level); 9] = [
     ("jl-lower-gc<unoptimized>", Level::Module),
     ("jl-lower-gc<unoptimized;check>", Level::Module),
 ];
-const OTHER_CUSTOM_PASSES: [(&str, Level); 9] = [
+const OTHER_CUSTOM_PASSES: [(&str, Level); 11] = [
     ("jl-prepare-reloads", Level::Function),
     ("jl-split-references", Level::Function),
     ("jl-reload-roots", Level::Function),
     ("jl-reload-roots<check>", Level::Function),
     ("jl-late-lower-gc-frame<tuned>", Level::Function),
     ("jl-final-lower-gc", Level::Function),
+    ("jl-lower-words", Level::Module),
     ("jl-lower-thread-state", Level::Module),
     ("jl-lower-gc", Level::Module),
     ("jl-lower-gc<check>", Level::Module),
+    ("jl-lower-gc<check;polls>", Level::Module),
 ];
 
 /// The same for a custom collector. The later stages of `LowerGc`, and the whole with LLVM's optimisers, come `with_all`.
@@ -141,6 +146,12 @@ impl Subject {
 
     pub fn reloads_roots(&self) -> bool {
         self.runtime.reloads_roots()
+    }
+
+    /// Whether the pass of this name and options is one for its runtime.
+    pub fn has_pass(&self, pass: &str) -> bool {
+        let has_poll = self.collector().is_some_and(|collector| *collector.poll() != Poll::None);
+        (has_poll || !pass.contains("polls")) && (self.reloads_roots() || !RELOADING.iter().any(|name| pass.starts_with(name)))
     }
 
     /// The routes that it has the passes for.

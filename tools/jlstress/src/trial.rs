@@ -24,7 +24,7 @@ pub const COLLECTORS: [Collector; 3] = [Collector::Full, Collector::Generational
 const AFTER_ROOTS: &str = "function(FinalLowerGC),LowerPTLSPass<imaging>,RemoveJuliaAddrspaces";
 
 pub const SPLITTING: &str = "function(jl-prepare-reloads,jl-split-references,instnamer)";
-const AFTER_CUSTOM_ROOTS: &str = "function(FinalLowerGC),jl-lower-thread-state,RemoveJuliaAddrspaces";
+const AFTER_CUSTOM_ROOTS: &str = "function(FinalLowerGC),jl-lower-words,jl-lower-thread-state,RemoveJuliaAddrspaces";
 const CUSTOM_OPTIMISERS: &str =
     "jl-protect-objects,function(sroa,instcombine,simplifycfg,jl-propagate-addrspaces,jl-alloc-opt<exact-fields>)";
 

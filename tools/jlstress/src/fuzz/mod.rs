@@ -19,7 +19,7 @@ use crate::dice::Dice;
 use crate::feature::Selection;
 use crate::isolate::{self, announce};
 use crate::program;
-use crate::subject::{self, RELOADING, Subject};
+use crate::subject::{self, Subject};
 
 /// Larger files take longer to parse and print than they are worth.
 const MOST_BYTES: u64 = 150_000;
@@ -70,7 +70,7 @@ pub fn run(options: &Options) -> Result<()> {
         subject::passes_named(&options.pass)?
     };
 
-    let mut campaign = Campaign::new(&options.common, "module");
+    let mut campaign = Campaign::new(&options.common.series, "module");
     let saved = tempfile::NamedTempFile::new()?;
     let mut refusals = 0;
     for (number, seed) in campaign.seeds(options.count).enumerate() {
@@ -78,18 +78,15 @@ pub fn run(options: &Options) -> Result<()> {
         let outcome = isolate::run(|| {
             let context = &Context::create();
             let module = damaged_module(subject, context, &files, &options.selection, seed, saved.path())?;
-            let exists = |pass: &&(&str, Level)| {
-                subject.reloads_roots() || !RELOADING.iter().any(|name| pass.0.starts_with(name))
-            };
             let refused = passes
                 .iter()
-                .filter(exists)
+                .filter(|(name, _)| subject.has_pass(name))
                 .map(|&(name, level)| is_refused(subject, &module, name, level).map(usize::from));
             Ok(refused.sum::<Result<usize>>()?.to_string())
         })?;
         match outcome {
             Ok(refused) => refusals += refused.parse::<usize>()?,
-            Err(failure) => campaign.report(seed, &failure, &String::from_utf8_lossy(&fs::read(saved.path())?))?,
+            Err(failure) => options.common.report(&mut campaign, seed, &failure, &String::from_utf8_lossy(&fs::read(saved.path())?))?,
         }
         if !campaign.goes_on(number, options.count) {
             break;

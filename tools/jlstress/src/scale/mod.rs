@@ -90,6 +90,7 @@ fn run_shapes(options: &Options) -> Result<()> {
         let subjects = if options.custom { &custom[..] } else { &subjects };
         let Some(subject) = subjects.iter().find(|subject| shape.exists_in(subject)) else { continue };
         let size = options.size.map_or(shape.default_size(), |size| size as usize);
+        let passes: Vec<_> = passes.iter().copied().filter(|(name, _)| subject.has_pass(name)).collect();
         failures += Input { subject, shape, size }.judge(&passes, !options.no_growth)?;
         runs += passes.len();
     }
