@@ -157,7 +157,7 @@ fn an_executable_has_every_table_before_the_modules_own_constructors() -> Result
     let runtime = Runtime::custom(Collector::new("allocate", ThreadState::Argument).with_globals("add_globals"))?;
     for count in [3, 40] {
         let context = Context::create();
-        let module = parse_module(&context, &text(count), "test")?;
+        let module = parse_module(&context, text(count), "test")?;
         module.set_triple(&triple);
         module.set_data_layout(&machine.get_target_data().get_data_layout());
         // A second run must not list anything again.
