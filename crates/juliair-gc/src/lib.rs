@@ -8,8 +8,8 @@
 #![doc = include_str!("../examples/smallest.rs")]
 //! ```
 //!
-//! An object that a frame holds must not move. The [guide] goes from an empty project to a running
-//! program.
+//! Objects may move, if you say so with [`Collector::with_moving_objects`]. The [guide] goes from an
+//! empty project to a running program.
 //!
 //! | For | See |
 //! | --- | --- |

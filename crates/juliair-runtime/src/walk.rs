@@ -26,6 +26,7 @@ impl Slot<'_> {
     }
 
     /// Gives it the new address of its object.
+    #[expect(clippy::not_unsafe_ptr_arg_deref, reason = "the value is only stored")]
     pub fn set(self, value: *mut u8) {
         // SAFETY: as above, and its thread is not running.
         unsafe { self.place.write_unaligned(value) }

@@ -1,6 +1,6 @@
 //! The LLVMs and Julias that the harness uses, installed on first use.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -151,6 +151,19 @@ pub fn install_ci_tools() -> Result<()> {
 
 pub fn install_valgrind() -> Result<()> {
     if is_installed("valgrind") { Ok(()) } else { apt_install(&["valgrind"]) }
+}
+
+/// Installs what `jlstress lisp` builds with and runs on, for AArch64 and wasm32 too.
+pub fn install_cross_tools() -> Result<()> {
+    let programs =
+        [("clang-22", "clang-22"), ("wasm-ld-22", "lld-22"), ("qemu-aarch64", "qemu-user"), ("node", "nodejs")];
+    let mut missing: Vec<_> = programs.iter().filter(|(name, _)| !is_installed(name)).map(|tool| tool.1).collect();
+    let libraries = [
+        ("/usr/aarch64-linux-gnu/lib/libc.a", "libc6-dev-arm64-cross"),
+        ("/usr/lib/gcc-cross/aarch64-linux-gnu/12", "libgcc-12-dev-arm64-cross"),
+    ];
+    missing.extend(libraries.iter().filter(|(path, _)| !Path::new(path).exists()).map(|library| library.1));
+    if missing.is_empty() { Ok(()) } else { apt_install(&missing) }
 }
 
 fn apt_install(packages: &[&str]) -> Result<()> {

@@ -45,7 +45,8 @@ const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-r
 pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     let registry = juliair_pipeline::registry();
     let passes = registry.passes().filter(|(info, _)| !info.is_marker()).map(|(info, level)| (info.name(), level));
-    let needs_collector = ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state", "jl-place-polls", "jl-prune-polls"];
+    let needs_collector =
+        ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state", "jl-place-polls", "jl-prune-polls"];
     let passes = passes.filter(|(name, _)| !needs_collector.contains(name) && !RELOADING.contains(name));
     let passes: Vec<_> = passes.chain(VARIANTS).filter(|(name, _)| name.contains(part)).collect();
     ensure!(!passes.is_empty(), "no pass has `{part}` in its name");
@@ -151,7 +152,8 @@ impl Subject {
     /// Whether the pass of this name and options is one for its runtime.
     pub fn has_pass(&self, pass: &str) -> bool {
         let has_poll = self.collector().is_some_and(|collector| *collector.poll() != Poll::None);
-        (has_poll || !pass.contains("polls")) && (self.reloads_roots() || !RELOADING.iter().any(|name| pass.starts_with(name)))
+        (has_poll || !pass.contains("polls"))
+            && (self.reloads_roots() || !RELOADING.iter().any(|name| pass.starts_with(name)))
     }
 
     /// The routes that it has the passes for.

@@ -102,6 +102,21 @@ fn a_custom_collector_s_mutants_that_misbehave_are_rejected() {
 }
 
 #[test]
+fn the_checker_rejects_the_mutants_that_use_a_stale_address() {
+    let printed = stress("mutants --custom --convention=moving,pinning --count=6");
+    assert!(matches!(numbers(&printed, "reload")[..], [_, _, (1..), 0]), "{printed}");
+}
+
+#[test]
+fn a_dynamic_language_runs_right_on_every_target() {
+    for target in ["x86-64", "aarch64", "wasm32"] {
+        let printed = stress(&format!("lisp --target={target} --count=60"));
+        assert_eq!(numbers(&printed, "programs pass"), [60, 60, 60]);
+        assert!(numbers(&printed, "objects moved")[0] > 0, "{printed}");
+    }
+}
+
+#[test]
 fn damaged_and_huge_modules_go_through_a_custom_collector_s_passes() {
     let printed = stress("fuzz --custom --count=20");
     assert!(matches!(numbers(&printed, "modules pass")[..], [20, 20, _, (1..)]));

@@ -6,7 +6,9 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use juliair_harness::opt::Subject;
 use juliair_harness::system::Run;
-use juliair_harness::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_valgrind};
+use juliair_harness::tools::{
+    DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_cross_tools, install_valgrind,
+};
 use juliair_harness::workspace::{Workspace, cargo};
 
 use crate::{conformance, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types, vectors};
@@ -40,6 +42,7 @@ fn step<'a>(name: impl Into<String>, run: impl Fn() -> Result<()> + 'a) -> Step<
 pub fn install(workspace: &Workspace) -> Result<()> {
     Llvm::install(workspace, DEFAULT_LLVM)?;
     install_valgrind()?;
+    install_cross_tools()?;
     for version in INSTALLABLE_JULIAS {
         Llvm::install(workspace, Julia::install(workspace, version)?.llvm)?;
     }

@@ -12,7 +12,6 @@ use super::word_copies::WordCopies;
 use super::{calls, leaves, misuse, pinning, speculation, tail_calls};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
 use crate::contract::coroutines::{check_suspension, is_suspension};
-use crate::contract::speculation::forbid_speculation;
 use crate::runtime::custom::declarations::restate_attributes;
 use crate::runtime::custom::hooks::{Hooks, mark_leaf, required_collector};
 use crate::runtime::custom::uses::check_use;
@@ -71,7 +70,6 @@ impl ModulePass for PrepareGc {
             functions.iter().copied().for_each(restate_attributes);
             ranges::restate_attributes(module);
             for &function in &defined {
-                forbid_speculation(function);
                 tail_calls::require_guaranteed(function, cx);
                 if coroutines.contains(&function) {
                     keep_objects_out(function);

@@ -9,12 +9,15 @@ const UNSPECULATED: &str = "gc-unspeculated";
 /// The metadata of a load whose `volatile` is ours.
 const CHOOSES_ADDRESS: &str = "gc.chooses_address";
 
-pub(crate) fn forbid_speculation(function: Function<'_>) {
-    if !function.has_attribute(Attr::SanitizeThread) {
+/// Returns whether that is a change.
+pub(crate) fn forbid_speculation(function: Function<'_>) -> bool {
+    let is_new = !function.has_attribute(Attr::SanitizeThread);
+    if is_new {
         let module = function.module();
         let marks = [module.attribute(Attr::SanitizeThread), module.string_attribute(UNSPECULATED, "")];
         function.add_attributes(Place::Function, &marks);
     }
+    is_new
 }
 
 /// Keeps LLVM from making two loads and a `select` of a load through a `select` of addresses.

@@ -37,6 +37,11 @@ impl Stage {
         Err(out_of_order(format!("this collector needs `{}` just before this pass", self.pass())).at(safepoint.value()))
     }
 
+    /// Whether `function` has been through the first stage, and not yet through late lowering.
+    pub(crate) fn has_begun(function: Function<'_>) -> bool {
+        function.string_attribute(KEY).is_some()
+    }
+
     /// Notes that `function` has its roots, and returns whether that is a change.
     pub(crate) fn finish(function: Function<'_>) -> bool {
         let attributes = function.attributes();
@@ -48,7 +53,7 @@ impl Stage {
     /// # Errors
     /// If `function` is still on its way.
     pub(crate) fn require_finished(function: Function<'_>) -> Result<(), Error> {
-        if function.string_attribute(KEY).is_none() {
+        if !Self::has_begun(function) {
             return Ok(());
         }
         Err(out_of_order("the function has not been through `jl-late-lower-gc-frame`".to_owned()).in_function(function))

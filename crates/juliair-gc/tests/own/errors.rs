@@ -19,8 +19,8 @@ fn refusal(collector: Collector, text: &str) -> Result<(Error, bool)> {
 #[test]
 fn a_description_that_contradicts_itself_is_refused() {
     for (collector, expected) in [
-        (Collector::new("", ThreadState::Argument), "a name of its own"),
-        (collector().with_poll(Poll::Call("allocate".into())), "a name of its own"),
+        (Collector::new("", ThreadState::Argument), "another for each"),
+        (collector().with_poll(Poll::Call("allocate".into())), "another for each"),
         (collector().with_leaves(["allocate"]), "neither allocator nor poll"),
         (collector().with_size_classes("small", [32, 16]), "ascending"),
         (collector().with_granule(24), "a power of two"),

@@ -86,7 +86,12 @@ pub fn run(options: &Options) -> Result<()> {
         })?;
         match outcome {
             Ok(refused) => refusals += refused.parse::<usize>()?,
-            Err(failure) => options.common.report(&mut campaign, seed, &failure, &String::from_utf8_lossy(&fs::read(saved.path())?))?,
+            Err(failure) => options.common.report(
+                &mut campaign,
+                seed,
+                &failure,
+                &String::from_utf8_lossy(&fs::read(saved.path())?),
+            )?,
         }
         if !campaign.goes_on(number, options.count) {
             break;

@@ -24,8 +24,11 @@ pub fn generate(seed: u64, conventions: &[Convention], word_bytes: u32) -> Colle
     let header_words = alignment / word_bytes * dice.pick(&[1, 1, 2]);
     let barrier = barrier(dice, word_bytes, header_words);
     let fewest_bits = if matches!(barrier, WriteBarrier::Generational(_)) { 2 } else { 0 };
-    let states =
-        [ThreadState::Argument, ThreadState::Getter("rt_get_thread".into()), ThreadState::ThreadLocal("rt_thread".into())];
+    let states = [
+        ThreadState::Argument,
+        ThreadState::Getter("rt_get_thread".into()),
+        ThreadState::ThreadLocal("rt_thread".into()),
+    ];
     let polls = [Poll::None, Poll::Call("rt_poll".into()), Poll::Flag { offset: flag, function: "rt_poll".into() }];
     let mut collector = Collector::new("rt_allocate", dice.pick(&states))
         .with_representation(words)
@@ -87,7 +90,12 @@ fn barrier(dice: &mut Dice, word_bytes: u32, header_words: u32) -> WriteBarrier 
             let (offset, function) = (dice.pick(&[0, header_words * word_bytes]), "rt_remember".into());
             WriteBarrier::LogBit { table: first, bytes_per_bit: word_bytes, offset, function, largest_young_cell }
         }
-        6 => WriteBarrier::AddressRange { start: first, end: second, function: "rt_see_store".into(), largest_young_cell },
+        6 => WriteBarrier::AddressRange {
+            start: first,
+            end: second,
+            function: "rt_see_store".into(),
+            largest_young_cell,
+        },
         _ => WriteBarrier::Snapshot { flag: first, function: "rt_shade".into() },
     }
 }

@@ -61,7 +61,8 @@ impl Case {
     fn lower(&self, workshop: Option<&Workshop>) -> Result<()> {
         let (context, mut dice) = (Context::create(), Dice::new(self.seed.rotate_left(16)));
         announce("generating");
-        let (module, runtime) = (parse_module(&context, &self.text, "program")?, Runtime::custom(self.collector.clone())?);
+        let (module, runtime) =
+            (parse_module(&context, &self.text, "program")?, Runtime::custom(self.collector.clone())?);
         let before = dice.pick(&["no-op-module", "function(mem2reg)"]);
         let mut lowering = dice.pick(&[LowerGc::default(), LowerGc::default().unoptimized()]).checked();
         if *self.collector.poll() != Poll::None && dice.one_in(2) {

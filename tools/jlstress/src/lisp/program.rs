@@ -156,8 +156,9 @@ impl Generator<'_> {
     fn function(&mut self, index: usize) -> Function {
         let parameters = self.arities[index];
         (self.variables, self.budget, self.may_leave) = (parameters + 2, self.dice.pick(&[3, 6, 12]), index > 0);
-        let mut body: Vec<_> =
-            (parameters..self.variables).map(|variable| Statement::SetVariable(variable, self.allocation(DEEPEST))).collect();
+        let mut body: Vec<_> = (parameters..self.variables)
+            .map(|variable| Statement::SetVariable(variable, self.allocation(DEEPEST)))
+            .collect();
         while self.budget > 0 {
             body.push(self.statement(0));
         }

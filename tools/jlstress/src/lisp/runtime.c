@@ -1,5 +1,6 @@
 // A collector for any target, which runs at every safepoint. It moves each object that it may, poisons the old place
-// and never reuses it. It also compares each field with what it held before, to see that the barrier told of the change.
+// and never reuses it. It also compares each field with what it held before, to see that the barrier told of the
+// change.
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Behaviour, Intrinsic, address_space};
-use juliair_core::ir::{Builder, Call, HandleSet, Inst, Kind, TailKind, Value};
+use juliair_core::ir::{Builder, Call, Function, HandleSet, Inst, Kind, TailKind, Value};
 use juliair_core::{Changed, Error, PassContext};
 
 use super::addresses::{Addresses, merges_to_lift};
@@ -86,10 +86,9 @@ impl<'ir> Placement<'ir> {
 }
 
 /// Where code goes that runs as soon as a parameter or an instruction's result is there.
-pub(crate) fn after_definition(value: Value<'_>) -> Builder<'_> {
+pub(crate) fn after_definition<'ir>(value: Value<'ir>, function: Function<'ir>) -> Builder<'ir> {
     let Some(inst) = value.as_inst() else {
-        let user = value.users().find_map(Value::as_inst).expect("only a parameter that is used is asked for");
-        let entry = user.function().entry().expect("the function has a body");
+        let entry = function.entry().expect("the function has a body");
         let is_later = |inst: &Inst<'_>| inst.as_call().and_then(Call::intrinsic) != Some(Intrinsic::NewGcFrame);
         return Builder::before(entry.instructions().find(is_later).expect("a block has a terminator"));
     };
@@ -200,7 +199,7 @@ impl<'ir> FramePlan<'ir> {
         for (index, update) in self.updates.iter().enumerate() {
             let at = match update.site {
                 UpdateSite::Before(inst) => Builder::before(inst),
-                UpdateSite::After(value) => after_definition(value),
+                UpdateSite::After(value) => after_definition(value, frame.creation.function()),
                 UpdateSite::Edge(index) => edges[index],
             };
             let slot = self.layout.first_value + update.slot;

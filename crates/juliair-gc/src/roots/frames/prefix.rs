@@ -28,7 +28,7 @@ impl<'ir> Prefix<'ir> {
             References::Runs(runs) => runs.len() as u64,
             References::Dynamic { .. } => 1,
         };
-        let is_object = |value| scan.objects.known_bases(value).first().is_some();
+        let is_object = |value| !scan.objects.known_bases(value).is_empty();
         let with_objects = |begin: Call<'ir>| {
             (begin, (0..begin.argument_count()).filter(|&index| is_object(begin.operand(index))).collect())
         };

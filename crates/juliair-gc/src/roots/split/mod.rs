@@ -66,7 +66,7 @@ fn split<'ir>(scan: &mut Scan<'ir>, cx: &PassContext<'ir>) -> Result<(), Error> 
 
     // Lifting takes lanes out of vectors and aggregates, which may be stale there too.
     let twins = Addresses::lift(&mut scan.objects, &to_lift, cx.module()).into_twins();
-    let mut rebuilder = Rebuilder::new(twins);
+    let mut rebuilder = Rebuilder::new(scan.function, twins);
     pins.apply(&mut rebuilder, &mut scan.objects, cx);
     for stale in epochs.uses(scan).stale {
         rebuilder.refresh(stale, &mut scan.objects, cx);

@@ -2,7 +2,7 @@
 
 use juliair_core::analysis::BlockId;
 use juliair_core::dialect::address_space::TRACKED;
-use juliair_core::ir::{Builder, HandleMap, Inst, Kind, List, LlvmIntrinsic, Type, Value};
+use juliair_core::ir::{Builder, Function, HandleMap, Inst, Kind, List, LlvmIntrinsic, Type, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use crate::contract::lanes::is_scalable;
@@ -132,6 +132,7 @@ fn bits_in_each_lane<'ir>(at: Builder<'ir>, reference: Value<'ir>, ty: Type<'ir>
 }
 
 pub(super) struct Rebuilder<'ir> {
+    function: Function<'ir>,
     /// The reference of each object that is no scalar reference itself.
     references: HandleMap<u32, Value<'ir>>,
     parts: HandleMap<Value<'ir>, Part<'ir>>,
@@ -140,18 +141,17 @@ pub(super) struct Rebuilder<'ir> {
 
 impl<'ir> Rebuilder<'ir> {
     /// `twins` has, by object, the reference that each merge of derived pointers picks.
-    pub(super) fn new(twins: Vec<Option<Value<'ir>>>) -> Self {
+    pub(super) fn new(function: Function<'ir>, twins: Vec<Option<Value<'ir>>>) -> Self {
         let references = (0..).zip(twins).filter_map(|(id, twin)| Some((id, twin?))).collect();
-        Self { references, parts: HandleMap::default(), rebuilt: HandleMap::default() }
+        Self { function, references, parts: HandleMap::default(), rebuilt: HandleMap::default() }
     }
 
     /// A scalar reference to an object, which is there wherever the object is.
     pub(super) fn reference(&mut self, id: ObjectId, objects: &mut Objects<'ir>) -> Value<'ir> {
         let (value, lane) = (objects[id].value, objects[id].lane);
-        *self
-            .references
-            .entry(id.0)
-            .or_insert_with(|| objects.shapes.path(value.ty(), lane).extract(after_definition(value), value))
+        *self.references.entry(id.0).or_insert_with(|| {
+            objects.shapes.path(value.ty(), lane).extract(after_definition(value, self.function), value)
+        })
     }
 
     pub(super) fn refresh(&mut self, stale: StaleUse<'ir>, objects: &mut Objects<'ir>, cx: &PassContext<'ir>) {
@@ -199,7 +199,7 @@ impl<'ir> Rebuilder<'ir> {
 
     fn parts_of(&mut self, value: Value<'ir>, objects: &mut Objects<'ir>) -> &Part<'ir> {
         if !self.parts.contains_key(&value) {
-            let at = after_definition(value);
+            let at = after_definition(value, self.function);
             let mut lane = 0;
             let part = self.take_apart(at, value, (value, &mut lane), objects);
             self.parts.insert(value, part);

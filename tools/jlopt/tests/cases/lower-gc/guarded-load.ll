@@ -1,5 +1,5 @@
 ; A word of a global that is a reference only behind a test must not be loaded ahead of it.
-; RUN: --collector=%c/plain.json -passes=jl-prepare-gc,simplifycfg
+; RUN: --collector=%c/plain.json -passes=jl-prepare-gc,jl-protect-objects,simplifycfg
 ; NONE: select
 ; RUN: --collector=%c/plain.json -passes=jl-lower-gc<check>
 ; NONE: sanitize_thread

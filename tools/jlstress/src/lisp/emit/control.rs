@@ -182,7 +182,11 @@ impl Emitter<'_> {
     fn on_unwind(&mut self, body: &[Statement], variable: usize) {
         let after = self.guard(body);
         let has_funclets = self.machine.has_funclets();
-        let pad = value!(self, "{}", if has_funclets { "cleanuppad within none []" } else { "landingpad { ptr, i32 } cleanup" });
+        let pad = value!(
+            self,
+            "{}",
+            if has_funclets { "cleanuppad within none []" } else { "landingpad { ptr, i32 } cleanup" }
+        );
         let bundle = if has_funclets { format!("[ \"funclet\"(token {pad}) ]") } else { String::new() };
         let word = value!(self, "load W, ptr %variable{variable}");
         emit!(self, "call void @rt_collect() {bundle}");

@@ -49,12 +49,13 @@ pub fn module(program: &Program, seed: u64, collector: &Collector, machine: Mach
 fn expand(text: &str, machine: Machine) -> String {
     let number = format!("i{}", 8 * machine.word_bytes());
     let pieces = text.split_inclusive(|character: char| !character.is_alphanumeric());
-    let expanded = pieces.flat_map(|piece| match piece.trim_end_matches(|character: char| !character.is_alphanumeric()) {
-        "W" => ["ptr addrspace(10)", &piece[1..]],
-        "D" => ["ptr addrspace(11)", &piece[1..]],
-        "N" => [&number, &piece[1..]],
-        _ => [piece, ""],
-    });
+    let expanded =
+        pieces.flat_map(|piece| match piece.trim_end_matches(|character: char| !character.is_alphanumeric()) {
+            "W" => ["ptr addrspace(10)", &piece[1..]],
+            "D" => ["ptr addrspace(11)", &piece[1..]],
+            "N" => [&number, &piece[1..]],
+            _ => [piece, ""],
+        });
     expanded.collect()
 }
 
@@ -146,7 +147,13 @@ impl Emitter<'_> {
     }
 
     /// What `then` yields if `condition` holds, and `otherwise` if not.
-    fn or_else(&mut self, condition: &str, ty: &str, otherwise: &str, then: impl FnOnce(&mut Self) -> String) -> String {
+    fn or_else(
+        &mut self,
+        condition: &str,
+        ty: &str,
+        otherwise: &str,
+        then: impl FnOnce(&mut Self) -> String,
+    ) -> String {
         let mut then = Some(then);
         self.either(condition, ty, |this, _| then.take().map_or_else(|| otherwise.to_owned(), |then| then(this)))
     }

@@ -49,7 +49,8 @@ impl Emitter<'_> {
     /// Whether `word` is an object other than the constant, and its number of fields.
     fn is_mutable(&mut self, word: &str) -> (String, String) {
         let shape = value!(self, "call i32 @shape(W {word})");
-        let (is_object, is_constant) = (value!(self, "icmp ne i32 {shape}, 0"), value!(self, "trunc i32 {shape} to i1"));
+        let (is_object, is_constant) =
+            (value!(self, "icmp ne i32 {shape}, 0"), value!(self, "trunc i32 {shape} to i1"));
         (value!(self, "xor i1 {is_object}, {is_constant}"), value!(self, "lshr i32 {shape}, 1"))
     }
 

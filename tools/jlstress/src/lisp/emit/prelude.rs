@@ -68,7 +68,8 @@ impl Emitter<'_> {
         let bits = |number| words.integer_tag().map_or(2 * number as u64 + 1, |tag| words.immediate_bits(number, tag));
         cell.extend([1, 2].map(bits));
         let contents = cell.iter().map(|&bits| format!("N {}", bits as i64)).collect::<Vec<_>>().join(", ");
-        self.text += &format!("@cell = private constant [{} x N] [{contents}], align 16, !gc.constant !{{}}\n", cell.len());
+        self.text +=
+            &format!("@cell = private constant [{} x N] [{contents}], align 16, !gc.constant !{{}}\n", cell.len());
     }
 
     fn define_entries(&mut self) {
