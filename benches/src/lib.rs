@@ -100,11 +100,17 @@ pub const CASES: &[Case] = &[
     custom("jl-place-polls", Input::Repeating(SPINS)),
     custom("jl-prune-polls", Input::Repeating(NEEDLESS_POLL)),
     custom("jl-expand-runtime", Input::Before("jl-expand-runtime")),
+    custom(RELOADING[0], Input::Repeating(MAY_BE_UNDEFINED)),
+    custom(RELOADING[1], Input::Before(RELOADING[1])),
+    custom(RELOADING[2], Input::Before(RELOADING[2])),
     custom("jl-lower-thread-state", Input::Before("jl-lower-thread-state")),
     custom("jl-lower-gc", Input::Unoptimised),
     custom("jl-lower-gc<unoptimized>", Input::Unoptimised),
     custom("jl-lower-gc<check>", Input::Unoptimised),
 ];
+
+/// The passes that only a collector that moves objects has.
+const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
 
 const COPIED_PAIR: &str = "%pair = alloca { i64, ptr addrspace(10) }
     call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %p, i64 16, i1 false)
@@ -114,6 +120,10 @@ const SPINS: &str = "br label %loop
     loop: %again = load volatile i1, ptr %p
     br i1 %again, label %loop, label %done
     done:";
+
+const MAY_BE_UNDEFINED: &str = "%is_set = load i1, ptr %p
+    %object = load ptr addrspace(10), ptr %p
+    select i1 %is_set, ptr addrspace(10) %object, ptr addrspace(10) undef";
 
 const NEEDLESS_POLL: &str = r#"call void @julia.safepoint(ptr null) "gc-placed-poll""#;
 
@@ -135,7 +145,15 @@ impl Case {
     pub fn prepare<'ctx>(&self, context: &'ctx Context, real_code: Option<&Path>) -> Outcome<Prepared<'ctx>> {
         let (runtime, pipeline, alias_analyses) = match self.julia {
             Some(julia) => (runtime(julia)?, "julia", JuliaPipeline::default().alias_analyses()),
-            None => (Runtime::custom(Collector::from_json(COLLECTOR)?)?, "jl-lower-gc", "default"),
+            None => {
+                let collector = Collector::from_json(COLLECTOR)?;
+                let moves = RELOADING.contains(&self.name);
+                (
+                    Runtime::custom(if moves { collector.with_moving_objects() } else { collector })?,
+                    "jl-lower-gc",
+                    "default",
+                )
+            }
         };
         let manager = |text: &str| {
             // A plan is printed only if its remark is wanted.

@@ -224,17 +224,20 @@ fn opt_lowers_for_a_collector() {
 fn a_c_program_lowers_for_its_own_collector_and_runs_the_result() {
     let dir = tempfile::tempdir().unwrap();
     let (program, (collector, tree)) = (compile("examples/own_collector.c", dir.path()), custom_example(dir.path()));
-    let lower_and_run = |passes| run(Command::new(&program).arg(&collector).arg(passes), &tree);
+    let lower_and_run = |passes, input: &str| run(Command::new(&program).arg(&collector).arg(passes), input);
     let whole = "depth 9: 511 nodes, 1022 stores, 0 other objects\n\
                  depth 8: 255 nodes, 510 stores, 0 other objects\n\
                  depth 7: 127 nodes, 254 stores, 0 other objects\n";
     for passes in ["jl-lower-gc<unoptimized;check>", "jl-lower-gc<check>,default<O2>"] {
-        assert_eq!(lower_and_run(passes).unwrap(), whole, "{passes}");
+        assert_eq!(lower_and_run(passes, &tree).unwrap(), whole, "{passes}");
     }
-    // The collector notices when no roots are placed.
-    let rootless = lower_and_run("jl-prepare-gc,jl-expand-runtime,jl-lower-thread-state,jl-remove-addrspaces");
-    assert_has(&rootless.unwrap_or_else(|complaint| complaint), &["depth 9: 1 nodes"]);
+    // The collector notices a missing root. Without `jl-prepare-gc`, nothing refuses the lie that causes it.
+    let lying = tree.replace("i64 %below)", r#"i64 %below) "gc-leaf-function""#);
+    let passes =
+        "jl-expand-runtime,jl-late-lower-gc-frame,jl-final-lower-gc,jl-lower-thread-state,jl-remove-addrspaces";
+    let rootless = lower_and_run(passes, &lying).unwrap_or_else(|complaint| complaint);
+    assert!(rootless.starts_with("depth 9: ") && !rootless.contains("511 nodes"), "{rootless}");
 
     fs::write(&collector, r#"{"format": 1, "allocator": "allocate"}"#).unwrap();
-    assert_has(&lower_and_run("jl-lower-gc").unwrap_err(), &["Option: ", "`thread_state`"]);
+    assert_has(&lower_and_run("jl-lower-gc", &tree).unwrap_err(), &["Option: ", "`thread_state`"]);
 }

@@ -73,6 +73,7 @@ impl Shape {
         let dialect = subject.dialect();
         match self {
             Self::Arithmetic => subject.collector().is_none(),
+            Self::Loops => subject.has(Feature::Preserve),
             Self::Modifications => subject.has(Feature::AtomicModify),
             Self::Cancellations => subject.has(Feature::Cancellation),
             Self::Handlers | Self::HandlersSeq => dialect.version() == Version::V1_12,
