@@ -36,6 +36,8 @@ enum Input {
     Image,
     /// Functions that consist of these instructions, which are too rare in ordinary code.
     Repeating(&'static str),
+    /// Copies of this function.
+    Whole(&'static str),
 }
 
 /// A pass or pipeline, with its dialect and input.
@@ -104,6 +106,7 @@ pub const CASES: &[Case] = &[
     custom(RELOADING[1], Input::Before(RELOADING[1])),
     custom(RELOADING[2], Input::Before(RELOADING[2])),
     custom("jl-lower-thread-state", Input::Before("jl-lower-thread-state")),
+    custom("jl-relax-tail-calls", Input::Whole(SPILLING_TAIL_CALL)),
     custom("jl-lower-gc", Input::Unoptimised),
     custom("jl-lower-gc<unoptimized>", Input::Unoptimised),
     custom("jl-lower-gc<check>", Input::Unoptimised),
@@ -124,6 +127,10 @@ const SPINS: &str = "br label %loop
 const MAY_BE_UNDEFINED: &str = "%is_set = load i1, ptr %p
     %object = load ptr addrspace(10), ptr %p
     select i1 %is_set, ptr addrspace(10) %object, ptr addrspace(10) undef";
+
+const SPILLING_TAIL_CALL: &str = "define tailcc void @work_NUMBER(ptr %next, i128 %wide) {
+    musttail call tailcc void %next(ptr %next, i128 %wide)
+    ret void }";
 
 const NEEDLESS_POLL: &str = r#"call void @julia.safepoint(ptr null) "gc-placed-poll""#;
 
@@ -187,6 +194,7 @@ impl Case {
             Input::Repeating(body) => {
                 (format!("define void @work_NUMBER(ptr %p) {{ {body}  ret void }}"), String::new())
             }
+            Input::Whole(function) => (function.to_owned(), String::new()),
             Input::Image => (ordinary.to_owned(), image_tables()),
             _ => (ordinary.to_owned(), String::new()),
         };

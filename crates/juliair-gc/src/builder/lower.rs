@@ -6,6 +6,7 @@ use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassMa
 
 use super::polls::{PlacePolls, PrunePolls};
 use super::prepare::PrepareGc;
+use super::stack_arguments::RelaxTailCalls;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
 use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs};
 use crate::roots::{LateLowerGcFrame, PrepareReloads, ReloadRoots, SplitReferences};
@@ -110,10 +111,13 @@ impl LowerGc {
         let lowering = self.lowering(runtime);
         let (place, prune) = if self.places_polls { ("jl-place-polls,", "jl-prune-polls,") } else { ("", "") };
         if self.only_lowers {
-            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering}");
+            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering},jl-relax-tail-calls");
         }
         let cleanup = "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)";
-        format!("jl-gc-invariant-verifier,{place}{},{prune}{lowering},{cleanup}", optimizers(runtime))
+        format!(
+            "jl-gc-invariant-verifier,{place}{},{prune}{lowering},{cleanup},jl-relax-tail-calls",
+            optimizers(runtime)
+        )
     }
 
     fn lowering(self, runtime: &Runtime) -> String {
@@ -154,6 +158,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<GcInvariantVerifier, _>()
         .register::<PlacePolls, _>()
         .register::<PrunePolls, _>()
+        .register::<RelaxTailCalls, _>()
         .register::<ProtectObjects, _>()
         .register::<PropagateAddrspaces, _>()
         .register::<AllocOpt, _>()

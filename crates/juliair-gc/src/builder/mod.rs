@@ -16,6 +16,7 @@ mod pinning;
 mod polls;
 mod prepare;
 mod speculation;
+mod stack_arguments;
 mod statics;
 mod stores;
 mod tail_calls;

@@ -41,7 +41,7 @@ const JULIAS_LEAVES: [&str; 12] = [
 ];
 
 /// LLVM's numbers for `tailcc` and `swifttailcc`.
-const TAIL_CONVENTIONS: [u32; 2] = [18, 20];
+pub(crate) const TAIL_CONVENTIONS: [u32; 2] = [18, 20];
 
 /// Whether the collector runs during a call. Any but the first makes the call a *safepoint*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
