@@ -42,8 +42,8 @@ struct File {
     moving_objects: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     pinning: bool,
-    #[serde(default, skip_serializing_if = "Not::not")]
-    callee_rooted_arguments: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    callee_rooted_arguments: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     globals: Option<String>,
 }
@@ -112,7 +112,7 @@ impl Collector {
             leaves: self.leaves().to_vec(),
             moving_objects: self.moves,
             pinning: self.pins,
-            callee_rooted_arguments: self.callee_roots,
+            callee_rooted_arguments: self.callee_roots.then_some(true),
             globals: self.globals().map(str::to_owned),
         };
         serde_json::to_string_pretty(&file).expect("numbers and strings always serialise") + "\n"
@@ -143,7 +143,16 @@ impl Collector {
             Some(found) => return Err(DialectError::UnsupportedCollectorFormat { found, supported: FORMAT }),
             None => return Err(malformed(format!("it must be an object with `\"format\": {FORMAT}`"))),
         }
-        let collector = serde_json::from_str::<File>(json).map_err(malformed)?.into_collector();
+        let file = serde_json::from_str::<File>(json).map_err(malformed)?;
+        if file.moving_objects && file.callee_rooted_arguments == Some(false) {
+            let (first, second) = ("moving objects", "arguments that the caller roots");
+            return Err(DialectError::ConflictingChoices {
+                first,
+                second,
+                remedy: "leave out `callee_rooted_arguments`",
+            });
+        }
+        let collector = file.into_collector();
         collector.validate()?;
         Ok(collector)
     }
@@ -158,7 +167,7 @@ impl File {
             .with_leaves(self.leaves);
         collector.moves = self.moving_objects;
         collector.pins = self.pinning;
-        collector.callee_roots = self.callee_rooted_arguments;
+        collector.callee_roots = self.callee_rooted_arguments.unwrap_or_default();
         if let Some(SizeClasses { function, cell_sizes }) = self.size_classes {
             collector = collector.with_size_classes(function, cell_sizes);
         }

@@ -3,6 +3,7 @@
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
 use juliair_core::dialect::{Collector, Intrinsic, Representation};
 use juliair_core::inkwell::AddressSpace;
+use juliair_core::inkwell::IntPredicate;
 use juliair_core::inkwell::attributes::AttributeLoc;
 use juliair_core::inkwell::builder::Builder;
 use juliair_core::inkwell::context::ContextRef;
@@ -160,7 +161,20 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         }
         let tag = self.builder.build_int_to_ptr(tag, raw, "")?;
         let word_tag = self.word(u64::from(word_tag))?.const_to_pointer(raw);
-        self.call_for_pointer(Intrinsic::GcAllocObj, &[word_tag.into(), self.word(size)?.into(), tag.into()])
+        self.call_for_pointer(Intrinsic::GcAllocObj, &[word_tag.into(), self.size(size.into())?.into(), tag.into()])
+    }
+
+    /// A size that is too large for a word stays too large for the allocator.
+    fn size(&self, size: Word<'ctx>) -> Result<IntValue<'ctx>, Error> {
+        let (narrow, word) = (self.word(size)?, self.word_type());
+        match size {
+            Word::Value(wide) if !wide.is_const() && wide.get_type().get_bit_width() > word.get_bit_width() => {
+                let back = self.builder.build_int_z_extend(narrow, wide.get_type(), "")?;
+                let fits = self.builder.build_int_compare(IntPredicate::EQ, back, wide, "")?;
+                Ok(self.builder.build_select(fits, narrow, word.const_all_ones(), "")?.into_int_value())
+            }
+            _ => Ok(narrow),
+        }
     }
 
     /// The tag that `object` was allocated with.
@@ -290,9 +304,16 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     pub(super) fn word(&self, word: impl Into<Word<'ctx>>) -> Result<IntValue<'ctx>, Error> {
         let value = match word.into() {
             Word::Value(value) => value,
-            Word::Constant(number) => self.word_type().const_int(number, false),
+            Word::Constant(number) => self.context.i64_type().const_int(number, false),
         };
         self.accept(value)?;
+        let bits = self.word_type().get_bit_width();
+        // A negative number fits too.
+        let fits = |number: &i64| bits >= 64 || (-1 << (bits - 1)..1 << bits).contains(number);
+        if let Some(number) = value.get_sign_extended_constant().filter(|number| !fits(number)) {
+            return Err(Error::new(ErrorKind::Intrinsic, format!("{number} does not fit a word of {bits} bits"))
+                .with_remedy("give a smaller number, or compile for a wider target"));
+        }
         Ok(self.builder.build_int_cast_sign_flag(value, self.word_type(), false, "")?)
     }
 

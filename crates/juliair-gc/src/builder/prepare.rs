@@ -3,7 +3,7 @@
 
 use juliair_core::dialect::ThreadState;
 use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED};
-use juliair_core::ir::{Attr, Call, Function, HandleSet, Module, Place};
+use juliair_core::ir::{Attr, Call, Function, HandleSet, Inst, Module, Place};
 use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassInfo};
 
 use super::casts::{ObjectCasts, WordCasts};
@@ -12,6 +12,7 @@ use super::word_copies::WordCopies;
 use super::{calls, leaves, misuse, pinning, speculation, tail_calls};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
 use crate::contract::coroutines::{check_suspension, is_suspension};
+use crate::contract::references::holds_reference;
 use crate::runtime::custom::declarations::restate_attributes;
 use crate::runtime::custom::hooks::{Hooks, mark_leaf, required_collector};
 use crate::runtime::custom::uses::check_use;
@@ -70,6 +71,9 @@ impl ModulePass for PrepareGc {
             functions.iter().copied().for_each(restate_attributes);
             ranges::restate_attributes(module);
             for &function in &defined {
+                if collector.callee_roots_arguments() {
+                    keep_dynamic_allocas_apart(function);
+                }
                 tail_calls::require_guaranteed(function, cx);
                 if coroutines.contains(&function) {
                     keep_objects_out(function);
@@ -105,6 +109,15 @@ pub(super) fn make_non_integral(module: Module<'_>) {
 fn suspensions<'ir>(functions: &[Function<'ir>]) -> impl Iterator<Item = Call<'ir>> {
     let intrinsics = functions.iter().filter(|function| function.name_starts_with("llvm.coro."));
     intrinsics.flat_map(|intrinsic| intrinsic.calls()).filter(|&call| is_suspension(call))
+}
+
+/// Stops the inlining of a dynamic `alloca` of references, which its caller may be unable to have.
+fn keep_dynamic_allocas_apart(function: Function<'_>) {
+    let is_dynamic = |inst: Inst<'_>| inst.allocated_type().is_some_and(holds_reference) && !inst.is_static_alloca();
+    if function.instructions().any(is_dynamic) {
+        let never = function.module().attribute(Attr::NoInline);
+        function.calls().for_each(|call| call.add_attributes(Place::Function, &[never]));
+    }
 }
 
 /// Stops inlining into a coroutine, which would bring the callees' objects with it.

@@ -83,6 +83,11 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
 
     /// Whether `word` has this word tag. Null has the tag 0.
     pub fn has_word_tag(&self, word: PointerValue<'ctx>, word_tag: u32) -> Result<IntValue<'ctx>, Error> {
+        let words = self.representation();
+        if word_tag != 0 && words.integer_tag().is_some() && !words.is_tag(word_tag) {
+            return Err(Error::new(ErrorKind::Intrinsic, format!("no word has the word tag {word_tag} among {words}"))
+                .with_remedy("test for one that the representation has room for"));
+        }
         let wanted = self.word(u64::from(word_tag))?;
         Ok(self.builder.build_int_compare(IntPredicate::EQ, self.word_tag(word)?, wanted, "")?)
     }

@@ -169,6 +169,14 @@ pub(crate) fn is_safepoint(inst: Inst<'_>) -> bool {
     inst.as_call().is_some_and(|call| Callee::of(call).may_collect(call))
 }
 
+/// Whether a call of `function` that says nothing of its own is a safepoint.
+pub(crate) fn may_collect_when_called(function: Function<'_>) -> bool {
+    let is_marked = function.string_attribute(SAFEPOINT).is_some();
+    let is_unknown =
+        Callee::of_function(function) == Callee::Unknown && !leaves_heap_alone(function.attributes().memory_effects());
+    !function.name_starts_with("llvm.") && (is_marked || is_unknown)
+}
+
 pub(crate) fn returns_twice(call: Call<'_>) -> bool {
     Callee::of(call).returns_twice(call)
 }

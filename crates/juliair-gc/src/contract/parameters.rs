@@ -89,6 +89,11 @@ impl<'ir> Signature<'ir> {
     }
 }
 
+/// Whether a callee may write references through an `sret` of this type. A front end may give it any of the right size.
+pub(crate) fn may_return_references<'ir>(result: Type<'ir>, cx: &PassContext<'ir>) -> bool {
+    holds_reference(result) || !cx.has(Behaviour::PLACES_HAVE_ONE_TYPE)
+}
+
 fn count_references(ty: Type<'_>) -> u64 {
     let mut count = 0_u64;
     let mut pending = vec![(ty, 1_u64)];
@@ -119,7 +124,7 @@ pub(crate) fn is_kept_until_return<'ir>(store: Inst<'ir>, cx: &PassContext<'ir>)
 }
 
 /// What unoptimised code has stored in the variable that it loads `pointer` from, if it stores nothing else there.
-fn through_variable(pointer: Value<'_>) -> Value<'_> {
+pub(crate) fn through_variable(pointer: Value<'_>) -> Value<'_> {
     const MOST_USES: usize = 64;
     let variable = Some(pointer).filter(|it| it.kind() == Kind::Load).map(|load| load.operand(0));
     let Some(variable) = variable.filter(|&it| it.users().nth(MOST_USES).is_none() && is_variable(it)) else {
@@ -170,7 +175,7 @@ pub(crate) fn may_write_callers_references<'ir>(function: Function<'ir>, cx: &Pa
             && signature.attribute(index, Attr::ReadOnly).is_none()
             && !is_thread_state(signature, index)
             && signature.returned(index, cx).is_none()
-            && result().is_none_or(holds_reference)
+            && result().is_none_or(|ty| may_return_references(ty, cx))
             && Writes::through(pointer, cx.module()).may_put_references()
     })
 }

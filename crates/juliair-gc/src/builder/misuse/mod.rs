@@ -4,6 +4,7 @@
 //! there. Their searches share a budget that grows with the function, and report nothing once it is spent.
 
 mod addresses;
+mod arguments;
 mod barriers;
 mod fields;
 mod flow;
@@ -32,7 +33,8 @@ pub(super) fn check<'ir>(
     let variables = Variables::new(&flow);
     fields::check_bounds(&flow, &variables)?;
     fields::check_immutable(&flow, &variables, cx)?;
-    values::check(&flow, &variables)?;
+    values::check(&flow, &variables, cx.runtime().reloads_roots())?;
+    arguments::check(&flow, cx.runtime().reloads_roots())?;
     addresses::check(&flow, &variables, cx.runtime().moves_objects())?;
     barriers::check(&flow, &variables, cx)
 }

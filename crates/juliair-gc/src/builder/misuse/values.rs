@@ -11,7 +11,17 @@ use crate::contract::references::{holds_reference, is_immediate, is_reference, r
 /// The references in the type of one `alloca` that are compared with its stores.
 const MOST_REFERENCES: usize = 1 << 12;
 
-pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>) -> Result<(), Error> {
+pub(super) fn check<'ir>(flow: &Flow<'ir>, variables: &Variables<'ir>, callee_roots: bool) -> Result<(), Error> {
+    for step in flow.steps.iter().filter(|step| callee_roots && step.is_safepoint) {
+        if step.inst.operands().any(|argument| is_inside_object(argument, flow, variables)) {
+            return Err(Error::new(
+                ErrorKind::GcInvariant,
+                "a reference plus an offset is passed to a callee that roots it",
+            )
+            .at(step.inst.value())
+            .with_remedy("pass the object and the offset apart"));
+        }
+    }
     let mut places = HandleMap::default();
     for step in flow.steps.iter().filter(|step| matches!(step.inst.kind(), Kind::Store | Kind::Ret)) {
         if step.inst.try_operand(0).is_some_and(|value| is_inside_object(value, flow, variables)) {

@@ -189,6 +189,8 @@ fn has_opted_out(function: Function<'_>) -> bool {
 fn obstacle(function: Function<'_>, collector: &Collector) -> Option<&'static str> {
     if *collector.thread_state() == ThreadState::Argument && marked_parameter(function).is_none() {
         Some("no parameter is marked as the thread's state")
+    } else if function.signature().is_variadic() && collector.callee_roots_arguments() {
+        Some("nothing roots its variadic arguments")
     } else if function.calls_made().any(|(call, _)| is_suspension(call)) {
         Some("the function is a coroutine")
     } else {

@@ -12,6 +12,7 @@ use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, Pass
 use super::declarations::declare;
 use super::funclets::Funclets;
 use super::hooks::{Hooks, required_collector};
+use super::jumps::{jump_targets, restore_chain_after};
 use super::ranges;
 use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
@@ -50,6 +51,7 @@ impl FunctionPass for ExpandRuntime {
         // A handler must unlink the frames that were unwound, and needs the chain for that.
         let catches = function.blocks().any(|block| block.terminator().kind() == Kind::Invoke);
         let funclets = Funclets::find(function)?;
+        let jumps = jump_targets(function, hooks.collector);
         if self.is_checked {
             let mut young = HandleSet::default();
             let barriers = sites.intrinsics.iter().map(|site| site.0).chain(sites.range_writes.iter().copied());
@@ -75,7 +77,7 @@ impl FunctionPass for ExpandRuntime {
         if !is_thunk(function) {
             Stage::Expanded.note(function);
         }
-        if sites.intrinsics.is_empty() && sites.range_writes.is_empty() && !catches {
+        if sites.intrinsics.is_empty() && sites.range_writes.is_empty() && !catches && jumps.is_empty() {
             return Ok(Changed::Instructions);
         }
         let chain = Builder::at_start(function.entry().expect("the function has a body")).call(getter.get(), &[]);
@@ -104,6 +106,7 @@ impl FunctionPass for ExpandRuntime {
         for &call in sites.range_writes.iter().rev() {
             expander.expand_range_write(call, !sites.on_new_parents.contains(&call), self.is_checked)?;
         }
+        jumps.into_iter().for_each(|setjmp| restore_chain_after(setjmp, chain.value()));
         funclets.demote_phis(cx);
         funclets.adopt_calls(cx);
         cx.count("allocations", sites.intrinsics.iter().filter(|site| site.1 == Intrinsic::GcAllocObj).count());

@@ -9,6 +9,8 @@ pub(crate) mod declarations;
 pub(crate) mod expand;
 mod funclets;
 pub(crate) mod hooks;
+mod jumps;
+mod promises;
 pub(crate) mod ranges;
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassCon
 
 use super::expand::offset;
 use super::hooks::{Hooks, required_collector};
+use super::promises;
 use super::uses::check_use;
 use crate::contract::calls::is_intrinsic;
 use crate::contract::parameters::THREAD_PARAMETER;
@@ -49,8 +50,10 @@ impl ModulePass for LowerThreadState {
             call.replace_uses_with(offset(at, thread, collector.frame_chain().into()));
         }
         used.iter().chain(&unused).for_each(|call| cx.erase(call.inst()));
-        for function in module.functions().into_iter().filter(|&function| is_intrinsic(function)) {
-            if function.users().all(|user| user.as_inst().is_some_and(|inst| inst.is_erased())) {
+        for function in module.functions() {
+            if !is_intrinsic(function) {
+                promises::withdraw(function, cx);
+            } else if function.users().all(|user| user.as_inst().is_some_and(|inst| inst.is_erased())) {
                 cx.erase_global(*function);
             }
         }

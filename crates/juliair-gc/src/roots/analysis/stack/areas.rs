@@ -4,8 +4,10 @@
 //! pointers, form a *group*, and a use of such a pointer counts for the whole group. That keeps the work linear where
 //! a chain of selects would give each use its own long list of areas.
 
+use juliair_core::PassContext;
 use juliair_core::ir::{Attr, Function, HandleMap, Inst, Kind, List, Module, Place, Type, Value};
 
+use crate::contract::parameters::may_return_references;
 use crate::contract::pointers::{PointerUse, may_hold_address};
 use crate::contract::references::{holds_reference, is_all_references, is_reference};
 use crate::roots::analysis::lists::Lists;
@@ -52,8 +54,8 @@ pub(super) struct Areas<'ir> {
 }
 
 impl<'ir> Areas<'ir> {
-    pub(super) fn new(scan: &Scan<'ir>, module: Module<'ir>) -> Option<Self> {
-        let function = scan.function;
+    pub(super) fn new(scan: &Scan<'ir>, cx: &PassContext<'ir>) -> Option<Self> {
+        let (function, module) = (scan.function, cx.module());
         let mut areas = Vec::new();
         let attributes = function.attributes();
         for index in 0..function.parameter_count() {
@@ -68,7 +70,7 @@ impl<'ir> Areas<'ir> {
         // is in the frame.
         let is_simple = |area: &Area<'ir>| match holds_reference(area.ty) {
             true => is_all_references(area.ty),
-            false => has_only_numbers(area.base, module),
+            false => has_only_numbers(area.base, cx),
         };
         if areas.iter().all(is_simple) {
             areas.retain(|area| holds_reference(area.ty));
@@ -272,13 +274,13 @@ impl<'ir> AddressWalk<'_, 'ir> {
 }
 
 /// Whether an access may put references in memory whose type has none, or take some out.
-pub(super) fn may_move_references(access: &Access<'_>) -> bool {
+pub(super) fn may_move_references<'ir>(access: &Access<'ir>, cx: &PassContext<'ir>) -> bool {
     match access.used {
         PointerUse::Loads { ty, .. } => holds_reference(ty),
         PointerUse::Writes { value, .. } => holds_reference(access.inst.operand(value).ty()),
         PointerUse::Passes { may_write } => {
             let result = || access.inst.as_call()?.attribute(Place::Parameter(access.operand), Attr::StructRet)?.ty();
-            may_write && result().is_none_or(holds_reference)
+            may_write && result().is_none_or(|ty| may_return_references(ty, cx))
         }
         PointerUse::CopiesTo => {
             let source = access.inst.operand(1).underlying_object();
@@ -289,7 +291,7 @@ pub(super) fn may_move_references(access: &Access<'_>) -> bool {
 }
 
 /// Whether a few uses show that no reference gets into or out of `base`, and that its address goes nowhere else.
-fn has_only_numbers<'ir>(base: Value<'ir>, module: Module<'ir>) -> bool {
+fn has_only_numbers<'ir>(base: Value<'ir>, cx: &PassContext<'ir>) -> bool {
     const MOST_POINTERS: usize = 64;
     let mut pending = List::from_slice(&[base]);
     for _ in 0..MOST_POINTERS {
@@ -300,10 +302,10 @@ fn has_only_numbers<'ir>(base: Value<'ir>, module: Module<'ir>) -> bool {
                 pending.push(inst.value());
                 continue;
             }
-            let is_harmless = match PointerUse::of(inst, operand, module) {
+            let is_harmless = match PointerUse::of(inst, operand, cx.module()) {
                 PointerUse::Loads { ty, .. } if ty.is_pointer() => false,
                 PointerUse::Offsets(_) | PointerUse::Merges | PointerUse::IsStored | PointerUse::Escapes => false,
-                used => !may_move_references(&Access { inst, operand, used, offset: None }),
+                used => !may_move_references(&Access { inst, operand, used, offset: None }, cx),
             };
             if !is_harmless {
                 return false;

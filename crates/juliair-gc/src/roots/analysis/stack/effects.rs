@@ -9,7 +9,9 @@ use juliair_core::{Error, ErrorKind, PassContext};
 use super::areas::Access;
 use crate::contract::copies::{Bytes, copied_by, copied_from, is_poison_for_reference};
 use crate::contract::lanes::is_scalable;
-use crate::contract::parameters::{CalleeWrite, RETURN_ROOTS, Returned, Signature, Writes, is_loaded_word, may_read};
+use crate::contract::parameters::{
+    CalleeWrite, RETURN_ROOTS, Returned, Signature, Writes, is_loaded_word, may_read, may_return_references,
+};
 use crate::contract::pointers::PointerUse;
 use crate::contract::references::holds_reference;
 
@@ -158,7 +160,7 @@ impl<'ir> Effects<'ir> {
                 && cx.has(Behaviour::FOREIGN_CODE_KEEPS_WHAT_IT_WRITES)
                 && call.attribute(Place::Function, Attr::NoReturn).is_some()
                 && call.callee().is_some_and(|it| it.is_declaration()) => {}
-            None if may_write && result.is_none_or(holds_reference) => {
+            None if may_write && result.is_none_or(|ty| may_return_references(ty, cx)) => {
                 let writes = Writes::by_call(call, index, cx);
                 for CalleeWrite { span, bytes, is_unkept } in writes.of_references(cx) {
                     self.copies.push(Copy { inst, span: shifted(&span), bytes, is_unkept });

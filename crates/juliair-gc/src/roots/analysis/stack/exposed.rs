@@ -6,15 +6,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use juliair_core::ir::{HandleSet, Inst, Kind, LlvmIntrinsic, Value};
+use juliair_core::ir::{Attr, HandleSet, Inst, Kind, LlvmIntrinsic, Place, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::Planner;
 use super::areas::Area;
-use super::effects::{Effects, Span, overlap};
+use super::effects::{Effects, Read, Span, overlap};
 use super::mirrors::Clearing;
 use super::mixed::{Both, MOST_LANES, OWN_ALLOCA, ReferencePlaces, refusal};
 use crate::contract::calls::Callee;
+use crate::contract::copies::Bytes;
+use crate::contract::parameters::through_variable;
 use crate::contract::references::{holds_reference, is_all_references, reference_offsets};
 
 /// Each is followed through the whole function.
@@ -73,7 +75,7 @@ impl<'ir> Planner<'_, 'ir> {
             return Err(Error::new(ErrorKind::UnsupportedInput, message).at(area.base).with_remedy(OWN_ALLOCA));
         };
         let mut places = ReferencePlaces { offsets, word };
-        self.add_stored_places(&mut places, effects)?;
+        self.add_stored_places(area, &mut places, effects)?;
         self.add_untyped_lanes(&mut places, effects)?;
         let runs = places.offsets.chunk_by(|&last, &next| last + word == next);
         let runs: Vec<_> = runs.map(|run| (run[0], run.len() as u64)).collect();
@@ -84,7 +86,12 @@ impl<'ir> Planner<'_, 'ir> {
     ///
     /// # Errors
     /// If one is not known, or may get anything else too.
-    fn add_stored_places(&self, places: &mut ReferencePlaces, effects: Both<'_, 'ir>) -> Result<(), Error> {
+    fn add_stored_places(
+        &self,
+        area: Area<'ir>,
+        places: &mut ReferencePlaces,
+        effects: Both<'_, 'ir>,
+    ) -> Result<(), Error> {
         let mut untyped = BTreeMap::new();
         for store in effects.sample(|effects| &effects.stores) {
             let ty = store.inst.operand(store.value).ty();
@@ -94,10 +101,30 @@ impl<'ir> Planner<'_, 'ir> {
                 None => {}
             }
         }
+        let word = places.word;
+        let place_in = |span: &Span| span.clone().filter(|bytes| bytes.end - bytes.start == word).map(|it| it.start);
+        let mut others: Vec<&Span> = effects.sample(|effects| &effects.data).collect();
+        for copy in effects.sample(|effects| &effects.copies) {
+            match place_in(&copy.span).filter(|_| copy.bytes == Bytes::References) {
+                Some(offset) => _ = untyped.insert(offset, copy.inst),
+                None => others.push(&copy.span),
+            }
+        }
+        // Of what the caller has put in a `byval` parameter, only the loads tell.
+        for read in effects.sample(|effects| &effects.reads).filter(|_| area.base.kind() != Kind::Alloca) {
+            let Some(ty) = read.loaded.filter(|_| read.span.is_some() || places.offsets.is_empty()) else { continue };
+            let known = read.span.as_ref().zip(reference_offsets(ty, 1, self.cx.module(), MOST_LANES));
+            let (span, lanes) = known.ok_or_else(|| untyped_place(read.inst))?;
+            untyped.extend(lanes.into_iter().map(|lane| (span.start + lane, read.inst)));
+        }
         untyped.retain(|offset, _| places.offsets.binary_search(offset).is_err());
-        let copies = effects.sample(|effects| &effects.copies).map(|copy| &copy.span);
-        let others: Vec<&Span> = effects.sample(|effects| &effects.data).chain(copies).collect();
-        let is_followed = effects.escape().is_none() && untyped.len() * others.len() <= MOST_COMPARISONS;
+        let is_hidden = |read: &&Read<'ir>| {
+            let mut copied = untyped.keys().map(|&offset| Some(offset..offset.saturating_add(word)));
+            copies_to_stack(read.inst) && copied.any(|place| overlap(&read.span, &place))
+        };
+        let reads: Vec<_> = effects.sample(|effects| &effects.reads).collect();
+        let is_cheap = untyped.len() * (others.len() + reads.len()) <= MOST_COMPARISONS;
+        let is_followed = effects.escape().is_none() && is_cheap && !reads.iter().any(is_hidden);
         for (&offset, &store) in &untyped {
             let place = Some(offset..offset.saturating_add(places.word));
             let is_torn = places.touches(&place) || untyped.range(offset + 1..offset + places.word).next().is_some();
@@ -147,7 +174,8 @@ impl<'ir> Planner<'_, 'ir> {
         while let Some(inst) = pending.pop() {
             let mut is_unclear = inst == alloca || is_earlier_save(inst);
             if calls(inst, LlvmIntrinsic::StackRestore) {
-                match inst.operand(0).as_inst().filter(|&save| calls(save, LlvmIntrinsic::StackSave)) {
+                match through_variable(inst.operand(0)).as_inst().filter(|&save| calls(save, LlvmIntrinsic::StackSave))
+                {
                     Some(save) if is_earlier_save(save) => {
                         ends.push(inst);
                         continue;
@@ -177,6 +205,18 @@ impl<'ir> Planner<'_, 'ir> {
         }
         Ok(ends)
     }
+}
+
+/// Whether `read` makes a copy on the stack, in which nothing would tell where untyped references have gone.
+fn copies_to_stack(read: Inst<'_>) -> bool {
+    let Some(call) = read.as_call() else { return false };
+    if call.llvm_intrinsic().is_some() {
+        let target = call.operand(0).underlying_object().as_inst().and_then(Inst::allocated_type);
+        return target.is_some_and(|ty| !holds_reference(ty));
+    }
+    let mut copied =
+        (0..call.argument_count()).filter_map(|index| call.attribute(Place::Parameter(index), Attr::ByVal)?.ty());
+    copied.any(|ty| !holds_reference(ty))
 }
 
 fn untyped_place(store: Inst<'_>) -> Error {

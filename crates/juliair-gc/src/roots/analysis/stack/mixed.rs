@@ -198,7 +198,8 @@ impl<'ir> Planner<'_, 'ir> {
         if !opaque.is_empty() || may_be_written_elsewhere {
             let is_copied =
                 |span: &Span| opaque.len() > SEARCH_BUDGET || opaque.iter().any(|it| overlap(&it.span, span));
-            let is_unkept = opaque.iter().any(|copy| copy.is_unkept);
+            // What a callee keeps alive for its caller, it cannot keep up to date.
+            let is_unkept = opaque.iter().any(|copy| copy.is_unkept || self.exposes && is_safepoint(copy.inst));
             let mut is_any_late = is_unkept || effects.escape().is_some();
             for read in effects.sample(|effects| &effects.reads) {
                 let is_late = is_unkept || self.may_follow_safepoint(read, &opaque);

@@ -145,7 +145,8 @@ struct Group<'ir> {
 
 impl<'ir> Planner<'_, 'ir> {
     fn run(&mut self) -> Result<(), Error> {
-        if let Some(areas) = Areas::new(self.scan, self.cx.module()) {
+        if let Some(areas) = Areas::new(self.scan, self.cx) {
+            let may_move_references = |access: &Access<'ir>| may_move_references(access, self.cx);
             let mut groups: Vec<Option<Box<Group<'ir>>>> = areas.groups.iter().map(|_| None).collect();
             let mut none = Group { effects: Effects::default(), has_array: true, has_shadows: true };
             let concerns_references: Vec<bool> =

@@ -1,0 +1,20 @@
+; A call that LLVM later makes direct must not get the callee's promises, nor those of a C function's name.
+; RUN: --collector=%c/moving.json -passes=jl-lower-gc<check>
+; NONE: returned
+; NONE: memory(inaccessiblemem: readwrite)
+; RUN: --collector=%c/moving.json -passes=jl-lower-gc<check>,default<O2>
+; IN: @by_name
+; NEXT: @cbrt(
+; NEXT: load ptr, ptr %gc_slot
+declare ptr addrspace(10) @make()
+declare void @use(ptr addrspace(10))
+declare ptr addrspace(10) @same(ptr addrspace(10) returned) memory(inaccessiblemem: readwrite)
+declare double @cbrt(double)
+@table = global ptr @same
+
+define double @by_name(ptr "gc-thread" %thread, double %x) {
+  %object = call ptr addrspace(10) @make()
+  %root = call double @cbrt(double %x)
+  call void @use(ptr addrspace(10) %object)
+  ret double %root
+}
