@@ -96,3 +96,10 @@ fn loading_refuses_what_a_runtime_does() {
         assert_eq!(loaded.unwrap_err(), Runtime::custom(collector).unwrap_err());
     }
 }
+
+#[test]
+fn a_file_that_moves_objects_and_has_callers_root_is_refused() {
+    let json = r#"{"format": 1, "allocator": "new", "thread_state": "argument", "moving_objects": true,
+        "callee_rooted_arguments": false}"#;
+    assert!(matches!(Collector::from_json(json), Err(DialectError::ConflictingChoices { .. })));
+}

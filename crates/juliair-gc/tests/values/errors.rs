@@ -8,12 +8,13 @@ use crate::lisp::*;
 
 #[test]
 fn an_operation_that_the_representation_lacks_is_refused() {
-    let cases: [(Representation, Program, &str); 7] = [
+    let cases: [(Representation, Program, &str); 8] = [
         (Representation::Pointers, |it| it.value(it.gc.box_integer(it.input)?), "which plain pointers lack"),
         (Representation::Pointers, |it| Ok(it.gc.is_integer(it.nil())?), "needs word tags"),
         (TAGGED, |it| Ok(it.gc.is_float(it.nil())?), "needs immediate floats"),
         (TAGGED, |it| it.value(it.gc.box_immediate(it.input, 3)?), "one of [0, 2, 4, 5, 6, 7]"),
         (TAGGED, |it| it.value(it.gc.allocate_as(2, 8, 0)?), "one of [1, 3]"),
+        (TAGGED, |it| Ok(it.gc.has_word_tag(it.nil(), 99)?), "no word has the word tag 99"),
         (NAN_BOXED, |it| it.value(it.gc.box_immediate(it.input, 0)?), "one of [1, 3, 4, 5, 6]"),
         (NAN_BOXED, |it| it.value(it.gc.box_float(it.context.f32_type().const_zero())?), "no `double`"),
     ];
@@ -38,6 +39,21 @@ fn a_target_with_too_small_words_is_refused() -> Result {
         assert_eq!(error.kind(), ErrorKind::Target);
         assert!(error.to_string().contains("NaN-boxed words cannot go with a 32-bit target"), "{error}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_size_that_is_wider_than_a_word_is_not_cut() -> Result {
+    let context = Context::create();
+    let (module, builder) = (context.create_module("test"), context.create_builder());
+    module.set_data_layout(&TargetData::create("e-p:32:32").get_data_layout());
+    let runtime = Runtime::custom(collector(Representation::Pointers, WriteBarrier::None))?;
+    let gc = GcBuilder::new(&runtime, &module, &builder)?;
+    let function = module.add_function("f", context.void_type().fn_type(&[context.i64_type().into()], false), None);
+    builder.position_at_end(context.append_basic_block(function, ""));
+    assert!(gc.allocate((1 << 32) + 8, 0).unwrap_err().to_string().contains("does not fit a word of 32 bits"));
+    gc.allocate(function.get_first_param().unwrap().into_int_value(), 0)?;
+    assert!(module.to_string().contains(", i32 -1"));
     Ok(())
 }
 

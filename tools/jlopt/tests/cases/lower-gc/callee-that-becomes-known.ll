@@ -4,8 +4,8 @@
 ; NONE: memory(inaccessiblemem: readwrite)
 ; RUN: --collector=%c/moving.json -passes=jl-lower-gc<check>,default<O2>
 ; IN: @by_name
-; NEXT: @cbrt(
-; NEXT: load ptr, ptr %gc_slot
+; NEXT: @cbrt(double %x)
+; THEN: %object.reloaded = load ptr
 declare ptr addrspace(10) @make()
 declare void @use(ptr addrspace(10))
 declare ptr addrspace(10) @same(ptr addrspace(10) returned) memory(inaccessiblemem: readwrite)

@@ -1,6 +1,7 @@
 ; A load shows where a `byval` parameter has a reference.
 ; RUN: --collector=%c/moving.json -passes=jl-lower-gc<unoptimized;check>
-; NEXT: store ptr %bytes, ptr %gc_slot
+; NEXT: getelementptr inbounds i8, ptr %bytes
+; NEXT: store ptr {{%\d+}}, ptr %gc_slot
 declare void @collect()
 declare void @use(ptr addrspace(10))
 

@@ -1,7 +1,8 @@
 ; The type of an `sret` need not show its references. They are listed in the frame, or else refused.
 ; RUN: --collector=%c/moving.json -passes=jl-lower-gc<unoptimized;check>
 ; IN: @f
-; NEXT: store ptr %bytes, ptr %gc_slot
+; NEXT: getelementptr inbounds i8, ptr %bytes
+; NEXT: store ptr {{%\d+}}, ptr %gc_slot
 ; RUN: --collector=%c/plain.json -passes=jl-lower-gc<unoptimized;check>
 ; ERROR: where the type of their alloca has no references
 declare ptr addrspace(10) @make()
