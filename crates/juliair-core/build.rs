@@ -44,6 +44,12 @@ fn build_bridge() -> Result<(), Box<dyn Error>> {
     // -Og is quicker to compile than even -O0. An object that is kept serves release builds too.
     let is_for_debug_only = cache.is_none() && env::var("OPT_LEVEL")? == "0";
     build.opt_level_str(if is_for_debug_only { "g" } else { "2" });
+    // Only a checkout keeps the object, and only there can anyone act on a warning.
+    build.warnings(cache.is_some());
+    // g++ would spend 8% of its time on collecting garbage, to lower its peak from 1.35 GB to 1.1.
+    if build.try_get_compiler().map_err(needs_compiler)?.is_like_gnu() {
+        build.flag("--param=ggc-min-heapsize=2097152");
+    }
     // Nothing throws, but a guard's panic unwinds through the bridge.
     build.flag("-isystem").flag(headers).flags(["-fno-rtti", "-fexceptions"]);
     // LLVM's classes have other members in a build with assertions.
