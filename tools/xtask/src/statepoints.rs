@@ -63,7 +63,8 @@ fn module(Lowering { reference, strategy, .. }: Lowering, calls: usize) -> Strin
 struct Cost {
     /// Of jlopt and `llc`, from start to end.
     seconds: f64,
-    code_bytes: u64,
+    /// The instructions, and the stack maps without which statepoints have no roots.
+    bytes: u64,
 }
 
 struct Bench<'a> {
@@ -101,7 +102,7 @@ impl Bench<'_> {
             "{:<13}{calls:>7}{lowering_ms:>14.0}{megabytes:>10}{llc_ms:>10.0}{code_bytes:>13}{table_bytes:>14}",
             lowering.name
         );
-        Ok(Cost { seconds: best[0] + best[1], code_bytes })
+        Ok(Cost { seconds: best[0] + best[1], bytes: code_bytes + table_bytes })
     }
 }
 
@@ -118,6 +119,6 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     println!("Ours takes 1/{speedup:.0} of the time, and {growth:.1} times as long for ten times the calls");
     ensure!(speedup >= LEAST_SPEEDUP, "the target is 1/{LEAST_SPEEDUP}");
     ensure!(growth <= MOST_GROWTH, "the target is {MOST_GROWTH} times");
-    ensure!(ours.code_bytes < theirs.code_bytes, "our code is not the smaller");
+    ensure!(ours.bytes < theirs.bytes, "our code is not smaller than theirs with its tables");
     Ok(())
 }
