@@ -179,6 +179,24 @@ impl FrameChain {
     /// the stacks of generators or green threads, and give the collector the [slots](SavedChain::slots) of each that is
     /// not running. A new stack starts with [`SavedChain::EMPTY`].
     ///
+    /// ```
+    /// use juliair_runtime::{FrameChain, SavedChain};
+    ///
+    /// let chain = FrameChain::new();
+    /// let [old, new, other] = [8, 16, 24].map(std::ptr::without_provenance_mut::<u8>);
+    /// // SAFETY: each frame outlives the walks, and the first stack's are put back before it goes on.
+    /// chain.with_roots([old], |[handle]| unsafe {
+    ///     let suspended = chain.switch_to(SavedChain::EMPTY);
+    ///     chain.with_roots([other], |_| {
+    ///         assert!(chain.slots().map(|slot| slot.get()).eq([other]));
+    ///         suspended.slots().for_each(|slot| slot.set(new));
+    ///     });
+    ///     chain.switch_to(suspended);
+    ///     assert_eq!(handle.get(), new);
+    ///     assert!(chain.slots().map(|slot| slot.get()).eq([new]));
+    /// });
+    /// ```
+    ///
     /// # Safety
     /// Each frame of `other` must still be on its stack, and only that stack may run until the next switch.
     pub unsafe fn switch_to(&self, other: SavedChain) -> SavedChain {
