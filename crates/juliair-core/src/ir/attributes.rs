@@ -172,6 +172,14 @@ bridged! { impl Attributes {
     pub fn without(self, module: Module<'ir>, place: Place, removed: Attribute<'ir>) -> Attributes<'ir> = jlir_attributes_without;
 }}
 
+impl<'ir> Attributes<'ir> {
+    /// The list without `attr` at `place`, where it need not be.
+    #[must_use]
+    pub fn without_kind(self, module: Module<'ir>, place: Place, attr: Attr) -> Self {
+        self.get(place, attr).map_or(self, |found| self.without(module, place, found))
+    }
+}
+
 bridged! { impl Module {
     fn try_attribute(self, attr: Attr, number: u64) -> Option<Attribute<'ir>> = jlir_attribute_new;
     /// A string attribute.

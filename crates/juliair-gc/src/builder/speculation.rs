@@ -18,9 +18,7 @@ pub(super) fn forget_dereferenceable(function: Function<'_>) {
 fn without_promises<'ir>(mut attributes: Attributes<'ir>, parameters: u32, module: Module<'ir>) -> Attributes<'ir> {
     for place in (0..parameters).map(Place::Parameter).chain([Place::Return]) {
         for attr in [Attr::Dereferenceable, Attr::DereferenceableOrNull] {
-            if let Some(promise) = attributes.get(place, attr) {
-                attributes = attributes.without(module, place, promise);
-            }
+            attributes = attributes.without_kind(module, place, attr);
         }
     }
     attributes

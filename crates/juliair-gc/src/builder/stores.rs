@@ -22,12 +22,11 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
     ) -> Result<(), Error> {
         let value = self.accept(value)?;
         let address = self.field_address(object, offset)?;
-        let barrier = self.collector().barrier();
-        if barrier.precedes_store() {
+        if self.collector().barrier().precedes_store() {
             self.barriers(object, address, value)?;
         }
         self.align(self.builder.build_store(address, value)?, value.get_type());
-        if *barrier != WriteBarrier::None && !barrier.precedes_store() {
+        if self.barrier_follows() {
             self.barriers(object, address, value)?;
         }
         Ok(())
@@ -69,13 +68,13 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         ordering: AtomicOrdering,
     ) -> Result<PointerValue<'ctx>, Error> {
         require_monotonic(ordering)?;
-        let (value, barrier) = (self.tracked(value)?, self.collector().barrier());
+        let value = self.tracked(value)?;
         let address = self.field_address(object, offset)?;
-        if barrier.precedes_store() {
+        if self.collector().barrier().precedes_store() {
             self.barriers(object, address, value.into())?;
         }
         let old = build_exchange(self.builder, address, value, ordering)?;
-        if *barrier != WriteBarrier::None && !barrier.precedes_store() {
+        if self.barrier_follows() {
             self.barriers(object, address, value.into())?;
         }
         Ok(old)
@@ -97,20 +96,20 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         ordering: AtomicOrdering,
     ) -> Result<(PointerValue<'ctx>, IntValue<'ctx>), Error> {
         require_monotonic(ordering)?;
-        let (expected, new, barrier) = (self.tracked(expected)?, self.tracked(new)?, self.collector().barrier());
+        let (expected, new) = (self.tracked(expected)?, self.tracked(new)?);
         let address = self.field_address(object, offset)?;
         let on_failure = match ordering {
             AtomicOrdering::Release => AtomicOrdering::Monotonic,
             AtomicOrdering::AcquireRelease => AtomicOrdering::Acquire,
             other => other,
         };
-        if barrier.precedes_store() {
+        if self.collector().barrier().precedes_store() {
             self.barriers(object, address, new.into())?;
         }
         let outcome = self.builder.build_cmpxchg(address, expected, new, ordering, on_failure)?;
         let old = self.builder.build_extract_value(outcome, 0, "")?.into_pointer_value();
         let is_replaced = self.builder.build_extract_value(outcome, 1, "")?.into_int_value();
-        if *barrier != WriteBarrier::None && !barrier.precedes_store() {
+        if self.barrier_follows() {
             // A branch would move the front end's builder to another block.
             self.barriers(object, address, self.builder.build_select(is_replaced, new, old, "")?)?;
         }
@@ -170,6 +169,11 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
             return Ok(());
         }
         self.barriers(object, address, value)
+    }
+
+    fn barrier_follows(&self) -> bool {
+        let barrier = self.collector().barrier();
+        *barrier != WriteBarrier::None && !barrier.precedes_store()
     }
 
     fn barriers(

@@ -62,13 +62,8 @@ impl FunctionPass for ReloadRoots {
 
 /// Drops the promises by which LLVM would take a reference to be, after a safepoint, what it was before.
 fn admit_updates(scan: &Scan<'_>) {
-    fn without<'ir>(mut attributes: Attributes<'ir>, attr: Attr, count: u32, module: Module<'ir>) -> Attributes<'ir> {
-        for place in (0..count).map(Place::Parameter) {
-            if let Some(promise) = attributes.get(place, attr) {
-                attributes = attributes.without(module, place, promise);
-            }
-        }
-        attributes
+    fn without<'ir>(attributes: Attributes<'ir>, attr: Attr, count: u32, module: Module<'ir>) -> Attributes<'ir> {
+        (0..count).fold(attributes, |left, index| left.without_kind(module, Place::Parameter(index), attr))
     }
     let (function, module) = (scan.function, scan.function.module());
     for call in scan.safepoints.iter().map(|safepoint| safepoint.call) {

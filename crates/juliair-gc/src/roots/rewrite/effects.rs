@@ -41,9 +41,5 @@ fn unrestricted<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes
     let parameters = (0..call.argument_count()).map(Place::Parameter);
     let gc_stacks = parameters.filter(|&place| call.string_attribute(place, "gcstack").is_some());
     let restrictions = gc_stacks.map(|place| (place, Attr::ReadNone)).chain([(Place::Function, Attr::Memory)]);
-    restrictions.fold(attributes, |attributes, (place, attr)| {
-        attributes
-            .get(place, attr)
-            .map_or(attributes, |found| attributes.without(call.function().module(), place, found))
-    })
+    restrictions.fold(attributes, |left, (place, attr)| left.without_kind(call.function().module(), place, attr))
 }

@@ -3,8 +3,8 @@
 use juliair_core::dialect::address_space::{TRACKED, is_special};
 use juliair_core::dialect::{Intrinsic, Poll};
 use juliair_core::ir::{
-    Attr, Attributes, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
-    Ordering, Place, Value,
+    Attr, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind, Ordering,
+    Place, Value,
 };
 use juliair_core::julia::Declaration;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};
@@ -190,26 +190,20 @@ impl<'ir> Expansions<'ir> {
 /// Once lowered, whatever may collect reads the frames and writes the thread's state, whatever
 /// was declared or inferred of it before.
 fn forget_memory_effects(call: Call<'_>) {
-    fn without<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes<'ir> {
-        let effects = attributes.get(Place::Function, Attr::Memory);
-        effects.map_or(attributes, |effects| attributes.without(call.function().module(), Place::Function, effects))
-    }
-    call.set_attributes(without(call.attributes(), call));
-    if let Some(callee) = call.callee().filter(|callee| callee.llvm_intrinsic().is_none()) {
-        callee.set_attributes(without(callee.attributes(), call));
-    }
+    forget(call, call.callee().filter(|callee| callee.llvm_intrinsic().is_none()), Place::Function, Attr::Memory);
 }
 
 /// LLVM takes no call to write new memory whose address it has not been given, and so would put off a copy from an
 /// object until after the collection that frees it.
 pub(super) fn forget_noalias_result(call: Call<'_>) {
-    fn without<'ir>(attributes: Attributes<'ir>, call: Call<'ir>) -> Attributes<'ir> {
-        let promise = attributes.get(Place::Return, Attr::NoAlias);
-        promise.map_or(attributes, |promise| attributes.without(call.function().module(), Place::Return, promise))
-    }
-    call.set_attributes(without(call.attributes(), call));
-    if let Some(callee) = call.callee() {
-        callee.set_attributes(without(callee.attributes(), call));
+    forget(call, call.callee(), Place::Return, Attr::NoAlias);
+}
+
+fn forget<'ir>(call: Call<'ir>, callee: Option<Function<'ir>>, place: Place, attr: Attr) {
+    let module = call.function().module();
+    call.set_attributes(call.attributes().without_kind(module, place, attr));
+    if let Some(callee) = callee {
+        callee.set_attributes(callee.attributes().without_kind(module, place, attr));
     }
 }
 

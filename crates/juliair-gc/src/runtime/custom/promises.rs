@@ -21,8 +21,6 @@ pub(super) fn withdraw<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) {
     let parameters = (0..function.parameter_count()).map(Place::Parameter).filter(|_| reloads);
     let of_parameters = parameters.flat_map(|place| [(place, Attr::Returned), (place, Attr::NoAlias)]);
     for (place, attr) in of_parameters.chain([(Place::Function, Attr::Memory)]) {
-        if let Some(promise) = function.attributes().get(place, attr) {
-            function.set_attributes(function.attributes().without(module, place, promise));
-        }
+        function.set_attributes(function.attributes().without_kind(module, place, attr));
     }
 }
