@@ -4,6 +4,7 @@ use juliair_core::PassContext;
 use juliair_core::ir::{Attr, Function, Place};
 
 use crate::contract::calls::may_collect_when_called;
+use crate::contract::references::is_gc_pointer;
 
 /// A call that is indirect here, or to another module, may become a direct one, and then has the callee's attributes. And
 /// LLVM gives attributes to a declaration that has the name of one of C's functions.
@@ -20,7 +21,8 @@ pub(super) fn withdraw<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) {
     }
     let parameters = (0..function.parameter_count()).map(Place::Parameter).filter(|_| reloads);
     let of_parameters = parameters.flat_map(|place| [(place, Attr::Returned), (place, Attr::NoAlias)]);
-    for (place, attr) in of_parameters.chain([(Place::Function, Attr::Memory)]) {
+    let of_result = function.signature().result().is_some_and(is_gc_pointer).then_some((Place::Return, Attr::NoAlias));
+    for (place, attr) in of_parameters.chain(of_result).chain([(Place::Function, Attr::Memory)]) {
         function.set_attributes(function.attributes().without_kind(module, place, attr));
     }
 }
