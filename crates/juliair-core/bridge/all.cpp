@@ -18,6 +18,7 @@
 #include "process.cpp"
 #include "retyping.cpp"
 #include "scope.cpp"
+#include "stack_maps.cpp"
 #include "supervisor.cpp"
 #include "targets.cpp"
 #include "types.cpp"

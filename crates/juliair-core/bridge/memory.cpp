@@ -111,6 +111,16 @@ Value *jlir_call_copy_with_bundle(CallBase *Call, uint32_t Index, Slice<Value *>
   Copy->copyMetadata(*Call);
   return Copy;
 }
+Value *jlir_call_copy_with_only_bundle(CallBase *Call, Text Tag, Slice<Value *> Operands) {
+  REQUIRE(Call->getParent(), "an erased call cannot be copied");
+  GUARD(insert(Call->getParent(), Operands.array()));
+  GUARD(insertCopy(Call->getParent(), Call));
+  OperandBundleDef Bundle(Tag.ref().str(), Operands.array());
+  CallBase *Copy = CallBase::Create(Call, ArrayRef(Bundle));
+  Copy->insertInto(Call->getParent(), Call->getIterator());
+  Copy->copyMetadata(*Call);
+  return Copy;
+}
 Value *jlir_call_copy_into_funclet(CallBase *Call, Instruction *Pad) {
   if (!Call->getParent() || !isa<FuncletPadInst>(Pad) || Call->getOperandBundle(LLVMContext::OB_funclet))
     return nullptr;

@@ -105,6 +105,9 @@ pub struct Collector {
     pub(crate) pins: bool,
     pub(crate) callee_roots: bool,
     globals: Option<String>,
+    stack_maps: Option<String>,
+    merges_cells: bool,
+    allocator_unwinds: bool,
 }
 
 impl Collector {
@@ -112,8 +115,8 @@ impl Collector {
     /// word of a thread's state.
     ///
     /// `allocator` names a function `void *(void *thread, size_t bytes, size_t tag)` that returns a
-    /// cell of that size, aligned to a word. It may collect, and neither returns null nor unwinds.
-    /// Compiled code then writes the tag and zeroes the fields.
+    /// cell of that size, aligned to a word. It may collect, never returns null, and unwinds only
+    /// [if it says so](Collector::with_unwinding_allocator). Compiled code then writes the tag and zeroes the fields.
     pub fn new(allocator: impl Into<String>, thread_state: ThreadState) -> Self {
         Self {
             allocator: allocator.into(),
@@ -133,6 +136,9 @@ impl Collector {
             pins: false,
             callee_roots: false,
             globals: None,
+            stack_maps: None,
+            merges_cells: false,
+            allocator_unwinds: false,
         }
     }
 
@@ -146,6 +152,39 @@ impl Collector {
     /// no roots.
     pub fn with_bump_pointer(self, bump_pointer: BumpPointer) -> Self {
         Self { bump_pointer: Some(bump_pointer), ..self }
+    }
+
+    /// Lets neighbouring allocations share one test of the bump pointer's limit. The allocator is then asked for all their
+    /// cells as one, with the tag 0, so it must find each cell's end by its header.
+    pub fn with_merged_allocations(self) -> Self {
+        Self { merges_cells: true, ..self }
+    }
+
+    /// Lets the allocator unwind, as when the heap is full. A function that is invoked is then not inlined there, and an
+    /// allocation whose failure its own function catches is emitted with `GcBuilder::catching`.
+    pub fn with_unwinding_allocator(self) -> Self {
+        Self { allocator_unwinds: true, ..self }
+    }
+
+    /// Finds roots by return addresses, so that a call links no frame. Each module's constructor hands its table to the
+    /// function of this name, `void (const void *table)`. A callee then roots its own arguments.
+    pub fn with_stack_maps(self, function: impl Into<String>) -> Self {
+        Self { stack_maps: Some(function.into()), ..self }
+    }
+
+    /// Whether neighbouring cells may be allocated as one.
+    pub fn merges_allocations(&self) -> bool {
+        self.merges_cells
+    }
+
+    /// Whether the allocator may unwind.
+    pub fn allocator_unwinds(&self) -> bool {
+        self.allocator_unwinds
+    }
+
+    /// The name of the function that takes a module's stack maps.
+    pub fn stack_maps(&self) -> Option<&str> {
+        self.stack_maps.as_deref()
     }
 
     /// Promises that every new cell's fields are zero already.
@@ -219,9 +258,9 @@ impl Collector {
         self.pins || !self.moves
     }
 
-    /// Whether each function roots its own arguments, as it must if objects move.
+    /// Whether each function roots its own arguments, as it must if objects move, and with stack maps.
     pub fn callee_roots_arguments(&self) -> bool {
-        self.callee_roots || self.moves
+        self.callee_roots || self.moves || self.stack_maps.is_some()
     }
 
     /// Names the function to which each module's constructor hands the table of its global roots and constant objects:
@@ -334,6 +373,10 @@ impl Collector {
         self.barrier.validate(self)?;
 
         self.validate_motion()?;
+        if self.merges_cells && self.bump_pointer.is_none() {
+            let remedy = "describe the bump pointer, or leave merging out";
+            return Err(DialectError::ConflictingChoices { first: "merged allocations", second: "no bump pointer", remedy });
+        }
 
         let mut offsets = vec![self.frame_chain];
         offsets.extend(self.bump_pointer.iter().flat_map(|bump| [bump.cursor, bump.limit]));
@@ -353,6 +396,9 @@ impl Collector {
         if self.moves && matches!(self.poll, Poll::Page { .. }) {
             return conflict("moving objects", "a poll that reads a page", "poll with a flag or a call");
         }
+        if self.stack_maps.is_some() && matches!(self.poll, Poll::Page { .. }) {
+            return conflict("stack maps", "a poll that reads a page", "poll with a flag or a call");
+        }
         Ok(())
     }
 
@@ -366,7 +412,7 @@ impl Collector {
         if let ThreadState::ThreadLocal(name) | ThreadState::Getter(name) = &self.thread_state {
             others.push(name.as_str());
         }
-        others.extend(self.barrier.symbols().chain(self.globals()));
+        others.extend(self.barrier.symbols().chain(self.globals()).chain(self.stack_maps()));
         (collecting, others)
     }
 }

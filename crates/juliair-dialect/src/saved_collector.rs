@@ -46,6 +46,12 @@ struct File {
     callee_rooted_arguments: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     globals: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stack_maps: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    merged_allocations: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    unwinding_allocator: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -114,6 +120,9 @@ impl Collector {
             pinning: self.pins,
             callee_rooted_arguments: self.callee_roots.then_some(true),
             globals: self.globals().map(str::to_owned),
+            stack_maps: self.stack_maps().map(str::to_owned),
+            merged_allocations: self.merges_allocations(),
+            unwinding_allocator: self.allocator_unwinds(),
         };
         serde_json::to_string_pretty(&file).expect("numbers and strings always serialise") + "\n"
     }
@@ -144,8 +153,8 @@ impl Collector {
             None => return Err(malformed(format!("it must be an object with `\"format\": {FORMAT}`"))),
         }
         let file = serde_json::from_str::<File>(json).map_err(malformed)?;
-        if file.moving_objects && file.callee_rooted_arguments == Some(false) {
-            let (first, second) = ("moving objects", "arguments that the caller roots");
+        if (file.moving_objects || file.stack_maps.is_some()) && file.callee_rooted_arguments == Some(false) {
+            let (first, second) = (if file.moving_objects { "moving objects" } else { "stack maps" }, "arguments that the caller roots");
             return Err(DialectError::ConflictingChoices {
                 first,
                 second,
@@ -182,6 +191,15 @@ impl File {
         }
         if let Some(function) = self.globals {
             collector = collector.with_globals(function);
+        }
+        if let Some(function) = self.stack_maps {
+            collector = collector.with_stack_maps(function);
+        }
+        if self.merged_allocations {
+            collector = collector.with_merged_allocations();
+        }
+        if self.unwinding_allocator {
+            collector = collector.with_unwinding_allocator();
         }
         if self.zeroed_cells {
             collector = collector.with_zeroed_cells();

@@ -49,7 +49,7 @@ pub use juliair_core::dialect::{
 };
 pub use juliair_core::{Error, ErrorKind, Finding, PassManager, Report, Runtime, inkwell, parse_module};
 #[doc(inline)]
-pub use juliair_runtime::{FrameChain, GlobalTable, Globals};
+pub use juliair_runtime::{Elements, Field, FrameChain, GlobalTable, Globals, Kind};
 
 pub use self::builder::{GcBuilder, LowerGc, Preserved, Word};
 #[doc(no_inline)]

@@ -21,6 +21,9 @@
 //! | 2 R | The address and the length in words of each range: memory outside the frame in which every word is a slot |
 //! | P | Slots whose objects must not move |
 //!
+//! Code with stack maps also links *anchors*, in which bit 1 is set. Only `StackMaps`, of the feature `stack-maps`, can
+//! walk such a chain.
+//!
 //! A frame is complete at every safepoint. An object may be in several slots. It may move only if the collector's
 //! description says so, and only if none of them is pinned; each must then be given the new address.
 //!
@@ -38,19 +41,29 @@
 //! ```
 #![no_std]
 
+#[cfg(feature = "stack-maps")]
+extern crate std;
+
 mod globals;
+mod kind;
 mod representation;
+#[cfg(feature = "stack-maps")]
+mod stack_maps;
 mod walk;
 
 use core::cell::Cell;
 use core::ptr;
 
 pub use self::globals::{GlobalSlots, GlobalTable, Globals};
+pub use self::kind::{Elements, Field, Kind};
 pub use self::representation::{Representation, TagSet};
+#[cfg(feature = "stack-maps")]
+pub use self::stack_maps::StackMaps;
 pub use self::walk::{Roots, Slot, Slots};
 
 const FLAG_BITS: u32 = 2;
 const HAS_PREFIX: usize = 1;
+const IS_ANCHOR: usize = 2;
 
 #[repr(C)]
 struct Frame<Slots> {
@@ -225,6 +238,25 @@ impl SavedChain {
     /// The frames must still be on their stack, which must not run for as long as the iterator or a slot is used.
     pub unsafe fn slots(&self) -> Slots<'_> {
         Slots::from(self.0)
+    }
+
+    /// Visits the word in each pinned slot. This skips the other slots, and any anchors.
+    ///
+    /// # Safety
+    /// As for [`SavedChain::slots`].
+    pub unsafe fn for_each_pinned(&self, mut visit: impl FnMut(*mut u8)) {
+        let mut next = self.0;
+        while !next.is_null() {
+            // SAFETY: the frame is live, and has the prefix that its first word says.
+            unsafe {
+                if (*next).encoded_count & (HAS_PREFIX | IS_ANCHOR) == HAS_PREFIX {
+                    let prefix = next.add(1).cast::<Prefix<()>>();
+                    let first = prefix.add(1).cast::<Range>().add((*prefix).ranges).cast::<*mut u8>();
+                    (0..(*prefix).pinned).for_each(|index| visit(*first.add(index)));
+                }
+                next = (*next).previous;
+            }
+        }
     }
 }
 

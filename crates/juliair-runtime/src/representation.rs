@@ -24,8 +24,15 @@ impl TagSet {
     }
 
     /// Whether `tag` is one of them.
+    #[inline]
     pub const fn contains(self, tag: u32) -> bool {
         tag < u32::BITS && self.0 >> tag & 1 == 1
+    }
+
+    /// The lowest tag; 32 if there is none.
+    #[inline]
+    pub const fn lowest(self) -> u32 {
+        self.0.trailing_zeros()
     }
 
     /// The tags in ascending order.
@@ -150,6 +157,7 @@ impl Representation {
     pub const USUAL_NAN: u64 = 0x7ff8 << NAN_PAYLOAD_BITS;
 
     /// The word tag of integers, if they are immediates.
+    #[inline]
     pub const fn integer_tag(self) -> Option<u32> {
         match self {
             Self::Pointers => None,
@@ -159,6 +167,7 @@ impl Representation {
     }
 
     /// The word tags of objects.
+    #[inline]
     pub const fn object_tags(self) -> TagSet {
         match self {
             Self::Pointers | Self::SmallIntegers { .. } => TagSet(1),
@@ -167,26 +176,31 @@ impl Representation {
     }
 
     /// Whether an immediate other than a float may have this word tag.
+    #[inline]
     pub const fn is_immediate_tag(self, tag: u32) -> bool {
         self.is_tag(tag) && !self.object_tags().contains(tag)
     }
 
     /// Whether a word other than a float may have this word tag.
+    #[inline]
     pub const fn is_tag(self, tag: u32) -> bool {
         if self.has_floats() { 1 <= tag && tag <= 7 } else { tag as u64 <= self.tag_mask() }
     }
 
     /// Whether the word for an object may differ from its address.
+    #[inline]
     pub const fn tags_objects(self) -> bool {
         self.object_tags().0 != 1
     }
 
     /// Whether floats are immediates. The word tag then lies above the payload, and otherwise below.
+    #[inline]
     pub const fn has_floats(self) -> bool {
         matches!(self, Self::NanBoxed { .. })
     }
 
     /// How many bits of a word are not its payload.
+    #[inline]
     pub const fn tag_width(self) -> u32 {
         match self {
             Self::Pointers => 0,
@@ -196,16 +210,19 @@ impl Representation {
     }
 
     /// Those bits.
+    #[inline]
     pub const fn tag_mask(self) -> u64 {
         if self.has_floats() { u64::MAX << NAN_PAYLOAD_BITS } else { !u64::MAX.wrapping_shl(self.tag_width()) }
     }
 
     /// What they are in a word with this word tag.
+    #[inline]
     pub const fn tag_pattern(self, tag: u32) -> u64 {
         if self.has_floats() { (NAN_PREFIX + tag as u64) << NAN_PAYLOAD_BITS } else { tag as u64 }
     }
 
     /// The word tag in the bits of a word.
+    #[inline]
     pub const fn tag_in(self, bits: u64) -> u32 {
         let tag = if self.has_floats() {
             (bits >> NAN_PAYLOAD_BITS).saturating_sub(NAN_PREFIX)
@@ -216,12 +233,14 @@ impl Representation {
     }
 
     /// Whether these are the bits of an object, where a word has `word_bytes` bytes.
+    #[inline]
     pub const fn is_object_in(self, bits: u64, word_bytes: u64) -> bool {
         let is_aligned = self.tags_objects() || bits.is_multiple_of(word_bytes);
         bits != 0 && is_aligned && self.object_tags().contains(self.tag_in(bits))
     }
 
     /// The bits of an immediate, for a constant. A smaller word has the low ones.
+    #[inline]
     pub const fn immediate_bits(self, payload: i64, tag: u32) -> u64 {
         let payload = payload.cast_unsigned();
         let placed =

@@ -4,7 +4,7 @@ use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 
-use crate::{FLAG_BITS, Frame, FrameChain, HAS_PREFIX, Prefix, Range};
+use crate::{FLAG_BITS, Frame, FrameChain, HAS_PREFIX, IS_ANCHOR, Prefix, Range};
 
 /// A place that holds a root.
 #[derive(Clone, Copy, Debug)]
@@ -15,11 +15,13 @@ pub struct Slot<'a> {
 }
 
 impl Slot<'_> {
+    #[inline]
     pub(crate) fn unpinned(place: *mut *mut u8) -> Self {
         Self { place, is_pinned: false, chain: PhantomData }
     }
 
     /// An object or an immediate.
+    #[inline]
     pub fn get(self) -> *mut u8 {
         // SAFETY: whoever began the walk promised that the place is live. A packed struct may not align it.
         unsafe { self.place.read_unaligned() }
@@ -27,17 +29,20 @@ impl Slot<'_> {
 
     /// Gives it the new address of its object.
     #[expect(clippy::not_unsafe_ptr_arg_deref, reason = "the value is only stored")]
+    #[inline]
     pub fn set(self, value: *mut u8) {
         // SAFETY: as above, and its thread is not running.
         unsafe { self.place.write_unaligned(value) }
     }
 
     /// Whether its object must stay where it is. Find all of those before moving any, as an object may have other slots.
+    #[inline]
     pub fn is_pinned(self) -> bool {
         self.is_pinned
     }
 
     /// The place itself, for a collector that keeps its own list.
+    #[inline]
     pub fn as_ptr(self) -> *mut *mut u8 {
         self.place
     }
@@ -85,6 +90,15 @@ impl<'a> Slots<'a> {
         }
     }
 
+    /// The slots of one frame alone.
+    #[cfg(feature = "stack-maps")]
+    pub(crate) fn of_frame(frame: *const Frame<()>) -> Self {
+        let mut slots = Self::from(ptr::null());
+        slots.enter(frame.cast_mut());
+        Self { next_frame: ptr::null(), ..slots }
+    }
+
+    #[inline]
     fn next_place(&mut self) -> Option<Slot<'a>> {
         loop {
             if let Some(place) = self.in_range.pop() {
@@ -103,9 +117,11 @@ impl<'a> Slots<'a> {
         }
     }
 
+    #[inline]
     fn enter(&mut self, frame: *mut Frame<()>) {
         // SAFETY: the frame is live, and has as many slots as its first word says, a prefix among them if that says so.
         unsafe {
+            assert!((*frame).encoded_count & IS_ANCHOR == 0, "the code has stack maps: walk it with `StackMaps::visit`");
             let (count, first) = ((*frame).encoded_count >> FLAG_BITS, frame.add(1).cast::<*mut u8>());
             let mut skipped = 0;
             if (*frame).encoded_count & HAS_PREFIX != 0 {
@@ -122,6 +138,7 @@ impl<'a> Slots<'a> {
 impl<'a> Iterator for Slots<'a> {
     type Item = Slot<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Slot<'a>> {
         core::iter::from_fn(|| self.next_place()).find(|slot| !slot.get().is_null())
     }

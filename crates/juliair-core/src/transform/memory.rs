@@ -34,6 +34,9 @@ bridged! { impl Call {
     /// operands; `None` if there is no such bundle.
     #[doc(hidden)]
     pub fn copy_with_bundle(self, index: u32, operands: &[Value<'ir>]) -> Option<Call<'ir>> = jlir_call_copy_with_bundle;
+    /// The same with this bundle and no other.
+    #[doc(hidden)]
+    pub fn copy_with_only_bundle(self, tag: &str, operands: &[Value<'ir>]) -> Call<'ir> = jlir_call_copy_with_only_bundle;
     /// The same with a `"funclet"` bundle for `pad`; `None` if it has one already, or that is no funclet's pad.
     #[doc(hidden)]
     pub fn copy_into_funclet(self, pad: Inst<'ir>) -> Option<Call<'ir>> = jlir_call_copy_into_funclet;

@@ -5,6 +5,7 @@ mod globals;
 mod inlining;
 mod memory;
 mod retyping;
+mod stack_maps;
 
 #[doc(hidden)]
 pub use cloning::*;

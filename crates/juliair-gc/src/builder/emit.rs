@@ -1,10 +1,13 @@
 //! Emitting objects and safepoints with inkwell.
 
+use std::cell::Cell;
+
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
 use juliair_core::dialect::{Collector, Intrinsic, Representation};
 use juliair_core::inkwell::AddressSpace;
 use juliair_core::inkwell::IntPredicate;
 use juliair_core::inkwell::attributes::AttributeLoc;
+use juliair_core::inkwell::basic_block::BasicBlock;
 use juliair_core::inkwell::builder::Builder;
 use juliair_core::inkwell::context::ContextRef;
 use juliair_core::inkwell::module::Module;
@@ -15,6 +18,7 @@ use juliair_core::inkwell::values::{
 };
 use juliair_core::interop::{Token, build_offset, check_operands, check_type};
 use juliair_core::{Error, ErrorKind, Runtime, inspect_trusted};
+use juliair_runtime::Field;
 
 use super::prepare::make_non_integral;
 use crate::contract::calls::LEAF;
@@ -24,7 +28,7 @@ use crate::contract::words::WordOp;
 use crate::runtime::custom::declarations::declare;
 use crate::runtime::custom::words::{check_tag, check_target};
 
-/// A size, offset or tag: a `u64`, or an [`IntValue`] of any width that is taken as unsigned.
+/// A size, offset or tag: a `u64`, a [`Field`], or an [`IntValue`] of any width that is taken as unsigned.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Word<'ctx> {
@@ -32,6 +36,14 @@ pub enum Word<'ctx> {
     Constant(u64),
     /// A number that the program computes.
     Value(IntValue<'ctx>),
+    /// The offset of a field.
+    Field(Field),
+}
+
+impl From<Field> for Word<'_> {
+    fn from(field: Field) -> Self {
+        Self::Field(field)
+    }
 }
 
 impl From<u64> for Word<'_> {
@@ -66,6 +78,8 @@ pub struct GcBuilder<'a, 'ctx> {
     pub(super) builder: &'a Builder<'ctx>,
     pub(super) context: ContextRef<'ctx>,
     pub(super) layout: TargetData,
+    /// Where a failing allocation unwinds to.
+    pub(super) handler: Cell<Option<BasicBlock<'ctx>>>,
 }
 
 impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
@@ -90,7 +104,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
             make_non_integral(cx.module());
             Ok::<_, Error>(TargetData::create(&cx.module().data_layout()))
         })?;
-        Ok(Self { runtime: runtime.clone(), module, builder, context: module.get_context(), layout })
+        Ok(Self { runtime: runtime.clone(), module, builder, context: module.get_context(), layout, handler: Cell::new(None) })
     }
 
     /// The type of a reference to an object, `ptr addrspace(10)`. It may be null.
@@ -139,7 +153,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         size: impl Into<Word<'ctx>>,
         tag: impl Into<Word<'ctx>>,
     ) -> Result<PointerValue<'ctx>, Error> {
-        self.allocate_as(self.representation().object_tags().iter().next().unwrap_or(0), size, tag)
+        self.allocate_as(self.lowest_word_tag(), size, tag)
     }
 
     /// [`GcBuilder::allocate`] of an object whose word has `word_tag`, for as long as it lives.
@@ -152,20 +166,37 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         size: impl Into<Word<'ctx>>,
         tag: impl Into<Word<'ctx>>,
     ) -> Result<PointerValue<'ctx>, Error> {
+        let tag = self.word(tag)?;
+        self.new_object(word_tag, self.size(size.into())?, tag, None)
+    }
+
+    /// An array's `length` becomes its first field.
+    pub(super) fn new_object(
+        &self,
+        word_tag: u32,
+        size: IntValue<'ctx>,
+        tag: IntValue<'ctx>,
+        length: Option<IntValue<'ctx>>,
+    ) -> Result<PointerValue<'ctx>, Error> {
         check_tag(word_tag.into(), true, self.representation())?;
-        let (raw, tag) = (self.pointer_type(0), self.word(tag)?);
+        let raw = self.pointer_type(0);
         let bits = self.collector().collector_bits();
         if let Some(tag) = tag.get_zero_extended_constant().filter(|tag| tag.trailing_zeros() < bits) {
             return Err(Error::new(ErrorKind::Intrinsic, format!("the tag {tag} uses the collector's bits"))
                 .with_remedy(format!("shift it left by {bits}")));
         }
+        if let Some(handler) = self.handler.get() {
+            return self.invoke_allocation(handler, word_tag, [size, tag], length);
+        }
         let tag = self.builder.build_int_to_ptr(tag, raw, "")?;
         let word_tag = self.word(u64::from(word_tag))?.const_to_pointer(raw);
-        self.call_for_pointer(Intrinsic::GcAllocObj, &[word_tag.into(), self.size(size.into())?.into(), tag.into()])
+        let object = self.call_for_pointer(Intrinsic::GcAllocObj, &[word_tag.into(), size.into(), tag.into()])?;
+        length.map_or(Ok(()), |length| self.store(object, 0, length))?;
+        Ok(object)
     }
 
     /// A size that is too large for a word stays too large for the allocator.
-    fn size(&self, size: Word<'ctx>) -> Result<IntValue<'ctx>, Error> {
+    pub(super) fn size(&self, size: Word<'ctx>) -> Result<IntValue<'ctx>, Error> {
         let (narrow, word) = (self.word(size)?, self.word_type());
         match size {
             Word::Value(wide) if !wide.is_const() && wide.get_type().get_bit_width() > word.get_bit_width() => {
@@ -286,6 +317,10 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         self.runtime.collector().expect("`new` has checked it")
     }
 
+    pub(super) fn word_bytes(&self) -> u64 {
+        self.layout.get_pointer_byte_size(None).into()
+    }
+
     pub(super) fn pointer_type(&self, space: u32) -> PointerType<'ctx> {
         self.context.ptr_type(AddressSpace::from(space as u16))
     }
@@ -305,6 +340,7 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         let value = match word.into() {
             Word::Value(value) => value,
             Word::Constant(number) => self.context.i64_type().const_int(number, false),
+            Word::Field(field) => self.context.i64_type().const_int(field.position() as u64 * self.word_bytes(), false),
         };
         self.accept(value)?;
         let bits = self.word_type().get_bit_width();

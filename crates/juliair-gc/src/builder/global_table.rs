@@ -5,21 +5,18 @@
 
 use juliair_core::dialect::address_space::TRACKED;
 use juliair_core::dialect::{Collector, Representation};
-use juliair_core::ir::{Builder, Global, HandleSet, Kind, Module, TypeKind, Value};
-use juliair_core::julia::Declaration;
+use juliair_core::ir::{Global, HandleSet, Kind, Module, TypeKind, Value};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use crate::contract::references::{is_reference, reference_offsets};
-use crate::runtime::custom::declarations::never_unwinds;
+use crate::runtime::custom::constructors::Constructor;
 use crate::runtime::custom::expand::offset;
-use crate::runtime::custom::hooks::declare;
 
 /// The metadata of a variable whose references are roots.
 pub(super) const ROOT: &str = "gc.root";
 /// The metadata of a variable that is the cell of a constant object.
 pub(super) const CONSTANT: &str = "gc.constant";
 const TABLE: &str = "juliair.globals";
-const CONSTRUCTORS: &str = "llvm.global_ctors";
 /// The references of one variable, unless it has nothing else.
 const MOST_SCATTERED: usize = 1 << 20;
 
@@ -34,9 +31,7 @@ pub(super) struct GlobalTable<'ir> {
     runs: Vec<Run<'ir>>,
     constants: Vec<Global<'ir>>,
     header_bytes: i64,
-    hook: Declaration<'ir>,
-    /// The constructors that the module has already.
-    constructors: Vec<Value<'ir>>,
+    constructor: Constructor<'ir>,
 }
 
 impl<'ir> GlobalTable<'ir> {
@@ -63,42 +58,26 @@ impl<'ir> GlobalTable<'ir> {
         let Some(name) = collector.globals().filter(|_| !runs.is_empty() || !constants.is_empty()) else {
             return Ok(None);
         };
-        let hook = declare(module, name, module.void_type().function(&[module.pointer_type(0)], false), never_unwinds)?;
-        Ok(Some(Self { runs, constants, header_bytes, hook, constructors: constructors(module)? }))
+        Ok(Some(Self { runs, constants, header_bytes, constructor: Constructor::new(module, name)? }))
     }
 
     pub(super) fn emit(self, cx: &PassContext<'ir>) {
         let module = cx.module();
         let (raw, word) = (module.pointer_type(0), module.size_type());
-        let constructor = module.add_function("juliair.add_globals", module.void_type().function(&[], false));
-        constructor.make_internal();
-        never_unwinds(constructor);
-        let at = Builder::at_end(constructor.add_block("", None));
-
-        let count = |count: usize| word.constant(count as i64);
-        let mut words = vec![raw.null(), count(self.runs.len()), count(self.constants.len())];
-        for run in &self.runs {
-            words.extend([offset(at, run.variable.value(), run.offset), word.constant(run.count)]);
-        }
-        words.extend(self.constants.iter().map(|cell| offset(at, cell.value(), self.header_bytes)));
-        let ty = module.struct_type(&words.iter().map(|word| word.ty()).collect::<Vec<_>>());
-        let table = module.add_variable(TABLE, ty);
-        table.set_initializer(ty.constant_aggregate(&words).expect("offsets from variables are constants"), false);
-        table.make_internal();
-        at.call(self.hook.get(), &[table.value()]);
-        at.ret(None);
-
-        // First by priority for a linker, and by place for a JIT: the module's own constructors may allocate.
-        let entry = module.struct_type(&[module.int_type(32), constructor.ty(), raw]);
-        let ours = entry.constant_aggregate(&[module.int(32, 0), constructor.value(), raw.null()]);
-        let entries: Vec<_> = ours.into_iter().chain(self.constructors).collect();
-        let ty = entry.array(entries.len() as u64);
-        if let Some(old) = module.global(CONSTRUCTORS) {
-            cx.erase_global(old);
-        }
-        let list = module.add_variable(CONSTRUCTORS, ty);
-        list.set_initializer(ty.constant_aggregate(&entries).expect("their types have been checked"), false);
-        list.make_appending();
+        let table = |at| {
+            let count = |count: usize| word.constant(count as i64);
+            let mut words = vec![raw.null(), count(self.runs.len()), count(self.constants.len())];
+            for run in &self.runs {
+                words.extend([offset(at, run.variable.value(), run.offset), word.constant(run.count)]);
+            }
+            words.extend(self.constants.iter().map(|cell| offset(at, cell.value(), self.header_bytes)));
+            let ty = module.struct_type(&words.iter().map(|word| word.ty()).collect::<Vec<_>>());
+            let table = module.add_variable(TABLE, ty);
+            table.set_initializer(ty.constant_aggregate(&words).expect("offsets from variables are constants"), false);
+            table.make_internal();
+            table.value()
+        };
+        self.constructor.emit("juliair.add_globals", table, cx);
         cx.count("global roots", self.runs.iter().map(|run| run.count as usize).sum());
         cx.count("constant objects", self.constants.len());
     }
@@ -186,21 +165,4 @@ fn add_runs<'ir>(variable: Global<'ir>, runs: &mut Vec<Run<'ir>>) -> Result<(), 
         runs.push(Run { variable, offset: run[0], count: run.len() as i64 });
     }
     Ok(())
-}
-
-fn constructors(module: Module<'_>) -> Result<Vec<Value<'_>>, Error> {
-    let Some(list) = module.global(CONSTRUCTORS) else { return Ok(Vec::new()) };
-    // The type of a function's address, which may be in a space of its own.
-    let code = module.functions().first().map_or(module.pointer_type(0), |function| function.ty());
-    let entry = module.struct_type(&[module.int_type(32), code, module.pointer_type(0)]);
-    let ty = list.contents_type();
-    if list.kind() != Kind::GlobalVariable
-        || ty.kind() != TypeKind::Array
-        || ty.element(0).is_some_and(|it| it != entry)
-    {
-        return Err(Error::new(ErrorKind::Declaration, format!("`{CONSTRUCTORS}` is not an array of `{entry}`"))
-            .with_remedy("give it that type"));
-    }
-    // A list of zeros has no operands, and no constructors.
-    Ok(list.initializer().into_iter().flat_map(Value::operands).collect())
 }

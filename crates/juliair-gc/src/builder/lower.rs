@@ -9,9 +9,9 @@ use super::prepare::PrepareGc;
 use super::stack_arguments::RelaxTailCalls;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
 use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs};
-use crate::roots::{LateLowerGcFrame, PrepareReloads, ReloadRoots, SplitReferences};
+use crate::roots::{LateLowerGcFrame, MapRoots, PrepareReloads, RecordRoots, ReloadRoots, SplitReferences};
 use crate::runtime::custom::hooks::required_collector;
-use crate::runtime::custom::{ExpandRuntime, LowerThreadState, LowerWords};
+use crate::runtime::custom::{ExpandRuntime, FindLeaves, LowerThreadState, LowerWords};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 use crate::runtime::lowering_of;
 
@@ -24,6 +24,7 @@ const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-fold-words,jl-p
 /// By default it first optimises: it inlines, removes the allocations that do not escape, moves
 /// others to the paths where they do, and simplifies loops. Any pipeline of LLVM's may follow it,
 /// but none that works across functions may come before, as it would not know what lowering adds.
+/// For a collector with [stack maps](crate::Collector::with_stack_maps) it runs `default<O2>` itself.
 /// See the [crate's example](crate).
 ///
 /// In pipeline text it is `jl-lower-gc`, with the options `unoptimized`, `check` and `polls`, and needs a
@@ -110,14 +111,15 @@ impl LowerGc {
     fn after_preparation(self, runtime: &Runtime) -> String {
         let lowering = self.lowering(runtime);
         let (place, prune) = if self.places_polls { ("jl-place-polls,", "jl-prune-polls,") } else { ("", "") };
+        let last = if has_stack_maps(runtime) { "jl-relax-tail-calls,jl-record-roots" } else { "jl-relax-tail-calls" };
         if self.only_lowers {
-            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering},jl-relax-tail-calls");
+            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering},{last}");
         }
-        let cleanup = "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)";
-        format!(
-            "jl-gc-invariant-verifier,{place}{},{prune}{lowering},{cleanup},jl-relax-tail-calls",
-            optimizers(runtime)
-        )
+        let cleanup = match has_stack_maps(runtime) {
+            true => "default<O2>",
+            false => "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)",
+        };
+        format!("jl-gc-invariant-verifier,{place}{},{prune}{lowering},{cleanup},{last}", optimizers(runtime))
     }
 
     fn lowering(self, runtime: &Runtime) -> String {
@@ -126,10 +128,16 @@ impl LowerGc {
         let reload = if self.is_checked { "jl-reload-roots<check>" } else { "jl-reload-roots" };
         let reloading =
             if runtime.reloads_roots() { &["jl-prepare-reloads", "jl-split-references", reload][..] } else { &[] };
+        let leaves = if runtime.collector().is_some() && !self.only_lowers { &["jl-find-leaves"][..] } else { &[] };
+        let maps = if has_stack_maps(runtime) { &["jl-map-roots"][..] } else { &[] };
         let runtime = lowering_of(runtime);
         let (before, after) = (runtime.before_roots(self.is_checked), runtime.after_roots());
-        [before, &["jl-remove-ni"], reloading, &[late], after, &["jl-remove-addrspaces"]].concat().join(",")
+        [before, leaves, &["jl-remove-ni"], reloading, &[late], maps, after, &["jl-remove-addrspaces"]].concat().join(",")
     }
+}
+
+fn has_stack_maps(runtime: &Runtime) -> bool {
+    runtime.collector().is_some_and(|collector| collector.stack_maps().is_some())
 }
 
 /// No pass here infers attributes or changes a signature: until frames exist, a function seems
@@ -166,11 +174,14 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<Licm, _>()
         .register::<SinkAllocs, _>()
         .register::<ExpandRuntime, _>()
+        .register::<FindLeaves, _>()
         .register::<RemoveNi, _>()
         .register::<PrepareReloads, _>()
         .register::<SplitReferences, _>()
         .register::<ReloadRoots, _>()
         .register::<LateLowerGcFrame, _>()
+        .register::<MapRoots, _>()
+        .register::<RecordRoots, _>()
         .register::<FinalLowerGc, _>()
         .register::<LowerWords, _>()
         .register::<LowerThreadState, _>()

@@ -1,6 +1,6 @@
 //! What a front end that is not Julia's calls.
 //!
-//! `emit`, `stores` and `words` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
+//! `emit`, `stores`, `words`, `kinds` and `unwinding` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
 //! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`, `pinning`), and hides from LLVM what it would
 //! spoil (`calls`, `casts`, `word_copies`, `speculation`, `tail_calls`). It also lists the roots and constant objects of
 //! `statics` (`global_table`). On request, `polls` follows it.
@@ -9,6 +9,7 @@ mod calls;
 mod casts;
 mod emit;
 mod global_table;
+mod kinds;
 mod leaves;
 mod lower;
 mod misuse;
@@ -20,6 +21,7 @@ mod stack_arguments;
 mod statics;
 mod stores;
 mod tail_calls;
+mod unwinding;
 mod word_copies;
 mod words;
 

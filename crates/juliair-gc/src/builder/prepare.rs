@@ -9,7 +9,7 @@ use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassI
 use super::casts::{ObjectCasts, WordCasts};
 use super::global_table::GlobalTable;
 use super::word_copies::WordCopies;
-use super::{calls, leaves, misuse, pinning, speculation, tail_calls};
+use super::{calls, leaves, misuse, pinning, speculation, tail_calls, unwinding};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
 use crate::contract::coroutines::{check_suspension, is_suspension};
 use crate::contract::references::holds_reference;
@@ -74,6 +74,9 @@ impl ModulePass for PrepareGc {
                 if collector.callee_roots_arguments() {
                     keep_dynamic_allocas_apart(function);
                 }
+                if collector.allocator_unwinds() {
+                    unwinding::keep_invoked_functions_apart(function);
+                }
                 tail_calls::require_guaranteed(function, cx);
                 if coroutines.contains(&function) {
                     keep_objects_out(function);
@@ -81,6 +84,9 @@ impl ModulePass for PrepareGc {
             }
             if *collector.thread_state() == ThreadState::Argument {
                 functions.iter().copied().for_each(thread::keep_callees_apart);
+            }
+            if collector.callee_roots_arguments() {
+                defined.iter().for_each(|&function| tail_calls::loop_instead_of_recursing(function, cx));
             }
             if let Some(globals) = globals {
                 globals.emit(cx);

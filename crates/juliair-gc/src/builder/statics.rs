@@ -113,6 +113,7 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         let value = match tag {
             Word::Constant(number) => return Ok(word.const_int(number | ages, false)),
             Word::Value(value) => value,
+            Word::Field(_) => self.word(tag)?,
         };
         match value.get_zero_extended_constant() {
             Some(number) => Ok(word.const_int(number | ages, false)),
@@ -151,8 +152,8 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         self.word_type().array_type((self.layout.get_abi_size(&fields) == 0).into()).into()
     }
 
-    fn lowest_word_tag(&self) -> u32 {
-        self.representation().object_tags().iter().next().unwrap_or(0)
+    pub(super) fn lowest_word_tag(&self) -> u32 {
+        self.representation().object_tags().lowest()
     }
 
     fn reference_to(&self, cell: GlobalValue<'ctx>, word_tag: u32) -> PointerValue<'ctx> {

@@ -102,7 +102,7 @@ pub(crate) fn may_start_old(allocation: Call<'_>, collector: &Collector) -> bool
 }
 
 /// The size of the cell that `julia.gc_alloc_obj` takes, if it is constant.
-fn cell_bytes(allocation: Call<'_>, collector: &Collector) -> Option<u64> {
+pub(crate) fn cell_bytes(allocation: Call<'_>, collector: &Collector) -> Option<u64> {
     let word = u64::from(allocation.function().module().pointer_size(0));
     let asked = allocation.try_operand(1)?.as_u64()?.checked_add(u64::from(collector.header_words()) * word)?;
     let bytes = asked.max(1).checked_next_multiple_of(collector.granule().map_or(0, u64::from).max(word))?;

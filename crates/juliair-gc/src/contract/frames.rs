@@ -9,3 +9,6 @@ pub(crate) const ZEROED_WHEN_PUSHED: &str = "julia.zeroed_when_pushed";
 pub(crate) const HAS_PREFIX: &str = "juliair.has_prefix";
 /// The slots of a prefix that come before its ranges.
 pub(crate) const PREFIX_COUNTS: u32 = 2;
+
+/// The attribute of a function that keeps its linked frame, although the collector reads stack maps.
+pub(crate) const LINKED: &str = "gc-linked-frame";

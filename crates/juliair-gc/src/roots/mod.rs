@@ -5,11 +5,12 @@
 //! plans first; once the function starts to change, nothing can fail.
 //!
 //! For a collector that updates its roots, `split` first leaves only plain references live at safepoints, and `reloading`
-//! then places those.
+//! then places those. `maps` can then trade the linked frames for stack maps.
 
 pub(crate) mod analysis;
 mod frames;
 mod lowering;
+mod maps;
 pub(crate) mod policy;
 mod printing;
 mod reloading;
@@ -18,6 +19,7 @@ mod split;
 
 pub use self::analysis::{BasePointers, GcObject, Liveness, RootPlan};
 pub use self::lowering::LateLowerGcFrame;
+pub(crate) use self::maps::{MapRoots, RecordRoots};
 pub use self::printing::PrintRootPlan;
 pub(crate) use self::reloading::ReloadRoots;
 pub(crate) use self::split::{PrepareReloads, SplitReferences};

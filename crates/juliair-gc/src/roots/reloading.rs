@@ -8,6 +8,7 @@ use super::analysis::scan::Scan;
 use super::frames::{Relocation, check_function};
 use crate::check::reloads::Operands;
 use crate::contract::calls::is_thunk;
+use crate::contract::frames::LINKED;
 use crate::contract::references::holds_gc_pointer;
 use crate::contract::stages::Stage;
 
@@ -51,6 +52,12 @@ impl FunctionPass for ReloadRoots {
         let mut plan = RootPlan::for_reloading(scan, cx)?;
         let relocation = Relocation::new(&mut plan, cx)?;
 
+        // A map has only the slots that are loaded again.
+        let holds_more = relocation.as_ref().is_some_and(Relocation::has_prefix)
+            || plan.scan.safepoints.iter().any(|safepoint| safepoint.call.bundle_count() > 0);
+        if holds_more && cx.runtime().collector().is_some_and(|collector| collector.stack_maps().is_some()) {
+            function.add_attributes(Place::Function, &[cx.module().string_attribute(LINKED, "")]);
+        }
         let mut replaced = Vec::new();
         let changed = relocation.map_or(Changed::Instructions, |frame| frame.apply(&plan, cx, &mut replaced));
         admit_updates(&plan.scan);

@@ -1,4 +1,4 @@
-//! The compiler of Pebble, a small language whose objects MMTk collects and juliair-gc roots.
+//! The compiler of Pebble, a small language whose objects juliair-heap collects and juliair-gc roots.
 
 mod emit;
 mod heap;
@@ -16,13 +16,14 @@ use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 use juliair_gc::LowerGc;
+use pebble_runtime::HEAP;
 
-use crate::heap::{Heap, Precise, ShadowStack};
+use crate::heap::{Baseline, Heap, Precise, Rooting};
 
 /// Compiles Pebble.
 ///
-/// A running program reads PEBBLE_HEAP_MB, the heap's size; PEBBLE_STRESS=1, to collect at every safepoint; and
-/// PEBBLE_STATS=1, to print the number of collections and the heap's peak.
+/// A running program reads PEBBLE_HEAP_MB, a limit for the heap; PEBBLE_STRESS=1, to collect at every safepoint; and
+/// PEBBLE_STATS=1, to print the heap's statistics.
 #[derive(Parser)]
 struct Options {
     /// The program
@@ -35,6 +36,9 @@ struct Options {
     /// Do not optimise
     #[arg(long, global = true)]
     unoptimized: bool,
+    /// Place no polls, so that a thread in a loop that does not allocate holds up the others' collections
+    #[arg(long, global = true)]
+    no_polls: bool,
     /// What finds the roots
     #[arg(long, global = true, value_enum, default_value_t = Roots::Precise)]
     roots: Roots,
@@ -56,8 +60,12 @@ enum Action {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Roots {
-    /// juliair-gc
+    /// juliair-gc, with stack maps
     Precise,
+    /// juliair-gc, with linked frames
+    Frames,
+    /// Boehm's conservative collector, for comparison
+    Boehm,
     /// LLVM's shadow-stack strategy, for comparison
     ShadowStack,
     /// Nothing, to see how a missing root fails under stress
@@ -73,29 +81,34 @@ fn compile<'ctx>(context: &'ctx Context, machine: &TargetMachine, options: &Opti
 
     let lowering = if options.unoptimized { LowerGc::default().unoptimized() } else { LowerGc::default() };
     let lowering = if options.check { lowering.checked() } else { lowering };
+    let lowering = if options.no_polls { lowering } else { lowering.with_polls() };
     let heap: &dyn Heap = match options.roots {
-        Roots::Precise => &Precise::new(&module, &builder, lowering)?,
-        roots => &ShadowStack::new(&module, &builder, roots == Roots::ShadowStack)?,
+        Roots::Precise => &Precise::new(&module, &builder, HEAP.with_stack_maps(), lowering)?,
+        Roots::Frames => &Precise::new(&module, &builder, HEAP, lowering)?,
+        Roots::Boehm => &Baseline::new(&module, &builder, Rooting::Conservative),
+        Roots::ShadowStack => &Baseline::new(&module, &builder, Rooting::ShadowStack),
+        Roots::None => &Baseline::new(&module, &builder, Rooting::None),
     };
     emit::emit(&program, &module, &builder, heap)?;
     heap.lower(machine)?;
-    if !options.unoptimized {
+    // With stack maps, lowering has done this.
+    if !options.unoptimized && options.roots != Roots::Precise {
         module.run_passes("default<O2>", machine, PassBuilderOptions::create()).map_err(|error| anyhow!("{error}"))?;
     }
     Ok(module)
 }
 
 fn run(options: &Options) -> Result<i32> {
-    if options.roots != Roots::Precise {
-        ensure!(!options.check, "--check needs --roots precise");
+    if !matches!(options.roots, Roots::Precise | Roots::Frames) {
+        ensure!(!options.check, "--check needs --roots precise or frames");
         let is_jit = matches!(options.action, Action::Run { .. });
-        ensure!(!is_jit, "the shadow stack is thread-local, which LLVM's MCJIT cannot do: use `build`");
+        ensure!(!is_jit, "the baselines are only for executables: use `build`");
     }
     let (context, machine) = (Context::create(), output::host_machine()?);
     let module = compile(&context, &machine, options).with_context(|| options.source.display().to_string())?;
     match &options.action {
         Action::Run { argument } => return output::run(&module, *argument),
-        Action::Build { executable } => output::link(&module, &machine, executable)?,
+        Action::Build { executable } => output::link(&module, &machine, executable, options.roots == Roots::Boehm)?,
         Action::Ir => io::stdout().write_all(module.print_to_string().to_bytes())?,
     }
     Ok(0)

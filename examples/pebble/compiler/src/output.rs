@@ -28,6 +28,7 @@ pub fn run(module: &Module<'_>, argument: i64) -> Result<i32> {
             engine.add_global_mapping(&function, address);
         }
     }
+    engine.run_static_constructors();
     let main = module.get_function("main").expect("every program has one");
     // SAFETY: it has the signature of C's `main`, and runs once.
     let status = unsafe { engine.run_function_as_main(main, &["pebble", &argument.to_string()]) };
@@ -36,7 +37,7 @@ pub fn run(module: &Module<'_>, argument: i64) -> Result<i32> {
     Ok(status)
 }
 
-pub fn link(module: &Module<'_>, machine: &TargetMachine, executable: &Path) -> Result<()> {
+pub fn link(module: &Module<'_>, machine: &TargetMachine, executable: &Path, needs_boehm: bool) -> Result<()> {
     let runtime = env::current_exe()?.with_file_name(RUNTIME);
     ensure!(runtime.exists(), "{} is missing: run `cargo build` in Pebble's directory", runtime.display());
     let object = tempfile::Builder::new().suffix(".o").tempfile()?;
@@ -44,6 +45,7 @@ pub fn link(module: &Module<'_>, machine: &TargetMachine, executable: &Path) -> 
     // C++'s driver, because errors use its library's personality function.
     let mut linker = Command::new("c++");
     linker.arg(object.path()).arg(runtime).args(["-pthread", "-ldl", "-Wl,--gc-sections,-S", "-o"]).arg(executable);
+    linker.args(needs_boehm.then_some("-lgc"));
     ensure!(linker.status().context("cannot start `c++`, which links executables")?.success(), "linking failed");
     Ok(())
 }

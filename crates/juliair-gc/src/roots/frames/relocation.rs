@@ -106,6 +106,11 @@ impl<'ir> Relocation<'ir> {
             .with_remedy("keep them in variables"))
     }
 
+    /// Whether the frame has slots for preserve regions or stack memory.
+    pub(crate) fn has_prefix(&self) -> bool {
+        self.prefix.slots() > 0
+    }
+
     /// Builds the frame. Adds to `replaced` each alloca that moved, with its new address.
     pub(crate) fn apply(
         self,

@@ -3,32 +3,55 @@
 use juliair_core::dialect::BumpPointer;
 use juliair_core::ir::{Builder, Call, IntPredicate, Kind, Value};
 
-use super::expand::{Expander, forget_noalias_result, offset};
+use super::expand::{Expander, forget_noalias_result, offset, replace};
+use super::neighbours::Allocation;
 
 impl<'ir> Expander<'_, 'ir> {
-    /// Emits what `julia.gc_alloc_obj(_, size, tag)` does before `call`, and returns the object.
-    pub(crate) fn allocate(&self, call: Call<'ir>) -> Value<'ir> {
-        let (at, module, collector) = (Builder::before(call.inst()), self.cx.module(), self.hooks.collector);
-        let word = module.size_type();
+    /// Replaces each `julia.gc_alloc_obj(_, size, tag)` of `group`. All their cells are taken where the first is.
+    pub(super) fn allocate(&self, group: &[Allocation<'ir>]) {
+        let (first, collector) = (group[0].call, self.hooks.collector);
+        let (at, word) = (Builder::before(first.inst()), self.cx.module().size_type());
         let header = i64::from(collector.header_words()) * self.word_bytes().cast_signed();
-        let tag = self.bits(at, call.operand(2).strip_pointer_casts());
-        let bytes = self.cell_size(at, call.operand(1), header);
+        let tag_of = |call: Call<'ir>| self.bits(Builder::before(call.inst()), call.operand(2).strip_pointer_casts());
+        let tags: Vec<_> = group.iter().map(|allocation| tag_of(allocation.call)).collect();
+        let sizes: Vec<_> = group.iter().map(|allocation| self.cell_size(at, allocation.call.operand(1), header)).collect();
+        let bytes = sizes[1..].iter().fold(sizes[0], |sum, &size| at.binary(Kind::Add, sum, size));
+        let tag = if group.len() == 1 { tags[0] } else { word.null() };
         let may_fit = |bump: &BumpPointer| bytes.as_u64().is_none_or(|bytes| bytes <= bump.largest_cell().into());
-        let cell = match collector.bump_pointer().filter(may_fit) {
-            Some(bump) => self.bump(call, bump, bytes, tag),
+        let cells = match collector.bump_pointer().filter(may_fit) {
+            Some(bump) => self.bump(first, bump, bytes, tag),
             None => self.call_allocator(at, bytes, tag),
         };
 
-        let at = Builder::before(call.inst());
-        let fields = offset(at, cell, header);
-        if header > 0 {
-            at.store(tag, offset(at, cell, header - self.word_bytes().cast_signed()), self.word_bytes());
+        let mut start = 0;
+        for ((allocation, tag), size) in group.iter().zip(tags).zip(sizes) {
+            let at = Builder::before(allocation.call.inst());
+            let fields = offset(at, cells, start + header);
+            if header > 0 {
+                at.store(tag, offset(at, cells, start + header - self.word_bytes().cast_signed()), self.word_bytes());
+            }
+            if !collector.zeroes_cells() {
+                self.zero(at, fields, at.binary(Kind::Sub, size, word.constant(header)), allocation.filled_words);
+            }
+            replace(allocation.call, self.new_word(at, fields, allocation.call));
+            self.cx.erase(allocation.call.inst());
+            start += size.as_i64().unwrap_or(0);
         }
-        if !collector.zeroes_cells() {
-            let length = at.binary(Kind::Sub, bytes, word.constant(header));
-            at.memset(fields, module.int(8, 0), length, self.word_bytes());
+    }
+
+    /// Zeroes `length` bytes of fields, but for the words that are about to be filled.
+    fn zero(&self, at: Builder<'ir>, fields: Value<'ir>, length: Value<'ir>, filled_words: u64) {
+        let word = self.word_bytes().cast_signed();
+        let zero = |start, length| _ = at.memset(offset(at, fields, start), at.module().int(8, 0), length, self.word_bytes());
+        let Some(end) = length.as_i64() else { return zero(0, length) };
+        let filled = (0..64).filter(|index| filled_words >> index & 1 == 1).map(|index| index * word);
+        let mut start = 0;
+        for next in filled.take_while(|&next| next < end).chain([end]) {
+            if start < next {
+                zero(start, length.ty().constant(next - start));
+            }
+            start = next + word;
         }
-        self.new_word(at, fields, call)
     }
 
     /// A size too large for any object stays so: it wraps round neither to a small one nor to a negative one.
@@ -64,9 +87,13 @@ impl<'ir> Expander<'_, 'ir> {
         let cursor_field = self.thread_field(at, bump.cursor());
         let cursor = at.load(raw, cursor_field, alignment).named("cursor");
         let limit = at.load(raw, self.thread_field(at, bump.limit()), alignment).named("limit");
-        let room = at.binary(Kind::Sub, self.bits(at, limit), self.bits(at, cursor));
-        // Signed, so that a limit below the cursor leaves no room.
-        let mut is_slow = at.icmp(IntPredicate::Sgt, bytes, room);
+        let mut is_slow = if alignment == 8 {
+            // No buffer lies so near the end of 64 bits of addresses that the sum of a small size would wrap round.
+            at.icmp(IntPredicate::Ugt, at.gep(module.int_type(8), cursor, &[bytes]), limit)
+        } else {
+            // Signed, so that a limit below the cursor leaves no room.
+            at.icmp(IntPredicate::Sgt, bytes, at.binary(Kind::Sub, self.bits(at, limit), self.bits(at, cursor)))
+        };
         if bytes.as_u64().is_none() {
             let is_large = at.icmp(IntPredicate::Ugt, bytes, word.constant(bump.largest_cell().into()));
             is_slow = at.binary(Kind::Or, is_slow, is_large);

@@ -3,7 +3,7 @@
 use juliair_core::dialect::address_space::{TRACKED, is_special};
 use juliair_core::dialect::{Intrinsic, Poll};
 use juliair_core::ir::{
-    Attr, Builder, Call, Function, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind, Ordering,
+    Attr, Builder, Call, Function, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind, Ordering,
     Place, Value,
 };
 use juliair_core::julia::Declaration;
@@ -13,6 +13,7 @@ use super::declarations::declare;
 use super::funclets::Funclets;
 use super::hooks::{Hooks, required_collector};
 use super::jumps::{jump_targets, restore_chain_after};
+use super::neighbours::{Allocation, group_from};
 use super::ranges;
 use super::thread::check_layout;
 use super::uses::{check_call, check_stand_in};
@@ -87,7 +88,11 @@ impl FunctionPass for ExpandRuntime {
         for &(call, intrinsic) in sites.intrinsics.iter().rev() {
             match intrinsic {
                 Intrinsic::GetPgcstack => call.replace_uses_with(chain.value()),
-                Intrinsic::GcAllocObj => replace(call, expander.allocate(call)),
+                Intrinsic::GcAllocObj => {
+                    // The first of a group expands and erases it all.
+                    sites.groups.get(&call).into_iter().for_each(|group| expander.allocate(group));
+                    continue;
+                }
                 Intrinsic::Typeof => replace(call, expander.type_of(call)),
                 Intrinsic::Safepoint => expander.poll(call),
                 _ if sites.on_new_parents.contains(&call) => {}
@@ -110,6 +115,7 @@ impl FunctionPass for ExpandRuntime {
         funclets.demote_phis(cx);
         funclets.adopt_calls(cx);
         cx.count("allocations", sites.intrinsics.iter().filter(|site| site.1 == Intrinsic::GcAllocObj).count());
+        cx.count("allocations merged", sites.groups.values().map(|group| group.len() - 1).sum());
         cx.count("barriers dropped", sites.on_new_parents.len());
         Ok(Changed::ControlFlow)
     }
@@ -118,6 +124,8 @@ impl FunctionPass for ExpandRuntime {
 #[derive(Default)]
 struct Expansions<'ir> {
     intrinsics: Vec<(Call<'ir>, Intrinsic)>,
+    /// The allocations that share a cell from the allocator, by the first of each.
+    groups: HandleMap<Call<'ir>, Vec<Allocation<'ir>>>,
     range_writes: Vec<Call<'ir>>,
     /// The barriers and range writes whose parent is new, and needs none yet.
     on_new_parents: HandleSet<Call<'ir>>,
@@ -183,6 +191,12 @@ impl<'ir> Expansions<'ir> {
             }
         }
         sites.object_casts.iter().chain(&sites.word_copies).try_for_each(|&call| check_stand_in(call))?;
+        let mut allocations = sites.intrinsics.iter().filter(|site| site.1 == Intrinsic::GcAllocObj).map(|site| site.0);
+        while let Some(first) = allocations.next() {
+            let group = group_from(first, hooks.collector);
+            allocations.by_ref().take(group.len() - 1).for_each(drop);
+            sites.groups.insert(first, group);
+        }
         Ok(sites)
     }
 }
@@ -214,7 +228,7 @@ fn copy_word(call: Call<'_>) {
     at.store(word.value(), call.operand(0), 1);
 }
 
-fn replace<'ir>(call: Call<'ir>, value: Value<'ir>) {
+pub(super) fn replace<'ir>(call: Call<'ir>, value: Value<'ir>) {
     if value.kind().is_instruction() {
         value.take_name(call.value());
     }

@@ -24,7 +24,8 @@ impl<'ir> Hooks<'ir> {
         let module = cx.module();
         let collector = required_collector(cx.runtime(), "the pass")?;
         let (raw, word, void) = (module.pointer_type(0), module.size_type(), module.void_type());
-        let allocator = |name| declare(module, name, raw.function(&[raw, word, word], false), never_unwinds);
+        let decorate: fn(Function<'ir>) = if collector.allocator_unwinds() { |_| {} } else { never_unwinds };
+        let allocator = |name| declare(module, name, raw.function(&[raw, word, word], false), decorate);
         let count = if collector.barrier().passes_slot() { 4 } else { 2 };
         let barrier = |name| declare(module, name, void.function(&[raw; 4][..count], false), is_leaf);
         collector.barrier().runtime_values().try_for_each(|value| check_value(module, value))?;

@@ -5,11 +5,14 @@
 
 mod allocate;
 mod barriers;
+pub(crate) mod constructors;
 pub(crate) mod declarations;
 pub(crate) mod expand;
 mod funclets;
 pub(crate) mod hooks;
 mod jumps;
+mod leaves;
+mod neighbours;
 mod promises;
 pub(crate) mod ranges;
 #[cfg(test)]
@@ -19,5 +22,6 @@ pub(crate) mod uses;
 pub(crate) mod words;
 
 pub(crate) use self::expand::ExpandRuntime;
+pub(crate) use self::leaves::FindLeaves;
 pub(crate) use self::thread::LowerThreadState;
 pub(crate) use self::words::LowerWords;

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 use inkwell::types::FunctionType;
-use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
+use inkwell::values::{BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, LLVMTailCallKind, PointerValue};
 use pebble_runtime::Fault;
 
-use super::{BUILT_INS, Body, Item, Value, add_attributes};
+use super::{BUILT_INS, Body, Item, TAIL_CONVENTION, Value, add_attributes};
 use crate::syntax::{Expression, Type};
 
 impl<'s, 'ctx> Body<'_, 's, 'ctx> {
@@ -48,7 +48,8 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
     ) -> Result<Value<'s, 'ctx>> {
         let Type::Closure(parameters, result) = &closure.ty else { unreachable!("the caller has checked it") };
         let (signature, code) = (self.unit.closure_signature(parameters, result), self.code_of(closure)?);
-        Ok(Value::new((**result).clone(), self.call_code(signature, code, &[&[closure.ir], arguments].concat())?))
+        let arguments = [&[closure.ir], arguments].concat();
+        Ok(Value::new((**result).clone(), self.call_code(signature, TAIL_CONVENTION, code, &arguments)?))
     }
 
     pub(super) fn call_function(
@@ -56,13 +57,15 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         function: FunctionValue<'ctx>,
         arguments: &[BasicValueEnum<'ctx>],
     ) -> Result<BasicValueEnum<'ctx>> {
-        self.call_code(function.get_type(), function.as_global_value().as_pointer_value(), arguments)
+        let code = function.as_global_value().as_pointer_value();
+        self.call_code(function.get_type(), function.get_call_conventions(), code, arguments)
     }
 
     /// Passes the thread's state before `arguments`. The result of a `void` function is 0.
     fn call_code(
         &self,
         signature: FunctionType<'ctx>,
+        convention: u32,
         code: PointerValue<'ctx>,
         arguments: &[BasicValueEnum<'ctx>],
     ) -> Result<BasicValueEnum<'ctx>> {
@@ -76,7 +79,29 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
             let arguments: Vec<_> = arguments.into_iter().map(Into::into).collect();
             self.at.build_indirect_call(signature, code, &arguments, "")?
         };
+        call.set_call_convention(convention);
         Ok(call.try_as_basic_value().basic().unwrap_or_else(|| self.unit.number(0).into()))
+    }
+
+    /// Ends the block by returning `value`. A call of Pebble's that gives it becomes a jump, unless a `try` waits for its errors.
+    pub(super) fn return_value(&self, value: &'s Expression<'s>) -> Result<()> {
+        let is_jump = matches!(value, Expression::Call(..)) && self.handler.is_none();
+        if is_jump {
+            self.unit.heap.poll()?;
+        }
+        let result = self.expression(value)?.of_type(&self.result)?;
+        let call = result.as_instruction_value().and_then(|inst| CallSiteValue::try_from(inst).ok());
+        if let Some(call) = call.filter(|call| is_jump && call.get_call_convention() == TAIL_CONVENTION) {
+            // Both are jumps. LLVM 22 compiles `musttail` wrongly if an argument is on the stack, and without it the
+            // shadow stack would be unlinked after the call.
+            let is_in_registers = call.count_arguments().max(self.code.count_params()) <= 6;
+            call.set_tail_call_kind(match is_in_registers {
+                true => LLVMTailCallKind::LLVMTailCallKindMustTail,
+                false => LLVMTailCallKind::LLVMTailCallKindTail,
+            });
+        }
+        self.at.build_return(Some(&result))?;
+        Ok(())
     }
 
     /// Calls a function of the runtime, which returns an integer or nothing.

@@ -21,6 +21,10 @@ use inkwell::values::{BasicValue, BasicValueEnum, FunctionValue, IntValue, Point
 use crate::heap::{Heap, Slot};
 use crate::syntax::{Field, Function, Program, Type};
 
+/// The size of a field.
+pub const WORD: usize = 8;
+/// LLVM's number for `tailcc`, under which a tail call is a jump whatever the arguments are.
+const TAIL_CONVENTION: u32 = 18;
 const BUILT_INS: [&str; 4] = ["print", "len", "spawn", "join"];
 
 /// Fills `module` with the program and a C `main` that starts it.
@@ -119,6 +123,7 @@ impl<'s, 'ctx> Unit<'s, 'ctx> {
 
     fn add_function(&self, name: &str, signature: FunctionType<'ctx>) -> FunctionValue<'ctx> {
         let function = self.module.add_function(&format!("pebble.{name}"), signature, Some(Linkage::Internal));
+        function.set_call_conventions(TAIL_CONVENTION);
         self.heap.adopt(function);
         function
     }

@@ -1,21 +1,34 @@
-//! Records, arrays and closures. Each has its plain words first and its references after, as its tag says.
+//! Records, arrays and closures, as kinds of juliair-heap.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use inkwell::IntPredicate;
 use inkwell::values::{BasicValueEnum, IntValue, PointerValue};
-use pebble_runtime::{Fault, LENGTH_BITS, WORD};
+use juliair_heap::{Elements, Kind};
+use pebble_runtime::Fault;
 
-use super::{Body, Place, Unit, Value};
+use super::{Body, Place, Unit, Value, WORD};
 use crate::heap::Slot;
 use crate::syntax::{Expression, Field, Function, Type};
 
-const LONGEST: i64 = (1 << LENGTH_BITS) - 1;
+const LONGEST: i64 = u32::MAX as i64;
+
+/// Types are checked when a program is compiled, so no kind needs an id.
+fn record_kind(fields: &[Field]) -> Result<Kind> {
+    ensure!(fields.len() <= Kind::MOST_FIELDS, "an object has more than {} fields", Kind::MOST_FIELDS);
+    let references = fields.iter().filter(|field| field.ty.is_reference()).count();
+    Ok(Kind::new(0).with_words(fields.len() - references).with_references(references))
+}
+
+fn array_kind(element: &Type) -> Kind {
+    Kind::new(0).with_elements(if element.is_reference() { Elements::References } else { Elements::Bits64 })
+}
 
 impl<'ctx> Unit<'_, 'ctx> {
-    fn slot(&self, object: PointerValue<'ctx>, fields: &[Field], index: usize) -> Slot<'ctx> {
-        let order = |index: usize| (fields[index].ty.is_reference(), index);
-        let position = (0..fields.len()).filter(|&other| order(other) < order(index)).count();
-        Slot { object, offset: self.number((position * WORD) as i64), is_mutable: fields[index].is_mutable }
+    fn slot(&self, object: PointerValue<'ctx>, fields: &[Field], index: usize) -> Result<Slot<'ctx>> {
+        let (kind, is_reference) = (record_kind(fields)?, fields[index].ty.is_reference());
+        let earlier = fields[..index].iter().filter(|other| other.ty.is_reference() == is_reference).count();
+        let field = if is_reference { kind.reference(earlier) } else { kind.word(earlier) };
+        Ok(Slot { object, offset: self.number((field.position() * WORD) as i64), is_mutable: fields[index].is_mutable })
     }
 }
 
@@ -27,11 +40,10 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
     }
 
     pub(super) fn new_object(&self, fields: &[Field], values: &[BasicValueEnum<'ctx>]) -> Result<PointerValue<'ctx>> {
-        let (unit, plain) = (self.unit, fields.iter().filter(|field| !field.ty.is_reference()).count());
-        let [size, tag] = [fields.len() * WORD, plain << LENGTH_BITS | fields.len()].map(|it| unit.number(it as i64));
-        let object = unit.heap.allocate(size, tag)?;
+        let unit = self.unit;
+        let object = unit.heap.allocate(record_kind(fields)?, None, self.handler)?;
         for (index, &value) in values.iter().enumerate() {
-            unit.heap.store(unit.slot(object, fields, index), value)?;
+            unit.heap.store(unit.slot(object, fields, index)?, value)?;
         }
         Ok(object)
     }
@@ -40,33 +52,30 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         let fields = if let Type::Record(record) = record.ty { self.unit.fields(record)? } else { &[] };
         let index = fields.iter().position(|field| field.name == name);
         let index = index.with_context(|| format!("`{}` has no field `{name}`", record.ty))?;
-        Ok((fields[index].ty.clone(), Place::Slot(self.unit.slot(self.not_nil(&record)?, fields, index))))
+        Ok((fields[index].ty.clone(), Place::Slot(self.unit.slot(self.not_nil(&record)?, fields, index)?)))
     }
 
     pub(super) fn new_array(&self, element: &Type<'s>, length: &'s Expression<'s>) -> Result<Value<'s, 'ctx>> {
         let (unit, at, length) = (self.unit, self.at, self.integer(length)?);
         unit.check_type(element)?;
         self.throw_if(at.build_int_compare(IntPredicate::UGT, length, unit.number(LONGEST), "")?, Fault::OutOfBounds)?;
-        let plain = if element.is_reference() { unit.number(0) } else { length };
-        let tag = at.build_or(at.build_left_shift(plain, unit.number(LENGTH_BITS.into()), "")?, length, "")?;
-        Ok(Value::new(Type::Array(element.clone().into()), unit.heap.allocate(self.bytes(length)?, tag)?))
+        let array = unit.heap.allocate(array_kind(element), Some(length), self.handler)?;
+        Ok(Value::new(Type::Array(element.clone().into()), array))
     }
 
     pub(super) fn length(&self, array: &Value<'s, 'ctx>) -> Result<IntValue<'ctx>> {
         let Type::Array(_) = array.ty else { bail!("expected an array, found `{}`", array.ty) };
-        Ok(self.at.build_and(self.unit.heap.tag_of(self.not_nil(array)?)?, self.unit.number(LONGEST), "length")?)
+        let slot = Slot { object: self.not_nil(array)?, offset: self.unit.number(0), is_mutable: false };
+        Ok(self.unit.heap.load(self.unit.context.i64_type().into(), slot)?.into_int_value())
     }
 
     pub(super) fn element(&self, array: Value<'s, 'ctx>, index: IntValue<'ctx>) -> Result<(Type<'s>, Place<'ctx>)> {
         let is_outside = self.at.build_int_compare(IntPredicate::UGE, index, self.length(&array)?, "")?;
         self.throw_if(is_outside, Fault::OutOfBounds)?;
         let Type::Array(element) = array.ty else { unreachable!("it has a length") };
-        let slot = Slot { object: array.ir.into_pointer_value(), offset: self.bytes(index)?, is_mutable: true };
-        Ok((*element, Place::Slot(slot)))
-    }
-
-    fn bytes(&self, words: IntValue<'ctx>) -> Result<IntValue<'ctx>> {
-        Ok(self.at.build_int_nuw_mul(words, self.unit.number(WORD as i64), "")?)
+        let position = self.at.build_int_nuw_add(index, self.unit.number(array_kind(&element).fixed_words() as i64), "")?;
+        let offset = self.at.build_int_nuw_mul(position, self.unit.number(WORD as i64), "")?;
+        Ok((*element, Place::Slot(Slot { object: array.ir.into_pointer_value(), offset, is_mutable: true })))
     }
 
     /// A closure's first word is its code. Copies of the variables that it uses follow.
@@ -87,7 +96,7 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         let mut inner = Body::new(unit, code)?;
         let closure = code.get_nth_param(1).expect("the closure comes second").into_pointer_value();
         for (index, field) in fields.iter().enumerate().skip(1) {
-            inner.names.push((field.name, field.ty.clone(), Place::Slot(unit.slot(closure, &fields, index))));
+            inner.names.push((field.name, field.ty.clone(), Place::Slot(unit.slot(closure, &fields, index)?)));
         }
         inner.function(function)?;
         self.at.position_at_end(here);

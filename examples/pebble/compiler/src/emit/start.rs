@@ -6,6 +6,8 @@ use inkwell::values::{BasicValueEnum, FunctionValue};
 use super::{Body, Item, Unit, Value};
 use crate::syntax::Type;
 
+const C_CONVENTION: u32 = 0;
+
 impl<'s, 'ctx> Unit<'s, 'ctx> {
     pub(super) fn start(&self) -> Result<()> {
         let Some(&Item::Function(main, code)) = self.items.get("main") else { bail!("there is no function `main`") };
@@ -36,7 +38,9 @@ impl<'s, 'ctx> Unit<'s, 'ctx> {
     /// The runtime calls an entry with a closure and an integer.
     fn entry(&self, name: &str) -> FunctionValue<'ctx> {
         let declared = self.module.get_function(&format!("pebble.{name}"));
-        declared.unwrap_or_else(|| self.add_function(name, self.closure_signature(&[Type::Int], &Type::Int)))
+        let entry = declared.unwrap_or_else(|| self.add_function(name, self.closure_signature(&[Type::Int], &Type::Int)));
+        entry.set_call_conventions(C_CONVENTION);
+        entry
     }
 
     /// No error unwinds out of an entry, into the runtime.

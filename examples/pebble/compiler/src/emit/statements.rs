@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use inkwell::values::IntValue;
-use pebble_runtime::offsets;
+use juliair_heap::Thread;
+use pebble_runtime::ERROR_WORD;
 
-use super::{Body, Place, Value};
+use super::{Body, Place, Value, WORD};
 use crate::syntax::{Block, Statement, Type};
 
 impl<'s, 'ctx> Body<'_, 's, 'ctx> {
@@ -55,7 +56,7 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
                 at.build_conditional_branch(self.condition(condition)?, again, done)?;
                 at.position_at_end(again);
                 self.block(body)?;
-                self.unit.heap.safepoint()?;
+                self.unit.heap.poll()?;
                 at.build_unconditional_branch(test)?;
                 at.position_at_end(done);
             }
@@ -73,7 +74,7 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
                 at.position_at_end(self.blocks(["unreachable"])[0]);
             }
             Statement::Return(value) => {
-                at.build_return(Some(&self.expression(value)?.of_type(&self.result)?))?;
+                self.return_value(value)?;
                 at.position_at_end(self.blocks(["unreachable"])[0]);
             }
             Statement::Evaluate(expression) => _ = self.expression(expression)?,
@@ -93,7 +94,7 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         let personality = unit.external("__gxx_personality_v0", selector.fn_type(&[], true));
         let caught = unit.context.struct_type(&[pointer.into(), selector.into()], false);
         at.build_landing_pad(caught, personality, &[pointer.const_null().into()], false, "")?;
-        let offset = unit.number(offsets::ERROR.into());
+        let offset = unit.number(((Thread::FIRST_OWN_WORD + ERROR_WORD) * WORD) as i64);
         // SAFETY: one integer index is valid for `i8`.
         let error = unsafe { at.build_gep(unit.context.i8_type(), self.thread(), &[offset], "")? };
         Ok(at.build_load(unit.context.i64_type(), error, "error")?.into_int_value())

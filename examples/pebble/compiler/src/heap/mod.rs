@@ -1,38 +1,46 @@
-//! All that the front end knows of the collector. `precise` is the part to copy into a compiler of your own.
+//! All that the front end knows of the collector. `precise` is the part to copy into a compiler of your own; `baseline` is
+//! what it is measured against.
 
+mod baseline;
 mod precise;
-mod shadow_stack;
 
 use anyhow::Result;
+pub use baseline::{Baseline, Rooting};
+use inkwell::basic_block::BasicBlock;
 use inkwell::targets::TargetMachine;
 use inkwell::types::{BasicTypeEnum, PointerType};
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
+use juliair_heap::Kind;
 pub use precise::Precise;
-pub use shadow_stack::ShadowStack;
 
-/// Emits code at the position of the front end's builder. Sizes and offsets are in bytes.
+/// Emits code at the position of the front end's builder.
 pub trait Heap<'ctx> {
     fn reference_type(&self) -> PointerType<'ctx>;
 
     /// Says that `function` is Pebble's, and so takes the thread's state first.
     fn adopt(&self, function: FunctionValue<'ctx>);
 
-    fn allocate(&self, size: IntValue<'ctx>, tag: IntValue<'ctx>) -> Result<PointerValue<'ctx>>;
-
-    fn tag_of(&self, object: PointerValue<'ctx>) -> Result<IntValue<'ctx>>;
+    /// Only an array has a `length`. If the heap is full, this unwinds to `handler`.
+    fn allocate(
+        &self,
+        kind: Kind,
+        length: Option<IntValue<'ctx>>,
+        handler: Option<BasicBlock<'ctx>>,
+    ) -> Result<PointerValue<'ctx>>;
 
     fn load(&self, ty: BasicTypeEnum<'ctx>, slot: Slot<'ctx>) -> Result<BasicValueEnum<'ctx>>;
 
     fn store(&self, slot: Slot<'ctx>, value: BasicValueEnum<'ctx>) -> Result<()>;
 
-    fn safepoint(&self) -> Result<()>;
+    /// Turns the finished module into what code generation takes.
+    fn lower(&self, machine: &TargetMachine) -> Result<()>;
 
-    /// Turns the finished module into ordinary IR.
-    fn lower(&self, _machine: &TargetMachine) -> Result<()> {
+    // Only the baselines need the rest.
+
+    /// Called on each turn of a loop, and before each tail call.
+    fn poll(&self) -> Result<()> {
         Ok(())
     }
-
-    // Only the shadow stack needs the rest.
 
     /// Called first on each new thread.
     fn start_thread(&self) -> Result<()> {
@@ -54,6 +62,7 @@ pub trait Heap<'ctx> {
 #[derive(Clone, Copy)]
 pub struct Slot<'ctx> {
     pub object: PointerValue<'ctx>,
+    /// In bytes.
     pub offset: IntValue<'ctx>,
     pub is_mutable: bool,
 }

@@ -1,13 +1,14 @@
-//! The heap through juliair-gc, which finds the roots itself.
+//! The heap through juliair-gc, which finds the roots itself, and places the barriers and polls.
 
 use anyhow::Result;
+use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 use inkwell::types::{BasicTypeEnum, PointerType};
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
-use juliair_gc::{BumpPointer, Collector, GcBuilder, LowerGc, Poll, Runtime, ThreadState};
-use pebble_runtime::{LARGEST_INLINE_CELL, offsets};
+use juliair_gc::{GcBuilder, LowerGc, Runtime};
+use juliair_heap::{HeapConfig, Kind};
 
 use super::{Heap, Slot};
 
@@ -19,14 +20,8 @@ pub struct Precise<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Precise<'a, 'ctx> {
-    pub fn new(module: &'a Module<'ctx>, builder: &'a Builder<'ctx>, lowering: LowerGc) -> Result<Self> {
-        let collector = Collector::new("pebble_allocate", ThreadState::Argument)
-            .with_frame_chain_at(offsets::FRAMES)
-            .with_bump_pointer(BumpPointer::new(offsets::CURSOR, offsets::LIMIT, LARGEST_INLINE_CELL))
-            .with_zeroed_cells()
-            .with_poll(Poll::Flag { offset: offsets::MUST_POLL, function: "pebble_poll".into() })
-            .with_leaves(["pebble_print", "pebble_throw", "pebble_uncaught"]);
-        let runtime = Runtime::custom(collector)?;
+    pub fn new(module: &'a Module<'ctx>, builder: &'a Builder<'ctx>, heap: HeapConfig, lowering: LowerGc) -> Result<Self> {
+        let runtime = Runtime::custom(heap.collector().with_leaves(["pebble_print", "pebble_throw", "pebble_uncaught"]))?;
         Ok(Self { gc: GcBuilder::new(&runtime, module, builder)?, runtime, module, lowering })
     }
 }
@@ -40,12 +35,14 @@ impl<'ctx> Heap<'ctx> for Precise<'_, 'ctx> {
         self.gc.mark_thread_parameter(function, 0);
     }
 
-    fn allocate(&self, size: IntValue<'ctx>, tag: IntValue<'ctx>) -> Result<PointerValue<'ctx>> {
-        Ok(self.gc.allocate(size, tag)?)
-    }
-
-    fn tag_of(&self, object: PointerValue<'ctx>) -> Result<IntValue<'ctx>> {
-        Ok(self.gc.tag_of(object)?)
+    fn allocate(
+        &self,
+        kind: Kind,
+        length: Option<IntValue<'ctx>>,
+        handler: Option<BasicBlock<'ctx>>,
+    ) -> Result<PointerValue<'ctx>> {
+        self.gc.catch_allocations_in(handler);
+        Ok(length.map_or_else(|| self.gc.allocate_object(kind), |length| self.gc.allocate_array(kind, length))?)
     }
 
     fn load(&self, ty: BasicTypeEnum<'ctx>, slot: Slot<'ctx>) -> Result<BasicValueEnum<'ctx>> {
@@ -57,10 +54,6 @@ impl<'ctx> Heap<'ctx> for Precise<'_, 'ctx> {
 
     fn store(&self, slot: Slot<'ctx>, value: BasicValueEnum<'ctx>) -> Result<()> {
         Ok(self.gc.store(slot.object, slot.offset, value)?)
-    }
-
-    fn safepoint(&self) -> Result<()> {
-        Ok(self.gc.safepoint()?)
     }
 
     fn lower(&self, machine: &TargetMachine) -> Result<()> {

@@ -42,7 +42,9 @@ impl<'ir> SafePoints<'ir> {
             given_addresses: HandleSet::default(),
             has_stored_address: false,
             writes_callers_references: may_write_callers_references(function, cx),
-            pins_allocations: function.string_attribute(PINS_ALLOCATIONS).is_some() || pins_allocations(function),
+            pins_allocations: function.string_attribute(PINS_ALLOCATIONS).is_some()
+                || pins_allocations(function)
+                || may_skip_handler(function, cx),
         };
         let getters = [Intrinsic::PointerFromObjref.name(), WordOp::BitsOf.name()];
         let getter: List<_> = getters.into_iter().filter_map(|name| cx.module().function(name)).collect();
@@ -173,6 +175,12 @@ impl<'ir> SafePoints<'ir> {
             _ => looks_managed() && !self.is_given_address(call.inst()),
         }
     }
+}
+
+/// An allocation that sank among the calls that have a handler would unwind past that, if it failed.
+fn may_skip_handler(function: Function<'_>, cx: &PassContext<'_>) -> bool {
+    cx.runtime().collector().is_some_and(|collector| collector.allocator_unwinds())
+        && function.blocks().any(|block| block.terminator().kind() == Kind::Invoke)
 }
 
 /// Whether the thread may be in a state in which it must not allocate, for part of the function, or

@@ -1,0 +1,119 @@
+//! The tables that the constructors of compiled modules hand over: global roots, and stack maps.
+//!
+//! A constructor knows of no heap. Inside [`Heap::load`] its tables go to that heap. Otherwise, as when the system's loader
+//! runs it before `main`, they go to the oldest heap there is, or wait for the next.
+
+use std::cell::RefCell;
+use std::mem;
+use std::sync::{Arc, Mutex, Weak};
+
+use juliair_runtime::{GlobalTable, Globals, StackMaps};
+
+use crate::heap::Shared;
+use crate::{Heap, lock};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Table {
+    Globals(*mut GlobalTable),
+    StackMaps(*const u8),
+}
+
+// SAFETY: a table is part of its module, which no thread owns.
+unsafe impl Send for Table {}
+
+#[derive(Default)]
+pub(crate) struct Modules {
+    pub(crate) globals: Globals,
+    pub(crate) stack_maps: StackMaps,
+}
+
+impl Modules {
+    /// # Safety
+    /// `table` must be from a constructor, whose module stays loaded until the table is removed or the heap has gone.
+    unsafe fn add(&mut self, table: Table) {
+        match table {
+            // SAFETY: the caller promises it.
+            Table::Globals(table) => unsafe { self.globals.add(table) },
+            // SAFETY: likewise.
+            Table::StackMaps(table) => _ = unsafe { self.stack_maps.add(table) },
+        }
+    }
+}
+
+struct Loader {
+    /// Oldest first.
+    heaps: Vec<Weak<Shared>>,
+    waiting: Vec<Table>,
+}
+
+static LOADER: Mutex<Loader> = Mutex::new(Loader { heaps: Vec::new(), waiting: Vec::new() });
+
+thread_local! {
+    static LOADING: RefCell<Option<Loaded>> = const { RefCell::new(None) };
+}
+
+/// # Safety
+/// As for [`Modules::add`].
+pub(crate) unsafe fn add(table: Table) {
+    let loading = LOADING.with_borrow_mut(|loading| {
+        let loaded = loading.as_mut()?;
+        loaded.tables.push(table);
+        Some(Arc::clone(&loaded.heap.0))
+    });
+    let mut loader = lock(&LOADER);
+    let Some(heap) = loading.or_else(|| loader.heaps.iter().find_map(Weak::upgrade)) else {
+        return loader.waiting.push(table);
+    };
+    drop(loader);
+    // SAFETY: the caller promises it.
+    unsafe { lock(&heap.modules).add(table) };
+}
+
+pub(crate) fn offer_to_loader(heap: &Heap) {
+    let mut loader = lock(&LOADER);
+    loader.heaps.retain(|heap| heap.strong_count() > 0);
+    loader.heaps.push(Arc::downgrade(&heap.0));
+    for table in mem::take(&mut loader.waiting) {
+        // SAFETY: whoever called `add` promised it.
+        unsafe { lock(&heap.0.modules).add(table) };
+    }
+}
+
+/// The modules of one [`Heap::load`]. Dropping this makes the heap forget them, so drop it before their JIT, and not while
+/// any of their code runs or any of their constant objects is reachable.
+#[derive(Debug)]
+#[must_use = "the heap forgets the modules when this is dropped"]
+pub struct Loaded {
+    heap: Heap,
+    tables: Vec<Table>,
+}
+
+impl Heap {
+    /// Gives this heap the global roots and stack maps of the modules whose constructors `constructors` runs, as in
+    /// `heap.load(|| engine.run_static_constructors())`. Do so before any of their code runs. An executable needs no such call.
+    pub fn load(&self, constructors: impl FnOnce()) -> Loaded {
+        struct Restore(Option<Loaded>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                LOADING.replace(self.0.take());
+            }
+        }
+        let _outer = Restore(LOADING.replace(Some(Loaded { heap: self.clone(), tables: Vec::new() })));
+        constructors();
+        LOADING.take().expect("a nested call restores it")
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        let mut modules = lock(&self.heap.0.modules);
+        for &table in &self.tables {
+            match table {
+                // SAFETY: the module is still loaded, and the lock keeps collections out.
+                Table::Globals(table) => _ = unsafe { modules.globals.remove(table) },
+                // SAFETY: likewise.
+                Table::StackMaps(table) => unsafe { modules.stack_maps.remove(table) },
+            }
+        }
+    }
+}
