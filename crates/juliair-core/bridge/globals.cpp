@@ -117,6 +117,34 @@ Function *jlir_function_declare_copy(Function *F, Slice<char> Name) {
   GUARD(editGlobal(Copy));
   return Copy;
 }
+void jlir_value_replace_parameter(Value *Parameter, Value *New) {
+  REQUIRE(false, "only juliair's own passes may replace a parameter");
+  Parameter->replaceAllUsesWith(New);
+}
+Function *jlir_function_move_to_narrower(Function *F, Slice<uint32_t> Kept) {
+  REQUIRE(false, "only juliair's own passes may move a body");
+  SmallVector<Type *> Types;
+  SmallVector<AttributeSet> Attributes;
+  AttributeList Old = F->getAttributes();
+  for (uint32_t Index : Kept.array()) {
+    Types.push_back(F->getArg(Index)->getType());
+    Attributes.push_back(Old.getParamAttrs(Index));
+  }
+  Function *Narrower =
+      Function::Create(FunctionType::get(F->getReturnType(), Types, false), F->getLinkage(), F->getAddressSpace());
+  F->getParent()->getFunctionList().insert(F->getIterator(), Narrower);
+  Narrower->copyAttributesFrom(F);
+  Narrower->setComdat(F->getComdat());
+  Narrower->setAttributes(AttributeList::get(F->getContext(), Old.getFnAttrs(), Old.getRetAttrs(), Attributes));
+  Narrower->copyMetadata(F, 0);
+  F->clearMetadata();
+  Narrower->splice(Narrower->begin(), F);
+  for (auto [Index, New] : zip(Kept.array(), Narrower->args())) {
+    New.takeName(F->getArg(Index));
+    F->getArg(Index)->replaceAllUsesWith(&New);
+  }
+  return Narrower;
+}
 bool jlir_module_clone_bodies(Module *, Slice<FunctionPair> Copies, Slice<FunctionPair> Redirects) {
   Redirector Functions;
   for (auto [From, To] : Redirects.array()) {

@@ -1,8 +1,8 @@
 // Writes the table that `juliair_runtime::StackMaps` reads, in the place of LLVM's `.llvm_stackmaps`.
 //
 // Code generation calls this for functions with `gc "juliair"`, whichever API drives it. Each of their safepoints has a
-// "deopt" bundle from `jl-record-roots`: the arguments that the call pops and those that the function pops, in bytes; the
-// live slots, 28 to a number; and last, if there is one, the `alloca` of the slots.
+// "deopt" bundle from `jl-record-roots`: the arguments that the call pops and those that the function pops, in bytes;
+// the live slots, 28 to a number; and last, if there is one, the `alloca` of the slots.
 #include "scope.h"
 
 #include <llvm/CodeGen/AsmPrinter.h>
@@ -44,8 +44,9 @@ struct MappedFrame {
 using MappedFrames = DenseMap<const MCSymbol *, MappedFrame>;
 
 void refuseMap(AsmPrinter &Printer, StringRef Function, const char *Problem) {
-  Printer.OutContext.reportError(SMLoc(), "`" + Function + "` cannot have a stack map: " + Problem +
-                                              ". Give it the attribute \"gc-linked-frame\", and run no pass after `LowerGc`");
+  Printer.OutContext.reportError(SMLoc(),
+                                 "`" + Function + "` cannot have a stack map: " + Problem +
+                                     ". Run no pass after `LowerGc`, or describe a collector without stack maps");
 }
 
 // Sees each function's machine code, which is gone by the time that the table is written.
@@ -68,8 +69,12 @@ struct FrameObserver final : AsmPrinterHandler {
     size_t Safepoints = count_if(instructions(MF.getFunction()), IsSafepoint), Records = 0, OtherCalls = 0;
     for (const MachineBasicBlock &Block : MF)
       for (const MachineInstr &I : Block)
-        if (I.isCall() && !I.isReturn())
+        if (I.isCall() && !I.isReturn()) {
+          // `jl-record-roots` marks the calls that have no record because they are jumps.
+          if (I.getFlag(MachineInstr::NoMerge))
+            return "a guaranteed tail call has not become a jump";
           ++(I.getOpcode() == TargetOpcode::STATEPOINT ? Records : OtherCalls);
+        }
     // The counts may differ otherwise, as blocks are merged and duplicated.
     if (Records == 0)
       return Safepoints > 0 && OtherCalls >= Safepoints ? "instruction selection has dropped its records" : nullptr;
@@ -149,7 +154,8 @@ struct MapPrinter final : GCMetadataPrinter {
 
   static const MCExpr *distance(AsmPrinter &Printer, const MCSymbol *From, const MCSymbol *To) {
     MCContext &Context = Printer.OutContext;
-    return MCBinaryExpr::createSub(MCSymbolRefExpr::create(To, Context), MCSymbolRefExpr::create(From, Context), Context);
+    return MCBinaryExpr::createSub(MCSymbolRefExpr::create(To, Context), MCSymbolRefExpr::create(From, Context),
+                                   Context);
   }
 
   bool emitRecord(AsmPrinter &Printer, const MappedFrame &Frame, const StackMaps::CallsiteInfo &Call) {
@@ -179,7 +185,8 @@ struct MapPrinter final : GCMetadataPrinter {
     LastReturn = &Return;
 
     int64_t AfterCall = *Bottom + Numbers[0].Offset;
-    std::array<int64_t, 3> Shape = {Frame.ReturnAddress - AfterCall, Numbers[1].Offset - AfterCall, Frame.Slots - AfterCall};
+    std::array<int64_t, 3> Shape = {Frame.ReturnAddress - AfterCall, Numbers[1].Offset - AfterCall,
+                                    Frame.Slots - AfterCall};
     bool HasShape = std::exchange(LastShape, Shape) != Shape;
     APInt Bits(1 + SlotsPerNumber * Numbers.size(), HasShape);
     for (auto [Index, Number] : enumerate(Numbers.drop_front(2)))

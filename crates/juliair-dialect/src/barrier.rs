@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Collector, DialectError, Poll};
 
 /// The size of a word on the widest target, by which a description is judged before its target is known.
-const WIDEST_WORD: u32 = 8;
+pub(crate) const WIDEST_WORD: u32 = 8;
 const LARGEST_CARD: u32 = 1 << 20;
 
 /// Where a barrier finds an address or a flag. It is read anew after each safepoint, and may change only there.

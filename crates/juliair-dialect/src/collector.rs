@@ -1,5 +1,6 @@
 //! The description of a collector that is not Julia's.
 
+use crate::barrier::WIDEST_WORD;
 use crate::{DialectError, Representation, WriteBarrier};
 
 /// How compiled code finds its thread's state: a structure of yours that holds the frame chain.
@@ -106,6 +107,7 @@ pub struct Collector {
     pub(crate) callee_roots: bool,
     globals: Option<String>,
     stack_maps: Option<String>,
+    argument_area: Option<(u32, u32)>,
     merges_cells: bool,
     allocator_unwinds: bool,
 }
@@ -137,6 +139,7 @@ impl Collector {
             callee_roots: false,
             globals: None,
             stack_maps: None,
+            argument_area: None,
             merges_cells: false,
             allocator_unwinds: false,
         }
@@ -161,7 +164,7 @@ impl Collector {
     }
 
     /// Lets the allocator unwind, as when the heap is full. A function that is invoked is then not inlined there, and an
-    /// allocation whose failure its own function catches is emitted with `GcBuilder::catching`.
+    /// allocation whose failure its own function catches is emitted after `GcBuilder::unwind_to`.
     pub fn with_unwinding_allocator(self) -> Self {
         Self { allocator_unwinds: true, ..self }
     }
@@ -170,6 +173,18 @@ impl Collector {
     /// function of this name, `void (const void *table)`. A callee then roots its own arguments.
     pub fn with_stack_maps(self, function: impl Into<String>) -> Self {
         Self { stack_maps: Some(function.into()), ..self }
+    }
+
+    /// Makes `tailcc` a convention for speed, on x86-64 and AArch64 Linux. Its first argument, which must be the thread's
+    /// state, stays in a register of its own. Arguments that get no register go through so many `bytes` at `offset` in that
+    /// state, and so a callee pops nothing.
+    pub fn with_argument_area(self, offset: u32, bytes: u32) -> Self {
+        Self { argument_area: Some((offset, bytes)), ..self }
+    }
+
+    /// The offset and size of the area for arguments.
+    pub fn argument_area(&self) -> Option<(u32, u32)> {
+        self.argument_area
     }
 
     /// Whether neighbouring cells may be allocated as one.
@@ -373,9 +388,24 @@ impl Collector {
         self.barrier.validate(self)?;
 
         self.validate_motion()?;
+        if let Some(area @ (offset, _)) = self.argument_area {
+            require(offset.is_multiple_of(WIDEST_WORD), "argument area", &area, "one whose offset is a multiple of 8")?;
+            if self.thread_state != ThreadState::Argument {
+                let (first, second) = ("an argument area", "a thread state that is no argument");
+                return Err(DialectError::ConflictingChoices {
+                    first,
+                    second,
+                    remedy: "pass the state, or leave the area out",
+                });
+            }
+        }
         if self.merges_cells && self.bump_pointer.is_none() {
             let remedy = "describe the bump pointer, or leave merging out";
-            return Err(DialectError::ConflictingChoices { first: "merged allocations", second: "no bump pointer", remedy });
+            return Err(DialectError::ConflictingChoices {
+                first: "merged allocations",
+                second: "no bump pointer",
+                remedy,
+            });
         }
 
         let mut offsets = vec![self.frame_chain];

@@ -48,6 +48,8 @@ struct File {
     globals: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stack_maps: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    argument_area: Option<ArgumentArea>,
     #[serde(default, skip_serializing_if = "Not::not")]
     merged_allocations: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -75,6 +77,13 @@ struct SavedBumpPointer {
     cursor: u32,
     limit: u32,
     largest_cell: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ArgumentArea {
+    offset: u32,
+    bytes: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -121,6 +130,7 @@ impl Collector {
             callee_rooted_arguments: self.callee_roots.then_some(true),
             globals: self.globals().map(str::to_owned),
             stack_maps: self.stack_maps().map(str::to_owned),
+            argument_area: self.argument_area().map(|(offset, bytes)| ArgumentArea { offset, bytes }),
             merged_allocations: self.merges_allocations(),
             unwinding_allocator: self.allocator_unwinds(),
         };
@@ -154,7 +164,8 @@ impl Collector {
         }
         let file = serde_json::from_str::<File>(json).map_err(malformed)?;
         if (file.moving_objects || file.stack_maps.is_some()) && file.callee_rooted_arguments == Some(false) {
-            let (first, second) = (if file.moving_objects { "moving objects" } else { "stack maps" }, "arguments that the caller roots");
+            let (first, second) =
+                (if file.moving_objects { "moving objects" } else { "stack maps" }, "arguments that the caller roots");
             return Err(DialectError::ConflictingChoices {
                 first,
                 second,
@@ -194,6 +205,9 @@ impl File {
         }
         if let Some(function) = self.stack_maps {
             collector = collector.with_stack_maps(function);
+        }
+        if let Some(ArgumentArea { offset, bytes }) = self.argument_area {
+            collector = collector.with_argument_area(offset, bytes);
         }
         if self.merged_allocations {
             collector = collector.with_merged_allocations();

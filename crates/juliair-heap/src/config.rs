@@ -8,7 +8,7 @@ use juliair_runtime::{Kind, Representation};
 use crate::entries::LEAVES;
 use crate::object::{Geometry, WORD};
 use crate::spaces::LARGEST_YOUNG_CELL;
-use crate::thread::position;
+use crate::thread::{ARGUMENT_BYTES, position};
 use crate::{Heap, HeapError, Thread};
 
 const SMALLEST_LIMIT: usize = 1 << 20;
@@ -99,7 +99,11 @@ impl HeapConfig {
             .with_representation(self.representation)
             .with_header(granule / word_bytes, Kind::COLLECTOR_BITS)
             .with_granule(granule)
-            .with_bump_pointer(BumpPointer::new(offset(position::CURSOR), offset(position::LIMIT), LARGEST_YOUNG_CELL as u32))
+            .with_bump_pointer(BumpPointer::new(
+                offset(position::CURSOR),
+                offset(position::LIMIT),
+                LARGEST_YOUNG_CELL as u32,
+            ))
             .with_merged_allocations()
             .with_barrier(WriteBarrier::AddressRange {
                 start: RuntimeValue::Thread(offset(position::YOUNG_START)),
@@ -108,6 +112,7 @@ impl HeapConfig {
                 largest_young_cell: LARGEST_YOUNG_CELL as u32,
             })
             .with_poll(Poll::Flag { offset: offset(position::MUST_POLL), function: "juliair_heap_poll".into() })
+            .with_argument_area(offset(position::ARGUMENTS), ARGUMENT_BYTES as u32)
             .with_moving_objects()
             .with_pinning()
             .with_globals("juliair_heap_add_globals")

@@ -114,7 +114,12 @@ unsafe extern "C" fn juliair_heap_add_stack_maps(table: *const u8) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn juliair_heap_intern(thread: &Thread, tag: usize, bytes: *const u8, count: usize) -> *mut u8 {
+unsafe extern "C-unwind" fn juliair_heap_intern(
+    thread: &Thread,
+    tag: usize,
+    bytes: *const u8,
+    count: usize,
+) -> *mut u8 {
     // SAFETY: the caller passes so many bytes, which do not move.
     let bytes = if count == 0 { &[] } else { unsafe { slice::from_raw_parts(bytes, count) } };
     crate::Returned::send(thread.intern(Kind::from_tag(tag as u64), bytes), thread)
@@ -175,7 +180,8 @@ impl Config {
         });
         config.limit = Some(self.limit).filter(|&limit| limit != 0);
         // SAFETY: the header says that it must not return, which C's types cannot.
-        config.on_exhaustion = self.on_exhaustion.map(|handler| unsafe { transmute::<_, extern "C-unwind" fn(&Thread) -> !>(handler) });
+        config.on_exhaustion =
+            self.on_exhaustion.map(|handler| unsafe { transmute::<_, extern "C-unwind" fn(&Thread) -> !>(handler) });
         Some(config)
     }
 }

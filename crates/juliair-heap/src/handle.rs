@@ -175,7 +175,10 @@ impl Thread {
     /// With any other representation.
     #[inline]
     pub fn float(&self, number: f64) -> Handle<'_> {
-        Handle::new(self, self.geometry.representation.box_float(number).expect("the representation has no floats").addr())
+        Handle::new(
+            self,
+            self.geometry.representation.box_float(number).expect("the representation has no floats").addr(),
+        )
     }
 }
 

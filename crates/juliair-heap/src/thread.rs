@@ -1,7 +1,7 @@
 //! A thread's state, which compiled code reads and writes too.
 
-use std::cell::{Cell, RefCell};
-use std::mem::offset_of;
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::mem::{MaybeUninit, offset_of};
 use std::panic::{self, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -25,7 +25,11 @@ pub(crate) mod position {
     pub(crate) const YOUNG_START: u32 = 3;
     pub(crate) const YOUNG_END: u32 = 4;
     pub(crate) const MUST_POLL: u32 = 5;
+    pub(crate) const ARGUMENTS: u32 = 10;
 }
+
+/// Room for 256 arguments besides those in registers.
+pub(crate) const ARGUMENT_BYTES: usize = 2048;
 
 const _: () = {
     assert!(offset_of!(Thread, frames) == 0);
@@ -35,6 +39,7 @@ const _: () = {
     assert!(offset_of!(Thread, young_end) == position::YOUNG_END as usize * WORD);
     assert!(offset_of!(Thread, must_poll) == position::MUST_POLL as usize * WORD);
     assert!(offset_of!(Thread, own_words) == Thread::FIRST_OWN_WORD * WORD);
+    assert!(offset_of!(Thread, arguments) == position::ARGUMENTS as usize * WORD);
 };
 
 thread_local! {
@@ -55,6 +60,8 @@ pub struct Thread {
     young_end: usize,
     must_poll: AtomicBool,
     own_words: [Cell<usize>; 4],
+    /// Compiled code passes arguments here, with no safepoint between the caller's store and the callee's load.
+    arguments: UnsafeCell<[MaybeUninit<u8>; ARGUMENT_BYTES]>,
 
     pub(crate) heap: Heap,
     pub(crate) geometry: Geometry,
@@ -96,6 +103,7 @@ impl Thread {
             young_end: young.start + young.bytes,
             must_poll: AtomicBool::new(stress != 0),
             own_words: Default::default(),
+            arguments: UnsafeCell::new([MaybeUninit::uninit(); ARGUMENT_BYTES]),
             heap: heap.clone(),
             geometry,
             handles: HandleTable::default(),

@@ -200,7 +200,8 @@ impl<'t> Locked<'t> {
     /// Each with the word that it is.
     fn live_entries(&self) -> impl Iterator<Item = (Object<'t>, usize)> {
         let (buckets, entry) = (self.buckets(), |word| Some((Object::of(self.thread, word)?, word)));
-        let chain = move |index| std::iter::successors(entry(buckets.load(index * WORD)), move |it| entry(it.0.load(NEXT)));
+        let chain =
+            move |index| std::iter::successors(entry(buckets.load(index * WORD)), move |it| entry(it.0.load(NEXT)));
         (1..=buckets.load(0)).flat_map(chain).filter(|(entry, _)| entry.load(HASH) != 0)
     }
 }
@@ -216,7 +217,8 @@ impl Thread {
     /// As [`Thread::allocate_bytes`].
     pub fn intern(&self, kind: Kind, bytes: &[u8]) -> Result<Handle<'_>, OutOfMemory> {
         let (table, hash) = (self.interned()?, mix(FxBuildHasher.hash_one((kind.tag(), bytes)) as usize));
-        let is_equal = |word| Object::of(self, word).is_some_and(|other| other.kind() == kind && other.has_bytes(bytes));
+        let is_equal =
+            |word| Object::of(self, word).is_some_and(|other| other.kind() == kind && other.has_bytes(bytes));
         let known = |table: &Locked<'_>| table.find(hash, is_equal).map(|entry| Handle::new(self, entry.load(KEY)));
         if let Some(known) = known(&table.lock()) {
             return Ok(known);

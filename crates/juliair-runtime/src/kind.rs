@@ -257,7 +257,10 @@ mod tests {
                     let array = Kind::from_tag(record.with_elements(Elements::Bits32).tag() | 0xf);
                     assert_eq!((array.id(), array.words(), array.references()), (id, words, references));
                     assert_eq!((record.elements(), array.elements()), (None, Some(Elements::Bits32)));
-                    assert_eq!((record.fixed_words(), array.fixed_words()), (words + references, words + references + 1));
+                    assert_eq!(
+                        (record.fixed_words(), array.fixed_words()),
+                        (words + references, words + references + 1)
+                    );
                     let is_small = words < 128 && references < 256;
                     assert_eq!(record.of_small_record(), is_small.then_some([words, references]));
                     assert_eq!(array.of_small_record(), None);

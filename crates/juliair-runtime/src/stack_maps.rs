@@ -175,7 +175,10 @@ impl Reader {
         let (start, mut address, mut shape, mut live) = (self.0, 0, Shape::default(), Vec::new());
         // SAFETY: the caller passes a whole table, and this reads no more than its format says.
         unsafe {
-            assert!(self.byte() == FORMAT, "the stack maps are of another release of juliair: compile the module again");
+            assert!(
+                self.byte() == FORMAT,
+                "the stack maps are of another release of juliair: compile the module again"
+            );
             for _ in 0..self.number(false) {
                 address = match self.number(false) {
                     0 => {

@@ -121,7 +121,10 @@ impl<'a> Slots<'a> {
     fn enter(&mut self, frame: *mut Frame<()>) {
         // SAFETY: the frame is live, and has as many slots as its first word says, a prefix among them if that says so.
         unsafe {
-            assert!((*frame).encoded_count & IS_ANCHOR == 0, "the code has stack maps: walk it with `StackMaps::visit`");
+            assert!(
+                (*frame).encoded_count & IS_ANCHOR == 0,
+                "the code has stack maps: walk it with `StackMaps::visit`"
+            );
             let (count, first) = ((*frame).encoded_count >> FLAG_BITS, frame.add(1).cast::<*mut u8>());
             let mut skipped = 0;
             if (*frame).encoded_count & HAS_PREFIX != 0 {

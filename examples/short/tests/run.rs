@@ -9,8 +9,10 @@ fn output_of(program: &str) -> String {
 }
 
 #[test]
-fn the_guides_program_prints_what_the_guide_shows() {
+fn each_guides_program_prints_what_the_guide_shows() {
     assert_eq!(output_of(env!("CARGO_BIN_EXE_guide")), include_str!(concat!(env!("OUT_DIR"), "/guide.out")));
+    let expected = include_str!(concat!(env!("OUT_DIR"), "/own-collector.out"));
+    assert_eq!(output_of(env!("CARGO_BIN_EXE_own_collector")), expected);
 }
 
 #[test]

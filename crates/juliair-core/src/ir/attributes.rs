@@ -68,6 +68,7 @@ attrs! {
     NoCallback = "nocallback",
     NoFree = "nofree",
     NoInline = "noinline",
+    NoMerge = "nomerge",
     NonNull = "nonnull",
     NoRecurse = "norecurse",
     NoReturn = "noreturn",

@@ -5,6 +5,7 @@ mod globals;
 mod inlining;
 mod memory;
 mod retyping;
+mod signatures;
 mod stack_maps;
 
 #[doc(hidden)]

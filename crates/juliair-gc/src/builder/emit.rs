@@ -78,7 +78,7 @@ pub struct GcBuilder<'a, 'ctx> {
     pub(super) builder: &'a Builder<'ctx>,
     pub(super) context: ContextRef<'ctx>,
     pub(super) layout: TargetData,
-    /// Where a failing allocation unwinds to.
+    /// Where calls and failing allocations unwind to.
     pub(super) handler: Cell<Option<BasicBlock<'ctx>>>,
 }
 
@@ -104,7 +104,14 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
             make_non_integral(cx.module());
             Ok::<_, Error>(TargetData::create(&cx.module().data_layout()))
         })?;
-        Ok(Self { runtime: runtime.clone(), module, builder, context: module.get_context(), layout, handler: Cell::new(None) })
+        Ok(Self {
+            runtime: runtime.clone(),
+            module,
+            builder,
+            context: module.get_context(),
+            layout,
+            handler: Cell::new(None),
+        })
     }
 
     /// The type of a reference to an object, `ptr addrspace(10)`. It may be null.
@@ -185,8 +192,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
             return Err(Error::new(ErrorKind::Intrinsic, format!("the tag {tag} uses the collector's bits"))
                 .with_remedy(format!("shift it left by {bits}")));
         }
-        if let Some(handler) = self.handler.get() {
-            return self.invoke_allocation(handler, word_tag, [size, tag], length);
+        if self.handler.get().is_some() && self.collector().allocator_unwinds() {
+            return self.invoke_allocation(word_tag, [size, tag], length);
         }
         let tag = self.builder.build_int_to_ptr(tag, raw, "")?;
         let word_tag = self.word(u64::from(word_tag))?.const_to_pointer(raw);

@@ -31,7 +31,12 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         let longest = (u64::MAX >> (65 - word.get_bit_width())) / self.element_bytes(kind)?;
         let fits = at.build_int_compare(IntPredicate::ULE, length, word.const_int(longest, false), "")?;
         let bounded = at.build_select(fits, length, word.const_int(longest, false), "")?.into_int_value();
-        self.new_object(self.word_tag_of(kind), self.element_offset(kind, bounded)?, self.word(kind.tag())?, Some(length))
+        self.new_object(
+            self.word_tag_of(kind),
+            self.element_offset(kind, bounded)?,
+            self.word(kind.tag())?,
+            Some(length),
+        )
     }
 
     /// The number of an array's elements.
@@ -72,7 +77,12 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
             word.array_type(kind.fixed_words() as u32 - 1).const_zero().into(),
             self.context.const_string(&padded, false).into(),
         ];
-        self.constant_object_as(self.word_tag_of(kind), "", self.word(kind.tag())?, self.context.const_struct(&fields, true))
+        self.constant_object_as(
+            self.word_tag_of(kind),
+            "",
+            self.word(kind.tag())?,
+            self.context.const_struct(&fields, true),
+        )
     }
 
     fn word_tag_of(&self, kind: Kind) -> u32 {
@@ -85,7 +95,8 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
 
     fn element_bytes(&self, kind: Kind) -> Result<u64, Error> {
         let elements = kind.elements().ok_or_else(|| {
-            Error::new(ErrorKind::Intrinsic, "the kind is no array's").with_remedy("give it elements with `Kind::with_elements`")
+            Error::new(ErrorKind::Intrinsic, "the kind is no array's")
+                .with_remedy("give it elements with `Kind::with_elements`")
         })?;
         Ok(elements.size(self.word_bytes() as usize) as u64)
     }

@@ -4,6 +4,7 @@ use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetMachine;
 use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassManager, Registry, Report, Runtime};
 
+use super::fast_calls::{FinishCalls, PinThread};
 use super::polls::{PlacePolls, PrunePolls};
 use super::prepare::PrepareGc;
 use super::stack_arguments::RelaxTailCalls;
@@ -24,7 +25,8 @@ const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-fold-words,jl-p
 /// By default it first optimises: it inlines, removes the allocations that do not escape, moves
 /// others to the paths where they do, and simplifies loops. Any pipeline of LLVM's may follow it,
 /// but none that works across functions may come before, as it would not know what lowering adds.
-/// For a collector with [stack maps](crate::Collector::with_stack_maps) it runs `default<O2>` itself.
+/// For a collector with [stack maps](crate::Collector::with_stack_maps) or an
+/// [argument area](crate::Collector::with_argument_area), such as juliair-heap, it runs `default<O2>` itself.
 /// See the [crate's example](crate).
 ///
 /// In pipeline text it is `jl-lower-gc`, with the options `unoptimized`, `check` and `polls`, and needs a
@@ -111,15 +113,19 @@ impl LowerGc {
     fn after_preparation(self, runtime: &Runtime) -> String {
         let lowering = self.lowering(runtime);
         let (place, prune) = if self.places_polls { ("jl-place-polls,", "jl-prune-polls,") } else { ("", "") };
-        let last = if has_stack_maps(runtime) { "jl-relax-tail-calls,jl-record-roots" } else { "jl-relax-tail-calls" };
+        let has_area = runtime.collector().is_some_and(|collector| collector.argument_area().is_some());
+        let (pin, finish) = if has_area { (",jl-pin-thread", "jl-finish-calls,") } else { ("", "") };
+        let record = if has_stack_maps(runtime) { ",jl-record-roots" } else { "" };
+        let last = format!("{finish}jl-relax-tail-calls{record}");
         if self.only_lowers {
-            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering},{last}");
+            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering}{pin},{last}");
         }
-        let cleanup = match has_stack_maps(runtime) {
+        // Those two have a last pass that must follow all optimisers.
+        let cleanup = match has_area || has_stack_maps(runtime) {
             true => "default<O2>",
             false => "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)",
         };
-        format!("jl-gc-invariant-verifier,{place}{},{prune}{lowering},{cleanup},{last}", optimizers(runtime))
+        format!("jl-gc-invariant-verifier,{place}{},{prune}{lowering}{pin},{cleanup},{last}", optimizers(runtime))
     }
 
     fn lowering(self, runtime: &Runtime) -> String {
@@ -132,7 +138,9 @@ impl LowerGc {
         let maps = if has_stack_maps(runtime) { &["jl-map-roots"][..] } else { &[] };
         let runtime = lowering_of(runtime);
         let (before, after) = (runtime.before_roots(self.is_checked), runtime.after_roots());
-        [before, leaves, &["jl-remove-ni"], reloading, &[late], maps, after, &["jl-remove-addrspaces"]].concat().join(",")
+        [before, leaves, &["jl-remove-ni"], reloading, &[late], maps, after, &["jl-remove-addrspaces"]]
+            .concat()
+            .join(",")
     }
 }
 
@@ -166,6 +174,8 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<GcInvariantVerifier, _>()
         .register::<PlacePolls, _>()
         .register::<PrunePolls, _>()
+        .register::<PinThread, _>()
+        .register::<FinishCalls, _>()
         .register::<RelaxTailCalls, _>()
         .register::<ProtectObjects, _>()
         .register::<PropagateAddrspaces, _>()

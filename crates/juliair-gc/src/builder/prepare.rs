@@ -83,7 +83,7 @@ impl ModulePass for PrepareGc {
                 }
             }
             if *collector.thread_state() == ThreadState::Argument {
-                functions.iter().copied().for_each(thread::keep_callees_apart);
+                functions.iter().for_each(|&function| thread::keep_callees_apart(function, collector));
             }
             if collector.callee_roots_arguments() {
                 defined.iter().for_each(|&function| tail_calls::loop_instead_of_recursing(function, cx));

@@ -3,10 +3,10 @@
 //! Under `tailcc` and `swifttailcc` it compiles a `musttail` call as if no argument were on the stack (LLVM's bug 199224).
 //! It compiles a `tail` call rightly, and that is a jump too. Any LLVM may get the module, so this does not ask which is ours.
 
-use juliair_core::ir::{Attr, Attributes, Function, Place, TailKind, Type, TypeKind};
+use juliair_core::ir::{Attr, Attributes, Call, Function, Place, TailKind, Type, TypeKind};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo};
 
-use crate::contract::calls::TAIL_CONVENTIONS;
+use crate::contract::calls::{JUMP, TAIL_CONVENTIONS};
 
 pub(super) struct RelaxTailCalls;
 
@@ -33,8 +33,13 @@ impl FunctionPass for RelaxTailCalls {
             .filter_map(|inst| inst.as_call())
             .filter(|call| call.tail_kind() == TailKind::MustTail);
         let spoilt = calls.filter(|call| has_own || may_use_stack(call.signature(), call.attributes(), registers));
-        Ok(Changed::instructions_if(spoilt.inspect(|call| call.set_tail_kind(TailKind::Tail)).count() > 0))
+        Ok(Changed::instructions_if(spoilt.map(relax).count() > 0))
     }
+}
+
+pub(super) fn relax(call: Call<'_>) {
+    call.set_tail_kind(TailKind::Tail);
+    call.add_attributes(Place::Function, &[call.function().module().string_attribute(JUMP, "")]);
 }
 
 /// None for another architecture. A module without a triple is for the host, which may be x86-64.

@@ -68,7 +68,9 @@ pub(super) fn loop_instead_of_recursing<'ir>(function: Function<'ir>, cx: &PassC
     let again = first.split_block("again");
     for (index, parameter) in (0..).zip(function.parameters()).filter(|it| Some(it.1) != thread) {
         let (uses, phi) = (parameter.uses(), Builder::at_start(again).with_location(None).phi(parameter.ty()));
-        uses.iter().filter_map(|site| Some((site.user().as_inst()?, site.index()))).for_each(|(user, operand)| user.set_operand(operand, phi.value()));
+        uses.iter()
+            .filter_map(|site| Some((site.user().as_inst()?, site.index())))
+            .for_each(|(user, operand)| user.set_operand(operand, phi.value()));
         phi.add_incoming(parameter, entry);
         jumps.iter().for_each(|jump| phi.add_incoming(jump.operand(index), jump.block()));
     }

@@ -1,10 +1,9 @@
-//! Allocations whose failure a landing pad catches.
+//! Calls and allocations that unwind to a landing pad.
 //!
-//! The intrinsic is always a plain call, which the optimisers may move or remove. So such an allocation invokes a function
+//! The intrinsic of an allocation is always a plain call, which the optimisers may move or remove. So such an allocation invokes a function
 //! that makes it, and nothing that is invoked may be inlined: the intrinsic would then unwind past the pad.
 
 use juliair_core::inkwell::basic_block::BasicBlock;
-use juliair_core::inkwell::module::Linkage;
 use juliair_core::inkwell::values::{FunctionValue, IntValue, PointerValue};
 use juliair_core::ir::{Attr, Function, Kind, Place};
 use juliair_core::{Error, ErrorKind};
@@ -12,35 +11,33 @@ use juliair_core::{Error, ErrorKind};
 use super::emit::GcBuilder;
 
 impl<'ctx> GcBuilder<'_, 'ctx> {
-    /// Until this is called again, each allocation unwinds to the landing pad that starts `handler` if it fails, and not
-    /// out of the function. It ends the builder's block as an `invoke` does, and is never removed or moved.
-    ///
-    /// It has no effect unless the [allocator may unwind](crate::Collector::with_unwinding_allocator).
-    pub fn catch_allocations_in(&self, handler: Option<BasicBlock<'ctx>>) {
-        self.handler.set(handler.filter(|_| self.collector().allocator_unwinds()));
+    /// Until this is called again, each [call](GcBuilder::call) unwinds to the landing pad that starts `handler`, and not out
+    /// of the function. So does each allocation, if the [allocator may unwind](crate::Collector::with_unwinding_allocator);
+    /// it is then never removed or moved. Each ends the builder's block as an `invoke` does, and moves it to a new one.
+    pub fn unwind_to(&self, handler: Option<BasicBlock<'ctx>>) {
+        self.handler.set(handler);
+    }
+
+    /// The builder's block and the handler, if there is one.
+    pub(super) fn checked_handler(&self) -> Result<Option<(BasicBlock<'ctx>, BasicBlock<'ctx>)>, Error> {
+        let Some((block, handler)) = self.builder.get_insert_block().zip(self.handler.get()) else { return Ok(None) };
+        if block.get_terminator().is_some() || handler.get_parent() != block.get_parent() {
+            return Err(Error::new(ErrorKind::InvalidIr, "nothing can unwind to the handler from here")
+                .with_remedy("emit this at the end of a block of the handler's function, or call `unwind_to(None)`"));
+        }
+        Ok(Some((block, handler)))
     }
 
     /// An array is given its `length` before it is returned.
     pub(super) fn invoke_allocation(
         &self,
-        handler: BasicBlock<'ctx>,
         word_tag: u32,
         [size, tag]: [IntValue<'ctx>; 2],
         length: Option<IntValue<'ctx>>,
     ) -> Result<PointerValue<'ctx>, Error> {
-        let thread = self.thread()?;
-        let block = self.builder.get_insert_block().expect("the builder has just emitted code");
-        let is_at_end = block.get_terminator().is_none();
-        if !is_at_end || handler.get_parent() != block.get_parent() {
-            return Err(Error::new(ErrorKind::InvalidIr, "an allocation cannot unwind to its handler from here")
-                .with_remedy("emit it at the end of a block of the handler's function, or call `catch_allocations_in(None)`"));
-        }
         let allocating = self.allocating_function(word_tag, length.is_some())?;
-        let arguments = [thread.into(), size.into(), tag.into(), length.unwrap_or(size).into()];
-        let next = self.context.insert_basic_block_after(block, "allocated");
-        let object = self.builder.build_invoke(allocating, &arguments, next, handler, "")?;
-        self.builder.position_at_end(next);
-        Ok(object.try_as_basic_value().unwrap_basic().into_pointer_value())
+        let object = self.call(allocating, &[size.into(), tag.into(), length.unwrap_or(size).into()])?;
+        Ok(object.expect("it returns the object").into_pointer_value())
     }
 
     fn allocating_function(&self, word_tag: u32, is_array: bool) -> Result<FunctionValue<'ctx>, Error> {
@@ -49,9 +46,7 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
             return Ok(known);
         }
         let word = self.word_type().into();
-        let signature = self.tracked_type().fn_type(&[self.pointer_type(0).into(), word, word, word], false);
-        let function = self.module.add_function(&name, signature, Some(Linkage::Internal));
-        self.mark_thread_parameter(function, 0);
+        let function = self.add_function(&name, self.function_type(&[word; 3], Some(self.tracked_type().into()))?);
         let builder = self.context.create_builder();
         builder.position_at_end(self.context.append_basic_block(function, ""));
         let [size, tag, length] = [1, 2, 3].map(|index| function.get_params()[index].into_int_value());

@@ -11,6 +11,8 @@ use super::words::WordOp;
 pub(crate) const LEAF: &str = "gc-leaf-function";
 /// The attribute of a function in which no allocation may move, since the front end counts on where collections happen.
 pub(crate) const PINS_ALLOCATIONS: &str = "gc-pins-allocations";
+/// The attribute of a `tail` call that was `musttail`, and that the back end is known to make a jump of.
+pub(crate) const JUMP: &str = "gc-jump";
 /// The operand bundle of a call that runs while the collector may.
 pub(crate) const GC_TRANSITION: &str = "gc-transition";
 /// The operand bundle of objects that must outlast a call.

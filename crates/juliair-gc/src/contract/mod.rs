@@ -5,6 +5,7 @@
 
 pub(crate) mod barriers;
 pub(crate) mod calls;
+pub(crate) mod conventions;
 pub(crate) mod copies;
 pub(crate) mod coroutines;
 pub(crate) mod frames;

@@ -19,7 +19,12 @@ pub(super) struct Roots<'a> {
 impl<'a> Roots<'a> {
     /// `threads` must stay at their safepoints until this is dropped.
     pub(super) fn lock(shared: &'a Shared, threads: &'a [&'a Thread]) -> Self {
-        Self { threads, modules: lock(&shared.modules), table: lock(&shared.roots), finalizers: lock(&shared.finalizers) }
+        Self {
+            threads,
+            modules: lock(&shared.modules),
+            table: lock(&shared.roots),
+            finalizers: lock(&shared.finalizers),
+        }
     }
 
     /// The words whose objects must not move. They are roots too.
@@ -41,7 +46,8 @@ impl<'a> Roots<'a> {
     /// Replaces the word in each root by what `update` gives for it.
     #[inline]
     pub(super) fn update(&mut self, mut update: impl FnMut(usize) -> usize) {
-        let mut update_slot = |slot: juliair_runtime::Slot<'_>| slot.set(pointer(update(slot.get().expose_provenance())));
+        let mut update_slot =
+            |slot: juliair_runtime::Slot<'_>| slot.set(pointer(update(slot.get().expose_provenance())));
         // SAFETY: each thread is at a safepoint.
         unsafe {
             for thread in self.threads {

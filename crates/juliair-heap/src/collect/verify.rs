@@ -76,7 +76,8 @@ pub(super) fn heap(shared: &Shared, memory: &Memory, roots: &mut Roots<'_>) {
                 }
                 let weak = (Kind::from_tag(tag as u64) == Kind::WEAK).then_some([KEY, VALUE]);
                 let offsets = geometry.layout(address, tag).references.step_by(WORD).chain(weak.into_iter().flatten());
-                pending.extend(offsets.map(|offset| (read(address + offset), Place::Field { object: address, offset })));
+                pending
+                    .extend(offsets.map(|offset| (read(address + offset), Place::Field { object: address, offset })));
             }
         }
     }

@@ -36,7 +36,17 @@ impl Nursery {
         let sizes = std::iter::successors(Some(LARGEST_RANGE), |bytes| Some(bytes / 2));
         let pages = sizes.take_while(|&bytes| bytes >= SMALLEST_RANGE).find_map(Pages::new)?;
         let (next, buffers) = (pages.range().start, is_stressed.then(Vec::new));
-        Some(Self { pages, next, pinned: Vec::new(), size: 0, buffer_bytes: 0, taken: 0, is_closed: false, touched: next, buffers })
+        Some(Self {
+            pages,
+            next,
+            pinned: Vec::new(),
+            size: 0,
+            buffer_bytes: 0,
+            taken: 0,
+            is_closed: false,
+            touched: next,
+            buffers,
+        })
     }
 
     pub(crate) fn young(&self) -> Young {

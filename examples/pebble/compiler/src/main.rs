@@ -91,8 +91,8 @@ fn compile<'ctx>(context: &'ctx Context, machine: &TargetMachine, options: &Opti
     };
     emit::emit(&program, &module, &builder, heap)?;
     heap.lower(machine)?;
-    // With stack maps, lowering has done this.
-    if !options.unoptimized && options.roots != Roots::Precise {
+    // `LowerGc` has done this itself.
+    if !options.unoptimized && !matches!(options.roots, Roots::Precise | Roots::Frames) {
         module.run_passes("default<O2>", machine, PassBuilderOptions::create()).map_err(|error| anyhow!("{error}"))?;
     }
     Ok(module)

@@ -28,7 +28,10 @@ unsafe fn find_roots(thread: &Thread, report: &mut dyn FnMut(*mut u8)) {
     unsafe {
         let mut next = chain.as_ref().copied().unwrap_or_default();
         while let Some(entry) = next.as_ref() {
-            slice::from_raw_parts(next.add(1).cast(), *entry.root_count as usize).iter().copied().for_each(&mut *report);
+            slice::from_raw_parts(next.add(1).cast(), *entry.root_count as usize)
+                .iter()
+                .copied()
+                .for_each(&mut *report);
             next = entry.caller;
         }
     }

@@ -5,8 +5,8 @@ use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Attr, Attributes, Builder, Call, Function, HandleMap, Kind, Module, Place, Type, Value};
 use juliair_core::julia::Declaration;
 
-use super::convention::{PRESERVE_MOST, Target};
 use crate::contract::calls::is_required_tail_call;
+use crate::contract::conventions::{PRESERVE_MOST, Target};
 use crate::runtime::custom::expand::offset;
 
 const WORD: u64 = 8;
@@ -18,17 +18,21 @@ const ANCHOR_WITH_MAPPED_CALLER: i64 = 3;
 pub(super) fn chain<'ir>(function: Function<'ir>, getter: &Declaration<'ir>) -> Call<'ir> {
     let entry = function.entry().expect("the function has a body");
     let first = entry.first().expect("a block has a terminator");
-    first.as_call().filter(|call| call.intrinsic() == Some(Intrinsic::GetPgcstack)).unwrap_or_else(|| {
-        Builder::before(first).with_location(None).call(getter.get(), &[])
-    })
+    first
+        .as_call()
+        .filter(|call| call.intrinsic() == Some(Intrinsic::GetPgcstack))
+        .unwrap_or_else(|| Builder::before(first).with_location(None).call(getter.get(), &[]))
 }
 
 /// Links an anchor for as long as `function` runs. It goes below the function's own frame.
 pub(super) fn anchor_function<'ir>(function: Function<'ir>, popped_bytes: u32, chain: Call<'ir>, target: Target) {
     let previous = link(Builder::after(chain.inst()).with_location(None), ANCHOR, popped_bytes, chain.value(), target);
-    let exits = function.blocks().map(|block| block.terminator()).filter(|end| matches!(end.kind(), Kind::Ret | Kind::Resume));
+    let exits =
+        function.blocks().map(|block| block.terminator()).filter(|end| matches!(end.kind(), Kind::Ret | Kind::Resume));
     for exit in exits {
-        let jump = std::iter::successors(exit.previous(), |inst| inst.previous()).take(2).find(|&it| is_required_tail_call(it));
+        let jump = std::iter::successors(exit.previous(), |inst| inst.previous())
+            .take(2)
+            .find(|&it| is_required_tail_call(it));
         Builder::before(jump.unwrap_or(exit)).store(previous, chain.value(), WORD);
     }
 }
@@ -44,7 +48,8 @@ fn link<'ir>(at: Builder<'ir>, flags: i64, popped_bytes: u32, chain: Value<'ir>,
         Target::X86 => at.offset_bytes(return_address, WORD.cast_signed()),
         Target::AArch64 => ask("llvm.sponentry.p0"),
     };
-    let words = [module.size_type().constant(flags), previous, return_address, at.offset_bytes(arguments, popped_bytes.into())];
+    let words =
+        [module.size_type().constant(flags), previous, return_address, at.offset_bytes(arguments, popped_bytes.into())];
     for (word, bytes) in words.into_iter().zip((0..).step_by(WORD as usize)) {
         at.store(word, offset(at, anchor, bytes), WORD);
     }
@@ -95,7 +100,8 @@ impl<'a, 'ir> Thunks<'a, 'ir> {
         let callee = Callee { function, signature, convention, attributes, thunk_signature, thunk_convention };
         let thunk = *self.made.entry(callee).or_insert_with(|| define(callee, self.target, self.cx));
 
-        let rerouted = Builder::before(call.inst()).call_like(call, thunk_signature, thunk.value(), &arguments, |_| false);
+        let rerouted =
+            Builder::before(call.inst()).call_like(call, thunk_signature, thunk.value(), &arguments, |_| false);
         rerouted.set_calling_convention(thunk_convention);
         rerouted.take_name(call.value());
         call.replace_uses_with(rerouted.value());

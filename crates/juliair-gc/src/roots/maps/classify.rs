@@ -4,9 +4,10 @@ use juliair_core::dialect::{Intrinsic, ThreadState};
 use juliair_core::ir::{Attr, Call, Function, HandleMap, Inst, Kind, Place, TypeKind};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use super::convention::{Target, is_llvms_own, is_returned_in_registers, unknown_pop};
 use super::live::Slots;
+use super::unknown_pop;
 use crate::contract::calls::{is_required_tail_call, is_safepoint, is_thunk, returns_twice};
+use crate::contract::conventions::{Target, is_llvms_own, is_returned_in_registers};
 use crate::contract::frames::LINKED;
 use crate::runtime::custom::thread::marked_parameter;
 
@@ -53,7 +54,8 @@ pub(super) fn classify<'ir>(
         (function, calls.collect::<Vec<_>>())
     };
     let safepoints: Vec<_> = functions.iter().copied().map(safepoints_of).filter(|it| !it.1.is_empty()).collect();
-    let is_foreign: HandleMap<_, _> = safepoints.iter().map(|&(function, _)| (function, is_foreign(function))).collect();
+    let is_foreign: HandleMap<_, _> =
+        safepoints.iter().map(|&(function, _)| (function, is_foreign(function))).collect();
     let leaves_maps = |call: Call<'ir>| match call.callee().filter(|callee| callee.is_exact()) {
         Some(callee) => is_foreign.get(&callee) == Some(&true),
         None => !is_llvms_own(call.calling_convention()),
@@ -70,7 +72,8 @@ pub(super) fn classify<'ir>(
             classified.push(Classified { function, frame: Frame::Foreign, safepoints: Vec::new(), popped_bytes: 0 });
             continue;
         }
-        let popped_bytes = target.popped_bytes(function.calling_convention(), function.signature(), function.attributes());
+        let popped_bytes =
+            target.popped_bytes(function.calling_convention(), function.signature(), function.attributes(), cx);
         let popped_bytes = popped_bytes.ok_or_else(|| unknown_pop().in_function(function))?;
         let (jumps, calls): (Vec<_>, Vec<_>) = calls.into_iter().partition(|call| is_required_tail_call(call.inst()));
         if let Some(jump) = jumps.into_iter().find(|&jump| leaves_maps(jump)) {
@@ -78,14 +81,17 @@ pub(super) fn classify<'ir>(
                 .at(jump.value())
                 .with_remedy("give both functions `tailcc` or `fastcc`, or make it a plain call"));
         }
-        let can_map = !has_odd_frame(function) && function.is_exact() && calls.iter().all(|&it| can_record(it, target));
+        let can_map =
+            !has_odd_frame(function) && function.is_exact() && calls.iter().all(|&it| can_record(it, target, cx));
         let frame = can_map.then(|| Slots::of(function, &calls)).flatten().map_or(Frame::Linked, Frame::Mapped);
         let safepoints: Vec<_> = calls.into_iter().map(|call| (call, leaves_maps(call))).collect();
         let needs_chain = matches!(frame, Frame::Linked) || safepoints.iter().any(|safepoint| safepoint.1);
         if needs_chain && takes_thread && marked_parameter(function).is_none() {
             return Err(refuse("a function that calls code without maps needs the thread's state")
                 .in_function(function)
-                .with_remedy("give it a `ptr` parameter with the attribute `\"gc-thread\"`, or C's calling convention"));
+                .with_remedy(
+                    "give it a `ptr` parameter with the attribute `\"gc-thread\"`, or C's calling convention",
+                ));
         }
         classified.push(Classified { function, frame, safepoints, popped_bytes });
     }
@@ -123,14 +129,16 @@ pub(super) fn has_odd_frame<'ir>(function: Function<'ir>) -> bool {
         }
         _ => false,
     };
-    [AlignStack, SafeStack, SanitizeAddress, SanitizeHwAddress, VscaleRange].into_iter().any(|attr| function.has_attribute(attr))
+    [AlignStack, SafeStack, SanitizeAddress, SanitizeHwAddress, VscaleRange]
+        .into_iter()
+        .any(|attr| function.has_attribute(attr))
         || [LINKED, "stackrealign", "split-stack"].into_iter().any(|key| function.string_attribute(key).is_some())
         || function.has_gc_strategy()
         || function.instructions().any(is_odd)
 }
 
 /// Whether LLVM can record `call`, and a thunk can make it.
-fn can_record(call: Call<'_>, target: Target) -> bool {
+fn can_record(call: Call<'_>, target: Target, cx: &PassContext<'_>) -> bool {
     let is_placed = |index| {
         let mut attributes = [Attr::InAlloca, Attr::Preallocated, Attr::SwiftError].into_iter();
         attributes.any(|attr| call.attribute(Place::Parameter(index), attr).is_some())
@@ -139,5 +147,5 @@ fn can_record(call: Call<'_>, target: Target) -> bool {
         && call.bundle_count() == 0
         && is_returned_in_registers(call.ty())
         && !(0..call.argument_count()).any(is_placed)
-        && target.popped_bytes(call.calling_convention(), call.signature(), call.attributes()).is_some()
+        && target.popped_bytes(call.calling_convention(), call.signature(), call.attributes(), cx).is_some()
 }

@@ -8,9 +8,9 @@ use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassI
 
 use super::anchor::{Thunks, anchor_function, chain};
 use super::classify::{Classified, Frame, classify, has_odd_frame};
-use super::convention::Target;
 use super::live::{SlotSet, Slots};
 use super::{LIVE_SLOTS, MAPPED, SLOTS_PER_NUMBER, require_stack_maps};
+use crate::contract::conventions::Target;
 use crate::contract::stages::Stage;
 use crate::runtime::custom::declarations::declare;
 use crate::runtime::custom::expand::offset;
@@ -79,7 +79,8 @@ fn map<'ir>(
     let (module, chain) = (cx.module(), chain(function, getter));
     let (raw, tracked, at) = (module.pointer_type(0), module.pointer_type(TRACKED), Builder::after(chain.inst()));
     let memory = at.with_location(None).alloca(tracked.array(slots.count.max(1) as u64), None).named("roots");
-    let address = |at: Builder<'ir>, slot: usize| offset(at.with_location(None), memory, slot as i64 * WORD.cast_signed());
+    let address =
+        |at: Builder<'ir>, slot: usize| offset(at.with_location(None), memory, slot as i64 * WORD.cast_signed());
 
     // Unwinding skips what would unlink the anchors and frames of callees.
     let pads: Vec<_> = function.instructions().filter(|inst| inst.kind() == Kind::LandingPad).collect();
@@ -95,7 +96,12 @@ fn map<'ir>(
     for &(call, slot) in &slots.addresses {
         call.replace_uses_with(address(Builder::before(call.inst()), slot));
     }
-    slots.addresses.iter().map(|it| it.0).chain(slots.upkeep.iter().rev().copied()).for_each(|call| cx.erase(call.inst()));
+    slots
+        .addresses
+        .iter()
+        .map(|it| it.0)
+        .chain(slots.upkeep.iter().rev().copied())
+        .for_each(|call| cx.erase(call.inst()));
 
     for &(call, leaves_maps) in safepoints {
         let live = slots.live_at.get(&call.inst()).copied().unwrap_or_default();

@@ -15,7 +15,6 @@
 
 mod anchor;
 mod classify;
-mod convention;
 mod live;
 mod map;
 mod record;
@@ -36,4 +35,9 @@ fn require_stack_maps(options: &Options) -> Result<(), Error> {
     }
     Err(Error::new(ErrorKind::Pipeline, "the pass is for a collector that reads stack maps")
         .with_remedy("leave it out, or say so in the collector's description"))
+}
+
+fn unknown_pop() -> Error {
+    Error::new(ErrorKind::UnsupportedInput, "with stack maps, `tailcc` and `swifttailcc` take only scalars, and return at most two")
+        .with_remedy("pass pointers, integers of up to 64 bits, `float` and `double`, with no attribute that places them; or use `fastcc`")
 }

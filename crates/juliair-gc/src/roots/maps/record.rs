@@ -5,8 +5,10 @@ use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassCon
 
 use super::anchor::nullary_intrinsic;
 use super::classify::has_odd_frame;
-use super::convention::{Target, unknown_pop};
+use super::unknown_pop;
 use super::{LIVE_SLOTS, MAPPED, require_stack_maps};
+use crate::contract::calls::JUMP;
+use crate::contract::conventions::Target;
 use crate::runtime::custom::constructors::Constructor;
 
 const TABLE: &str = "juliair.stack_maps";
@@ -16,7 +18,8 @@ const SLOTS: &str = "gc.slots";
 pub(crate) struct RecordRoots;
 
 impl Pass for RecordRoots {
-    const INFO: PassInfo = PassInfo::new("jl-record-roots", "Have code generation write the table of stack maps").required();
+    const INFO: PassInfo =
+        PassInfo::new("jl-record-roots", "Have code generation write the table of stack maps").required();
 
     fn from_options(options: &Options) -> Result<Self, Error> {
         require_stack_maps(options).map(|()| Self)
@@ -26,9 +29,10 @@ impl Pass for RecordRoots {
 impl ModulePass for RecordRoots {
     fn run<'ir>(&self, module: Module<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
         let target = Target::of(cx)?;
-        let is_mapped = |function: &Function<'ir>| !function.is_declaration() && function.string_attribute(MAPPED).is_some();
+        let is_mapped =
+            |function: &Function<'ir>| !function.is_declaration() && function.string_attribute(MAPPED).is_some();
         let mapped = module.functions().into_iter().filter(is_mapped);
-        let records = mapped.map(|function| Records::new(function, target)).collect::<Result<Vec<_>, _>>()?;
+        let records = mapped.map(|function| Records::new(function, target, cx)).collect::<Result<Vec<_>, _>>()?;
         if records.is_empty() {
             return Ok(Changed::Nothing);
         }
@@ -36,7 +40,8 @@ impl ModulePass for RecordRoots {
             return Err(Error::new(ErrorKind::Declaration, format!("the module has `{TABLE}` already"))
                 .with_remedy("lower each module once, and link the results"));
         }
-        let hook = cx.runtime().collector().and_then(|collector| collector.stack_maps()).expect("the pass has required it");
+        let hook =
+            cx.runtime().collector().and_then(|collector| collector.stack_maps()).expect("the pass has required it");
         let constructor = Constructor::new(module, hook)?;
 
         let popping: Vec<_> = records.iter().filter(|it| it.popped_bytes > 0).map(|it| *it.function).collect();
@@ -61,7 +66,7 @@ struct Records<'ir> {
 }
 
 impl<'ir> Records<'ir> {
-    fn new(function: Function<'ir>, target: Target) -> Result<Self, Error> {
+    fn new(function: Function<'ir>, target: Target, cx: &PassContext<'ir>) -> Result<Self, Error> {
         let spoilt = |what: &str| {
             Error::new(ErrorKind::Pipeline, format!("since `jl-map-roots`, a pass has {what}"))
                 .in_function(function)
@@ -70,7 +75,8 @@ impl<'ir> Records<'ir> {
         if has_odd_frame(function) {
             return Err(spoilt("given the function a frame that no map can describe"));
         }
-        let popped_bytes = target.popped_bytes(function.calling_convention(), function.signature(), function.attributes());
+        let popped_bytes =
+            target.popped_bytes(function.calling_convention(), function.signature(), function.attributes(), cx);
         let popped_bytes = popped_bytes.ok_or_else(|| unknown_pop().in_function(function))?;
         let mut records = Self { function, popped_bytes, slots: None, safepoints: Vec::new(), may_push: false };
         for call in function.instructions().filter_map(|inst| inst.as_call()) {
@@ -85,7 +91,7 @@ impl<'ir> Records<'ir> {
                 }
             }
             let numbers: Vec<_> = operands.collect();
-            let popped = target.popped_bytes(call.calling_convention(), call.signature(), call.attributes());
+            let popped = target.popped_bytes(call.calling_convention(), call.signature(), call.attributes(), cx);
             let popped = popped.filter(|_| call.bundle_count() == 1 && numbers.iter().all(|it| it.as_u64().is_some()));
             records.safepoints.push((call, popped.ok_or_else(|| spoilt("changed a safepoint"))?, numbers));
         }
@@ -100,11 +106,26 @@ impl<'ir> Records<'ir> {
             let found = attributes.get_string(Place::Function, key);
             attributes = found.map_or(attributes, |found| attributes.without(module, Place::Function, found));
         }
-        function.set_attributes(attributes.with(module, Place::Function, &[module.string_attribute("no-realign-stack", "")]));
+        function.set_attributes(attributes.with(
+            module,
+            Place::Function,
+            &[module.string_attribute("no-realign-stack", "")],
+        ));
+        function.use_stack_maps();
+        // Code generation checks that each call with this mark is a jump.
+        for call in function.instructions().filter_map(|inst| inst.as_call()) {
+            let mark = [module.attribute(Attr::NoMerge)];
+            let plain = call.attributes().without_kind(module, Place::Function, Attr::NoMerge);
+            let is_jump =
+                call.attributes().get_string(Place::Function, JUMP).is_some() || call.tail_kind() == TailKind::MustTail;
+            call.set_attributes(if is_jump { plain.with(module, Place::Function, &mark) } else { plain });
+            if let Some(callee) = call.callee() {
+                callee.set_attributes(callee.attributes().without_kind(module, Place::Function, Attr::NoMerge));
+            }
+        }
         if self.safepoints.is_empty() {
             return;
         }
-        function.use_stack_maps();
 
         let entry = function.entry().expect("the function has a body");
         // Where arguments are pushed, only a recorded `alloca` shows how far the stack pointer has moved.

@@ -14,7 +14,8 @@ impl<'ir> Expander<'_, 'ir> {
         let header = i64::from(collector.header_words()) * self.word_bytes().cast_signed();
         let tag_of = |call: Call<'ir>| self.bits(Builder::before(call.inst()), call.operand(2).strip_pointer_casts());
         let tags: Vec<_> = group.iter().map(|allocation| tag_of(allocation.call)).collect();
-        let sizes: Vec<_> = group.iter().map(|allocation| self.cell_size(at, allocation.call.operand(1), header)).collect();
+        let sizes: Vec<_> =
+            group.iter().map(|allocation| self.cell_size(at, allocation.call.operand(1), header)).collect();
         let bytes = sizes[1..].iter().fold(sizes[0], |sum, &size| at.binary(Kind::Add, sum, size));
         let tag = if group.len() == 1 { tags[0] } else { word.null() };
         let may_fit = |bump: &BumpPointer| bytes.as_u64().is_none_or(|bytes| bytes <= bump.largest_cell().into());
@@ -42,7 +43,8 @@ impl<'ir> Expander<'_, 'ir> {
     /// Zeroes `length` bytes of fields, but for the words that are about to be filled.
     fn zero(&self, at: Builder<'ir>, fields: Value<'ir>, length: Value<'ir>, filled_words: u64) {
         let word = self.word_bytes().cast_signed();
-        let zero = |start, length| _ = at.memset(offset(at, fields, start), at.module().int(8, 0), length, self.word_bytes());
+        let zero =
+            |start, length| _ = at.memset(offset(at, fields, start), at.module().int(8, 0), length, self.word_bytes());
         let Some(end) = length.as_i64() else { return zero(0, length) };
         let filled = (0..64).filter(|index| filled_words >> index & 1 == 1).map(|index| index * word);
         let mut start = 0;

@@ -24,7 +24,12 @@ impl<'ir> Constructor<'ir> {
         Ok(Self { hook, others: constructors(module)? })
     }
 
-    pub(crate) fn emit(self, name: &str, table: impl FnOnce(Builder<'ir>) -> Value<'ir>, cx: &PassContext<'ir>) -> Function<'ir> {
+    pub(crate) fn emit(
+        self,
+        name: &str,
+        table: impl FnOnce(Builder<'ir>) -> Value<'ir>,
+        cx: &PassContext<'ir>,
+    ) -> Function<'ir> {
         let module = cx.module();
         let constructor = module.add_function(name, module.void_type().function(&[], false));
         constructor.make_internal();

@@ -3,8 +3,8 @@
 use juliair_core::dialect::address_space::{TRACKED, is_special};
 use juliair_core::dialect::{Intrinsic, Poll};
 use juliair_core::ir::{
-    Attr, Builder, Call, Function, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind, Ordering,
-    Place, Value,
+    Attr, Builder, Call, Function, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, MemoryEffects, MetadataKind,
+    Ordering, Place, Value,
 };
 use juliair_core::julia::Declaration;
 use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, PassContext, PassInfo};

@@ -10,7 +10,8 @@ use crate::contract::calls::{Collects, collects, may_collect_when_called, return
 pub(crate) struct FindLeaves;
 
 impl Pass for FindLeaves {
-    const INFO: PassInfo = PassInfo::new("jl-find-leaves", "Mark the functions that reach no allocation, poll or unknown code");
+    const INFO: PassInfo =
+        PassInfo::new("jl-find-leaves", "Mark the functions that reach no allocation, poll or unknown code");
 
     fn from_options(options: &Options) -> Result<Self, Error> {
         required_collector(options.runtime(), "the pass").map(|_| Self)

@@ -24,8 +24,12 @@ pub(super) struct Allocation<'ir> {
 pub(super) fn group_from<'ir>(first: Call<'ir>, collector: &Collector) -> Vec<Allocation<'ir>> {
     let followers = followers(first, collector);
     // A barrier's function may look at all of its parent.
-    let is_private = |call| !collector.zeroes_cells() && (starts_without_barriers(call, collector) || *collector.barrier() == WriteBarrier::None);
-    let plan = |call| Allocation { call, filled_words: if is_private(call) { filled_words(call, &followers) } else { 0 } };
+    let is_private = |call| {
+        !collector.zeroes_cells()
+            && (starts_without_barriers(call, collector) || *collector.barrier() == WriteBarrier::None)
+    };
+    let plan =
+        |call| Allocation { call, filled_words: if is_private(call) { filled_words(call, &followers) } else { 0 } };
     [first].into_iter().chain(followers.iter().copied()).map(plan).collect()
 }
 
@@ -36,9 +40,12 @@ fn followers<'ir>(first: Call<'ir>, collector: &Collector) -> Vec<Call<'ir>> {
     // The cells must all be young, or none of them may count on that.
     let largest = largest.min(collector.barrier().largest_young_cell().filter(|&it| it > 0).unwrap_or(u32::MAX));
     let mut room = MOST_MERGED_BYTES.min(largest.into());
-    let mut fits = |call| cell_bytes(call, collector).and_then(|bytes| room.checked_sub(bytes)).inspect(|&left| room = left).is_some();
+    let mut fits = |call| {
+        cell_bytes(call, collector).and_then(|bytes| room.checked_sub(bytes)).inspect(|&left| room = left).is_some()
+    };
     if fits(first) {
-        for call in after(first).filter_map(|inst| inst.as_call()).filter(|&call| !is_inert(call)).take(MOST_MERGED - 1) {
+        for call in after(first).filter_map(|inst| inst.as_call()).filter(|&call| !is_inert(call)).take(MOST_MERGED - 1)
+        {
             if call.intrinsic() != Some(Intrinsic::GcAllocObj) || !fits(call) {
                 break;
             }
@@ -93,7 +100,9 @@ fn after(call: Call<'_>) -> impl Iterator<Item = Inst<'_>> {
 /// Whether a call is sure to come back, and lets nothing look at the heap.
 fn is_inert(call: Call<'_>) -> bool {
     match Callee::of(call) {
-        Callee::Julia(intrinsic) => intrinsic.is_write_barrier() || matches!(intrinsic, Intrinsic::Typeof | Intrinsic::GetPgcstack),
+        Callee::Julia(intrinsic) => {
+            intrinsic.is_write_barrier() || matches!(intrinsic, Intrinsic::Typeof | Intrinsic::GetPgcstack)
+        }
         callee @ Callee::Llvm(_) => callee.is_annotation() || call.is_speculatable(),
         _ => WordOp::of(call.value()).is_some(),
     }

@@ -9,8 +9,9 @@ use super::hooks::{Hooks, required_collector};
 use super::promises;
 use super::uses::check_use;
 use crate::contract::calls::is_intrinsic;
+use crate::contract::conventions::TAIL;
 use crate::contract::parameters::THREAD_PARAMETER;
-use crate::contract::pointers::is_variable;
+use crate::contract::pointers::{is_variable, split_offset};
 use crate::contract::stages::Stage;
 
 pub(crate) struct LowerThreadState;
@@ -91,6 +92,7 @@ pub(crate) fn check_layout(module: Module<'_>, collector: &Collector) -> Result<
     }
     let size = if matches!(collector.barrier(), WriteBarrier::Snapshot { .. }) { 1 } else { word };
     fields.extend(collector.barrier().thread_fields().map(|(offset, role)| (offset, size, role)));
+    fields.extend(collector.argument_area().map(|(offset, bytes)| (offset, bytes.into(), "the argument area")));
     fields.sort_by_key(|field| field.0);
     let Some(pair) = fields.windows(2).find(|pair| u64::from(pair[0].0) + pair[0].1 > pair[1].0.into()) else {
         return Ok(());
@@ -103,13 +105,16 @@ pub(crate) fn check_layout(module: Module<'_>, collector: &Collector) -> Result<
 
 /// Stops the inlining of a callee that may be given another thread's state than the function's own, as by the function
 /// that creates one: the inlined code would look for it in the wrong place.
-pub(crate) fn keep_callees_apart<'ir>(function: Function<'ir>) {
+pub(crate) fn keep_callees_apart<'ir>(function: Function<'ir>, collector: &Collector) {
+    let passes_thread_first = |call: Call<'_>| collector.argument_area().is_some() && call.calling_convention() == TAIL;
     let own = marked_parameter(function);
     let mut holds_own = HandleMap::default();
     let mut is_own = |value: Value<'ir>| {
         let stores_own = |user: Value<'ir>| user.kind() != Kind::Store || Some(user.operand(0)) == own;
         let variable = (value.kind() == Kind::Load).then(|| value.operand(0));
         Some(value) == own
+            || split_offset(value, function.module()).0.as_call().and_then(Call::intrinsic)
+                == Some(Intrinsic::GetPgcstack)
             || variable
                 .is_some_and(|it| *holds_own.entry(it).or_insert_with(|| is_variable(it) && it.users().all(stores_own)))
     };
@@ -117,6 +122,7 @@ pub(crate) fn keep_callees_apart<'ir>(function: Function<'ir>) {
         let passes_own = match call.callee().map(|callee| marked_parameter(callee)?.parameter_index()) {
             Some(None) => continue,
             Some(Some(index)) => own.is_some() && call.arguments().nth(index as usize).is_some_and(&mut is_own),
+            None if passes_thread_first(call) => own.is_some() && call.arguments().next().is_some_and(&mut is_own),
             // Whichever plain pointer an unknown callee takes for the state, it must be ours.
             None => own.is_some() && call.arguments().filter(|it| it.ty().address_space() == Some(0)).all(&mut is_own),
         };

@@ -2,7 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 use inkwell::types::FunctionType;
-use inkwell::values::{BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, LLVMTailCallKind, PointerValue};
+use inkwell::values::{
+    BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, LLVMTailCallKind, PointerValue,
+};
 use pebble_runtime::Fault;
 
 use super::{BUILT_INS, Body, Item, TAIL_CONVENTION, Value, add_attributes};

@@ -73,7 +73,8 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         let is_outside = self.at.build_int_compare(IntPredicate::UGE, index, self.length(&array)?, "")?;
         self.throw_if(is_outside, Fault::OutOfBounds)?;
         let Type::Array(element) = array.ty else { unreachable!("it has a length") };
-        let position = self.at.build_int_nuw_add(index, self.unit.number(array_kind(&element).fixed_words() as i64), "")?;
+        let position =
+            self.at.build_int_nuw_add(index, self.unit.number(array_kind(&element).fixed_words() as i64), "")?;
         let offset = self.at.build_int_nuw_mul(position, self.unit.number(WORD as i64), "")?;
         Ok((*element, Place::Slot(Slot { object: array.ir.into_pointer_value(), offset, is_mutable: true })))
     }

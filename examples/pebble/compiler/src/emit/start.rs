@@ -38,7 +38,8 @@ impl<'s, 'ctx> Unit<'s, 'ctx> {
     /// The runtime calls an entry with a closure and an integer.
     fn entry(&self, name: &str) -> FunctionValue<'ctx> {
         let declared = self.module.get_function(&format!("pebble.{name}"));
-        let entry = declared.unwrap_or_else(|| self.add_function(name, self.closure_signature(&[Type::Int], &Type::Int)));
+        let entry =
+            declared.unwrap_or_else(|| self.add_function(name, self.closure_signature(&[Type::Int], &Type::Int)));
         entry.set_call_conventions(C_CONVENTION);
         entry
     }

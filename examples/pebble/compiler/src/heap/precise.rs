@@ -20,8 +20,14 @@ pub struct Precise<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Precise<'a, 'ctx> {
-    pub fn new(module: &'a Module<'ctx>, builder: &'a Builder<'ctx>, heap: HeapConfig, lowering: LowerGc) -> Result<Self> {
-        let runtime = Runtime::custom(heap.collector().with_leaves(["pebble_print", "pebble_throw", "pebble_uncaught"]))?;
+    pub fn new(
+        module: &'a Module<'ctx>,
+        builder: &'a Builder<'ctx>,
+        heap: HeapConfig,
+        lowering: LowerGc,
+    ) -> Result<Self> {
+        let runtime =
+            Runtime::custom(heap.collector().with_leaves(["pebble_print", "pebble_throw", "pebble_uncaught"]))?;
         Ok(Self { gc: GcBuilder::new(&runtime, module, builder)?, runtime, module, lowering })
     }
 }
@@ -41,7 +47,7 @@ impl<'ctx> Heap<'ctx> for Precise<'_, 'ctx> {
         length: Option<IntValue<'ctx>>,
         handler: Option<BasicBlock<'ctx>>,
     ) -> Result<PointerValue<'ctx>> {
-        self.gc.catch_allocations_in(handler);
+        self.gc.unwind_to(handler);
         Ok(length.map_or_else(|| self.gc.allocate_object(kind), |length| self.gc.allocate_array(kind, length))?)
     }
 

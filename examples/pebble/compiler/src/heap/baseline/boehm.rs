@@ -14,7 +14,11 @@ impl<'ctx> Baseline<'_, 'ctx> {
         let (void, int, pointer) = (self.context.void_type(), self.context.i32_type(), self.reference_type());
         let base = self.builder.build_alloca(pointer.array_type(2), "stack_base")?;
         self.call("GC_get_stack_base", int.fn_type(&[pointer.into()], false), &[base.into()])?;
-        self.call("GC_set_stackbottom", void.fn_type(&[pointer.into(); 2], false), &[pointer.const_null().into(), base.into()])?;
+        self.call(
+            "GC_set_stackbottom",
+            void.fn_type(&[pointer.into(); 2], false),
+            &[pointer.const_null().into(), base.into()],
+        )?;
         // No field holds a pointer into an object. Otherwise each would get another byte, and a pair twice its size.
         self.call("GC_set_all_interior_pointers", void.fn_type(&[int.into()], false), &[int.const_zero().into()])?;
         self.call("GC_init", void.fn_type(&[], false), &[])?;
@@ -30,7 +34,12 @@ impl<'ctx> Baseline<'_, 'ctx> {
         allocator.add_attribute(AttributeLoc::Return, is_new);
         let object = self.builder.build_call(allocator, &[bytes.into()], "")?.try_as_basic_value().unwrap_basic();
         if is_plain {
-            self.builder.build_memset(object.into_pointer_value(), WORD as u32, self.context.i8_type().const_zero(), bytes)?;
+            self.builder.build_memset(
+                object.into_pointer_value(),
+                WORD as u32,
+                self.context.i8_type().const_zero(),
+                bytes,
+            )?;
         }
         Ok(object.into_pointer_value())
     }

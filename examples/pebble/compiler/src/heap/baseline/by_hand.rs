@@ -64,7 +64,8 @@ impl<'ctx> Baseline<'_, 'ctx> {
         at.build_conditional_branch(at.build_or(is_large, is_full, "")?, slow, inline)?;
 
         at.position_at_end(slow);
-        let allocator = self.external(collector.allocator(), pointer.fn_type(&[pointer.into(), word.into(), word.into()], false));
+        let allocator =
+            self.external(collector.allocator(), pointer.fn_type(&[pointer.into(), word.into(), word.into()], false));
         add_attributes(allocator, &["cold"]);
         let arguments = [self.thread_field(0)?.into(), size.into(), tag.into()];
         let call = match handler {
@@ -91,10 +92,19 @@ impl<'ctx> Baseline<'_, 'ctx> {
         Ok(object)
     }
 
-    pub(super) fn barrier(&self, parent: PointerValue<'ctx>, slot: PointerValue<'ctx>, child: PointerValue<'ctx>) -> Result<()> {
+    pub(super) fn barrier(
+        &self,
+        parent: PointerValue<'ctx>,
+        slot: PointerValue<'ctx>,
+        child: PointerValue<'ctx>,
+    ) -> Result<()> {
         let (at, collector) = (self.builder, HEAP.collector());
-        let &WriteBarrier::AddressRange { start: RuntimeValue::Thread(start), end: RuntimeValue::Thread(end), ref function, .. } =
-            collector.barrier()
+        let &WriteBarrier::AddressRange {
+            start: RuntimeValue::Thread(start),
+            end: RuntimeValue::Thread(end),
+            ref function,
+            ..
+        } = collector.barrier()
         else {
             unreachable!("the heap has this barrier")
         };
@@ -111,13 +121,16 @@ impl<'ctx> Baseline<'_, 'ctx> {
         let (at, byte, collector) = (self.builder, self.context.i8_type(), HEAP.collector());
         let &Poll::Flag { offset, ref function } = collector.poll() else { unreachable!("the heap has this poll") };
         let flag = at.build_load(byte, self.thread_field(offset)?, "")?.into_int_value();
-        flag.as_instruction_value().expect("a load is an instruction").set_atomic_ordering(AtomicOrdering::Monotonic)?;
+        flag.as_instruction_value()
+            .expect("a load is an instruction")
+            .set_atomic_ordering(AtomicOrdering::Monotonic)?;
         self.call_rarely(at.build_int_compare(IntPredicate::NE, flag, byte.const_zero(), "")?, function, &[])
     }
 
     pub(super) fn announce_shadow_stack(&self) -> Result<()> {
         const CHAIN: &str = "llvm_gc_root_chain";
-        let chain = self.module.get_global(CHAIN).unwrap_or_else(|| self.module.add_global(self.reference_type(), None, CHAIN));
+        let chain =
+            self.module.get_global(CHAIN).unwrap_or_else(|| self.module.add_global(self.reference_type(), None, CHAIN));
         chain.set_initializer(&self.reference_type().const_null());
         chain.set_thread_local_mode(Some(ThreadLocalMode::LocalExecTLSModel));
         let place = self.thread_field(((Thread::FIRST_OWN_WORD + SHADOW_STACK_WORD) * WORD) as u32)?;

@@ -52,7 +52,12 @@ impl<'a, 'ctx> Baseline<'a, 'ctx> {
         self.module.get_function(name).unwrap_or_else(|| self.module.add_function(name, signature, None))
     }
 
-    fn call(&self, name: &str, signature: FunctionType<'ctx>, arguments: &[BasicMetadataValueEnum<'ctx>]) -> Result<CallSiteValue<'ctx>> {
+    fn call(
+        &self,
+        name: &str,
+        signature: FunctionType<'ctx>,
+        arguments: &[BasicMetadataValueEnum<'ctx>],
+    ) -> Result<CallSiteValue<'ctx>> {
         Ok(self.builder.build_call(self.external(name, signature), arguments, "")?)
     }
 }

@@ -1,19 +1,26 @@
-//! What the walk of a stack must know of a target's calling conventions.
+//! Where the calling conventions of x86-64 and AArch64 Linux put arguments and results.
 
 use juliair_core::ir::{Attr, Attributes, Place, Type, TypeKind};
 use juliair_core::{Error, ErrorKind, PassContext};
 
-use crate::contract::calls::TAIL_CONVENTIONS;
+use super::calls::TAIL_CONVENTIONS;
 
 /// LLVM's numbers.
-pub(super) const FAST: u32 = 8;
-pub(super) const PRESERVE_MOST: u32 = 14;
+pub(crate) const FAST: u32 = 8;
+pub(crate) const PRESERVE_MOST: u32 = 14;
+pub(crate) const TAIL: u32 = 18;
+
+/// The attributes of a parameter that say where it goes.
+pub(crate) const PLACING_ATTRIBUTES: [Attr; 9] = {
+    use Attr::*;
+    [ByVal, InAlloca, InReg, Nest, Preallocated, StructRet, SwiftAsync, SwiftError, SwiftSelf]
+};
 
 const WORD: u32 = 8;
-const FLOAT_REGISTERS: u32 = 8;
+pub(crate) const FLOAT_REGISTERS: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Target {
+pub(crate) enum Target {
     X86,
     AArch64,
 }
@@ -21,7 +28,7 @@ pub(super) enum Target {
 impl Target {
     /// # Errors
     /// If the module is for any other.
-    pub(super) fn of(cx: &PassContext<'_>) -> Result<Self, Error> {
+    pub(crate) fn of(cx: &PassContext<'_>) -> Result<Self, Error> {
         let host = format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS);
         let stated = [Some(cx.module().triple()), cx.machine().map(|machine| machine.triple())];
         let triple = stated.into_iter().flatten().find(|triple| !triple.is_empty()).unwrap_or(&host);
@@ -29,14 +36,21 @@ impl Target {
         match triple.split('-').next() {
             Some("x86_64" | "amd64") if is_linux => Ok(Self::X86),
             Some("aarch64" | "arm64") if is_linux => Ok(Self::AArch64),
-            _ => Err(Error::new(ErrorKind::Target, format!("there are no stack maps for `{triple}`"))
-                .with_remedy("they are for Linux on x86-64 and AArch64: leave them out of the description, to get linked frames")),
+            _ => Err(Error::new(ErrorKind::Target, format!("there are no stack maps for `{triple}`")).with_remedy(
+                "they are for Linux on x86-64 and AArch64: leave them out of the description, to get linked frames",
+            )),
         }
     }
 
     /// The bytes of arguments that a function takes off the stack as it returns; `None` if that is not known here.
-    pub(super) fn popped_bytes<'ir>(self, convention: u32, signature: Type<'ir>, attributes: Attributes<'ir>) -> Option<u32> {
-        if !TAIL_CONVENTIONS.contains(&convention) {
+    pub(crate) fn popped_bytes<'ir>(
+        self,
+        convention: u32,
+        signature: Type<'ir>,
+        attributes: Attributes<'ir>,
+        cx: &PassContext<'_>,
+    ) -> Option<u32> {
+        if !TAIL_CONVENTIONS.contains(&convention) || convention == TAIL && has_argument_area(cx) {
             return Some(0);
         }
         let bytes = self.stack_bytes(signature, attributes)?;
@@ -47,33 +61,39 @@ impl Target {
         })
     }
 
+    pub(crate) fn integer_registers(self) -> u32 {
+        if self == Self::X86 { 6 } else { 8 }
+    }
+
     /// The bytes of arguments that are passed on the stack, if each is a scalar that is passed in the usual way.
-    pub(super) fn stack_bytes<'ir>(self, signature: Type<'ir>, attributes: Attributes<'ir>) -> Option<u32> {
-        use Attr::*;
+    pub(crate) fn stack_bytes<'ir>(self, signature: Type<'ir>, attributes: Attributes<'ir>) -> Option<u32> {
         let (mut integers, mut floats) = (0_u32, 0_u32);
         for (index, ty) in (0..).zip(signature.parameters()) {
             let has = |attr| attributes.get(Place::Parameter(index), attr).is_some();
-            if [ByVal, InAlloca, InReg, Nest, Preallocated, StructRet, SwiftAsync, SwiftError, SwiftSelf].into_iter().any(has) {
+            if has(Attr::SwiftSelf) {
+                continue;
+            }
+            if PLACING_ATTRIBUTES.into_iter().any(has) {
                 return None;
             }
             *if is_float(ty) { &mut floats } else { is_integer(ty).then_some(&mut integers)? } += 1;
         }
-        let registers = if self == Self::X86 { 6 } else { 8 };
+        let registers = self.integer_registers();
         let is_usual = !signature.is_variadic() && signature.result().is_some_and(is_returned_in_registers);
         is_usual.then(|| (integers.saturating_sub(registers) + floats.saturating_sub(FLOAT_REGISTERS)) * WORD)
     }
 }
 
-fn is_float(ty: Type<'_>) -> bool {
+pub(crate) fn is_float(ty: Type<'_>) -> bool {
     matches!(ty.kind(), TypeKind::Float | TypeKind::Double)
 }
 
-fn is_integer(ty: Type<'_>) -> bool {
+pub(crate) fn is_integer(ty: Type<'_>) -> bool {
     ty.is_pointer() || ty.int_width().is_some_and(|bits| bits <= 64)
 }
 
 /// LLVM crashes on a recorded call whose result needs a hidden argument.
-pub(super) fn is_returned_in_registers(ty: Type<'_>) -> bool {
+pub(crate) fn is_returned_in_registers(ty: Type<'_>) -> bool {
     let is_scalar = |ty| is_float(ty) || is_integer(ty);
     let is_pair = matches!(ty.kind(), TypeKind::Struct | TypeKind::Array)
         && (1..=2).contains(&ty.element_count())
@@ -82,11 +102,11 @@ pub(super) fn is_returned_in_registers(ty: Type<'_>) -> bool {
 }
 
 /// Whether only LLVM compiles functions with this convention, so that one which is called so has been lowered like its caller.
-pub(super) fn is_llvms_own(convention: u32) -> bool {
+pub(crate) fn is_llvms_own(convention: u32) -> bool {
     convention == FAST || TAIL_CONVENTIONS.contains(&convention)
 }
 
-pub(super) fn unknown_pop() -> Error {
-    Error::new(ErrorKind::UnsupportedInput, "with stack maps, `tailcc` and `swifttailcc` take only scalars, and return at most two")
-        .with_remedy("pass pointers, integers of up to 64 bits, `float` and `double`, with no attribute that places them; or use `fastcc`")
+/// Whether `tailcc` is to become a convention that pops nothing.
+pub(crate) fn has_argument_area(cx: &PassContext<'_>) -> bool {
+    cx.runtime().collector().is_some_and(|collector| collector.argument_area().is_some())
 }
