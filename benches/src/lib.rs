@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, iter};
 
-use juliair_core::dialect::{Collector, Fact};
+use juliair_core::dialect::{Collector, Fact, ThreadState};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::inkwell::targets::TargetMachine;
@@ -107,6 +107,11 @@ pub const CASES: &[Case] = &[
     custom(RELOADING[2], Input::Before(RELOADING[2])),
     custom("jl-lower-thread-state", Input::Before("jl-lower-thread-state")),
     custom("jl-relax-tail-calls", Input::Whole(SPILLING_TAIL_CALL)),
+    custom("jl-find-leaves", Input::Repeating("")),
+    custom(MAPPING[0], Input::Before(MAPPING[0])),
+    custom(MAPPING[1], Input::Before(MAPPING[1])),
+    custom(FAST_CALLS[0], Input::Whole(WIDE_TAIL_CALL)),
+    custom(FAST_CALLS[1], Input::Whole(WIDE_TAIL_CALL)),
     custom("jl-lower-gc", Input::Unoptimised),
     custom("jl-lower-gc<unoptimized>", Input::Unoptimised),
     custom("jl-lower-gc<check>", Input::Unoptimised),
@@ -114,6 +119,14 @@ pub const CASES: &[Case] = &[
 
 /// The passes that only a collector that moves objects has.
 const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
+
+/// Those of one with stack maps, and with an argument area.
+const MAPPING: [&str; 2] = ["jl-map-roots", "jl-record-roots"];
+const FAST_CALLS: [&str; 2] = ["jl-pin-thread", "jl-finish-calls"];
+
+const WIDE_TAIL_CALL: &str = r#"define tailcc void @work_NUMBER(ptr "gc-thread" %thread, ptr %next, i128 %wide) {
+    musttail call tailcc void %next(ptr %thread, ptr %next, i128 %wide)
+    ret void }"#;
 
 const COPIED_PAIR: &str = "%pair = alloca { i64, ptr addrspace(10) }
     call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %p, i64 16, i1 false)
@@ -153,13 +166,15 @@ impl Case {
         let (runtime, pipeline, alias_analyses) = match self.julia {
             Some(julia) => (runtime(julia)?, "julia", JuliaPipeline::default().alias_analyses()),
             None => {
-                let collector = Collector::from_json(COLLECTOR)?;
-                let moves = RELOADING.contains(&self.name);
-                (
-                    Runtime::custom(if moves { collector.with_moving_objects() } else { collector })?,
-                    "jl-lower-gc",
-                    "default",
-                )
+                let collector = match Collector::from_json(COLLECTOR)? {
+                    plain if RELOADING.contains(&self.name) => plain.with_moving_objects(),
+                    plain if MAPPING.contains(&self.name) => plain.with_stack_maps("add_maps"),
+                    _ if FAST_CALLS.contains(&self.name) => {
+                        Collector::new("allocate", ThreadState::Argument).with_argument_area(8, 64)
+                    }
+                    plain => plain,
+                };
+                (Runtime::custom(collector)?, "jl-lower-gc", "default")
             }
         };
         let manager = |text: &str| {

@@ -55,6 +55,11 @@ bool jlir_global_set_initializer(GlobalValue *G, Value *Initial, bool IsConstant
   Variable->setConstant(IsConstant);
   return true;
 }
+void jlir_global_set_section(GlobalValue *G, Text Name) {
+  GUARD(editGlobal(G));
+  if (auto *Object = dyn_cast<GlobalObject>(G))
+    Object->setSection(Name.ref());
+}
 void jlir_global_hide(GlobalValue *G) {
   GUARD(editGlobal(G));
   G->setLinkage(GlobalValue::ExternalLinkage);

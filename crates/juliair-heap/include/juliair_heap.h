@@ -18,6 +18,14 @@ typedef void *juliair_value;
 
 enum { JULIAIR_POINTERS, JULIAIR_SMALL_INTEGERS, JULIAIR_TAGGED, JULIAIR_NAN_BOXED };
 
+enum { JULIAIR_RECORD, JULIAIR_REFERENCES, JULIAIR_BYTES, JULIAIR_BITS16, JULIAIR_BITS32, JULIAIR_BITS64 };
+
+/* The tag of a kind with this id, so many plain words and references, and one of the above as its elements. An object's
+ * fields are its length if it has elements, then those three in that order. */
+#define JULIAIR_KIND(id, words, references, elements)                                                                  \
+  ((uint64_t)(elements) << 4 | (uint64_t)(words) % 128 << 7 | (uint64_t)(references) % 256 << 14 |                     \
+   (uint64_t)(id) << 22 | (uint64_t)(words) / 128 << 46 | (uint64_t)(references) / 256 << 55)
+
 /* All zeros is a heap of plain pointers without a limit. */
 typedef struct {
   uint32_t representation;

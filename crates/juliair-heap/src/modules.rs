@@ -8,11 +8,12 @@ use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 
 use juliair_runtime::{GlobalTable, Globals, StackMaps};
+use rustc_hash::FxHashSet;
 
 use crate::heap::Shared;
 use crate::{Heap, lock};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Table {
     Globals(*mut GlobalTable),
     StackMaps(*const u8),
@@ -25,18 +26,26 @@ unsafe impl Send for Table {}
 pub(crate) struct Modules {
     pub(crate) globals: Globals,
     pub(crate) stack_maps: StackMaps,
+    tables: FxHashSet<Table>,
 }
 
 impl Modules {
+    /// Returns whether it is new. MCJIT runs the constructors of all its modules each time.
+    ///
     /// # Safety
     /// `table` must be from a constructor, whose module stays loaded until the table is removed or the heap has gone.
-    unsafe fn add(&mut self, table: Table) {
+    unsafe fn add(&mut self, table: Table) -> bool {
+        let is_new = self.tables.insert(table);
         match table {
-            // SAFETY: the caller promises it.
-            Table::Globals(table) => unsafe { self.globals.add(table) },
+            // SAFETY: the caller promises it. The table's first word links it into a list.
+            Table::Globals(table) => unsafe {
+                assert!(!is_new || *table.cast::<usize>() == 0, "the module belongs to another heap");
+                self.globals.add(table);
+            },
             // SAFETY: likewise.
             Table::StackMaps(table) => _ = unsafe { self.stack_maps.add(table) },
         }
+        is_new
     }
 }
 
@@ -55,18 +64,16 @@ thread_local! {
 /// # Safety
 /// As for [`Modules::add`].
 pub(crate) unsafe fn add(table: Table) {
-    let loading = LOADING.with_borrow_mut(|loading| {
-        let loaded = loading.as_mut()?;
-        loaded.tables.push(table);
-        Some(Arc::clone(&loaded.heap.0))
-    });
+    let loading = LOADING.with_borrow(|loading| loading.as_ref().map(|loaded| Arc::clone(&loaded.heap.0)));
     let mut loader = lock(&LOADER);
     let Some(heap) = loading.or_else(|| loader.heaps.iter().find_map(Weak::upgrade)) else {
         return loader.waiting.push(table);
     };
     drop(loader);
     // SAFETY: the caller promises it.
-    unsafe { lock(&heap.modules).add(table) };
+    if unsafe { lock(&heap.modules).add(table) } {
+        LOADING.with_borrow_mut(|loading| loading.iter_mut().for_each(|loaded| loaded.tables.push(table)));
+    }
 }
 
 pub(crate) fn offer_to_loader(heap: &Heap) {
@@ -91,6 +98,7 @@ pub struct Loaded {
 impl Heap {
     /// Gives this heap the global roots and stack maps of the modules whose constructors `constructors` runs, as in
     /// `heap.load(|| engine.run_static_constructors())`. Do so before any of their code runs. An executable needs no such call.
+    /// A module belongs to one heap for good, as its globals hold that heap's objects.
     pub fn load(&self, constructors: impl FnOnce()) -> Loaded {
         struct Restore(Option<Loaded>);
         impl Drop for Restore {
@@ -108,6 +116,7 @@ impl Drop for Loaded {
     fn drop(&mut self) {
         let mut modules = lock(&self.heap.0.modules);
         for &table in &self.tables {
+            modules.tables.remove(&table);
             match table {
                 // SAFETY: the module is still loaded, and the lock keeps collections out.
                 Table::Globals(table) => _ = unsafe { modules.globals.remove(table) },

@@ -166,6 +166,27 @@ pub fn install_cross_tools() -> Result<()> {
     if missing.is_empty() { Ok(()) } else { apt_install(&missing) }
 }
 
+/// Installs a Rust that has the standard libraries for AArch64 and wasm32, and returns the directory of its programs.
+pub fn install_cross_rust(workspace: &Workspace) -> Result<PathBuf> {
+    let packages = ["rust", "rust-std-aarch64-unknown-linux-gnu", "rust-std-wasm32-unknown-unknown"];
+    let packages = packages.map(|name| format!("{name}=1.94.0"));
+    Ok(conda_install(workspace.tools.join("cross-rust"), "cargo", &packages)?.join("bin"))
+}
+
+/// Installs OCaml, and returns its prefix.
+pub fn install_ocaml(workspace: &Workspace) -> Result<PathBuf> {
+    conda_install(workspace.tools.join("ocaml"), "ocamlopt", &["ocaml=5.3".to_owned()])
+}
+
+pub fn install_boehm() -> Result<()> {
+    if Path::new("/usr/include/gc/gc.h").exists() { Ok(()) } else { apt_install(&["libgc-dev"]) }
+}
+
+/// Installs GNU's `time`, which reports a program's peak memory.
+pub fn install_time() -> Result<()> {
+    if is_installed("/usr/bin/time") { Ok(()) } else { apt_install(&["time"]) }
+}
+
 fn apt_install(packages: &[&str]) -> Result<()> {
     ensure!(is_installed("apt-get"), "this machine has no apt-get to install {} with", packages.join(" "));
     eprintln!("Installing {} with apt-get", packages.join(" "));

@@ -41,21 +41,34 @@ const VARIANTS: [(&str, Level); 6] = [
 /// The passes that only a collector with callee-rooted arguments has, in order.
 const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
 
+/// The other passes that Julia's runtime cannot have.
+const FOR_COLLECTORS: [&str; 10] = [
+    "jl-prepare-gc",
+    "jl-expand-runtime",
+    "jl-lower-thread-state",
+    "jl-place-polls",
+    "jl-prune-polls",
+    "jl-find-leaves",
+    "jl-map-roots",
+    "jl-record-roots",
+    "jl-pin-thread",
+    "jl-finish-calls",
+];
+
 /// Each pass and variant whose name contains `part`.
 pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
     let registry = juliair_pipeline::registry();
     let passes = registry.passes().filter(|(info, _)| !info.is_marker()).map(|(info, level)| (info.name(), level));
-    let needs_collector =
-        ["jl-prepare-gc", "jl-expand-runtime", "jl-lower-thread-state", "jl-place-polls", "jl-prune-polls"];
-    let passes = passes.filter(|(name, _)| !needs_collector.contains(name) && !RELOADING.contains(name));
+    let passes = passes.filter(|(name, _)| !FOR_COLLECTORS.contains(name) && !RELOADING.contains(name));
     let passes: Vec<_> = passes.chain(VARIANTS).filter(|(name, _)| name.contains(part)).collect();
     ensure!(!passes.is_empty(), "no pass has `{part}` in its name");
     Ok(passes)
 }
 
 /// The parts of `LowerGc` that take a front end's module as it is, and cost no more than our own code does.
-const CUSTOM_PASSES: [(&str, Level); 12] = [
+const CUSTOM_PASSES: [(&str, Level); 13] = [
     ("jl-prepare-gc", Level::Module),
+    ("jl-find-leaves", Level::Module),
     ("jl-place-polls", Level::Module),
     ("jl-prune-polls", Level::Function),
     ("jl-fold-words", Level::Function),

@@ -1,19 +1,23 @@
 //! Installs, tests and measures the workspace. It links no LLVM, as it is what installs one.
 
+mod chart;
 mod compare;
 mod conformance;
 mod consumers;
 mod demo;
 mod docs_rs;
 mod embed;
+mod examples;
 mod gate;
 mod gpu;
+mod heap;
 mod image;
 mod pebble;
 mod pipelines;
 mod roots;
 mod safety;
 mod scaling;
+mod soak;
 mod statepoints;
 mod suite;
 mod symbols;
@@ -21,6 +25,7 @@ mod sysimage;
 mod types;
 mod vectors;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -29,6 +34,8 @@ use juliair_harness::opt::{self, Profile};
 use juliair_harness::tools::{self, DEFAULT_LLVM, Llvm};
 use juliair_harness::workspace::Workspace;
 
+use crate::examples::Language;
+
 /// Installs, tests and measures juliair.
 ///
 /// Each command installs the tools that it needs: LLVM 22 with apt, and Julia and other LLVMs with micromamba, into
@@ -36,6 +43,8 @@ use juliair_harness::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Compile and run a program of Lox on juliair-heap, or without one, test Lox
+    Lox { program: Option<PathBuf> },
     /// Take a small Julia package through our pipeline, and run it in Julia
     Demo,
     /// Run the tests: cargo's on LLVM 22 and 18, and each check against real Julia, on samples
@@ -51,6 +60,9 @@ enum Task {
         /// The LLVM to build on, from 18 to 22
         #[arg(long, value_name = "N", default_value_t = DEFAULT_LLVM)]
         llvm: u32,
+        /// Build Pebble and Lox instead, into target/examples
+        #[arg(long, conflicts_with = "llvm")]
+        examples: bool,
     },
     /// Check each pass against Julia's C++ on real code
     Differential(juliair_differential::Options),
@@ -70,8 +82,12 @@ enum Task {
     Vectors,
     /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
     Gpu,
-    /// Test Pebble, the example language on MMTk, or time it against LLVM's shadow stack
+    /// Test Pebble, or measure it beside OCaml and Boehm's collector
     Pebble(pebble::Options),
+    /// Run juliair-heap's static library in C programs, on x86-64, AArch64 and wasm32
+    Heap,
+    /// Run eight threads on 2 GB of live data for ten minutes
+    Soak(soak::Options),
     /// Follow the guide and install jlopt outside the checkout: from archives, from git and on another LLVM
     Consumers,
     /// Check our layouts, LLVM types and signatures against those of each installable Julia
@@ -97,7 +113,10 @@ fn run(task: Task) -> Result<()> {
             suite::install(workspace)?;
             if ci { tools::install_ci_tools() } else { Ok(()) }
         }
-        Task::Build { llvm } => {
+        Task::Build { examples: true, .. } => {
+            examples::install(workspace).map(|folder| println!("{}", folder.display()))
+        }
+        Task::Build { llvm, .. } => {
             println!("{}", opt::build_jlopt(workspace, &Llvm::install(workspace, llvm)?, Profile::Release)?.display());
             Ok(())
         }
@@ -110,7 +129,11 @@ fn run(task: Task) -> Result<()> {
         Task::Gate(options) => gate::run(workspace, &options),
         Task::Vectors => vectors::run(workspace),
         Task::Gpu => gpu::run(workspace),
+        Task::Lox { program: Some(program) } => examples::run_lox(workspace, &program),
+        Task::Lox { program: None } => Language::Lox.test(workspace),
         Task::Pebble(options) => pebble::run(workspace, &options),
+        Task::Heap => heap::run(workspace),
+        Task::Soak(options) => soak::run(workspace, &options),
         Task::Consumers => consumers::run(workspace),
         Task::Statepoints(options) => statepoints::run(workspace, &options),
         Task::Types(options) => types::run(workspace, &options),

@@ -7,11 +7,13 @@ use anyhow::{Result, ensure};
 use juliair_harness::opt::Subject;
 use juliair_harness::system::Run;
 use juliair_harness::tools::{
-    DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_cross_tools, install_valgrind,
+    DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, install_boehm, install_cross_rust, install_cross_tools,
+    install_valgrind,
 };
 use juliair_harness::workspace::{Workspace, cargo};
 
-use crate::{conformance, docs_rs, embed, gate, gpu, image, pebble, pipelines, safety, symbols, types, vectors};
+use crate::examples::Language;
+use crate::{conformance, docs_rs, embed, gate, gpu, heap, image, pipelines, safety, soak, symbols, types, vectors};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -43,6 +45,8 @@ pub fn install(workspace: &Workspace) -> Result<()> {
     Llvm::install(workspace, DEFAULT_LLVM)?;
     install_valgrind()?;
     install_cross_tools()?;
+    install_cross_rust(workspace)?;
+    install_boehm()?;
     for version in INSTALLABLE_JULIAS {
         Llvm::install(workspace, Julia::install(workspace, version)?.llvm)?;
     }
@@ -75,7 +79,10 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
         step("the allocation gate", || gate::run(workspace, &gate::Options::default())),
         step("vectors of GC pointers", || vectors::run(workspace)),
         step("the GPU route", || gpu::run(workspace)),
-        step("Pebble on MMTk", || pebble::run(workspace, &pebble::Options::default())),
+        step("the heap's static library on each target", || heap::run(workspace)),
+        step("Pebble", || Language::Pebble.test(workspace)),
+        step("threads on a large heap", || soak::run(workspace, &soak::Options::sample())),
+        step("Lox", || Language::Lox.test(workspace)),
         step("types and signatures", || types::run(workspace, &types::Options::sample())),
         step("documentation as on docs.rs", || docs_rs::run(workspace)),
     ]);

@@ -34,6 +34,9 @@ bridged! { impl Global {
     /// Gives each thread its own copy of a variable. It does nothing to any other global.
     pub fn make_thread_local(self) = jlir_global_make_thread_local;
     fn try_set_initializer(self, initial: Value<'ir>, constant: bool) -> bool = jlir_global_set_initializer;
+    /// Puts a variable or a function in this section of the object file.
+    #[doc(hidden)]
+    pub fn set_section(self, name: &str) = jlir_global_set_section;
     /// Makes the global visible to the other objects of its library, and to nothing else.
     #[doc(hidden)]
     pub fn hide(self) = jlir_global_hide;

@@ -29,9 +29,7 @@ impl Target {
     /// # Errors
     /// If the module is for any other.
     pub(crate) fn of(cx: &PassContext<'_>) -> Result<Self, Error> {
-        let host = format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS);
-        let stated = [Some(cx.module().triple()), cx.machine().map(|machine| machine.triple())];
-        let triple = stated.into_iter().flatten().find(|triple| !triple.is_empty()).unwrap_or(&host);
+        let triple = triple(cx);
         let is_linux = triple.contains("-linux") && !triple.ends_with("32") && cx.module().pointer_size(0) == WORD;
         match triple.split('-').next() {
             Some("x86_64" | "amd64") if is_linux => Ok(Self::X86),
@@ -109,4 +107,11 @@ pub(crate) fn is_llvms_own(convention: u32) -> bool {
 /// Whether `tailcc` is to become a convention that pops nothing.
 pub(crate) fn has_argument_area(cx: &PassContext<'_>) -> bool {
     cx.runtime().collector().is_some_and(|collector| collector.argument_area().is_some())
+}
+
+/// The module's target, or else the machine's, or else this host's.
+pub(crate) fn triple(cx: &PassContext<'_>) -> String {
+    let stated = [Some(cx.module().triple()), cx.machine().map(|machine| machine.triple())];
+    let host = || format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS);
+    stated.into_iter().flatten().find(|triple| !triple.is_empty()).map_or_else(host, str::to_owned)
 }

@@ -17,6 +17,7 @@ const PATIENCE: u64 = 64;
 
 pub(super) struct Policy {
     limit: usize,
+    is_full: bool,
     /// For each thread that allocates.
     nursery: usize,
     calm_collections: u32,
@@ -29,6 +30,7 @@ impl Policy {
     pub(super) fn new(limit: Option<usize>) -> Self {
         let mut policy = Self {
             limit: limit.unwrap_or(usize::MAX),
+            is_full: false,
             nursery: SMALLEST_NURSERY,
             calm_collections: 0,
             live_bytes: 0,
@@ -48,11 +50,11 @@ impl Policy {
         old_bytes > self.next_major || self.allocated_since_major / PATIENCE > old_bytes.max(SMALLEST_GROWTH) as u64
     }
 
-    /// 0 if the heap is full. After compacting it must have more room than that, or it would soon be compacted again.
-    pub(super) fn nursery_bytes(&self, old_bytes: usize, threads: usize, has_compacted: bool) -> usize {
+    /// 0 if the heap is full. Once compacted it must have more room than that, or it would soon be compacted again.
+    pub(super) fn nursery_bytes(&mut self, old_bytes: usize, threads: usize, has_compacted: bool) -> usize {
         let room = self.limit.saturating_sub(old_bytes);
-        let is_full = room < self.limit / if has_compacted { 8 } else { 16 };
-        if is_full { 0 } else { self.nursery.saturating_mul(threads).min(room / 2) }
+        self.is_full = room < self.limit / if has_compacted || self.is_full { 8 } else { 16 };
+        if self.is_full { 0 } else { self.nursery.saturating_mul(threads).min(room / 2) }
     }
 
     pub(super) fn note_minor(&mut self, allocated: usize, work: usize, threads: usize) {

@@ -4,6 +4,7 @@ use juliair_core::dialect::{
     BumpPointer, Collector, Poll, Representation, RuntimeValue, TagSet, ThreadState, WriteBarrier,
 };
 
+use super::machines::Machine;
 use crate::collectors::Convention;
 use crate::dice::Dice;
 
@@ -11,10 +12,12 @@ use crate::dice::Dice;
 const STATE_FIELDS: u32 = 8;
 /// Where a barrier's values are, if not in variables. The runtime keeps both places up to date.
 const BARRIER_FIELDS: [u32; 2] = [8 * STATE_FIELDS, 8 * STATE_FIELDS + 8];
+const ARGUMENT_AREA: u32 = 8 * STATE_FIELDS + 16;
 /// A tag is shifted by so many bits, to leave the collector's clear.
 pub const TAG_SHIFT: u32 = 4;
 
-pub fn generate(seed: u64, conventions: &[Convention], word_bytes: u32) -> Collector {
+pub fn generate(seed: u64, conventions: &[Convention], machine: Machine) -> Collector {
+    let word_bytes = machine.word_bytes();
     let dice = &mut Dice::new(seed.rotate_left(32) ^ 0x6c69_7370);
     let mut free: Vec<u32> = (0..STATE_FIELDS).collect();
     let [chain, cursor, limit, flag] = [(); 4].map(|()| 8 * free.swap_remove(dice.below(free.len())));
@@ -47,7 +50,17 @@ pub fn generate(seed: u64, conventions: &[Convention], word_bytes: u32) -> Colle
     if dice.one_in(2) {
         collector = collector.with_zeroed_cells();
     }
-    Convention::pick(dice, conventions).apply(collector)
+    collector = Convention::pick(dice, conventions).apply(collector);
+    if collector.bump_pointer().is_some() && dice.one_in(2) {
+        collector = collector.with_merged_allocations();
+    }
+    if *collector.thread_state() == ThreadState::Argument && !dice.one_in(3) {
+        collector = collector.with_argument_area(ARGUMENT_AREA, 256);
+    }
+    if machine != Machine::Wasm32 && collector.callee_roots_arguments() && dice.one_in(2) {
+        collector = collector.with_stack_maps("rt_add_stack_maps");
+    }
+    collector
 }
 
 fn representation(dice: &mut Dice, word_bytes: u32) -> Representation {

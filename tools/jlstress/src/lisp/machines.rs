@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
+use juliair_core::inkwell::OptimizationLevel;
+use juliair_core::inkwell::module::Module;
+use juliair_core::inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetTriple};
 use tempfile::TempDir;
 
 const CLANG: &str = "clang-22";
@@ -89,14 +92,34 @@ impl Workshop {
         clang
     }
 
-    /// Links the bitcode at `programs` with the runtime, runs that, and returns what it prints.
-    pub fn run(&self, programs: &Path) -> Result<String> {
-        let linking: &[&str] = match self.machine {
-            Machine::Wasm32 => &["-nostdlib", "-Wl,--no-entry,--export=run_programs"],
-            _ => &["-static", "-fuse-ld=lld"],
-        };
-        let code_only = ["-Xclang", "-disable-llvm-passes"];
-        succeed(self.clang().args(code_only).args(linking).arg(programs).args(["runtime.o", "-o", "programs"]))?;
+    /// Links `programs` with the runtime, runs that, and returns what it prints.
+    pub fn run(&self, programs: &Module<'_>, optimises: bool) -> Result<String> {
+        let mut clang = self.clang();
+        if self.machine == Machine::Wasm32 {
+            std::fs::write(self.path("programs.bc"), programs.write_bitcode_to_memory().as_slice())?;
+            clang.args([
+                "-Xclang",
+                "-disable-llvm-passes",
+                "-nostdlib",
+                "-Wl,--no-entry,--export=run_programs",
+                "programs.bc",
+            ]);
+        } else {
+            // Here, as only a process that has juliair-gc can write stack maps.
+            Target::initialize_all(&InitializationConfig::default());
+            let triple = TargetTriple::create(self.machine.triple());
+            let level = if optimises { OptimizationLevel::Default } else { OptimizationLevel::None };
+            let target = Target::from_triple(&triple).map_err(|why| anyhow!("{why}"))?;
+            let machine = target.create_target_machine(&triple, "", "", level, RelocMode::PIC, CodeModel::Default);
+            let written = machine.context("LLVM lacks the target")?.write_to_file(
+                programs,
+                FileType::Object,
+                &self.path("programs.o"),
+            );
+            written.map_err(|why| anyhow!("{why}"))?;
+            clang.args(["-static", "-fuse-ld=lld", "-Wl,--gc-sections", "programs.o"]);
+        }
+        succeed(clang.args(["runtime.o", "-o", "programs"]))?;
         let host: &[&str] = match self.machine {
             Machine::X86_64 => &[],
             Machine::Aarch64 => &["qemu-aarch64"],

@@ -51,7 +51,7 @@ struct Case {
 
 impl Case {
     fn new(seed: u64, options: &Options) -> Self {
-        let collector = collectors::generate(seed, &options.conventions, options.target.word_bytes());
+        let collector = collectors::generate(seed, &options.conventions, options.target);
         let program = program::generate(seed, &collector, options.target.has_tailcc());
         let text = emit::module(&program, seed, &collector, options.target);
         Self { seed, collector, program, text }
@@ -89,6 +89,7 @@ fn save(module: &Module<'_>, workshop: &Workshop, name: &str) -> Result<()> {
 struct Tally {
     run: u64,
     moving: u64,
+    mapped: u64,
     safepoints: u64,
 }
 
@@ -110,6 +111,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     execute(&batch, &workshop, &mut campaign, &mut tally)?;
     println!("{:>12} safepoints\n{:>12} runs in which objects moved", tally.safepoints, tally.moving);
+    println!("{:>12} runs with stack maps", tally.mapped);
     campaign.finish(&format!("{} of them were also run", tally.run))
 }
 
@@ -122,6 +124,7 @@ fn execute(batch: &[Case], workshop: &Workshop, campaign: &mut Campaign<'_>, tal
         (Ok(safepoints), _) => {
             tally.run += batch.len() as u64;
             tally.moving += batch.iter().filter(|case| case.collector.moves_objects()).count() as u64;
+            tally.mapped += batch.iter().filter(|case| case.collector.stack_maps().is_some()).count() as u64;
             tally.safepoints += safepoints;
             Ok(())
         }
@@ -144,8 +147,8 @@ fn count_safepoints(batch: &[Case], workshop: &Workshop) -> Result<u64> {
     for case in &batch[1..] {
         all.link_in_module(load(case)?).map_err(|why| anyhow!("{why}"))?;
     }
-    save(&all, workshop, "programs")?;
-    let printed = workshop.run(&workshop.path("programs.bc"))?;
+    // A batch that fails is halved, and each half must still be compiled in the same way.
+    let printed = workshop.run(&all, !(batch[0].seed / BATCH as u64 + 1).is_multiple_of(4))?;
     let safepoints = batch.iter().map(|case| {
         let start = format!("{} {} ", case.seed, interpret::digest(&case.program));
         let count = printed.lines().find_map(|line| line.strip_prefix(&start)?.parse::<u64>().ok());

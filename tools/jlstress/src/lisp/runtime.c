@@ -8,6 +8,7 @@
 
 typedef uintptr_t word;
 enum { WORD = sizeof(word), ARENA_WORDS = 1 << 22, MOST_PROGRAMS = 1024, TAG_SHIFT = 4, BARRIER_FIELDS = 64 };
+enum { ARGUMENT_BYTES = 256, MOST_RECORDS = 1 << 16, IS_ANCHOR = 2 };
 enum barrier { NONE, GENERATIONAL, BEFORE, AFTER, CARD_TABLE, LOG_BIT, ADDRESS_RANGE, SNAPSHOT };
 
 struct program {
@@ -46,7 +47,7 @@ static const struct program *programs[MOST_PROGRAMS], *program;
 static word *global_tables[MOST_PROGRAMS];
 static uint32_t program_count, table_count;
 
-_Thread_local _Alignas(8) uint8_t rt_thread[BARRIER_FIELDS + 16];
+_Thread_local _Alignas(8) uint8_t rt_thread[BARRIER_FIELDS + 16 + ARGUMENT_BYTES];
 word rt_first_value, rt_second_value;
 
 // The targets.
@@ -301,8 +302,66 @@ static void reach_run(word *slots, word count, bool stays) {
     reach(slots++, stays);
 }
 
+// Stack maps, read by their documented format and with no code of juliair-runtime's.
+
+static struct record {
+  word return_address;
+  const uint8_t *live;
+  intptr_t shape[3];
+} records[MOST_RECORDS];
+static uint32_t record_count;
+
+static intptr_t read_number(const uint8_t **next, bool is_signed) {
+  word number = 0, shift = 0;
+  do
+    number |= (word)(**next & 127) << shift, shift += 7;
+  while (*(*next)++ & 128);
+  return is_signed && (*next)[-1] & 64 ? number | ~(word)0 << shift : number;
+}
+
+// The modules are linked into one, so each passes the same table.
+void rt_add_stack_maps(const uint8_t *next) {
+  require(*next++ == 1, "the stack maps have another format");
+  record_count = read_number(&next, false);
+  require(record_count <= MOST_RECORDS, "there are too many stack maps");
+  struct record last = {};
+  for (struct record *record = records; record < records + record_count; *record++ = last) {
+    word distance = read_number(&next, false);
+    last.return_address += distance;
+    if (!distance) {
+      last.return_address = (word)next + (int32_t)(next[0] | next[1] << 8 | next[2] << 16 | (uint32_t)next[3] << 24);
+      next += 4;
+    }
+    for (last.live = next; *next++ & 128;)
+      ;
+    for (int index = 0; index < 3 && *last.live & 1; index++)
+      last.shape[index] = read_number(&next, true);
+  }
+}
+
+static const struct record *record_at(word return_address) {
+  for (const struct record *record = records; record < records + record_count; record++)
+    if (record->return_address == return_address)
+      return record;
+  return NULL;
+}
+
+static void reach_callers(const word *anchor) {
+  word *link = (word *)anchor[2], *top = (word *)anchor[3];
+  require(!(anchor[0] & 1) || record_at(*link), "a thunk's caller has no record");
+  for (const struct record *record; (record = record_at(*link)); link = top + record->shape[0], top += record->shape[1])
+    for (uint32_t bit = 1; bit < 7 || record->live[bit / 7 - 1] & 128; bit++)
+      if (record->live[bit / 7] >> bit % 7 & 1)
+        reach(top + record->shape[2] + bit - 1, false);
+}
+
 static void reach_frames(bool only_pinned) {
   for (word *frame = (word *)*state(program->chain); frame; frame = (word *)frame[1]) {
+    if (frame[0] & IS_ANCHOR) {
+      if (!only_pinned)
+        reach_callers(frame);
+      continue;
+    }
     bool has_prefix = frame[0] & 1;
     word ranges = has_prefix ? frame[2] : 0, pinned = has_prefix ? frame[3] : 0;
     word skipped = has_prefix ? 2 + 2 * ranges : 0;
@@ -366,7 +425,19 @@ void rt_poll(void *thread) {
 
 void rt_collect(void) { rt_poll(rt_thread); }
 
+// They are a buffer that is used up, and so are adopted once they have their tags.
+static void *allocate_merged(void *thread, size_t bytes) {
+  collect(thread);
+  resume();
+  buffer_start = reserve(bytes);
+  *state(program->cursor) = *state(program->limit) = (word)(arena + top);
+  arm_barrier();
+  return arena + buffer_start;
+}
+
 void *rt_allocate(void *thread, size_t bytes, word tag) {
+  if (tag == 0)
+    return allocate_merged(thread, bytes);
   require(bytes >= cell_bytes(tag) && bytes % program->granule == 0, "an allocation has the wrong size");
   collect(thread);
   uint32_t cell = reserve(bytes);

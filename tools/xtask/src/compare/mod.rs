@@ -1,7 +1,6 @@
 //! Measures us beside Julia's C++ in one run, on the same LLVM version and the same input.
 
 mod census;
-mod chart;
 mod image;
 mod jobs;
 mod passes;
@@ -14,6 +13,8 @@ use juliair_harness::opt::{Opt, Profile, Subject};
 use juliair_harness::system;
 use juliair_harness::tools::{DEFAULT_JULIA, Julia, Llvm};
 use juliair_harness::workspace::Workspace;
+
+use crate::chart;
 
 const PLAIN: &str = "julia<level=2;dump_native>";
 const TUNED: &str = "julia<level=2;dump_native;tuned>";
@@ -111,7 +112,12 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         println!("{:<58}{:>8.3}", figure.label, figure.ratio);
     }
     if options.all {
-        system::write(&workspace.root.join(CHART), chart::draw(figures.iter().filter(|figure| figure.is_charted)))?;
+        let bars =
+            figures.iter().filter(|figure| figure.is_charted).map(|figure| (figure.label.as_str(), figure.ratio));
+        system::write(
+            &workspace.root.join(CHART),
+            chart::draw("juliair (dark) as a share of Julia's C++ (light)", bars),
+        )?;
     }
     Ok(())
 }

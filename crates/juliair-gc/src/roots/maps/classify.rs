@@ -54,8 +54,19 @@ pub(super) fn classify<'ir>(
         (function, calls.collect::<Vec<_>>())
     };
     let safepoints: Vec<_> = functions.iter().copied().map(safepoints_of).filter(|it| !it.1.is_empty()).collect();
-    let is_foreign: HandleMap<_, _> =
-        safepoints.iter().map(|&(function, _)| (function, is_foreign(function))).collect();
+    let mut is_foreign: HandleMap<_, _> =
+        safepoints.iter().map(|it| (it.0, must_be_foreign(it.0) || may_lack_thread(it.0))).collect();
+    // What takes the place of a frame that the walk knows must be one too.
+    let mut pending: Vec<_> = safepoints.iter().map(|it| it.0).filter(|function| !is_foreign[function]).collect();
+    while let Some(function) = pending.pop() {
+        for (_, callee) in
+            function.calls_made().filter(|it| is_required_tail_call(it.0.inst()) && !must_be_foreign(it.1))
+        {
+            if is_foreign.get_mut(&callee).is_some_and(std::mem::take) {
+                pending.push(callee);
+            }
+        }
+    }
     let leaves_maps = |call: Call<'ir>| match call.callee().filter(|callee| callee.is_exact()) {
         Some(callee) => is_foreign.get(&callee) == Some(&true),
         None => !is_llvms_own(call.calling_convention()),
@@ -102,12 +113,14 @@ fn refuse(problem: &str) -> Error {
     Error::new(ErrorKind::UnsupportedInput, format!("with stack maps, {problem}"))
 }
 
+fn must_be_foreign(function: Function<'_>) -> bool {
+    is_thunk(function) || [Attr::Naked, Attr::PresplitCoroutine].into_iter().any(|attr| function.has_attribute(attr))
+}
+
 /// A function that has no use for the thread's state may run where there is none, as `main` does.
-fn is_foreign(function: Function<'_>) -> bool {
+fn may_lack_thread(function: Function<'_>) -> bool {
     let mentions_chain = || function.calls_made().any(|(_, callee)| callee.intrinsic() == Some(Intrinsic::GetPgcstack));
-    is_thunk(function)
-        || [Attr::Naked, Attr::PresplitCoroutine].into_iter().any(|attr| function.has_attribute(attr))
-        || !is_llvms_own(function.calling_convention()) && marked_parameter(function).is_none() && !mentions_chain()
+    !is_llvms_own(function.calling_convention()) && marked_parameter(function).is_none() && !mentions_chain()
 }
 
 /// Whether the places in its frame may not lie at fixed distances from the stack pointer, or it has a strategy of LLVM's.

@@ -12,21 +12,19 @@ impl<'ir> Expander<'_, 'ir> {
         let (first, collector) = (group[0].call, self.hooks.collector);
         let (at, word) = (Builder::before(first.inst()), self.cx.module().size_type());
         let header = i64::from(collector.header_words()) * self.word_bytes().cast_signed();
-        let tag_of = |call: Call<'ir>| self.bits(Builder::before(call.inst()), call.operand(2).strip_pointer_casts());
-        let tags: Vec<_> = group.iter().map(|allocation| tag_of(allocation.call)).collect();
+        let tags: Vec<_> = group.iter().map(|it| self.bits(at, it.call.operand(2).strip_pointer_casts())).collect();
         let sizes: Vec<_> =
             group.iter().map(|allocation| self.cell_size(at, allocation.call.operand(1), header)).collect();
         let bytes = sizes[1..].iter().fold(sizes[0], |sum, &size| at.binary(Kind::Add, sum, size));
-        let tag = if group.len() == 1 { tags[0] } else { word.null() };
+        let tag = (group.len() == 1).then(|| tags[0]);
         let may_fit = |bump: &BumpPointer| bytes.as_u64().is_none_or(|bytes| bytes <= bump.largest_cell().into());
         let cells = match collector.bump_pointer().filter(may_fit) {
             Some(bump) => self.bump(first, bump, bytes, tag),
             None => self.call_allocator(at, bytes, tag),
         };
 
-        let mut start = 0;
+        let (at, mut start, mut objects) = (Builder::before(first.inst()), 0, Vec::new());
         for ((allocation, tag), size) in group.iter().zip(tags).zip(sizes) {
-            let at = Builder::before(allocation.call.inst());
             let fields = offset(at, cells, start + header);
             if header > 0 {
                 at.store(tag, offset(at, cells, start + header - self.word_bytes().cast_signed()), self.word_bytes());
@@ -34,9 +32,12 @@ impl<'ir> Expander<'_, 'ir> {
             if !collector.zeroes_cells() {
                 self.zero(at, fields, at.binary(Kind::Sub, size, word.constant(header)), allocation.filled_words);
             }
-            replace(allocation.call, self.new_word(at, fields, allocation.call));
-            self.cx.erase(allocation.call.inst());
+            objects.push(fields);
             start += size.as_i64().unwrap_or(0);
+        }
+        for (&Allocation { call, .. }, fields) in group.iter().zip(objects) {
+            replace(call, self.new_word(Builder::before(call.inst()), fields, call));
+            self.cx.erase(call.inst());
         }
     }
 
@@ -71,19 +72,21 @@ impl<'ir> Expander<'_, 'ir> {
         at.binary(Kind::And, at.binary(Kind::Add, size, word.constant(header + granule - 1)), word.constant(-granule))
     }
 
-    fn call_allocator(&self, at: Builder<'ir>, bytes: Value<'ir>, tag: Value<'ir>) -> Value<'ir> {
-        let sizes = self.hooks.collector.size_classes().map_or(&[][..], |(_, sizes)| sizes);
+    /// Merged cells have no `tag`, and no size class.
+    fn call_allocator(&self, at: Builder<'ir>, bytes: Value<'ir>, tag: Option<Value<'ir>>) -> Value<'ir> {
+        let sizes = self.hooks.collector.size_classes().filter(|_| tag.is_some()).map_or(&[][..], |(_, sizes)| sizes);
         let class = bytes.as_u64().and_then(|bytes| sizes.iter().position(|&size| bytes <= size.into()));
         let (allocator, request) = match class.zip(self.hooks.class_allocator.as_ref()) {
             Some((class, allocator)) => (allocator, bytes.ty().constant(class as i64)),
             None => (&self.hooks.allocator, bytes),
         };
-        let cell = at.call(allocator.get(), &[self.thread_field(at, 0), request, tag]);
+        let cell =
+            at.call(allocator.get(), &[self.thread_field(at, 0), request, tag.unwrap_or_else(|| bytes.ty().null())]);
         forget_noalias_result(cell);
         cell.named("cell")
     }
 
-    fn bump(&self, call: Call<'ir>, bump: BumpPointer, bytes: Value<'ir>, tag: Value<'ir>) -> Value<'ir> {
+    fn bump(&self, call: Call<'ir>, bump: BumpPointer, bytes: Value<'ir>, tag: Option<Value<'ir>>) -> Value<'ir> {
         let (at, module) = (Builder::before(call.inst()), self.cx.module());
         let (raw, word, alignment) = (module.pointer_type(0), module.size_type(), self.word_bytes());
         let cursor_field = self.thread_field(at, bump.cursor());

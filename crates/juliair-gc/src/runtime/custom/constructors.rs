@@ -1,11 +1,15 @@
 //! A module's constructors, by which its tables reach the runtime.
 
-use juliair_core::ir::{Builder, Function, Kind, Module, TypeKind, Value};
+use std::hash::BuildHasher;
+
+use juliair_core::ir::{Attr, Builder, Function, IntPredicate, Kind, Module, Place, TypeKind, Value};
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext};
+use rustc_hash::FxBuildHasher;
 
 use super::declarations::never_unwinds;
 use super::hooks::declare;
+use crate::contract::conventions::triple;
 
 const CONSTRUCTORS: &str = "llvm.global_ctors";
 
@@ -24,6 +28,7 @@ impl<'ir> Constructor<'ir> {
         Ok(Self { hook, others: constructors(module)? })
     }
 
+    /// Returns the function that calls the runtime's.
     pub(crate) fn emit(
         self,
         name: &str,
@@ -31,12 +36,12 @@ impl<'ir> Constructor<'ir> {
         cx: &PassContext<'ir>,
     ) -> Function<'ir> {
         let module = cx.module();
-        let constructor = module.add_function(name, module.void_type().function(&[], false));
-        constructor.make_internal();
-        never_unwinds(constructor);
-        let at = Builder::at_end(constructor.add_block("", None));
+        let name = &format!("{name}.{:016x}", fingerprint(module));
+        let (passing, at) = add_function(module, name);
         at.call(self.hook.get(), &[table(at)]);
         at.ret(None);
+        let is_elf = ["-linux", "bsd"].into_iter().any(|system| triple(cx).contains(system));
+        let constructor = if is_elf { also_in_init_array(passing, name) } else { passing };
 
         // First by priority for a linker, and by place for a JIT: the module's own constructors may allocate.
         let raw = module.pointer_type(0);
@@ -50,8 +55,52 @@ impl<'ir> Constructor<'ir> {
         let list = module.add_variable(CONSTRUCTORS, ty);
         list.set_initializer(ty.constant_aggregate(&entries).expect("their types have been checked"), false);
         list.make_appending();
-        constructor
+        passing
     }
+}
+
+/// MCJIT finds a constructor by its name, although it is internal, and would run one module's for each that has the same.
+fn fingerprint(module: Module<'_>) -> u64 {
+    let defined = module.globals().into_iter().chain(module.functions().into_iter().map(|function| *function));
+    FxBuildHasher.hash_one(defined.filter(|it| !it.is_declaration()).map(|it| it.name_bytes()).collect::<Vec<_>>())
+}
+
+fn add_function<'ir>(module: Module<'ir>, name: &str) -> (Function<'ir>, Builder<'ir>) {
+    let function = module.add_function(name, module.void_type().function(&[], false));
+    function.make_internal();
+    never_unwinds(function);
+    (function, Builder::at_end(function.add_block("", None)))
+}
+
+/// A target machine from LLVM's C API lists constructors in `.ctors`, which lld and mold ignore without a word. So one
+/// function goes in `.init_array`, and the one that this returns in LLVM's list. Each calls `passing` unless the other has.
+fn also_in_init_array<'ir>(passing: Function<'ir>, name: &str) -> Function<'ir> {
+    let module = passing.module();
+    let byte = module.int_type(8);
+    let caller = module.add_variable(&format!("{name}.caller"), byte);
+    caller.set_initializer(byte.null(), false);
+    caller.make_internal();
+    let [from_section, from_list] = [("section", 1, 2), ("list", 2, 1)].map(|(place, own, other)| {
+        let (function, at) = add_function(module, &format!("{name}.from_{place}"));
+        let [first, done] = ["first", "done"].map(|name| function.add_block(name, None));
+        at.branch_if(
+            at.icmp(IntPredicate::Eq, at.load(byte, caller.value(), 1).value(), byte.constant(other)),
+            done,
+            first,
+        );
+        let at = Builder::at_end(first);
+        at.store(byte.constant(own), caller.value(), 1);
+        at.call(passing, &[]).add_attributes(Place::Function, &[module.attribute(Attr::NoInline)]);
+        at.branch(done);
+        Builder::at_end(done).ret(None);
+        function
+    });
+    let entry = module.add_variable(&format!("{name}.entry"), from_section.ty());
+    entry.set_initializer(from_section.value(), false);
+    entry.make_internal();
+    entry.set_section(".init_array.00000");
+    module.keep_as_they_are(&[entry]);
+    from_list
 }
 
 fn constructors(module: Module<'_>) -> Result<Vec<Value<'_>>, Error> {

@@ -46,7 +46,7 @@ fn followers<'ir>(first: Call<'ir>, collector: &Collector) -> Vec<Call<'ir>> {
     if fits(first) {
         for call in after(first).filter_map(|inst| inst.as_call()).filter(|&call| !is_inert(call)).take(MOST_MERGED - 1)
         {
-            if call.intrinsic() != Some(Intrinsic::GcAllocObj) || !fits(call) {
+            if call.intrinsic() != Some(Intrinsic::GcAllocObj) || !call.operand(2).kind().is_constant() || !fits(call) {
                 break;
             }
             followers.push(call);

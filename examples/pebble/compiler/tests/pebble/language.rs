@@ -81,6 +81,71 @@ fn closures_copy_what_they_capture_and_files_may_have_crlf() {
 }
 
 #[test]
+fn a_call_in_tail_position_takes_no_stack_outside_try() {
+    // Without jumps these frames would need over 1 GB.
+    let output = run(
+        "record Box { value: int }
+         fn wide(n: int, a: Box, b: int, c: int, d: int, e: int, f: int, g: int, h: Box) {
+             let next = fn(m: int) { return narrow(m, h); };
+             try { throw 1; } catch error { if n & 65535 == 0 { return next(n - error); } }
+             return 0;
+         }
+         fn narrow(n: int, last: Box) {
+             if n <= 0 { return last.value; }
+             if n & 65535 == 0 { return wide(n, last, 0, 0, 0, 0, 0, 0, Box(last.value + 1)); }
+             return other(n - 1, 0, 0, 0, 0, 0, 0, 0, last);
+         }
+         fn other(n: int, a: int, b: int, c: int, d: int, e: int, f: int, g: int, last: Box) {
+             let next = fn() { return narrow(n, last); };
+             if a { return 0; }
+             return next();
+         }
+         fn guarded(n: int) { try { return fails(n); } catch error { return error + 1; } }
+         fn fails(n: int) { throw n; }
+         fn main(n: int) { print(narrow(1 << 26, Box(0))); print(guarded(n)); }",
+        ("PEBBLE_HEAP_MB", "4"),
+    );
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "1024\n4\n", "{output:?}");
+}
+
+#[test]
+fn a_full_heap_is_an_error_that_can_be_caught_and_recovered_from() {
+    let output = run(
+        "record List { rest: List }
+         fn grow(list: List) -> List { return List(list); }
+         fn main(n: int) {
+             while n > 0 {
+                 try { let list: List = nil; while 1 { list = List(list); } } catch error { print(error); }
+                 try { let list: List = nil; while 1 { list = grow(list); } } catch error { print(error); }
+                 try { print(len([int; 1000000])); } catch error { print(error); }
+                 print(len([int; 100000]));
+                 n = n - 1;
+             }
+         }",
+        ("PEBBLE_HEAP_MB", "4"),
+    );
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "-4\n-4\n-4\n100000\n".repeat(3), "{output:?}");
+}
+
+#[test]
+fn a_thread_that_spins_without_allocating_lets_others_collect() {
+    assert_prints(
+        "record Flag { var is_set: int }
+         fn wait(flag: Flag) { if flag.is_set { return 1; } return wait(flag); }
+         fn main(n: int) {
+             let flag = Flag(0);
+             let waiting = [int; 2];
+             waiting[0] = spawn(fn() { while flag.is_set == 0 {} return 2; });
+             waiting[1] = spawn(fn() { return wait(flag); });
+             print(join(spawn(fn() { return n; })));
+             flag.is_set = 1;
+             print(join(waiting[0]) + join(waiting[1]));
+         }",
+        "3 3",
+    );
+}
+
+#[test]
 fn faults_end_the_program_with_their_cause() {
     for (body, expected) in [
         ("let a = [int; n]; a[n] = 1;", "out of bounds"),

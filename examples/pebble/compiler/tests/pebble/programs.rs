@@ -38,8 +38,8 @@ impl Program {
         let (output, statistics) = succeed(command);
         assert_eq!(output, self.expected(argument), "{command:?}");
         println!("{} {argument}: {}", self.name, statistics.trim().replace('\n', ", "));
-        let numbers: Vec<u64> = statistics.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-        numbers.try_into().unwrap()
+        ["collections: ", "peak heap bytes: "]
+            .map(|name| statistics.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse().unwrap())
     }
 
     fn check_under_stress(&self, command: &mut Command) {
@@ -51,8 +51,10 @@ impl Program {
 #[test]
 fn in_the_jit_they_pass_the_root_checker_and_survive_a_collection_at_every_safepoint() {
     for program in PROGRAMS {
-        program.check_under_stress(pebble(&program.source()).args(["--check", "run"]));
-        program.check_under_stress(pebble(&program.source()).args(["--check", "--unoptimized", "run"]));
+        for roots in ["--roots=precise", "--roots=frames"] {
+            program.check_under_stress(pebble(&program.source()).args([roots, "--check", "run"]));
+            program.check_under_stress(pebble(&program.source()).args([roots, "--check", "--unoptimized", "run"]));
+        }
     }
 }
 
@@ -72,6 +74,19 @@ fn the_shadow_stack_is_a_correct_baseline() {
     let dir = tempfile::tempdir().unwrap();
     for program in PROGRAMS {
         program.check_under_stress(&mut Command::new(build(&program.source(), &["--roots=shadow-stack"], &dir)));
+    }
+}
+
+/// `cargo xtask pebble --measure 1` compares them with their twins in OCaml, at full size.
+#[test]
+fn the_benchmarks_print_under_stress_what_they_print_on_boehms_collector() {
+    let (dir, programs) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../programs"));
+    for line in std::fs::read_to_string(programs.join("arguments.txt")).unwrap().lines() {
+        let [name, small, _] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let source = programs.join(name).with_extension("pebble");
+        let (expected, _) = succeed(Command::new(build(&source, &["--roots=boehm"], &dir)).arg(small));
+        let (printed, _) = succeed(pebble(&source).args(["--check", "run", small]).env("JULIAIR_HEAP_STRESS", "5"));
+        assert!(!printed.is_empty() && printed == expected, "{name}");
     }
 }
 

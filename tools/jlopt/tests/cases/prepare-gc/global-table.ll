@@ -3,8 +3,8 @@
 ; NEXT: @juliair.globals = internal global
 ; NEXT: { ptr null, i64 3, i64 1, ptr @mixed, i64 1, ptr getelementptr inbounds {{(nuw )?}}(i8, ptr @mixed, i64 16), i64 2,
 ; NEXT: ptr @huge, i64 1000000000, ptr getelementptr inbounds {{(nuw )?}}(i8, ptr @object, i64 8) }
-; NEXT: { i32 0, ptr @juliair.add_globals, ptr null }, { i32, ptr, ptr } { i32 200, ptr @start, ptr null }
-; IN: @juliair.add_globals
+; NEXT: section ".init_array.00000"
+; NEXT: { i32 0, ptr @juliair.add_globals.{{[0-9a-f]+}}.from_list, ptr null }, { i32, ptr, ptr } { i32 200, ptr @start, ptr null }
 ; NEXT: call void @add_globals(ptr @juliair.globals)
 ; RUN: --collector=%c/snapshot.json -passes=jl-prepare-gc
 ; REFUSED: GcInvariant

@@ -5,6 +5,7 @@ use juliair_core::dialect::WriteBarrier;
 use super::Emitter;
 use crate::lisp::collectors::{self, TAG_SHIFT};
 use crate::lisp::interpret::DIGEST_FACTOR;
+use crate::lisp::machines::Machine;
 use crate::lisp::program::{CONSTANT_NUMBER, FUEL, GLOBALS, Kind, character_tag};
 
 const DECLARATIONS: &str = "
@@ -35,9 +36,13 @@ declare void @rt_collect() nounwind
 declare void @rt_throw() noreturn
 declare void @rt_add_program(ptr)
 
-@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 65535, ptr @add, ptr null }]
 @digest = internal global i32 1
 ";
+
+const CONSTRUCTOR: &str = "@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 65535, ptr @add, ptr null }]\n";
+/// lld ignores the section in which a target machine from LLVM's C API puts that list.
+const ELF_CONSTRUCTOR: &str = "@added = internal global ptr @add, section \".init_array\"
+@llvm.used = appending global [1 x ptr] [ptr @added], section \"llvm.metadata\"\n";
 
 const SMALL_LEAF: &str = "alwaysinline nounwind \"gc-leaf-function\"";
 
@@ -54,6 +59,7 @@ impl Emitter<'_> {
             self.machine.heading(),
             self.machine.personality()
         );
+        self.text += if self.machine == Machine::Wasm32 { CONSTRUCTOR } else { ELF_CONSTRUCTOR };
         self.define_constant();
         self.define_entries();
         self.define_inquiries();
