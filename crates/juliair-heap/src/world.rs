@@ -20,8 +20,10 @@ struct State {
     threads: Vec<NonNull<Thread>>,
     running: usize,
     is_stopping: bool,
-    /// How many wait for the restart. To wake none would still be a system call.
+    /// How many wait for the restart. They count as running from then on, so that a thread which collects again at once
+    /// cannot starve them.
     waiting: usize,
+    restarts: u64,
 }
 
 // SAFETY: a thread is listed only while it exists. Others touch its flag, which is atomic, and the rest only while it is
@@ -38,7 +40,9 @@ impl State {
 impl World {
     /// `thread` must stay where it is until it [leaves](World::leave).
     pub(crate) fn enter(&self, thread: &Thread) {
-        self.resume(lock(&self.state)).threads.push(thread.into());
+        let mut state = lock(&self.state);
+        state.threads.push(thread.into());
+        self.resume(state);
     }
 
     pub(crate) fn leave(&self, thread: &Thread) {
@@ -52,14 +56,14 @@ impl World {
     }
 
     pub(crate) fn unpark(&self) {
-        drop(self.resume(lock(&self.state)));
+        self.resume(lock(&self.state));
     }
 
     /// Parks for as long as another thread collects.
     pub(crate) fn give_way(&self) {
         let mut state = lock(&self.state);
         self.pause(&mut state);
-        drop(self.resume(state));
+        self.resume(state);
     }
 
     /// Runs `work` on all threads, with all but the caller parked. `None` if another thread was first, and has collected.
@@ -67,7 +71,7 @@ impl World {
         let mut state = lock(&self.state);
         if state.is_stopping {
             self.pause(&mut state);
-            drop(self.resume(state));
+            self.resume(state);
             return None;
         }
         state.is_stopping = true;
@@ -80,7 +84,10 @@ impl World {
 
         state.is_stopping = false;
         state.threads().for_each(|thread| thread.ask_to_stop(false));
+        state.restarts += 1;
+        // To wake none would still be a system call.
         if state.waiting > 0 {
+            state.running += std::mem::take(&mut state.waiting);
             self.restarted.notify_all();
         }
         Some(result)
@@ -93,12 +100,14 @@ impl World {
         }
     }
 
-    fn resume<'a>(&self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
-        state.waiting += 1;
-        state = self.restarted.wait_while(state, |state| state.is_stopping).unwrap_or_else(PoisonError::into_inner);
-        state.waiting -= 1;
-        state.running += 1;
-        state
+    fn resume(&self, mut state: MutexGuard<'_, State>) {
+        if state.is_stopping {
+            let restarts = state.restarts;
+            state.waiting += 1;
+            drop(self.restarted.wait_while(state, |state| state.restarts == restarts));
+        } else {
+            state.running += 1;
+        }
     }
 }
 

@@ -36,6 +36,27 @@ fn a_thread_that_blocks_or_polls_holds_up_no_collection() {
 }
 
 #[test]
+fn a_thread_that_collects_without_a_break_starves_no_other() {
+    let (heap, stop) = (HeapConfig::new().start().unwrap(), AtomicBool::new(false));
+    scope(|scope| {
+        scope.spawn(|| {
+            heap.attach(|thread| {
+                while !stop.load(Ordering::Relaxed) {
+                    thread.collect_young();
+                }
+            });
+        });
+        let collections = || heap.statistics().minor_collections;
+        let longest_wait = heap.attach(|thread| {
+            let wait = || Some(collections()).filter(|&before| before < 1000).inspect(|_| thread.poll()).map(|before| collections() - before);
+            std::iter::from_fn(wait).max()
+        });
+        stop.store(true, Ordering::Relaxed);
+        assert!(longest_wait <= Some(1));
+    });
+}
+
+#[test]
 fn what_a_thread_stores_outlives_it() {
     on_heap(|thread| {
         let old = thread.allocate_array(VECTOR, 1).unwrap();

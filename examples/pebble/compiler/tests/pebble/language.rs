@@ -130,18 +130,17 @@ fn a_full_heap_is_an_error_that_can_be_caught_and_recovered_from() {
 #[test]
 fn a_thread_that_spins_without_allocating_lets_others_collect() {
     assert_prints(
-        "record Flag { var is_set: int }
-         fn wait(flag: Flag) { if flag.is_set { return 1; } return wait(flag); }
+        "record Box { value: int }
+         fn ping(n: int) { return pong(n + 1); }
+         fn pong(n: int) { return ping(n + 1); }
          fn main(n: int) {
-             let flag = Flag(0);
-             let waiting = [int; 2];
-             waiting[0] = spawn(fn() { while flag.is_set == 0 {} return 2; });
-             waiting[1] = spawn(fn() { return wait(flag); });
-             print(join(spawn(fn() { return n; })));
-             flag.is_set = 1;
-             print(join(waiting[0]) + join(waiting[1]));
+             spawn(fn() { while 1 {} });
+             spawn(fn() { return ping(0); });
+             let boxes = [Box; 200];
+             while n < 200 { boxes[n] = Box(n); n = n + 1; }
+             print(join(spawn(fn() { return boxes[199].value; })));
          }",
-        "3 3",
+        "199",
     );
 }
 
