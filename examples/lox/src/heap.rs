@@ -8,7 +8,7 @@ use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetMachine;
 use inkwell::values::{FunctionValue, PointerValue};
 use juliair_gc::{GcBuilder, LowerGc, Runtime};
-use juliair_heap::{Elements, Field, HeapConfig, Kind, Representation, TagSet, Thread};
+use juliair_heap::{Elements, Field, Heap, HeapConfig, Kind, Representation, TagSet, Thread};
 
 use crate::syntax::ast::{ClassId, FunctionId};
 use crate::{Options, Roots, runtime};
@@ -123,17 +123,19 @@ pub fn run(module: &Module, level: OptimizationLevel) -> Result<()> {
     }
     let heap = HEAP.start()?;
     let _loaded = heap.load(|| engine.run_static_constructors());
+    // SAFETY: `emit` gives the entry this signature.
+    let entry = unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread)>(runtime::ENTRY)? };
     heap.attach(|thread| {
         runtime::limit_stack(thread);
-        // SAFETY: `emit` gives the entry this signature, and the module was lowered for this heap.
-        unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread)>(runtime::ENTRY)?.call(thread) };
-        runtime::finish(thread);
-        Ok(())
-    })
+        // SAFETY: The module was lowered for this heap, and is loaded.
+        unsafe { entry.call(thread) };
+    });
+    runtime::finish(&heap);
+    Ok(())
 }
 
-pub fn print_statistics(thread: &Thread) {
-    let statistics = thread.heap().statistics();
+pub fn print_statistics(heap: &Heap) {
+    let statistics = heap.statistics();
     eprintln!("allocated bytes: {}", statistics.allocated_bytes);
     eprintln!("copied bytes: {}", statistics.copied_bytes);
     eprintln!("live bytes: {}", statistics.live_bytes);

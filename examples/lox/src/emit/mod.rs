@@ -32,6 +32,7 @@ use crate::{heap, runtime};
 /// A value of Lox.
 type Value<'ctx> = PointerValue<'ctx>;
 
+/// What all the functions of a module share.
 struct Emitter<'a, 'ctx> {
     context: &'ctx Context,
     module: &'a Module<'ctx>,
