@@ -13,7 +13,7 @@ use crate::collect::Effort;
 use crate::handle::HandleTable;
 use crate::heap::Shared;
 use crate::object::{Geometry, WORD, Young};
-use crate::{Heap, lock};
+use crate::{Heap, Statistics, lock};
 
 /// The remembered slots that a thread gathers before it removes the repeated ones, and asks for a collection.
 const USUAL_REMEMBERED: usize = 1 << 16;
@@ -136,8 +136,14 @@ impl Thread {
         &self.heap
     }
 
+    /// [`Heap::statistics`], but without the unused part of this thread's buffer among the allocated bytes.
+    pub fn statistics(&self) -> Statistics {
+        let all = self.heap.statistics();
+        Statistics { allocated_bytes: all.allocated_bytes - (self.limit.get() - self.cursor.get()) as u64, ..all }
+    }
+
     /// Four words for your runtime, such as a stack limit, which start as 0 and hold no references. Compiled code finds
-    /// them [`Thread::FIRST_OWN_WORD`] words into the state.
+    /// them with `GcBuilder::thread_word`, from [`Thread::FIRST_OWN_WORD`] on.
     pub fn own_words(&self) -> &[Cell<usize>; 4] {
         &self.own_words
     }

@@ -4,11 +4,11 @@
 
 use anyhow::{Result, anyhow};
 use inkwell::OptimizationLevel;
-use inkwell::module::{Linkage, Module};
+use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 use inkwell::values::{FunctionValue, PointerValue};
 use juliair_gc::{GcBuilder, LowerGc, Runtime};
-use juliair_heap::{Elements, Field, Heap, HeapConfig, Kind, Representation, TagSet, Thread};
+use juliair_heap::{Elements, Field, HeapConfig, Kind, Representation, TagSet, Thread};
 
 use crate::syntax::ast::{ClassId, FunctionId};
 use crate::{Options, Roots, runtime};
@@ -85,12 +85,8 @@ pub fn describe(roots: Roots) -> Result<Runtime> {
 }
 
 /// Adds a global variable that the collector knows of. It starts as [`ABSENT`].
-pub fn add_global<'ctx>(gc: &GcBuilder<'_, 'ctx>, module: &Module<'ctx>, name: &str) -> PointerValue<'ctx> {
-    let global = module.add_global(gc.tracked_type(), None, name);
-    global.set_linkage(Linkage::Internal);
-    global.set_initializer(&gc.word_type().const_int(ABSENT, false).const_to_pointer(gc.tracked_type()));
-    gc.mark_global_root(global);
-    global.as_pointer_value()
+pub fn add_global<'ctx>(gc: &GcBuilder<'_, 'ctx>, name: &str) -> Result<PointerValue<'ctx>> {
+    Ok(gc.add_global_root(name, gc.immediate(ABSENT)?)?)
 }
 
 /// Spares the calls of a runtime function their roots, if it never allocates.
@@ -129,13 +125,13 @@ pub fn run(module: &Module, level: OptimizationLevel) -> Result<()> {
         runtime::limit_stack(thread);
         // SAFETY: The module was lowered for this heap, and is loaded.
         unsafe { entry.call(thread) };
+        runtime::finish(thread);
     });
-    runtime::finish(&heap);
     Ok(())
 }
 
-pub fn print_statistics(heap: &Heap) {
-    let statistics = heap.statistics();
+pub fn print_statistics(thread: &Thread) {
+    let statistics = thread.statistics();
     eprintln!("allocated bytes: {}", statistics.allocated_bytes);
     eprintln!("copied bytes: {}", statistics.copied_bytes);
     eprintln!("live bytes: {}", statistics.live_bytes);

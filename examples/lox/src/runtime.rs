@@ -6,7 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 use std::{env, process};
 
-use juliair_heap::{Handle, Heap, OutOfMemory, Thread};
+use juliair_heap::{Handle, OutOfMemory, Thread};
 
 use crate::heap::{self, STRING, tag};
 use crate::status;
@@ -82,17 +82,17 @@ pub fn limit_stack(thread: &Thread) {
     thread.own_words()[0].set((&raw const here).addr() - STACK_BYTES);
 }
 
-pub fn finish(heap: &Heap) {
+pub fn finish(thread: &Thread) {
     write(Write::flush);
     if env::var_os("LOX_STATS").is_some_and(|value| value == "1") {
-        heap::print_statistics(heap);
+        heap::print_statistics(thread);
     }
 }
 
 fn fail(thread: &Thread, message: &str, line: u64) -> ! {
     write(Write::flush);
     eprintln!("{message}\n[line {line}]");
-    finish(thread.heap());
+    finish(thread);
     process::exit(status::RUNTIME_ERROR.into())
 }
 

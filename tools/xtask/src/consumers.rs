@@ -9,8 +9,9 @@ use juliair_harness::system::{self, Run};
 use juliair_harness::tools::{DEFAULT_LLVM, Llvm, OLDEST_LLVM};
 use juliair_harness::workspace::{Workspace, cargo};
 
-/// What juliair-gc needs, itself included.
-const CRATES: [&str; 5] = ["juliair-atomics", "juliair-core", "juliair-dialect", "juliair-gc", "juliair-runtime"];
+/// What the guide needs.
+const CRATES: [&str; 6] =
+    ["juliair-atomics", "juliair-core", "juliair-dialect", "juliair-gc", "juliair-heap", "juliair-runtime"];
 const OTHER_PUBLISHED: [&str; 4] = ["juliair-multiversion", "juliair-pipeline", "juliair-types", "jlopt"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const NEEDS_A_ROOT: &str = "declare ptr addrspace(10) @make()
@@ -36,19 +37,19 @@ pub fn run(workspace: &Workspace) -> Result<()> {
 
     println!("== The guide's program, from the archives of `cargo package`");
     let patches = user.unpack_archives(workspace)?;
-    let unpacked = format!("--path=../juliair-gc-{VERSION}");
-    user.follow_guide("from-archives", &["juliair-gc", &unpacked], |command| _ = command.args(&patches))?;
+    let [gc, heap] = ["gc", "heap"].map(|name| format!("--path=../juliair-{name}-{VERSION}"));
+    user.follow_guide("from-archives", [&[&gc], &[&heap]], |command| _ = command.args(&patches))?;
 
     println!("== The guide's program, from a git URL");
     let url = user.copy_to_repository(workspace)?;
-    user.follow_guide("from-git", &["juliair-gc", "--git", &url], |_| {})?;
+    user.follow_guide("from-git", [&["--git", &url]; 2], |_| {})?;
 
     println!("== The guide's program, on LLVM {}", other.major);
     let features = format!("--features=llvm{}-1,link-dynamic", other.major);
-    let source = ["juliair-gc", "--git", &url, "--no-default-features", &features];
+    let source = ["--git", &url, "--no-default-features", &features];
     // Only the program gets this LLVM's libraries. Beside them is a C++ runtime that the compilers must not pick up.
     let runner = serde_json::to_string(&["env", &format!("LD_LIBRARY_PATH={}", other.prefix.join("lib").display())])?;
-    user.follow_guide("on-other-llvm", &source, |command| {
+    user.follow_guide("on-other-llvm", [&source, &source[..2]], |command| {
         command.env(format!("LLVM_SYS_{}1_PREFIX", other.major), &other.prefix);
         command.arg(format!("--config=target.'cfg(unix)'.runner={runner}"));
     })?;
@@ -97,8 +98,8 @@ impl Newcomer {
         Ok(format!("file://{}", repository.display()))
     }
 
-    /// `source` is what follows `cargo add`.
-    fn follow_guide(&self, name: &str, source: &[&str], configure: impl Fn(&mut Command)) -> Result<()> {
+    /// `sources` are the flags of `cargo add` for juliair-gc and juliair-heap.
+    fn follow_guide(&self, name: &str, sources: [&[&str]; 2], configure: impl Fn(&mut Command)) -> Result<()> {
         let blocks = |language| self.guide.split("```").filter_map(|it| it.strip_prefix(language)).collect::<String>();
         let project = self.home.join(name);
         self.cargo(&self.home).args(["new", "--quiet", "--vcs=none", name]).run()?;
@@ -108,8 +109,9 @@ impl Newcomer {
             configure(&mut command);
             command.args(words).read()
         };
-        cargo(&[&["add"], source].concat())?;
-        cargo(&["add", "inkwell@0.11"])?;
+        for (name, source) in ["juliair-gc", "juliair-heap"].into_iter().zip(sources) {
+            cargo(&[&["add", name], source].concat())?;
+        }
         let printed = cargo(&["run"])?;
         print!("{printed}");
         ensure!(!printed.is_empty() && printed == blocks("text\n"), "that is not what the guide shows");

@@ -152,6 +152,11 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         build_offset(self.builder, chain, back)
     }
 
+    /// The address of a word of the thread's state, by its position there.
+    pub fn thread_word(&self, position: usize) -> Result<PointerValue<'ctx>, Error> {
+        build_offset(self.builder, self.thread()?, self.word((position as u64).saturating_mul(self.word_bytes()))?)
+    }
+
     /// Allocates an object with `size` bytes of fields, all zero. This is a safepoint. The collector
     /// learns the object's layout from `tag`, and from what you store before the next safepoint.
     /// Its word has the lowest of [`Representation::object_tags`].
@@ -245,7 +250,8 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
     }
 
     /// [`GcBuilder::load`] of a field that will never be stored to again. An object that is loaded
-    /// so needs no root while `object` is alive.
+    /// so needs no root while `object` is alive. Before the first such load the field may be written any number of times,
+    /// also across safepoints.
     pub fn load_immutable(
         &self,
         ty: impl BasicType<'ctx>,
@@ -290,13 +296,19 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
 
     /// A tracked pointer that holds `bits` and is no object, such as a small integer with its low bit
     /// set. Frames hold it unchanged, so your collector must skip it. If the bits are those of an object's word, it is that
-    /// object. [`GcBuilder::box_integer`] tells the optimisers more.
+    /// object. [`GcBuilder::box_integer`] tells the optimisers more. A `u64` gives a constant, which can initialise a global.
     ///
     /// # Errors
     /// For a constant that is a multiple of the word size, other than 0, with the generational barrier. That reads
     /// the tag of any aligned child, so bits that are computed must not be such a number either.
     pub fn immediate(&self, bits: impl Into<Word<'ctx>>) -> Result<PointerValue<'ctx>, Error> {
-        let (bits, word) = (self.word(bits)?, u64::from(self.word_type().get_bit_width() / 8));
+        let bits = match bits.into() {
+            Word::Constant(number) if self.builder.get_insert_block().is_none() => {
+                self.word_type().const_int(number, false)
+            }
+            bits => self.word(bits)?,
+        };
+        let word = u64::from(self.word_type().get_bit_width() / 8);
         let representation = self.representation();
         if representation.tags_objects() && !bits.is_const() {
             return Ok(self.operate(WordOp::WordOf, &[bits.into()])?.into_pointer_value());
@@ -306,6 +318,9 @@ impl<'a, 'ctx> GcBuilder<'a, 'ctx> {
         if is_aligned && self.collector().barrier().tests_ages() {
             let message = "the generational barrier would take this immediate for an object";
             return Err(Error::new(ErrorKind::UnsupportedInput, message).with_remedy("set one of its low bits"));
+        }
+        if bits.is_const() {
+            return Ok(bits.const_to_pointer(self.pointer_type(0)).const_address_space_cast(self.tracked_type()));
         }
         let raw = self.builder.build_int_to_ptr(bits, self.pointer_type(0), "")?;
         Ok(self.builder.build_address_space_cast(raw, self.tracked_type(), "")?)

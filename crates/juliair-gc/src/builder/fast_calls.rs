@@ -244,13 +244,7 @@ impl ModulePass for FinishCalls {
                 jumped_to.extend(call.callee().map(|callee| *callee));
             }
         }
-        for &function in &functions {
-            function.set_calling_convention(FAST);
-            let attributes = function.attributes();
-            if let Some(disabled) = attributes.get_string(Place::Function, "disable-tail-calls") {
-                function.set_attributes(attributes.without(module, Place::Function, disabled));
-            }
-        }
+        functions.iter().for_each(|function| function.set_calling_convention(FAST));
         // A later optimiser might give them more arguments than there are registers.
         module.keep_as_they_are(&jumped_to);
         Ok(Changed::instructions_if(!functions.is_empty() || !calls.is_empty()))

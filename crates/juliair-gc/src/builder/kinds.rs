@@ -58,6 +58,18 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         Ok(self.builder.build_int_compare(IntPredicate::EQ, self.tag_of(object)?, self.word(kind.tag())?, "")?)
     }
 
+    /// The [id](Kind::id) of the kind of `object`, which must be one.
+    pub fn id_of(&self, object: PointerValue<'ctx>) -> Result<IntValue<'ctx>, Error> {
+        let (word, all_ids) = (self.word_type(), Kind::new(Kind::LARGEST_ID).tag());
+        let masked = self.builder.build_and(self.tag_of(object)?, word.const_int(all_ids, false), "")?;
+        Ok(self.builder.build_right_shift(
+            masked,
+            word.const_int(all_ids.trailing_zeros().into(), false),
+            false,
+            "id",
+        )?)
+    }
+
     /// A [constant object](GcBuilder::constant_object) of this module that is an array of plain data, such as a string
     /// literal. Its other fields are zero.
     ///

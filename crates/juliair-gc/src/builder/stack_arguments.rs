@@ -38,8 +38,13 @@ impl FunctionPass for RelaxTailCalls {
 }
 
 pub(super) fn relax(call: Call<'_>) {
+    let (function, module) = (call.function(), call.function().module());
     call.set_tail_kind(TailKind::Tail);
-    call.add_attributes(Place::Function, &[call.function().module().string_attribute(JUMP, "")]);
+    call.add_attributes(Place::Function, &[module.string_attribute(JUMP, "")]);
+    // It would not have stopped `musttail`.
+    if let Some(disabled) = function.attributes().get_string(Place::Function, "disable-tail-calls") {
+        function.set_attributes(function.attributes().without(module, Place::Function, disabled));
+    }
 }
 
 /// None for another architecture. A module without a triple is for the host, which may be x86-64.

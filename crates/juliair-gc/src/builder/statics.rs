@@ -22,6 +22,23 @@ impl<'ctx> GcBuilder<'_, 'ctx> {
         variable.set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id(ROOT));
     }
 
+    /// Adds an internal variable that is a root, and returns its address. `initial` is null, a constant
+    /// [immediate](GcBuilder::immediate) or a constant object.
+    ///
+    /// # Errors
+    /// If it is no constant of [`GcBuilder::tracked_type`].
+    pub fn add_global_root(&self, name: &str, initial: PointerValue<'ctx>) -> Result<PointerValue<'ctx>, Error> {
+        if !initial.is_const() || initial.get_type() != self.tracked_type() {
+            return Err(Error::new(ErrorKind::InvalidIr, "a global root is initialised with no constant reference")
+                .with_remedy("start it as null, and store the object when the program has made it"));
+        }
+        let variable = self.module.add_global(self.tracked_type(), None, name);
+        variable.set_linkage(Linkage::Internal);
+        variable.set_initializer(&initial);
+        self.mark_global_root(variable);
+        Ok(variable.as_pointer_value())
+    }
+
     /// Defines an object in read-only memory, and returns the reference to it, which is a constant. It needs no root,
     /// and must never be stored to. With an empty `name` it is this module's own; otherwise that is its symbol.
     ///

@@ -48,7 +48,12 @@ fn a_thread_that_collects_without_a_break_starves_no_other() {
         });
         let collections = || heap.statistics().minor_collections;
         let longest_wait = heap.attach(|thread| {
-            let wait = || Some(collections()).filter(|&before| before < 1000).inspect(|_| thread.poll()).map(|before| collections() - before);
+            let wait = || {
+                Some(collections())
+                    .filter(|&before| before < 1000)
+                    .inspect(|_| thread.poll())
+                    .map(|before| collections() - before)
+            };
             std::iter::from_fn(wait).max()
         });
         stop.store(true, Ordering::Relaxed);

@@ -33,16 +33,13 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// Fails if the stack is used up. LLVM keeps one such check of the many in a function.
     pub fn check_stack(&self, line: IntValue<'ctx>) -> Result<()> {
-        let (word, pointer) = (self.gc.word_type(), self.context.ptr_type(AddressSpace::default()));
+        let pointer = self.context.ptr_type(AddressSpace::default());
         let intrinsic = Intrinsic::find("llvm.addressofreturnaddress")
             .and_then(|intrinsic| intrinsic.get_declaration(self.module, &[pointer.into()]))
             .context("LLVM lacks an intrinsic")?;
         let here =
             self.builder.build_call(intrinsic, &[], "")?.try_as_basic_value().unwrap_basic().into_pointer_value();
-        let state =
-            self.context.struct_type(&[word.array_type(Thread::FIRST_OWN_WORD as u32).into(), pointer.into()], false);
-        let limit =
-            self.builder.build_load(pointer, self.builder.build_struct_gep(state, self.gc.thread()?, 1, "")?, "")?;
+        let limit = self.builder.build_load(pointer, self.gc.thread_word(Thread::FIRST_OWN_WORD)?, "")?;
         let load = limit.as_instruction_value().context("a load is an instruction")?;
         load.set_metadata(self.context.metadata_node(&[]), self.context.get_kind_id("invariant.load"))?;
         let has_room = self.builder.build_int_compare(IntPredicate::UGT, here, limit.into_pointer_value(), "")?;

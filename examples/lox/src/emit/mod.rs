@@ -84,7 +84,7 @@ impl Emitter<'_, '_> {
         }
         for (index, variable) in self.bindings.variables.iter().enumerate() {
             if variable.storage() == Storage::Global {
-                let global = heap::add_global(&self.gc, self.module, &format!("var.{}", variable.name));
+                let global = heap::add_global(&self.gc, &format!("var.{}", variable.name))?;
                 self.globals.insert(VariableId(index), global);
             }
         }

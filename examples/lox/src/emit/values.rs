@@ -32,7 +32,7 @@ impl<'a, 'ctx> Emitter<'a, 'ctx> {
     pub fn literal(&self, text: &'a str) -> Result<Value<'ctx>> {
         let mut literals = self.literals.borrow_mut();
         if !literals.contains_key(text) {
-            literals.insert(text, heap::add_global(&self.gc, self.module, "literal"));
+            literals.insert(text, heap::add_global(&self.gc, "literal")?);
         }
         self.load_variable(literals[text])
     }

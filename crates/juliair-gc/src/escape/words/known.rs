@@ -10,7 +10,7 @@ use crate::contract::words::{WordOp, allocated_tag, constant_bits};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Known<'ir> {
     pub(crate) is_object: Option<bool>,
-    pub(super) tag: Option<u64>,
+    pub(crate) tag: Option<u64>,
     /// The constant that its object's header has.
     pub(super) header_tag: Option<Value<'ir>>,
 }

@@ -101,8 +101,7 @@ impl<'ir> Records<'ir> {
     fn emit(self, cx: &PassContext<'ir>) {
         let (function, module) = (self.function, cx.module());
         let mut attributes = function.attributes();
-        // Without the second, each guaranteed tail call stays a jump, and so needs no record.
-        for key in [MAPPED, "disable-tail-calls"].into_iter().chain(self.may_push.then_some("frame-pointer")) {
+        for key in [MAPPED].into_iter().chain(self.may_push.then_some("frame-pointer")) {
             let found = attributes.get_string(Place::Function, key);
             attributes = found.map_or(attributes, |found| attributes.without(module, Place::Function, found));
         }

@@ -96,6 +96,10 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         let here = self.current_block();
         let mut inner = Body::new(unit, code)?;
         let closure = code.get_nth_param(1).expect("the closure comes second").into_pointer_value();
+        if unit.heap.needs_temporaries() {
+            // After a tail call, no caller holds it.
+            inner.variable("closure", &Value::new(Type::Nil, closure))?;
+        }
         for (index, field) in fields.iter().enumerate().skip(1) {
             inner.names.push((field.name, field.ty.clone(), Place::Slot(unit.slot(closure, &fields, index)?)));
         }

@@ -73,21 +73,24 @@ impl<'ir> Words<'ir> {
         if !has_tags && module.function(WordOp::FieldsOf.name()).is_none() {
             return;
         }
+        let known = KnownWords::new(function, self.representation);
+        let fields_of =
+            |at, word| self.fields_of(at, word, known.of(word).tag.filter(|_| known.of(word).is_object == Some(true)));
         for inst in function.instructions().collect::<Vec<_>>() {
             let at = Builder::before(inst);
             if WordOp::of(inst.value()) == Some(WordOp::FieldsOf) || has_tags && is_undecoded(inst, module) {
-                inst.replace_uses_with(self.fields_of(at, inst.operand(0)).named("fields"));
+                inst.replace_uses_with(fields_of(at, inst.operand(0)).named("fields"));
                 cx.erase(inst);
             } else if has_tags {
                 for index in (0..2).filter(|&index| is_decodable_access(inst, index)) {
-                    inst.set_operand(index, self.fields_of(at, inst.operand(index)));
+                    inst.set_operand(index, fields_of(at, inst.operand(index)));
                     inst.as_call().into_iter().for_each(redeclare);
                 }
             }
         }
     }
 
-    fn fields_of(&self, at: Builder<'ir>, word: Value<'ir>) -> Value<'ir> {
+    fn fields_of(&self, at: Builder<'ir>, word: Value<'ir>, known_tag: Option<u64>) -> Value<'ir> {
         let (module, whole) = (at.module(), at.to_address_space(word, DERIVED));
         if !self.representation.tags_objects() || !is_reference(word.ty()) {
             return whole;
@@ -96,9 +99,10 @@ impl<'ir> Words<'ir> {
             cast.set_metadata(module.metadata_kind(KEEPS_TAG), Some(module.metadata_node(&[])));
         }
         let mut tags = self.representation.object_tags().iter();
-        let tag_bits = match (tags.next(), tags.next()) {
-            (Some(only), None) => module.size_type().constant(self.representation.tag_pattern(only).cast_signed()),
-            _ => at.call(self.tag_bits.get(), &[word]).value(),
+        let only = tags.next().filter(|_| tags.next().is_none());
+        let tag_bits = match only.or(known_tag.map(|tag| tag as u32)) {
+            Some(only) => module.size_type().constant(self.representation.tag_pattern(only).cast_signed()),
+            None => at.call(self.tag_bits.get(), &[word]).value(),
         };
         at.gep(module.int_type(8), whole, &[at.binary(Kind::Sub, tag_bits.ty().null(), tag_bits)])
     }
@@ -108,7 +112,7 @@ impl<'ir> Words<'ir> {
 impl<'ir> Expander<'_, 'ir> {
     /// A derived pointer to the fields of `object`. Its header lies before them.
     pub(crate) fn fields_of(&self, at: Builder<'ir>, object: Value<'ir>) -> Value<'ir> {
-        self.words.fields_of(at, object)
+        self.words.fields_of(at, object, None)
     }
 
     /// A pointer whose bits are the address of those fields. Where objects have no tags, it is `object` itself.

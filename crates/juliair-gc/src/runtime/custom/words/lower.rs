@@ -9,6 +9,8 @@ use super::addresses::tag_pattern;
 use super::uses::{check_module, check_operation};
 use crate::contract::words::{WordOp, representation};
 
+const LAST_NAN_TAG: u32 = 7;
+
 pub(crate) struct LowerWords;
 
 impl Pass for LowerWords {
@@ -36,7 +38,11 @@ impl ModulePass for LowerWords {
         }
         for &(operation, function) in &declared {
             for call in function.calls() {
-                let result = Emitter { at: Builder::before(call.inst()), representation }.operation(operation, call);
+                let emitter = Emitter { at: Builder::before(call.inst()), representation };
+                if operation == WordOp::Tag && representation.has_floats() {
+                    emitter.test_directly(call, cx);
+                }
+                let result = emitter.operation(operation, call);
                 call.replace_uses_with(result.named(&call.name()));
                 cx.erase(call.inst());
             }
@@ -70,6 +76,35 @@ impl<'ir> Emitter<'ir> {
         }
     }
 
+    /// Makes one comparison of each test of a NaN-boxed word's tag. LLVM would keep the tag's computation, or make two.
+    fn test_directly(&self, tag: Call<'ir>, cx: &PassContext<'ir>) {
+        for test in tag.users().filter_map(Value::as_inst).filter(|user| user.kind() == Kind::ICmp) {
+            let wanted =
+                test.operand(1).as_u64().and_then(|tag| u32::try_from(tag).ok()).filter(|&tag| tag <= LAST_NAN_TAG);
+            let (Some(wanted), Some(sense @ (IntPredicate::Eq | IntPredicate::Ne))) = (wanted, test.int_predicate())
+            else {
+                continue;
+            };
+            let is_met = self.has_nan_tag_within(self.bits(tag.operand(0)), wanted, wanted);
+            test.replace_uses_with(self.at.icmp(sense, is_met, is_met.ty().constant(1)));
+            cx.erase(test);
+        }
+    }
+
+    /// Either both are 0, the tag of floats, or neither.
+    fn has_nan_tag_within(&self, bits: Value<'ir>, first: u32, last: u32) -> Value<'ir> {
+        let (words, shift) = (self.representation, self.representation.tag_mask().trailing_zeros());
+        if first == 0 {
+            return self.compare(IntPredicate::Ult, bits, words.tag_pattern(1));
+        }
+        let top = self.apply(Kind::LShr, bits, shift.into());
+        self.compare(
+            IntPredicate::Ule,
+            self.apply(Kind::Sub, top, words.tag_pattern(first) >> shift),
+            (last - first).into(),
+        )
+    }
+
     fn number(&self, number: u64) -> Value<'ir> {
         self.at.module().size_type().constant(number.cast_signed())
     }
@@ -95,7 +130,6 @@ impl<'ir> Emitter<'ir> {
         if !self.representation.has_floats() {
             return self.apply(Kind::And, bits, mask);
         }
-        // A saturating difference, of which LLVM makes one comparison where the tag is only tested.
         let top = self.apply(Kind::LShr, bits, mask.trailing_zeros().into());
         let floats = self.representation.tag_pattern(0) >> mask.trailing_zeros();
         let is_boxed = self.compare(IntPredicate::Ugt, top, floats);
@@ -105,7 +139,12 @@ impl<'ir> Emitter<'ir> {
     fn is_object(&self, bits: Value<'ir>) -> Value<'ir> {
         let (at, representation) = (self.at, self.representation);
         let tags = representation.object_tags();
-        let has_tag = if representation.tags_objects() {
+        let has_tag = if representation.has_floats() {
+            let tags: Vec<_> = tags.iter().collect();
+            let runs = tags.chunk_by(|tag, next| tag + 1 == *next);
+            let tests = runs.map(|run| self.has_nan_tag_within(bits, run[0], run[run.len() - 1]));
+            tests.reduce(|any, next| at.binary(Kind::Or, any, next)).expect("objects have a tag")
+        } else if representation.tags_objects() {
             let tag = self.tag(bits);
             let tests = tags.iter().map(|wanted| self.compare(IntPredicate::Eq, tag, wanted.into()));
             tests.reduce(|any, next| at.binary(Kind::Or, any, next)).expect("objects have a tag")
