@@ -101,6 +101,7 @@ pub const CASES: &[Case] = &[
     custom("jl-prepare-gc", Input::Unoptimised),
     custom("jl-place-polls", Input::Repeating(SPINS)),
     custom("jl-prune-polls", Input::Repeating(NEEDLESS_POLL)),
+    custom("jl-spread-polls", Input::Repeating(SPINS_AND_POLLS)),
     custom("jl-expand-runtime", Input::Before("jl-expand-runtime")),
     custom(RELOADING[0], Input::Repeating(MAY_BE_UNDEFINED)),
     custom(RELOADING[1], Input::Before(RELOADING[1])),
@@ -136,6 +137,12 @@ const SPINS: &str = "br label %loop
     loop: %again = load volatile i1, ptr %p
     br i1 %again, label %loop, label %done
     done:";
+
+const SPINS_AND_POLLS: &str = r#"br label %loop
+    loop: %again = load volatile i1, ptr %p
+    call void @julia.safepoint(ptr null) "gc-placed-poll"
+    br i1 %again, label %loop, label %done
+    done:"#;
 
 const MAY_BE_UNDEFINED: &str = "%is_set = load i1, ptr %p
     %object = load ptr addrspace(10), ptr %p

@@ -43,6 +43,7 @@ mod heap;
 mod identity;
 mod modules;
 mod object;
+mod remembered;
 mod roots;
 mod spaces;
 mod thread;

@@ -13,10 +13,8 @@ use crate::collect::Effort;
 use crate::handle::HandleTable;
 use crate::heap::Shared;
 use crate::object::{Geometry, WORD, Young};
+use crate::remembered::Remembered;
 use crate::{Heap, Statistics, lock};
-
-/// The remembered slots that a thread gathers before it removes the repeated ones, and asks for a collection.
-const USUAL_REMEMBERED: usize = 1 << 16;
 
 /// Where compiled code finds each part, in words.
 pub(crate) mod position {
@@ -68,9 +66,7 @@ pub struct Thread {
     pub(crate) handles: HandleTable,
     /// The objects of its [`Pinned`](crate::Pinned)s.
     pub(crate) pins: HandleTable,
-    /// The slots of old objects in which it has stored a young one.
-    pub(crate) remembered: RefCell<Vec<usize>>,
-    most_remembered: Cell<usize>,
+    pub(crate) remembered: RefCell<Remembered>,
     /// Under stress, its safepoints since it last collected.
     safepoints: Cell<u32>,
     pub(crate) root_finder: Cell<Option<RootFinder>>,
@@ -108,8 +104,7 @@ impl Thread {
             geometry,
             handles: HandleTable::default(),
             pins: HandleTable::default(),
-            remembered: RefCell::default(),
-            most_remembered: Cell::new(USUAL_REMEMBERED),
+            remembered: RefCell::new(Remembered::new()),
             safepoints: Cell::new(0),
             root_finder: Cell::new(None),
         };
@@ -242,34 +237,22 @@ impl Thread {
     /// Notes that `slot`, in an old object, holds a young one.
     #[inline]
     pub(crate) fn remember(&self, slot: usize) {
-        let mut remembered = self.remembered.borrow_mut();
-        if remembered.last() != Some(&slot) {
-            remembered.push(slot);
-            if remembered.len() >= self.most_remembered.get() {
-                self.shrink(&mut remembered);
-            }
+        if self.remembered.borrow_mut().insert(slot) {
+            self.ask_for_collection();
         }
     }
 
-    /// A barrier cannot collect, and a loop may store the same young objects for ever.
     #[cold]
-    fn shrink(&self, remembered: &mut Vec<usize>) {
-        if remembered.len() > USUAL_REMEMBERED {
-            remembered.sort_unstable();
-            remembered.dedup();
-        }
-        self.most_remembered.set(4 * remembered.len().max(USUAL_REMEMBERED));
-        let mut memory = lock(&self.shared().memory);
-        memory.spaces.nursery.close(self.drop_buffer());
+    fn ask_for_collection(&self) {
+        self.remembered.borrow_mut().make_room();
+        lock(&self.shared().memory).spaces.nursery.close(self.drop_buffer());
     }
 
     /// Empties the remembered slots into `take`.
     pub(crate) fn drain_remembered(&self, take: impl FnOnce(&[usize])) {
         let mut remembered = self.remembered.borrow_mut();
-        take(&remembered);
+        take(remembered.slots());
         remembered.clear();
-        remembered.shrink_to(2 * USUAL_REMEMBERED);
-        self.most_remembered.set(USUAL_REMEMBERED);
     }
 }
 

@@ -5,7 +5,7 @@ use juliair_core::inkwell::targets::TargetMachine;
 use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassManager, Registry, Report, Runtime};
 
 use super::fast_calls::{FinishCalls, PinThread};
-use super::polls::{PlacePolls, PrunePolls};
+use super::polls::{PlacePolls, PrunePolls, SpreadPolls};
 use super::prepare::PrepareGc;
 use super::stack_arguments::RelaxTailCalls;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
@@ -19,6 +19,10 @@ use crate::runtime::lowering_of;
 /// `instcombine` deletes some of what protects an `alloca`, so each `sroa` needs that anew. And each `instcombine` needs
 /// the protection of the loads whose addresses have come to be a choice.
 const TIDY: &str = "jl-protect-objects,sroa,early-cse<memssa>,jl-fold-words,jl-protect-objects,instcombine,simplifycfg";
+
+/// With these options, only the loops that ask for it are unrolled.
+const SPREAD_POLLS: &str = "function(loop-simplify,jl-spread-polls,\
+    loop-unroll<no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound;full-unroll-max=0>,jl-spread-polls),";
 
 /// Takes a module with tracked pointers to ordinary IR, for a JIT or an object file.
 ///
@@ -125,7 +129,11 @@ impl LowerGc {
             true => "default<O2>",
             false => "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)",
         };
-        format!("jl-gc-invariant-verifier,{place}{},{prune}{lowering}{pin},{cleanup},{last}", optimizers(runtime))
+        let spread = if self.places_polls { SPREAD_POLLS } else { "" };
+        format!(
+            "jl-gc-invariant-verifier,{place}{},{prune}{spread}{lowering}{pin},{cleanup},{last}",
+            optimizers(runtime)
+        )
     }
 
     fn lowering(self, runtime: &Runtime) -> String {
@@ -174,6 +182,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<GcInvariantVerifier, _>()
         .register::<PlacePolls, _>()
         .register::<PrunePolls, _>()
+        .register::<SpreadPolls, _>()
         .register::<PinThread, _>()
         .register::<FinishCalls, _>()
         .register::<RelaxTailCalls, _>()

@@ -1,9 +1,10 @@
-//! Merged allocations, fields that are not zeroed, and functions that cannot collect.
+//! Merged allocations, fields that are not zeroed, rare polls, and functions that cannot collect.
 
 use juliair_gc::LowerGc;
+use juliair_gc::inkwell::OptimizationLevel;
 use juliair_gc::inkwell::context::Context;
 
-use crate::{FRAMES, assert_gives, count, lower};
+use crate::{FRAMES, MAPS, assert_gives, count, lower, run};
 
 /// Makes `(inner . inner)` of `inner = (seven . null)`, with `between` between the two. Returns 7, if the rest is null.
 fn two_pairs(between: &str) -> String {
@@ -69,6 +70,34 @@ fn a_field_that_is_read_before_it_is_filled_is_zeroed() {
     let copies =
         "%second = getelementptr i8, D %first, i64 8\n%old = load volatile W, D %second\nstore W %old, D %second";
     assert_eq!(lowered(&two_pairs(copies)), (1, vec!["i64 8".to_owned()]));
+}
+
+#[test]
+fn a_small_loop_polls_once_in_eight_turns() {
+    let text = "@turns = global i64 0
+        define i64 @main(T) {
+        entry:
+          %boxed = call W @box_number(ptr %t, i64 7)
+          br label %loop
+        loop:
+          %turns = load volatile i64, ptr @turns
+          %more = add i64 %turns, 1
+          store volatile i64 %more, ptr @turns
+          %goes_on = icmp ult i64 %more, 804
+          br i1 %goes_on, label %loop, label %done
+        done:
+          %value = call i64 @value(W %boxed)
+          %collections = call i64 @collections(ptr %t)
+          %result = mul i64 %value, %collections
+          ret i64 %result
+        }
+        declare i64 @collections(ptr)";
+    // Under stress each poll collects, and so does the allocation.
+    for (lowering, polls) in [(LowerGc::default(), 100), (LowerGc::default().unoptimized(), 804)] {
+        let context = Context::create();
+        let (module, _) = lower(&context, text, MAPS, lowering.with_polls()).unwrap();
+        assert_eq!(run(&[&module], MAPS, OptimizationLevel::Default), Some(7 * (polls + 1)));
+    }
 }
 
 #[test]

@@ -35,6 +35,10 @@ juliair_heap::runtime_functions! {
         }
     }
 
+    fn collections(thread: &Thread) -> u64 {
+        thread.statistics().major_collections
+    }
+
     fn throw(_thread: &Thread) {
         std::panic::resume_unwind(Box::new(()))
     }

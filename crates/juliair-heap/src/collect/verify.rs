@@ -37,7 +37,7 @@ pub(super) fn heap(shared: &Shared, memory: &Memory, roots: &mut Roots<'_>) {
     let (geometry, young) = (shared.geometry, shared.young);
     let new_objects = new_objects(shared, memory);
     let mut remembered: FxHashSet<usize> = memory.remembered.iter().copied().collect();
-    roots.threads.iter().for_each(|thread| remembered.extend(thread.remembered.borrow().iter()));
+    roots.threads.iter().for_each(|thread| remembered.extend(thread.remembered.borrow().slots()));
 
     let finalized = roots.finalizers.of_young.iter().chain(&roots.finalizers.of_old).map(|finalizer| finalizer.object);
     let mut pending: Vec<_> = roots.pinned().into_iter().chain(finalized).map(|word| (word, Place::Root)).collect();

@@ -72,14 +72,14 @@ fn a_pinned_young_object_outlasts_many_nurseries_and_keeps_its_children() {
 #[test]
 fn storing_the_same_young_objects_for_ever_remembers_each_slot_once() {
     on_heap(|thread| {
-        let old = thread.allocate_array(VECTOR, 100).unwrap();
+        let old = thread.allocate_array(VECTOR, 3000).unwrap();
         thread.collect();
         let young = number(thread, 7);
-        (0..2_000_000).for_each(|index| old.set_element(index % 100, &young));
+        (0..2_000_000).for_each(|index| old.set_element(index % 3000, &young));
         let collections = thread.heap().statistics().minor_collections;
         number(thread, 0);
         assert_eq!(thread.heap().statistics().minor_collections, collections + 1);
-        assert!((0..100).all(|index| old.element(index) == young && young.word(0) == 7));
+        assert!((0..3000).all(|index| old.element(index) == young && young.word(0) == 7));
     });
 }
 

@@ -9,11 +9,10 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::{fs, io, process};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
 use inkwell::context::Context;
 use inkwell::module::Module;
-use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 use juliair_gc::LowerGc;
 use pebble_runtime::HEAP;
@@ -85,16 +84,12 @@ fn compile<'ctx>(context: &'ctx Context, machine: &TargetMachine, options: &Opti
     let heap: &dyn Heap = match options.roots {
         Roots::Precise => &Precise::new(&module, &builder, HEAP.with_stack_maps(), lowering)?,
         Roots::Frames => &Precise::new(&module, &builder, HEAP, lowering)?,
-        Roots::Boehm => &Baseline::new(&module, &builder, Rooting::Conservative),
-        Roots::ShadowStack => &Baseline::new(&module, &builder, Rooting::ShadowStack),
-        Roots::None => &Baseline::new(&module, &builder, Rooting::None),
+        Roots::Boehm => &Baseline::new(&module, &builder, Rooting::Conservative, options),
+        Roots::ShadowStack => &Baseline::new(&module, &builder, Rooting::ShadowStack, options),
+        Roots::None => &Baseline::new(&module, &builder, Rooting::None, options),
     };
     emit::emit(&program, &module, &builder, heap)?;
     heap.lower(machine)?;
-    // `LowerGc` has done this itself.
-    if !options.unoptimized && !matches!(options.roots, Roots::Precise | Roots::Frames) {
-        module.run_passes("default<O2>", machine, PassBuilderOptions::create()).map_err(|error| anyhow!("{error}"))?;
-    }
     Ok(module)
 }
 

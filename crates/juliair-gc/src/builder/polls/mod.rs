@@ -2,18 +2,20 @@
 //!
 //! `place` runs on the code as it was emitted, which alone shows where the front end counts on there being no
 //! safepoint. It cannot yet know which allocations will stay, so `prune` takes back after the optimisers what they, or a
-//! small constant number of turns (`counted`), make needless.
+//! small constant number of turns (`counted`), make needless. `spread` has small loops poll less often.
 
 mod counted;
 mod cycles;
 mod place;
 mod prune;
+mod spread;
 
 use juliair_core::inkwell::attributes::AttributeLoc;
 use juliair_core::inkwell::values::FunctionValue;
 
 pub(super) use self::place::PlacePolls;
 pub(super) use self::prune::PrunePolls;
+pub(super) use self::spread::SpreadPolls;
 use super::emit::GcBuilder;
 
 /// The attribute of a function that gets no polls.

@@ -62,7 +62,7 @@ impl FunctionPass for PrunePolls {
     }
 }
 
-fn is_placed(call: Call<'_>) -> bool {
+pub(super) fn is_placed(call: Call<'_>) -> bool {
     call.intrinsic() == Some(Intrinsic::Safepoint)
         && call.attributes().get_string(Place::Function, PLACED).is_some()
         && !call.is_terminator()

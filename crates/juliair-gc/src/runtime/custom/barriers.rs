@@ -51,9 +51,13 @@ impl<'ir> Expander<'_, 'ir> {
             }
             WriteBarrier::AddressRange { start, end, .. } => {
                 let nursery = self.nursery(at, start, end);
-                let [next, _] = self.fork(next, self.is_young_object(at, child, nursery), ["young_child", ""]);
+                let [next, _] = self.fork(next, self.is_in_nursery(at, child, nursery), ["young_child", ""]);
                 let is_young = self.is_in_nursery(Builder::before(next), parent, nursery);
                 let [_, next] = self.fork(next, is_young, ["", "old_parent"]);
+                // The bits of an immediate may lie in the nursery too, but so rarely that this comes last.
+                let is_object = self.is_object(Builder::before(next), child);
+                let is_immediate = Builder::before(next).icmp(IntPredicate::Eq, is_object, is_object.ty().null());
+                let [_, next] = self.fork(next, is_immediate, ["", "child_object"]);
                 self.report(next, parent, &[slot(), child]);
             }
             _ => self.barrier_of_parent(next, parent),

@@ -300,7 +300,8 @@ impl<'ir> Expander<'_, 'ir> {
         match (self.hooks.collector.poll(), &self.hooks.poll) {
             (&Poll::Flag { offset, .. }, Some(hook)) => {
                 let flag = at.load(module.int_type(8), self.thread_field(at, offset), 1);
-                flag.set_ordering(Ordering::Monotonic);
+                // Like an atomic load it is never left out, and unlike one it becomes part of x86's comparison.
+                flag.set_volatile(true);
                 let is_set = at.icmp(IntPredicate::Ne, flag.value(), flag.ty().null());
                 self.call_hook(Builder::before(self.fork(call.inst(), is_set, ["stop", "go_on"])[0]), hook, &[]);
             }

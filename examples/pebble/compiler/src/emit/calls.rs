@@ -94,13 +94,7 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
         let result = self.expression(value)?.of_type(&self.result)?;
         let call = result.as_instruction_value().and_then(|inst| CallSiteValue::try_from(inst).ok());
         if let Some(call) = call.filter(|call| is_jump && call.get_call_convention() == TAIL_CONVENTION) {
-            // Both are jumps. LLVM 22 compiles `musttail` wrongly if an argument is on the stack, and without it the
-            // shadow stack would be unlinked after the call.
-            let is_in_registers = call.count_arguments().max(self.code.count_params()) <= 6;
-            call.set_tail_call_kind(match is_in_registers {
-                true => LLVMTailCallKind::LLVMTailCallKindMustTail,
-                false => LLVMTailCallKind::LLVMTailCallKindTail,
-            });
+            call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindMustTail);
         }
         self.at.build_return(Some(&result))?;
         Ok(())

@@ -1,9 +1,10 @@
-//! The heap without juliair-gc, to be measured against. References are plain pointers.
+//! The heap without juliair-gc's roots and optimisers, to be measured against. References are plain pointers.
 
 mod boehm;
 mod by_hand;
 
 use anyhow::{Context, Result};
+use inkwell::attributes::AttributeLoc;
 use inkwell::builder::Builder;
 use inkwell::context::ContextRef;
 use inkwell::intrinsics::Intrinsic;
@@ -12,9 +13,13 @@ use inkwell::targets::TargetMachine;
 use inkwell::types::{BasicTypeEnum, FunctionType, PointerType};
 use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PointerValue};
 use inkwell::{AddressSpace, basic_block::BasicBlock};
+use juliair_gc::pass::Registry;
+use juliair_gc::{PassManager, Runtime};
 use juliair_heap::Kind;
+use pebble_runtime::HEAP;
 
 use super::{Heap, Slot};
+use crate::Options;
 use crate::emit::WORD;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,11 +37,14 @@ pub struct Baseline<'a, 'ctx> {
     module: &'a Module<'ctx>,
     builder: &'a Builder<'ctx>,
     rooting: Rooting,
+    polls: bool,
+    optimizes: bool,
 }
 
 impl<'a, 'ctx> Baseline<'a, 'ctx> {
-    pub fn new(module: &'a Module<'ctx>, builder: &'a Builder<'ctx>, rooting: Rooting) -> Self {
-        Self { context: module.get_context(), module, builder, rooting }
+    pub fn new(module: &'a Module<'ctx>, builder: &'a Builder<'ctx>, rooting: Rooting, options: &Options) -> Self {
+        let (polls, optimizes) = (!options.no_polls && rooting != Rooting::Conservative, !options.unoptimized);
+        Self { context: module.get_context(), module, builder, rooting, polls, optimizes }
     }
 
     fn number(&self, number: usize) -> IntValue<'ctx> {
@@ -68,6 +76,7 @@ impl<'ctx> Heap<'ctx> for Baseline<'_, 'ctx> {
     }
 
     fn adopt(&self, function: FunctionValue<'ctx>) {
+        function.add_attribute(AttributeLoc::Param(0), self.context.create_string_attribute("gc-thread", ""));
         if self.rooting == Rooting::ShadowStack {
             function.set_gc("shadow-stack");
         }
@@ -106,14 +115,23 @@ impl<'ctx> Heap<'ctx> for Baseline<'_, 'ctx> {
         Ok(())
     }
 
-    fn lower(&self, _: &TargetMachine) -> Result<()> {
+    fn lower(&self, machine: &TargetMachine) -> Result<()> {
         let has_threads = self.module.get_function("pebble_spawn").is_some();
         anyhow::ensure!(!has_threads || self.rooting != Rooting::Conservative, "--roots boehm has no `spawn`");
+        let optimizers = if self.optimizes { "default<O2>" } else { "no-op-module" };
+        // The calls are as fast as `LowerGc` makes them. But the shadow stack is unlinked in time only before `musttail`.
+        let passes = match self.rooting {
+            Rooting::ShadowStack => format!("{optimizers},jl-relax-tail-calls"),
+            _ => format!("jl-pin-thread,{optimizers},jl-finish-calls"),
+        };
+        let (runtime, mut registry) = (Runtime::custom(HEAP.collector())?, Registry::default());
+        juliair_gc::register(&mut registry);
+        PassManager::new(&runtime).add_text_from(&registry, &passes).run_for(self.module, machine)?;
         Ok(())
     }
 
     fn poll(&self) -> Result<()> {
-        if self.rooting == Rooting::Conservative { Ok(()) } else { self.poll_flag() }
+        if self.polls { self.poll_flag() } else { Ok(()) }
     }
 
     fn start_thread(&self) -> Result<()> {
