@@ -1,24 +1,36 @@
-//! The smallest use of juliair-gc: a function that nests two objects, lowered for your collector.
+//! The smallest use of juliair-gc: a function that nests two objects, compiled and run on juliair-heap.
 
-use juliair_gc::inkwell::context::Context;
-use juliair_gc::{Collector, GcBuilder, LowerGc, Runtime, ThreadState};
+use juliair_gc::inkwell::{OptimizationLevel, context::Context};
+use juliair_gc::{GcBuilder, LowerGc, Runtime};
+use juliair_heap::{HeapConfig, Kind, Thread};
+
+const HEAP: HeapConfig = HeapConfig::new();
+const NUMBER: Kind = Kind::new(0).with_words(1);
+const CELL: Kind = Kind::new(1).with_references(1);
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let collector = Collector::new("my_allocate", ThreadState::ThreadLocal("my_thread".into()));
-    let runtime = Runtime::custom(collector)?;
-
-    let context = Context::create();
+    let (runtime, context) = (Runtime::custom(HEAP.collector())?, Context::create());
     let (module, builder) = (context.create_module("example"), context.create_builder());
     let gc = GcBuilder::new(&runtime, &module, &builder)?;
-    let function = module.add_function("nest", gc.tracked_type().fn_type(&[], false), None);
-    builder.position_at_end(context.append_basic_block(function, "entry"));
-    let inner = gc.allocate(8, 1)?; // Eight bytes, with the tag 1.
-    gc.store(inner, 0, context.i64_type().const_int(42, false))?;
-    let outer = gc.allocate(8, 2)?; // This may collect, so `inner` gets a root.
-    gc.store(outer, 0, inner)?;
-    builder.build_return(Some(&outer))?;
+    let nest = gc.external_function("nest", gc.function_type(&[], Some(gc.tracked_type().into()))?);
+    builder.position_at_end(context.append_basic_block(nest, "entry"));
+    let number = gc.allocate_object(NUMBER)?;
+    gc.store(number, NUMBER.word(0), gc.word_type().const_int(42, false))?;
+    let cell = gc.allocate_object(CELL)?; // This may collect and move `number`, which is no concern of yours.
+    gc.store(cell, CELL.reference(0), number)?;
+    builder.build_return(Some(&cell))?;
+    LowerGc::default().run(&runtime, &module)?; // Leaves ordinary IR, for a JIT or an object file.
 
-    LowerGc::default().run(&runtime, &module)?;
-    println!("{}", module.to_string()); // Ordinary IR, for a JIT or an object file.
-    Ok(())
+    let engine = module.create_jit_execution_engine(OptimizationLevel::Default)?;
+    for (name, address) in juliair_heap::symbols() {
+        module.get_function(name).inspect(|function| engine.add_global_mapping(function, address));
+    }
+    HEAP.start()?.attach(|thread| {
+        type Nest = unsafe extern "C" fn(*const Thread) -> *mut u8;
+        // SAFETY: `nest` was built with this signature, and returns an object.
+        let cell = unsafe { thread.adopt(engine.get_function::<Nest>("nest")?.call(thread)) };
+        thread.collect();
+        assert_eq!(cell.reference(0).word(0), 42);
+        Ok(())
+    })
 }

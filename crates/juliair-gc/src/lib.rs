@@ -1,21 +1,20 @@
 //! Precise garbage collection for LLVM IR: escape analysis, root placement and lowering.
 //!
-//! Describe your collector with a [`Collector`], emit objects with a [`GcBuilder`], and call
-//! [`LowerGc`]. The result is ordinary IR that keeps each live object in a frame, which your
-//! collector finds through a [`FrameChain`]. Nothing of Julia needs to be installed.
+//! Emit objects with a [`GcBuilder`], and call [`LowerGc`]. The result is ordinary IR in which the
+//! collector can find each live object. The crate juliair-heap is such a collector, and a
+//! [`Collector`] describes any other. Nothing of Julia needs to be installed.
 //!
 //! ```
 #![doc = include_str!("../examples/smallest.rs")]
 //! ```
 //!
-//! Objects may move, if you say so with [`Collector::with_moving_objects`]. The [guide] goes from an
-//! empty project to a running program.
+//! The [guide] goes from an empty project to a running program.
 //!
 //! | For | See |
 //! | --- | --- |
-//! | Describing a collector | [`Collector`], [`Runtime::custom`] |
+//! | Describing a collector of your own | [`Collector`], [`Runtime::custom`] |
 //! | Small integers, tagged pointers and NaN-boxing | [`Representation`] |
-//! | Emitting objects | [`GcBuilder`] |
+//! | Emitting objects | [`GcBuilder`], [`Kind`] |
 //! | Lowering | [`LowerGc`] |
 //! | Finding the roots at run time | [`FrameChain`], [`Globals`] |
 //! | A pipeline of your own, or Julia's passes one by one | [`PassManager`], [`passes`] |
