@@ -5,8 +5,8 @@
 //! collections in proportion to what is promoted.
 
 const SMALLEST_NURSERY: usize = 1 << 20;
-/// For each thread that allocates, unless the old spaces are far larger.
-const LARGEST_NURSERY: usize = 16 << 20;
+/// For each thread that allocates: twice the live heap within these bounds, unless that is far larger.
+const LARGEST_NURSERY: [usize; 2] = [8 << 20, 16 << 20];
 /// The nursery grows if a collection's work is over one part in so many of what was allocated, and shrinks after
 /// [`CALM_COLLECTIONS`] in a row with less than one in the second.
 const BUSY_AND_CALM: [usize; 2] = [64, 1024];
@@ -66,7 +66,8 @@ impl Policy {
         } else if self.calm_collections >= CALM_COLLECTIONS {
             (self.nursery, self.calm_collections) = (self.nursery / 2, 0);
         }
-        self.nursery = self.nursery.clamp(SMALLEST_NURSERY, LARGEST_NURSERY.max(self.live_bytes / 8 / threads));
+        let largest = self.live_bytes.saturating_mul(2).clamp(LARGEST_NURSERY[0], LARGEST_NURSERY[1]);
+        self.nursery = self.nursery.clamp(SMALLEST_NURSERY, largest.max(self.live_bytes / 8 / threads));
     }
 
     /// Returns by how much the old spaces may now grow.
