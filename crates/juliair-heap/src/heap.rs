@@ -82,7 +82,7 @@ impl Heap {
     /// may wait for long in [`Thread::blocking`].
     ///
     /// # Panics
-    /// If this thread is attached to this heap already, and is not in a blocking call.
+    /// If this thread is attached to any heap already, and is not in a blocking call.
     pub fn attach<T>(&self, body: impl FnOnce(&Thread) -> T) -> T {
         Thread::run(self, body)
     }

@@ -58,7 +58,7 @@ struct Loader {
 static LOADER: Mutex<Loader> = Mutex::new(Loader { heaps: Vec::new(), waiting: Vec::new() });
 
 thread_local! {
-    static LOADING: RefCell<Option<Loaded>> = const { RefCell::new(None) };
+    static LOADING: RefCell<Option<Tables>> = const { RefCell::new(None) };
 }
 
 /// # Safety
@@ -86,33 +86,54 @@ pub(crate) fn offer_to_loader(heap: &Heap) {
     }
 }
 
-/// The modules of one [`Heap::load`]. Dropping this makes the heap forget them, so drop it before their JIT, and not while
-/// any of their code runs or any of their constant objects is reachable.
+/// The modules of one [`Heap::load`], with their JIT. Dropping this makes the heap forget them, so keep it while any of their
+/// code runs or any of their constant objects is reachable.
 #[derive(Debug)]
 #[must_use = "the heap forgets the modules when this is dropped"]
-pub struct Loaded {
+pub struct Loaded<Jit> {
+    _tables: Tables,
+    /// It owns their memory, and so goes last.
+    _jit: Jit,
+}
+
+/// A borrowed JIT must then outlive this, and not only its last use.
+impl<Jit> Drop for Loaded<Jit> {
+    fn drop(&mut self) {}
+}
+
+#[derive(Debug)]
+struct Tables {
     heap: Heap,
     tables: Vec<Table>,
 }
 
 impl Heap {
     /// Gives this heap the global roots and stack maps of the modules whose constructors `constructors` runs, as in
-    /// `heap.load(|| engine.run_static_constructors())`. Do so before any of their code runs. An executable needs no such call.
-    /// A module belongs to one heap for good, as its globals hold that heap's objects.
-    pub fn load(&self, constructors: impl FnOnce()) -> Loaded {
-        struct Restore(Option<Loaded>);
+    /// `heap.load(&engine, |engine| engine.run_static_constructors())`. Do so before any of their code runs, and again after
+    /// adding a module. An executable needs no such call. A module belongs to one heap for good, as its globals hold that
+    /// heap's objects.
+    ///
+    /// `jit` is what owns the modules' memory, or a reference to it. It cannot go while the heap reads their tables:
+    ///
+    /// ```compile_fail,E0505
+    /// let (heap, engine) = (juliair_heap::HeapConfig::new().start().unwrap(), String::new());
+    /// let _loaded = heap.load(&engine, |_| {});
+    /// drop(engine);
+    /// ```
+    pub fn load<Jit>(&self, jit: Jit, constructors: impl FnOnce(&Jit)) -> Loaded<Jit> {
+        struct Restore(Option<Tables>);
         impl Drop for Restore {
             fn drop(&mut self) {
                 LOADING.replace(self.0.take());
             }
         }
-        let _outer = Restore(LOADING.replace(Some(Loaded { heap: self.clone(), tables: Vec::new() })));
-        constructors();
-        LOADING.take().expect("a nested call restores it")
+        let _outer = Restore(LOADING.replace(Some(Tables { heap: self.clone(), tables: Vec::new() })));
+        constructors(&jit);
+        Loaded { _tables: LOADING.take().expect("a nested call restores it"), _jit: jit }
     }
 }
 
-impl Drop for Loaded {
+impl Drop for Tables {
     fn drop(&mut self) {
         let mut modules = lock(&self.heap.0.modules);
         for &table in &self.tables {

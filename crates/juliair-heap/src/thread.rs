@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::mem::{MaybeUninit, offset_of};
 use std::panic::{self, UnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, thread};
 
@@ -41,8 +40,8 @@ const _: () = {
 };
 
 thread_local! {
-    /// The heaps in which this thread counts as running. With two states in one, each would wait for the other.
-    static RUNNING_IN: RefCell<Vec<*const Shared>> = const { RefCell::new(Vec::new()) };
+    /// Whether a heap's collections wait for this thread. It can come to the safepoints of only one state at a time.
+    static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// One thread's use of a heap, from [`Heap::attach`]. Compiled functions take a pointer to it.
@@ -86,7 +85,7 @@ impl Thread {
                 let shared = self.0.shared();
                 lock(&shared.memory).take_over(self.0);
                 shared.world.leave(self.0);
-                self.0.note_running(false);
+                IS_RUNNING.set(false);
             }
         }
 
@@ -108,22 +107,13 @@ impl Thread {
             safepoints: Cell::new(0),
             root_finder: Cell::new(None),
         };
-        thread.note_running(true);
+        assert!(
+            !IS_RUNNING.replace(true),
+            "this thread is attached to a heap already: use its `Thread`, or attach inside `Thread::blocking`"
+        );
         heap.0.world.enter(&thread);
         let attached = Detach(&thread);
         body(attached.0)
-    }
-
-    fn note_running(&self, is_running: bool) {
-        let heap = Arc::as_ptr(&self.heap.0);
-        RUNNING_IN.with_borrow_mut(|heaps| {
-            if is_running {
-                assert!(!heaps.contains(&heap), "this thread is attached to the heap already: use its `Thread`");
-                heaps.push(heap);
-            } else {
-                heaps.retain(|&other| other != heap);
-            }
-        });
     }
 
     /// The heap that it is attached to.
@@ -150,10 +140,10 @@ impl Thread {
         impl Drop for Unpark<'_> {
             fn drop(&mut self) {
                 self.0.shared().world.unpark();
-                self.0.note_running(true);
+                IS_RUNNING.set(true);
             }
         }
-        self.note_running(false);
+        IS_RUNNING.set(false);
         self.shared().world.park();
         let _unpark = Unpark(self);
         call()
@@ -195,7 +185,8 @@ impl Thread {
         shared.world.stop(|threads| lock(&shared.memory).collect(shared, threads, effort, 0)).is_some()
     }
 
-    /// `std::panic::catch_unwind` for a call of compiled code. It also forgets the frames that a panic has unwound.
+    /// `std::panic::catch_unwind` for a call of compiled code. It also forgets the frames that a panic has unwound. Until
+    /// then they seem alive, so `call` should be that call alone: a destructor in it must not allocate, poll or block.
     ///
     /// # Errors
     /// The panic's payload.

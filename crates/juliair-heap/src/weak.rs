@@ -12,8 +12,8 @@ use rustc_hash::FxBuildHasher;
 
 use crate::fields::Object;
 use crate::identity::mix;
-use crate::object::WORD;
 use crate::object::weak::{HASH, KEY, NEXT, VALUE};
+use crate::object::{WORD, pointer};
 use crate::{Handle, OutOfMemory, Thread, lock};
 
 /// Where a table has the number of its entries, dead or alive, and its buckets.
@@ -217,8 +217,12 @@ impl Thread {
     /// As [`Thread::allocate_bytes`].
     pub fn intern(&self, kind: Kind, bytes: &[u8]) -> Result<Handle<'_>, OutOfMemory> {
         let (table, hash) = (self.interned()?, mix(FxBuildHasher.hash_one((kind.tag(), bytes)) as usize));
-        let is_equal =
-            |word| Object::of(self, word).is_some_and(|other| other.kind() == kind && other.has_bytes(bytes));
+        let words = self.geometry.representation;
+        let word_tag = kind.word_tag().unwrap_or_else(|| words.object_tags().lowest());
+        let is_equal = |word| {
+            words.word_tag(pointer(word)) == word_tag
+                && Object::of(self, word).is_some_and(|other| other.kind() == kind && other.has_bytes(bytes))
+        };
         let known = |table: &Locked<'_>| table.find(hash, is_equal).map(|entry| Handle::new(self, entry.load(KEY)));
         if let Some(known) = known(&table.lock()) {
             return Ok(known);

@@ -118,7 +118,7 @@ pub fn run(module: &Module, level: OptimizationLevel) -> Result<()> {
         }
     }
     let heap = HEAP.start()?;
-    let _loaded = heap.load(|| engine.run_static_constructors());
+    let _loaded = heap.load(&engine, |engine| engine.run_static_constructors());
     // SAFETY: `emit` gives the entry this signature.
     let entry = unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread)>(runtime::ENTRY)? };
     heap.attach(|thread| {

@@ -89,6 +89,7 @@ attrs! {
     SanitizeThread = "sanitize_thread",
     SignExt = "signext",
     Speculatable = "speculatable",
+    SpeculativeLoadHardening = "speculative_load_hardening",
     StrictFp = "strictfp",
     StructRet = "sret",
     SwiftAsync = "swiftasync",

@@ -4,8 +4,8 @@ use juliair_core::ir::{Attr, Function, HandleSet, Place};
 use juliair_core::{Error, ErrorKind};
 
 use crate::contract::calls::{
-    Collects, LEAF, SAFEPOINT, collects, is_julias_leaf, is_leaf, is_required_tail_call, is_safepoint, is_thunk,
-    returns_twice,
+    Collects, LEAF, SAFEPOINT, collects, has_gc_transition, is_julias_leaf, is_leaf, is_required_tail_call,
+    is_safepoint, is_thunk, returns_twice,
 };
 
 /// The functions of C's library that LLVM replaces by calls of others that may write any memory.
@@ -56,4 +56,14 @@ pub(super) fn describe<'ir>(functions: &[Function<'ir>], leaves: &HandleSet<Func
                 .for_each(|call| call.add_attributes(Place::Function, &[module.attribute(Attr::NoBuiltin)]));
         }
     }
+}
+
+/// Only Julia's runtime has the states that the bundle switches between.
+pub(super) fn check_transitions(function: Function<'_>) -> Result<(), Error> {
+    let mut calls = function.instructions().filter_map(|inst| inst.as_call());
+    calls.find(|&call| has_gc_transition(call)).map_or(Ok(()), |call| {
+        Err(Error::new(ErrorKind::UnsupportedInput, "a `gc-transition` bundle needs Julia's runtime")
+            .at(call.value())
+            .with_remedy("leave the bundle out, and have a function of your runtime make the blocking call"))
+    })
 }

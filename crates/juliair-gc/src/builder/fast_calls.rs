@@ -5,18 +5,19 @@
 //! registers. So `jl-pin-thread` first moves the others to the thread's state, and the state itself to a register that calls
 //! preserve. The optimisers then still see `musttail`, and `jl-finish-calls` changes the convention last.
 
-use juliair_core::ir::{Attr, Attributes, Builder, Call, Function, Kind, Module, Place, TailKind, Type, Value};
+use juliair_core::ir::{Attr, Attributes, Builder, Call, Function, Module, Place, TailKind, Type, Value};
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassContext, PassInfo};
 
-use super::stack_arguments::relax;
+use super::alignment;
+use super::stack_arguments::{check_exit, relax};
 use crate::contract::conventions::{
     FAST, FLOAT_REGISTERS, PLACING_ATTRIBUTES, TAIL, Target, is_float, is_integer, is_returned_in_registers,
+    realigns_stack,
 };
 use crate::runtime::custom::expand::offset;
 use crate::runtime::custom::thread::marked_parameter;
 
 const WORD: u64 = 8;
-const STACK_ALIGNMENT: u64 = 16;
 
 pub(super) struct PinThread;
 pub(super) struct FinishCalls;
@@ -83,12 +84,16 @@ impl Places {
         };
         if signature.is_variadic() || (0..parameters.len() as u32).any(is_placed) {
             return refuse(
-                "takes no variadic argument, nor one that an attribute such as `byval` or `sret` places",
+                "takes no variadic argument, nor one that an attribute places: `byval`, `sret`, `inalloca`, `preallocated`, \
+                 `inreg`, `nest` or Swift's",
                 "pass it as a value or a plain pointer",
             );
         }
         if !signature.result().is_some_and(is_returned_in_registers) {
-            return refuse("returns at most two scalars", "pass a pointer to the result, or use another convention");
+            return refuse(
+                "returns at most two scalars: pointers, integers of up to 64 bits, `float` or `double`",
+                "pass a pointer to the result, or use another convention",
+            );
         }
         let (start, bytes) =
             cx.runtime().collector().and_then(|it| it.argument_area()).expect("the pass has required it");
@@ -120,9 +125,8 @@ impl ModulePass for PinThread {
         let (functions, calls) = with_convention(module);
         let of_function = |function: Function<'ir>| {
             let places = Places::of(function.signature(), function.attributes(), target, cx);
-            check_function(function)
-                .and(places)
-                .map(|places| (function, places))
+            places
+                .and_then(|places| check_function(function).map(|()| (function, places)))
                 .map_err(|error| error.in_function(function))
         };
         let of_call = |call: Call<'ir>| {
@@ -154,22 +158,20 @@ fn check_function(function: Function<'_>) -> Result<(), Error> {
     if !function.is_declaration() && marked_parameter(function).and_then(Value::parameter_index) != Some(0) {
         return refuse(
             "under `tailcc`, this collector needs the thread's state as the first parameter",
-            "mark it with `GcBuilder::mark_thread_parameter`, or use another convention",
+            "put it first and mark it with `GcBuilder::mark_thread_parameter`, or use another convention",
         );
     }
-    let is_over_aligned =
-        function.instructions().any(|inst| inst.kind() == Kind::Alloca && inst.alignment() > STACK_ALIGNMENT);
-    if (is_over_aligned
-        || function.has_attribute(Attr::AlignStack)
-        || function.string_attribute("stackrealign").is_some())
-        && function.instructions().filter_map(|inst| inst.as_call()).any(is_jump)
-    {
+    if !function.instructions().filter_map(|inst| inst.as_call()).any(is_jump) {
+        return Ok(());
+    }
+    if realigns_stack(function) {
         return refuse(
             "a function that realigns its stack cannot make a guaranteed tail call",
-            "align its `alloca`s to at most 16 bytes, or move them to a function that it calls",
+            "move what needs that to a function that it calls: the attribute `alignstack` or `\"stackrealign\"`, an `alloca` \
+             that is aligned to over 16 bytes, or a call that has such a vector on the stack",
         );
     }
-    Ok(())
+    check_exit(function)
 }
 
 fn is_jump(call: Call<'_>) -> bool {
@@ -224,7 +226,9 @@ fn receive<'ir>(function: Function<'ir>, places: &Places, cx: &PassContext<'ir>)
             (Builder::at_start(entry).with_location(None), function.parameters().collect::<Vec<_>>());
         for &(index, place) in &places.in_area {
             let parameter = parameters[index as usize];
-            parameter.replace_parameter_with(at.load(parameter.ty(), offset(at, parameters[0], place), WORD).value());
+            let received = at.load(parameter.ty(), offset(at, parameters[0], place), WORD);
+            alignment::keep_that_of(received);
+            parameter.replace_parameter_with(received.value());
         }
     }
     cx.replace_global(*function, *function.move_to_narrower(&places.in_registers));

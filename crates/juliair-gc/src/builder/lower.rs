@@ -121,11 +121,13 @@ impl LowerGc {
         let (pin, finish) = if has_area { (",jl-pin-thread", "jl-finish-calls,") } else { ("", "") };
         let record = if has_stack_maps(runtime) { ",jl-record-roots" } else { "" };
         let last = format!("{finish}jl-relax-tail-calls{record}");
+        // Those two have a last pass that must follow all of LLVM's.
+        let is_last = has_area || has_stack_maps(runtime);
         if self.only_lowers {
-            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering}{pin},{last}");
+            let coroutines = if is_last { ",coro-early,cgscc(coro-split),coro-cleanup" } else { "" };
+            return format!("jl-gc-invariant-verifier,{place}{prune}{lowering}{pin}{coroutines},{last}");
         }
-        // Those two have a last pass that must follow all optimisers.
-        let cleanup = match has_area || has_stack_maps(runtime) {
+        let cleanup = match is_last {
             true => "default<O2>",
             false => "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)",
         };

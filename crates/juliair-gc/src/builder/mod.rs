@@ -2,9 +2,10 @@
 //!
 //! `emit`, `stores`, `words`, `kinds`, `functions` and `unwinding` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
 //! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`, `pinning`), and hides from LLVM what it would
-//! spoil (`calls`, `casts`, `word_copies`, `speculation`, `tail_calls`). It also lists the roots and constant objects of
+//! spoil (`alignment`, `calls`, `casts`, `word_copies`, `speculation`, `tail_calls`). It also lists the roots and constant objects of
 //! `statics` (`global_table`). On request, `polls` follows it. `fast_calls` and `stack_arguments` come last.
 
+mod alignment;
 mod calls;
 mod casts;
 mod emit;

@@ -9,7 +9,7 @@ use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassI
 use super::casts::{ObjectCasts, WordCasts};
 use super::global_table::GlobalTable;
 use super::word_copies::WordCopies;
-use super::{calls, leaves, misuse, pinning, speculation, tail_calls, unwinding};
+use super::{alignment, calls, leaves, misuse, pinning, speculation, tail_calls, unwinding};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
 use crate::contract::coroutines::{check_suspension, is_suspension};
 use crate::contract::references::holds_reference;
@@ -56,6 +56,7 @@ impl ModulePass for PrepareGc {
             defined.iter().try_for_each(|&function| misuse::check(function, &named_leaves, cx))?;
             defined.iter().try_for_each(|&function| pinning::check_regions(function, &named_leaves, cx))?;
             defined.iter().copied().try_for_each(calls::check_thunk)?;
+            defined.iter().copied().try_for_each(calls::check_transitions)?;
 
             leaves.into_iter().for_each(mark_leaf);
             calls::disown_julias_leaves(&functions);
@@ -73,6 +74,10 @@ impl ModulePass for PrepareGc {
             for &function in &defined {
                 if collector.callee_roots_arguments() {
                     keep_dynamic_allocas_apart(function);
+                }
+                alignment::keep_that_of_loads(function);
+                if collector.argument_area().is_some() {
+                    alignment::keep_realigning_apart(function);
                 }
                 if collector.allocator_unwinds() {
                     unwinding::keep_invoked_functions_apart(function);

@@ -4,7 +4,7 @@
 //! It compiles a `tail` call rightly, and that is a jump too. Any LLVM may get the module, so this does not ask which is ours.
 
 use juliair_core::ir::{Attr, Attributes, Call, Function, Place, TailKind, Type, TypeKind};
-use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo};
+use juliair_core::{Changed, Error, ErrorKind, FunctionPass, Options, Pass, PassContext, PassInfo};
 
 use crate::contract::calls::{JUMP, TAIL_CONVENTIONS};
 
@@ -33,8 +33,23 @@ impl FunctionPass for RelaxTailCalls {
             .filter_map(|inst| inst.as_call())
             .filter(|call| call.tail_kind() == TailKind::MustTail);
         let spoilt = calls.filter(|call| has_own || may_use_stack(call.signature(), call.attributes(), registers));
-        Ok(Changed::instructions_if(spoilt.map(relax).count() > 0))
+        let spoilt: Vec<_> = spoilt.collect();
+        if !spoilt.is_empty() {
+            check_exit(function)?;
+        }
+        Ok(Changed::instructions_if(spoilt.into_iter().map(relax).count() > 0))
     }
+}
+
+/// Code generation would put its call between a [relaxed](relax) tail call and the return.
+pub(super) fn check_exit(function: Function<'_>) -> Result<(), Error> {
+    const HOOK: &str = "instrument-function-exit-inlined";
+    function.string_attribute(HOOK).map_or(Ok(()), |_| {
+        let problem = format!("a function with `\"{HOOK}\"` cannot make a guaranteed tail call");
+        Err(Error::new(ErrorKind::UnsupportedInput, problem)
+            .in_function(function)
+            .with_remedy("leave the attribute out, and call the hook yourself before each exit"))
+    })
 }
 
 pub(super) fn relax(call: Call<'_>) {

@@ -6,6 +6,7 @@ use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Attr, Builder, Call, Function, Inst, Kind, Place, TailKind, Value};
 
 use crate::contract::calls::{has_tail_convention, is_thunk, returns_twice};
+use crate::contract::references::holds_reference;
 use crate::runtime::custom::thread::marked_parameter;
 
 pub(super) fn require_guaranteed<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) {
@@ -46,7 +47,7 @@ pub(super) fn loop_instead_of_recursing<'ir>(function: Function<'ir>, cx: &PassC
     // A return would free the one, and end the other.
     let outlasts_turn = |inst: Inst<'ir>| match inst.as_call() {
         Some(call) => returns_twice(call) || call.intrinsic() == Some(Intrinsic::GcPreserveBegin),
-        None => inst.kind() == Kind::Alloca && !inst.is_static_alloca(),
+        None => inst.kind() == Kind::Alloca && !(inst.is_static_alloca() && is_quickly_cleared(inst)),
     };
     if jumps.is_empty()
         || function.is_interposable()
@@ -66,6 +67,12 @@ pub(super) fn loop_instead_of_recursing<'ir>(function: Function<'ir>, cx: &PassC
     let first = entry.instructions().find(|inst| inst.kind() != Kind::Alloca).expect("a block has a terminator");
     first.hoist_static_allocas();
     let again = first.split_block("again");
+    // Each call's references start as null.
+    for alloca in entry.instructions() {
+        if let Some(ty) = alloca.allocated_type().filter(|&ty| holds_reference(ty)) {
+            Builder::at_start(again).with_location(None).store(ty.null(), alloca.value(), alloca.alignment());
+        }
+    }
     for (index, parameter) in (0..).zip(function.parameters()).filter(|it| Some(it.1) != thread) {
         let (uses, phi) = (parameter.uses(), Builder::at_start(again).with_location(None).phi(parameter.ty()));
         uses.iter()
@@ -79,6 +86,15 @@ pub(super) fn loop_instead_of_recursing<'ir>(function: Function<'ir>, cx: &PassC
         Builder::before(jump.inst()).branch(again);
         rest.into_iter().rev().for_each(|inst| cx.erase(inst));
     }
+}
+
+/// Whether one small store clears the references of `alloca`, if it has any.
+fn is_quickly_cleared(alloca: Inst<'_>) -> bool {
+    const MOST_BYTES: u64 = 256;
+    alloca.allocated_type().filter(|&ty| holds_reference(ty)).is_none_or(|ty| {
+        alloca.operand(0).as_u64() == Some(1)
+            && alloca.function().module().alloc_size(ty).is_some_and(|bytes| bytes <= MOST_BYTES)
+    })
 }
 
 /// Whether LLVM's verifier allows `musttail` here.

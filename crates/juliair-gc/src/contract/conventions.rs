@@ -1,6 +1,6 @@
 //! Where the calling conventions of x86-64 and AArch64 Linux put arguments and results.
 
-use juliair_core::ir::{Attr, Attributes, Place, Type, TypeKind};
+use juliair_core::ir::{Attr, Attributes, Call, Function, Kind, Place, Type, TypeKind};
 use juliair_core::{Error, ErrorKind, PassContext};
 
 use super::calls::TAIL_CONVENTIONS;
@@ -17,6 +17,7 @@ pub(crate) const PLACING_ATTRIBUTES: [Attr; 9] = {
 };
 
 const WORD: u32 = 8;
+const STACK_ALIGNMENT: u64 = 16;
 pub(crate) const FLOAT_REGISTERS: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,6 +98,40 @@ pub(crate) fn is_returned_in_registers(ty: Type<'_>) -> bool {
         && (1..=2).contains(&ty.element_count())
         && (0..ty.element_count()).all(|index| ty.element(index).is_some_and(is_scalar));
     ty.is_void() || is_scalar(ty) || is_pair
+}
+
+/// Whether `function` may need its stack aligned to more than its caller's is.
+pub(crate) fn realigns_stack(function: Function<'_>) -> bool {
+    function.has_attribute(Attr::AlignStack)
+        || function.string_attribute("stackrealign").is_some()
+        || function.instructions().any(|inst| match inst.as_call() {
+            Some(call) => call.llvm_intrinsic().is_none() && may_stack_wide_value(call),
+            None => inst.kind() == Kind::Alloca && inst.alignment() > STACK_ALIGNMENT,
+        })
+}
+
+/// Whether an argument or the result may go through the stack with such an alignment, as a ninth `<8 x float>` does.
+fn may_stack_wide_value<'ir>(call: Call<'ir>) -> bool {
+    let module = call.function().module();
+    let is_wide = |ty: Type<'ir>| module.alloc_size(ty).is_some() && module.alignment_of(ty) > STACK_ALIGNMENT;
+    // Every target has registers of 16 bytes.
+    let registers = |ty: Type<'ir>| match ty.kind() {
+        TypeKind::Struct | TypeKind::Array => u64::MAX,
+        _ if is_integer(ty) => 0,
+        _ => module.alloc_size(ty).map_or(0, |bytes| bytes.div_ceil(16)),
+    };
+    let is_wide_copy = |index| {
+        let attribute = |attr| call.attribute(Place::Parameter(index), attr);
+        let is_aligned = || attribute(Attr::Align).is_some_and(|align| align.number() > STACK_ALIGNMENT);
+        attribute(Attr::ByVal).is_some_and(|copy| copy.ty().is_some_and(is_wide) || is_aligned())
+    };
+    let types = || call.arguments().map(|argument| argument.ty());
+    let may_overflow = || {
+        call.signature().is_variadic() || types().map(registers).fold(0, u64::saturating_add) > FLOAT_REGISTERS.into()
+    };
+    is_wide(call.ty()) && registers(call.ty()) > 2
+        || call.calling_convention() != TAIL && types().any(is_wide) && may_overflow()
+        || (0..call.argument_count()).any(is_wide_copy)
 }
 
 /// Whether only LLVM compiles functions with this convention, so that one which is called so has been lowered like its caller.

@@ -19,8 +19,13 @@ fn polls(program: impl Program + Copy, input: u64) -> Result<Vec<usize>> {
     Ok(outcomes(&barriers()[0], program, input)?.iter().map(|outcome| outcome.heap.polls).collect())
 }
 
+/// An unrolled loop polls once in up to eight turns.
+fn is_spread(polls: usize, turns: usize) -> bool {
+    (turns / 8..=turns).contains(&polls)
+}
+
 #[test]
-fn a_loop_polls_on_each_turn_and_keeps_its_objects() -> Result {
+fn a_loop_polls_on_each_turn_or_every_few_and_keeps_its_objects() -> Result {
     let swapping = program(|f| {
         let array = f.array(2)?;
         (0..2).try_for_each(|index| {
@@ -35,14 +40,15 @@ fn a_loop_polls_on_each_turn_and_keeps_its_objects() -> Result {
         Ok(f.builder.build_int_add(f.digits(array, 2)?, f.unbox(kept)?, "")?)
     });
     for barrier in barriers().into_iter().chain([WriteBarrier::None]) {
-        for outcome in outcomes(&barrier, swapping, 25)? {
-            assert_eq!((outcome.result, outcome.heap.polls), (121, 25), "{barrier:?}");
-        }
+        let [optimized, plain] = &outcomes(&barrier, swapping, 25)?[..] else { unreachable!() };
+        assert_eq!((optimized.result, plain.result, plain.heap.polls), (121, 121, 25), "{barrier:?}");
+        assert!(is_spread(optimized.heap.polls, 25), "{barrier:?}");
     }
     for (lowering, words) in both_lowerings().into_iter().flat_map(|it| REPRESENTATIONS.map(|words| (it, words))) {
         let moving = collector(barriers().remove(0)).with_moving_objects().with_representation(words);
         let outcome = run(&moving, lowering.with_polls(), swapping, 25)?;
-        assert_eq!((outcome.result, outcome.heap.polls, outcome.heap.lost), (121, 25, 0));
+        assert_eq!((outcome.result, outcome.heap.lost), (121, 0));
+        assert!(is_spread(outcome.heap.polls, 25));
     }
     assert_eq!(run(&collector(WriteBarrier::None), LowerGc::default(), swapping, 25)?.heap.polls, 0);
     Ok(())
@@ -60,7 +66,7 @@ fn an_allocation_stands_for_the_poll_only_while_it_stays() -> Result {
         })
     };
     assert_eq!(polls(allocating(true), 20)?, [0, 0]);
-    assert_eq!(polls(allocating(false), 20)?, [20, 0]);
+    assert!(matches!(polls(allocating(false), 20)?[..], [optimized, 0] if is_spread(optimized, 20)));
     Ok(())
 }
 
@@ -74,7 +80,7 @@ fn a_short_inner_loop_leaves_polling_to_the_outer_one() -> Result {
         })
     };
     assert_eq!(polls(nested(1000), 3)?, [3, 3]);
-    assert_eq!(polls(nested(1100), 1)?, [1101, 1101]);
+    assert!(matches!(polls(nested(1100), 1)?[..], [optimized, 1101] if is_spread(optimized, 1101)));
     Ok(())
 }
 

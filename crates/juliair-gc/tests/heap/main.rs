@@ -111,7 +111,7 @@ fn run(modules: &[&Module<'_>], heap: HeapConfig, level: OptimizationLevel) -> O
     let main = engine.get_function_address("main").unwrap();
     // SAFETY: each test defines it so.
     let main = unsafe { std::mem::transmute::<usize, extern "C-unwind" fn(&Thread) -> i64>(main) };
-    let _loaded = heap.load(|| engine.run_static_constructors());
+    let _loaded = heap.load(&engine, |engine| engine.run_static_constructors());
     heap.attach(|thread| {
         let result = thread.catch(|| main(thread)).ok();
         // This walks whatever has been left on the chain.

@@ -74,6 +74,21 @@ fn a_function_whose_frame_no_map_describes_is_linked_between_mapped_ones() {
         ),
         ("\"gc-linked-frame\"", COLLECT.to_owned(), ""),
         ("\"stackrealign\"", COLLECT.to_owned(), ""),
+        ("speculative_load_hardening", COLLECT.to_owned(), ""),
+        ("\"target-features\"=\"+sse2,+retpoline-indirect-calls\"", COLLECT.to_owned(), ""),
+        (
+            "",
+            format!("call void @wide(<8 x float> zeroinitializer{})\n{COLLECT}", ", <8 x float> poison".repeat(8)),
+            &format!(
+                "define weak void @wide(<8 x float>{}) \"gc-leaf-function\" {{ ret void }}",
+                ", <8 x float>".repeat(8)
+            ),
+        ),
+        (
+            "",
+            format!("call <64 x i32> @wide()\n{COLLECT}"),
+            "define weak <64 x i32> @wide() \"gc-leaf-function\" { ret <64 x i32> zeroinitializer }",
+        ),
     ] {
         assert_links(&around(attributes, &body, rest), 1);
     }

@@ -109,9 +109,9 @@ fn each_misuse_panics_and_leaves_the_heap_sound() {
             ("no array", &|| drop(thread.allocate_array(NUMBER, 1))),
             ("no object's", &|| drop(thread.allocate(PAIR.with_word_tag(1)))),
             ("no integers", &|| drop(thread.integer(1))),
-            ("another heap", &|| other.attach(|stranger| pair.set_reference(0, &number(stranger, 1)))),
-            ("another heap", &|| other.attach(|stranger| drop(root.get(stranger)))),
-            ("attached to the heap already", &|| thread.heap().attach(|_| {})),
+            ("another heap", &|| thread.blocking(|| other.attach(|stranger| drop(root.get(stranger))))),
+            ("attached to a heap already", &|| thread.heap().attach(|_| {})),
+            ("attached to a heap already", &|| other.attach(|_| {})),
         ];
         for (expected, misuse) in misuses {
             let payload = catch_unwind(AssertUnwindSafe(misuse)).unwrap_err();

@@ -100,3 +100,22 @@ fn threads_share_objects_tables_and_interned_strings() {
         assert!(heap.statistics().minor_collections + heap.statistics().major_collections > 0);
     }
 }
+
+#[test]
+fn the_destructor_of_a_thread_local_can_attach() {
+    struct AtExit(juliair_heap::Heap);
+    impl Drop for AtExit {
+        fn drop(&mut self) {
+            self.0.attach(|thread| thread.collect());
+        }
+    }
+    thread_local!(static AT_EXIT: std::cell::OnceCell<AtExit> = const { std::cell::OnceCell::new() });
+    let heap = HeapConfig::new().with_stress(0).start().unwrap();
+    let theirs = heap.clone();
+    let work = move || {
+        AT_EXIT.with(|cell| _ = cell.set(AtExit(theirs.clone())));
+        theirs.attach(|_| {});
+    };
+    std::thread::spawn(work).join().unwrap();
+    assert!(heap.statistics().major_collections > 0);
+}

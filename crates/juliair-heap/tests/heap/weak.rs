@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use juliair_heap::{HeapConfig, Kind, Representation, Weak, WeakTable};
+use juliair_heap::{HeapConfig, Kind, Representation, TagSet, Weak, WeakTable};
 
 use crate::{STRING, list, number, on_heap, pair, sum};
 
@@ -60,10 +60,20 @@ fn equal_strings_are_one_object_for_as_long_as_it_lives() {
         assert_ne!(thread.intern(STRING.with_words(1), b"kept").unwrap(), kept);
         assert_ne!(thread.intern(STRING, b"kept\0").unwrap(), kept);
         assert_eq!(thread.intern(STRING, b"").unwrap(), thread.intern(STRING, b"").unwrap());
-        // The dead entries go as further ones come.
-        (200_000..400_000).for_each(|index| drop(thread.intern(STRING, index.to_string().as_bytes())));
+        // The dead entries go as further ones come. Together they would take 40 MB.
+        (200_000..1_000_000).for_each(|index| drop(thread.intern(STRING, index.to_string().as_bytes())));
         thread.collect();
-        assert!(thread.heap().statistics().live_bytes < 8 << 20);
+        assert!(thread.heap().statistics().live_bytes < 20 << 20);
+    });
+}
+
+#[test]
+fn a_string_and_a_symbol_that_differ_in_their_word_tag_are_interned_apart() {
+    let words = Representation::Tagged { bits: 2, integer_tag: 0, object_tags: TagSet::of(&[1, 3]) };
+    HeapConfig::new().with_representation(words).start().unwrap().attach(|thread| {
+        let [string, symbol, plain] =
+            [STRING.with_word_tag(1), STRING.with_word_tag(3), STRING].map(|kind| thread.intern(kind, b"a").unwrap());
+        assert_eq!((string.word_tag(), symbol.word_tag(), plain), (1, 3, string.clone()));
     });
 }
 

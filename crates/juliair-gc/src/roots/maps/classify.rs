@@ -7,11 +7,12 @@ use juliair_core::{Error, ErrorKind, PassContext};
 use super::live::Slots;
 use super::unknown_pop;
 use crate::contract::calls::{is_required_tail_call, is_safepoint, is_thunk, returns_twice};
-use crate::contract::conventions::{Target, is_llvms_own, is_returned_in_registers};
+use crate::contract::conventions::{Target, is_llvms_own, is_returned_in_registers, realigns_stack};
 use crate::contract::frames::LINKED;
 use crate::runtime::custom::thread::marked_parameter;
 
-const STACK_ALIGNMENT: u64 = 16;
+/// How the features start that make indirect calls in another way, which LLVM cannot record.
+const HARDENING: [&str; 4] = ["+retpoline", "+lvi-", "+seses", "+harden-sls"];
 /// The intrinsics that make a back end address the frame in another way, or write records of their own.
 const FRAME_INTRINSICS: [&str; 10] = [
     "llvm.experimental.stackmap",
@@ -92,17 +93,17 @@ pub(super) fn classify<'ir>(
                 .at(jump.value())
                 .with_remedy("give both functions `tailcc` or `fastcc`, or make it a plain call"));
         }
-        let can_map =
-            !has_odd_frame(function) && function.is_exact() && calls.iter().all(|&it| can_record(it, target, cx));
+        let can_map = !cx.machine().is_some_and(|machine| is_hardened(machine.features()))
+            && !has_odd_frame(function)
+            && function.is_exact()
+            && calls.iter().all(|&it| can_record(it, target, cx));
         let frame = can_map.then(|| Slots::of(function, &calls)).flatten().map_or(Frame::Linked, Frame::Mapped);
         let safepoints: Vec<_> = calls.into_iter().map(|call| (call, leaves_maps(call))).collect();
         let needs_chain = matches!(frame, Frame::Linked) || safepoints.iter().any(|safepoint| safepoint.1);
         if needs_chain && takes_thread && marked_parameter(function).is_none() {
             return Err(refuse("a function that calls code without maps needs the thread's state")
                 .in_function(function)
-                .with_remedy(
-                    "give it a `ptr` parameter with the attribute `\"gc-thread\"`, or C's calling convention",
-                ));
+                .with_remedy("give it a `ptr` parameter with the attribute `\"gc-thread\"`"));
         }
         classified.push(Classified { function, frame, safepoints, popped_bytes });
     }
@@ -129,7 +130,7 @@ pub(super) fn has_odd_frame<'ir>(function: Function<'ir>) -> bool {
     let is_odd = |inst: Inst<'ir>| match (inst.kind(), inst.as_call()) {
         (Kind::Alloca, _) => {
             let is_sized = inst.allocated_type().and_then(|ty| function.module().alloc_size(ty)).is_some();
-            !inst.is_static_alloca() || inst.alignment() > STACK_ALIGNMENT || !is_sized
+            !inst.is_static_alloca() || !is_sized
         }
         (Kind::CatchSwitch | Kind::CatchPad | Kind::CleanupPad | Kind::CallBr, _) => true,
         _ if inst.ty().kind() == TypeKind::ScalableVector => true,
@@ -142,12 +143,18 @@ pub(super) fn has_odd_frame<'ir>(function: Function<'ir>) -> bool {
         }
         _ => false,
     };
-    [AlignStack, SafeStack, SanitizeAddress, SanitizeHwAddress, VscaleRange]
+    [SafeStack, SanitizeAddress, SanitizeHwAddress, SpeculativeLoadHardening, VscaleRange]
         .into_iter()
         .any(|attr| function.has_attribute(attr))
-        || [LINKED, "stackrealign", "split-stack"].into_iter().any(|key| function.string_attribute(key).is_some())
+        || [LINKED, "split-stack"].into_iter().any(|key| function.string_attribute(key).is_some())
+        || function.string_attribute("target-features").is_some_and(is_hardened)
+        || realigns_stack(function)
         || function.has_gc_strategy()
         || function.instructions().any(is_odd)
+}
+
+fn is_hardened(features: &str) -> bool {
+    features.split(',').any(|feature| HARDENING.into_iter().any(|start| feature.starts_with(start)))
 }
 
 /// Whether LLVM can record `call`, and a thunk can make it.
