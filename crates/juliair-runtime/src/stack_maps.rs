@@ -9,6 +9,8 @@ use std::vec::Vec;
 use crate::{Frame, HAS_PREFIX, IS_ANCHOR, SavedChain, Slot, Slots};
 
 const FORMAT: u8 = 1;
+const NOT_ADDED: u8 = 0;
+const NO_MAP: &str = "a call has no stack map: run the module's constructors before its code";
 const WORD: isize = size_of::<usize>() as isize;
 /// In an anchor's first word, this bit says that its function is only called where there is a record.
 const HAS_MAPPED_CALLER: usize = HAS_PREFIX;
@@ -50,7 +52,8 @@ struct Record {
 /// | 2 | The address of its function's return address |
 /// | 3 | The stack pointer that the caller will have on return |
 ///
-/// A table is the byte 1, the number of records, and the records. Each number is LEB128.
+/// A table is the byte 1, the number of records, and the records. Each number is LEB128. A module that is entered before
+/// its constructor has run passes the byte 0 instead, and then traps.
 ///
 /// | Part of a record | Holds |
 /// | --- | --- |
@@ -75,7 +78,7 @@ impl StackMaps {
     /// `table` must be what a module's constructor passed. [Remove](StackMaps::remove) it before the module is unloaded.
     ///
     /// # Panics
-    /// If it has another format, from another release.
+    /// If it has another format, from another release, or says that the constructor has not run.
     pub unsafe fn add(&mut self, table: *const u8) -> usize {
         let Self { records, live } = self;
         // SAFETY: the caller passes a whole table.
@@ -131,10 +134,7 @@ impl StackMaps {
                     Slots::of_frame(next).for_each(&mut visit);
                 } else {
                     let callers = self.visit_callers((*next.cast::<Frame<Position>>()).slots, &mut visit);
-                    assert!(
-                        callers > 0 || flags & HAS_MAPPED_CALLER == 0,
-                        "a call has no stack map: run the module's constructors before its code"
-                    );
+                    assert!(callers > 0 || flags & HAS_MAPPED_CALLER == 0, "{NO_MAP}");
                 }
                 next = (*next).previous;
             }
@@ -175,10 +175,9 @@ impl Reader {
         let (start, mut address, mut shape, mut live) = (self.0, 0, Shape::default(), Vec::new());
         // SAFETY: the caller passes a whole table, and this reads no more than its format says.
         unsafe {
-            assert!(
-                self.byte() == FORMAT,
-                "the stack maps are of another release of juliair: compile the module again"
-            );
+            let format = self.byte();
+            assert!(format != NOT_ADDED, "{NO_MAP}");
+            assert!(format == FORMAT, "the stack maps are of another release of juliair: compile the module again");
             for _ in 0..self.number(false) {
                 address = match self.number(false) {
                     0 => {

@@ -265,3 +265,25 @@ fn what_the_walk_could_not_get_past_is_refused() {
         assert!(error.contains(triple) && error.contains("linked frames"), "{error}");
     }
 }
+
+#[test]
+fn a_module_whose_constructor_has_not_run_stops_at_once() {
+    const IN_CHILD: &str = "JULIAIR_TEST_WITHOUT_CONSTRUCTORS";
+    if std::env::var_os(IN_CHILD).is_none() {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = child.args(["--nocapture", "constructor_has_not_run"]).env(IN_CHILD, "").output().unwrap();
+        assert!(!output.status.success());
+        return assert!(String::from_utf8_lossy(&output.stderr).contains("run the module's constructors"));
+    }
+    // Nothing here calls the runtime, so no collection could notice.
+    let text = "@code = global ptr @other
+        define tailcc void @other(T) { ret void }
+        define i64 @main(T) { %code = load volatile ptr, ptr @code\n call tailcc void %code(ptr %t)\n ret i64 0 }";
+    let context = Context::create();
+    let (module, _) = lower(&context, text, MAPS, LowerGc::default()).unwrap();
+    let engine = crate::engine(&[&module], OptimizationLevel::Default);
+    // SAFETY: `main` has this signature.
+    MAPS.start().unwrap().attach(|thread| unsafe {
+        engine.get_function::<unsafe extern "C" fn(*const juliair_heap::Thread) -> i64>("main").unwrap().call(thread)
+    });
+}

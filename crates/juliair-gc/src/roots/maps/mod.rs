@@ -15,6 +15,7 @@
 
 mod anchor;
 mod classify;
+mod entries;
 mod live;
 mod map;
 mod record;

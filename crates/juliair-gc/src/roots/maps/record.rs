@@ -5,8 +5,7 @@ use juliair_core::{Changed, Error, ErrorKind, ModulePass, Options, Pass, PassCon
 
 use super::anchor::nullary_intrinsic;
 use super::classify::has_odd_frame;
-use super::unknown_pop;
-use super::{LIVE_SLOTS, MAPPED, require_stack_maps};
+use super::{LIVE_SLOTS, MAPPED, entries, require_stack_maps, unknown_pop};
 use crate::contract::calls::JUMP;
 use crate::contract::conventions::Target;
 use crate::runtime::custom::constructors::Constructor;
@@ -46,11 +45,22 @@ impl ModulePass for RecordRoots {
 
         let popping: Vec<_> = records.iter().filter(|it| it.popped_bytes > 0).map(|it| *it.function).collect();
         module.keep_as_they_are(&popping);
+        let entries = entries::find(records.iter().map(|it| it.function));
         records.into_iter().for_each(|records| records.emit(cx));
+        let is_added = module.add_variable("juliair.has_stack_maps", module.int_type(8));
+        is_added.set_initializer(module.int(8, 0), false);
+        is_added.make_internal();
+        for function in entries.into_iter().filter(|&function| function != constructor.hook()) {
+            entries::guard(function, is_added.value(), constructor.hook(), cx);
+        }
         let table = module.add_variable(TABLE, module.int_type(8));
         table.hide();
+        let announce = |at: Builder<'ir>| {
+            at.store(module.int(8, 1), is_added.value(), 1);
+            table.value()
+        };
         // Even if every other function with the strategy is removed, the table must be written.
-        constructor.emit("juliair.add_stack_maps", |_| table.value(), cx).use_stack_maps();
+        constructor.emit("juliair.add_stack_maps", announce, cx).use_stack_maps();
         Ok(Changed::ControlFlow)
     }
 }

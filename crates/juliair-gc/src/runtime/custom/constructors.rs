@@ -28,6 +28,10 @@ impl<'ir> Constructor<'ir> {
         Ok(Self { hook, others: constructors(module)? })
     }
 
+    pub(crate) fn hook(&self) -> Function<'ir> {
+        self.hook.get()
+    }
+
     /// Returns the function that calls the runtime's.
     pub(crate) fn emit(
         self,
