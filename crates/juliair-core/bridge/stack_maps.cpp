@@ -10,8 +10,10 @@
 #include <llvm/CodeGen/GCMetadataPrinter.h>
 #include <llvm/CodeGen/MachineFrameInfo.h>
 #include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/StackMaps.h>
 #include <llvm/CodeGen/TargetFrameLowering.h>
+#include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetOpcodes.h>
 #include <llvm/CodeGen/TargetRegisterInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
@@ -49,17 +51,61 @@ void refuseMap(AsmPrinter &Printer, StringRef Function, const char *Problem) {
                                      ". Run no pass after `LowerGc`, or describe a collector without stack maps");
 }
 
+// A statepoint cannot call through memory, as x86 would for a closure. This makes `call [rdi]` and a bare record of
+// `mov rax, [rdi]` and a statepoint of `rax`. It comes so late that nothing can get between the two.
+void foldLoadOfCallee(MachineInstr &Point, unsigned CallThroughMemory) {
+  const TargetSubtargetInfo &Subtarget = Point.getMF()->getSubtarget();
+  const TargetInstrInfo &Instructions = *Subtarget.getInstrInfo();
+  const TargetRegisterInfo *Registers = Subtarget.getRegisterInfo();
+  StatepointOpers Operands(&Point);
+  const MachineOperand &Callee = Operands.getCallTarget();
+  MachineInstr *Load = Point.getPrevNode();
+  if (!Callee.isReg() || !Load || Instructions.getName(Load->getOpcode()) != "MOV64rm" ||
+      Load->getOperand(0).getReg() != Callee.getReg())
+    return;
+  auto ReadsIt = [&](const MachineOperand &Use) { return Registers->regsOverlap(Use.getReg(), Callee.getReg()); };
+  if (count_if(Point.all_uses(), ReadsIt) != 1 || !Point.modifiesRegister(Callee.getReg(), Registers))
+    return;
+
+  auto Add = [&](unsigned Opcode) {
+    return BuildMI(*Point.getParent(), Point, Point.getDebugLoc(), Instructions.get(Opcode));
+  };
+  MachineInstrBuilder Call = Add(CallThroughMemory), Record = Add(TargetOpcode::STACKMAP);
+  for (const MachineOperand &Address : Load->explicit_uses())
+    Call.add(Address);
+  Record.addImm(Operands.getID()).addImm(0);
+  for (unsigned Index = Operands.getVarIdx(), End = Operands.getNumGCPtrIdx() - 1; Index < End; ++Index)
+    Record.add(Point.getOperand(Index));
+  Load->eraseFromParent();
+  Point.eraseFromParent();
+}
+
 // Sees each function's machine code, which is gone by the time that the table is written.
 struct FrameObserver final : AsmPrinterHandler {
   AsmPrinter &Printer;
   MappedFrames &Frames;
-  FrameObserver(AsmPrinter &Printer, MappedFrames &Frames) : Printer(Printer), Frames(Frames) {}
+  // LLVM installs no header with the numbers of x86's instructions.
+  std::optional<unsigned> CallThroughMemory;
 
-  void endFunction(const MachineFunction *MF) override {
+  FrameObserver(AsmPrinter &Printer, MappedFrames &Frames) : Printer(Printer), Frames(Frames) {
+    const MCInstrInfo &Instructions = *Printer.TM.getMCInstrInfo();
+    for (unsigned Opcode = 0; Opcode < Instructions.getNumOpcodes() && !CallThroughMemory; ++Opcode)
+      if (Instructions.getName(Opcode) == "CALL64m")
+        CallThroughMemory = Opcode;
+  }
+
+  void beginFunction(const MachineFunction *MF) override {
     const Function &F = MF->getFunction();
-    if (F.hasGC() && F.getGC() == StrategyName)
-      if (const char *Problem = observe(*MF))
-        refuseMap(Printer, F.getName(), Problem);
+    if (!F.hasGC() || F.getGC() != StrategyName)
+      return;
+    if (const char *Problem = observe(*MF))
+      return refuseMap(Printer, F.getName(), Problem);
+    // What writes debug information has taken note of the instructions by now.
+    if (CallThroughMemory && !F.getSubprogram())
+      for (MachineBasicBlock &Block : *Printer.MF)
+        for (MachineInstr &I : make_early_inc_range(Block))
+          if (I.getOpcode() == TargetOpcode::STATEPOINT)
+            foldLoadOfCallee(I, *CallThroughMemory);
   }
 
   const char *observe(const MachineFunction &MF) {
@@ -104,7 +150,7 @@ struct FrameObserver final : AsmPrinterHandler {
     return Frame.ReturnAddress < 0 ? nullptr : "it does not save its return address";
   }
 
-  void beginFunction(const MachineFunction *) override {}
+  void endFunction(const MachineFunction *) override {}
   void endModule() override {}
 #if LLVM_VERSION_MAJOR < 19
   void setSymbolSize(const MCSymbol *, uint64_t) override {}
