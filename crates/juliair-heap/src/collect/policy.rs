@@ -6,7 +6,7 @@
 
 const SMALLEST_NURSERY: usize = 1 << 20;
 /// For each thread that allocates: twice the live heap within these bounds, unless that is far larger.
-const LARGEST_NURSERY: [usize; 2] = [8 << 20, 16 << 20];
+const LARGEST_NURSERY: [usize; 2] = [4 << 20, 16 << 20];
 /// The nursery grows if a collection's work is over one part in so many of what was allocated, and shrinks after
 /// [`CALM_COLLECTIONS`] in a row with less than one in the second.
 const BUSY_AND_CALM: [usize; 2] = [64, 1024];
