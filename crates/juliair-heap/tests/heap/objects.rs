@@ -115,8 +115,9 @@ fn each_misuse_panics_and_leaves_the_heap_sound() {
         ];
         for (expected, misuse) in misuses {
             let payload = catch_unwind(AssertUnwindSafe(misuse)).unwrap_err();
-            let message =
-                payload.downcast_ref::<String>().map_or_else(|| *payload.downcast_ref::<&str>().unwrap(), |text| text);
+            let message = payload
+                .downcast_ref::<String>()
+                .map_or_else(|| *payload.downcast_ref::<&str>().unwrap(), String::as_str);
             assert!(message.contains(expected), "{expected}: {message}");
         }
         thread.collect();
