@@ -12,8 +12,9 @@ const LARGEST_NURSERY: [usize; 2] = [4 << 20, 16 << 20];
 const BUSY_AND_CALM: [usize; 2] = [64, 1024];
 const CALM_COLLECTIONS: u32 = 8;
 const SMALLEST_GROWTH: usize = 8 << 20;
-/// A program that promotes nothing still gets a major collection, after allocating so many times its old spaces.
-const PATIENCE: u64 = 64;
+/// A program that promotes nothing still gets a major collection, after allocating so many times its old spaces. That
+/// doubles from the first to the second while such collections free little.
+const PATIENCE: [u64; 2] = [8, 64];
 
 pub(super) struct Policy {
     limit: usize,
@@ -24,6 +25,7 @@ pub(super) struct Policy {
     live_bytes: usize,
     next_major: usize,
     allocated_since_major: u64,
+    patience: u64,
 }
 
 impl Policy {
@@ -36,6 +38,7 @@ impl Policy {
             live_bytes: 0,
             next_major: 0,
             allocated_since_major: 0,
+            patience: PATIENCE[0],
         };
         policy.note_major(0, 0);
         policy
@@ -47,7 +50,11 @@ impl Policy {
     }
 
     pub(super) fn is_major_due(&self, old_bytes: usize) -> bool {
-        old_bytes > self.next_major || self.allocated_since_major / PATIENCE > old_bytes.max(SMALLEST_GROWTH) as u64
+        old_bytes > self.next_major || self.is_out_of_patience(old_bytes)
+    }
+
+    fn is_out_of_patience(&self, old_bytes: usize) -> bool {
+        self.allocated_since_major / self.patience > old_bytes.max(SMALLEST_GROWTH) as u64
     }
 
     /// 0 if the heap is full. Once compacted it must have more room than that, or it would soon be compacted again.
@@ -72,6 +79,8 @@ impl Policy {
 
     /// Returns by how much the old spaces may now grow.
     pub(super) fn note_major(&mut self, live_bytes: usize, old_bytes: usize) -> usize {
+        let was_in_vain = self.is_out_of_patience(live_bytes) && live_bytes >= self.live_bytes / 2;
+        self.patience = if was_in_vain { (2 * self.patience).min(PATIENCE[1]) } else { PATIENCE[0] };
         // What sparse blocks waste is freed by the next major collection, so it brings that nearer.
         let wasted = old_bytes.saturating_sub(live_bytes);
         let growth = (live_bytes - wasted.min(live_bytes / 2)).max(SMALLEST_GROWTH);

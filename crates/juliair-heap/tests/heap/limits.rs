@@ -69,3 +69,14 @@ fn a_heap_shrinks_by_itself_when_its_data_dies() {
         );
     });
 }
+
+#[test]
+fn old_garbage_goes_although_nothing_more_is_promoted() {
+    on_heap(|thread| {
+        let old = thread.allocate_array(STRING, 32 * MB).unwrap();
+        thread.collect();
+        drop(old);
+        (0..10 * 32 * 16).for_each(|_| drop(thread.allocate_array(STRING, 64 << 10)));
+        assert!(thread.statistics().heap_bytes < 4 * MB, "{:?}", thread.statistics());
+    });
+}
