@@ -137,7 +137,7 @@ impl Memory {
         self.statistics.peak_bytes = self.statistics().peak_bytes;
 
         let Spaces { blocks, large, .. } = &mut self.spaces;
-        let large_before = large.bytes();
+        let before = blocks.bytes() + large.bytes();
         // SAFETY: the tracer has given each live object the new colour, and counted or moved it.
         let live = unsafe {
             large.sweep(self.survivors.is_some(), |cell| read(tag_of(cell)) & COLOUR == self.colour);
@@ -145,7 +145,8 @@ impl Memory {
         };
         let growth = self.policy.note_major(live, blocks.bytes() + large.bytes());
         blocks.trim(growth);
-        if large_before - large.bytes() > 4 * growth {
+        // Besides large objects, the allocator has what the work lists of a larger heap needed.
+        if before.saturating_sub(blocks.bytes() + large.bytes()) > 4 * growth {
             large.trim();
         }
         self.statistics.live_bytes = live;

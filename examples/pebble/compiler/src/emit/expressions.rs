@@ -24,8 +24,8 @@ impl<'s, 'ctx> Body<'_, 's, 'ctx> {
     /// An expression whose value is part of a larger one, rather than going straight to a variable or a caller.
     pub(super) fn operand(&self, expression: &'s Expression<'s>) -> Result<Value<'s, 'ctx>> {
         let value = self.expression(expression)?;
-        let is_held = !value.ty.is_reference() || matches!(expression, Expression::Name(_) | Expression::Nil);
-        if self.unit.heap.needs_temporaries() && !is_held {
+        let is_new = matches!(expression, Expression::Call(..) | Expression::Array(..) | Expression::Closure(_));
+        if self.unit.heap.needs_temporaries() && value.ty.is_reference() && is_new {
             self.variable("temporary", &value)?;
         }
         Ok(value)

@@ -244,6 +244,11 @@ impl<'u, 's, 'ctx> Body<'u, 's, 'ctx> {
             Place::Variable(variable) => self.at.build_load(lowered, variable, "")?,
             Place::Slot(slot) => self.unit.heap.load(lowered, slot)?,
         };
-        Ok(Value { ty, ir })
+        let value = Value { ty, ir };
+        // Being in a pinned object, such as a closure, does not pin it.
+        if self.unit.heap.needs_temporaries() && value.ty.is_reference() && matches!(place, Place::Slot(_)) {
+            self.variable("loaded", &value)?;
+        }
+        Ok(value)
     }
 }
