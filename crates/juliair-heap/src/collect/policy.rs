@@ -5,7 +5,7 @@
 //! collections in proportion to what is promoted.
 
 const SMALLEST_NURSERY: usize = 1 << 20;
-/// For each thread that allocates: twice the live heap within these bounds, unless that is far larger.
+/// For each thread that allocates: twice its share of the live heap within these bounds, unless that is far larger.
 const LARGEST_NURSERY: [usize; 2] = [4 << 20, 16 << 20];
 /// The nursery grows if a collection's work is over one part in so many of what was allocated, and shrinks after
 /// [`CALM_COLLECTIONS`] in a row with less than one in the second.
@@ -73,7 +73,7 @@ impl Policy {
         } else if self.calm_collections >= CALM_COLLECTIONS {
             (self.nursery, self.calm_collections) = (self.nursery / 2, 0);
         }
-        let largest = self.live_bytes.saturating_mul(2).clamp(LARGEST_NURSERY[0], LARGEST_NURSERY[1]);
+        let largest = (self.live_bytes / threads).saturating_mul(2).clamp(LARGEST_NURSERY[0], LARGEST_NURSERY[1]);
         self.nursery = self.nursery.clamp(SMALLEST_NURSERY, largest.max(self.live_bytes / 8 / threads));
     }
 

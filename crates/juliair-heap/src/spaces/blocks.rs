@@ -130,19 +130,23 @@ impl Blocks {
             last.cells.end = self.room.start;
         }
         let (mut new_blocks, mut live_in_new) = (0, 0);
-        for mut block in std::mem::take(&mut self.used) {
+        // In place: glibc keeps memory for each thread that has once freed a long list.
+        let mut used = std::mem::take(&mut self.used);
+        used.retain_mut(|block| {
             // SAFETY: the block's chunk is mapped.
             let state = unsafe { *BlockState::of(block.cells.start) };
             if block.live_bytes.replace(state.live_bytes as usize).is_none() && state.live_bytes > 0 {
                 (new_blocks, live_in_new) = (new_blocks + 1, live_in_new + state.live_bytes as usize);
             }
-            if state.live_bytes == 0 || state.is_evacuated {
+            let is_empty = state.live_bytes == 0 || state.is_evacuated;
+            if is_empty {
                 // SAFETY: the caller promises that nothing in it is alive.
-                unsafe { self.free(block.cells) };
-            } else {
-                self.used.push(block);
+                unsafe { self.free(block.cells.clone()) };
             }
-        }
+            !is_empty
+        });
+        used.shrink_to(4 * (used.len() + filled.len()));
+        self.used = used;
         if new_blocks > 0 {
             self.are_new_blocks_sparse = is_sparse(live_in_new, new_blocks);
         }
