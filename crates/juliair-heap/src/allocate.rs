@@ -52,7 +52,7 @@ impl Thread {
     pub(crate) fn allocate_any(&self, kind: Kind, length: usize) -> Result<Handle<'_>, OutOfMemory> {
         let tag = usize::try_from(kind.tag()).expect("the kind's id or fields are too many for a word of 32 bits");
         let (representation, header) = (self.geometry.representation, self.geometry.granule);
-        let word_tag = kind.word_tag().unwrap_or_else(|| representation.object_tags().lowest());
+        let word_tag = self.geometry.word_tag_of(kind);
         assert!(representation.object_tags().contains(word_tag), "the kind's word tag is no object's");
         let bytes = self.geometry.cell_bytes(kind, length).ok_or(OutOfMemory)?;
         let address = self.allocate_cell(bytes)? + header;

@@ -90,6 +90,12 @@ impl Geometry {
         !self.representation.tags_objects() && self.granule == WORD
     }
 
+    /// The word tag of the objects of `kind`.
+    #[inline]
+    pub(crate) fn word_tag_of(self, kind: Kind) -> u32 {
+        kind.word_tag().unwrap_or_else(|| self.representation.object_tags().lowest())
+    }
+
     /// The address of the object that `word` is.
     #[inline(always)]
     pub(crate) fn object(self, word: usize) -> Option<usize> {

@@ -217,8 +217,7 @@ impl Thread {
     /// As [`Thread::allocate_bytes`].
     pub fn intern(&self, kind: Kind, bytes: &[u8]) -> Result<Handle<'_>, OutOfMemory> {
         let (table, hash) = (self.interned()?, mix(FxBuildHasher.hash_one((kind.tag(), bytes)) as usize));
-        let words = self.geometry.representation;
-        let word_tag = kind.word_tag().unwrap_or_else(|| words.object_tags().lowest());
+        let (words, word_tag) = (self.geometry.representation, self.geometry.word_tag_of(kind));
         let is_equal = |word| {
             words.word_tag(pointer(word)) == word_tag
                 && Object::of(self, word).is_some_and(|other| other.kind() == kind && other.has_bytes(bytes))

@@ -1,8 +1,6 @@
-//! Keeping LLVM from assuming more alignment than objects, the argument area and some stacks have.
+//! Keeping LLVM from assuming more alignment than objects and the argument area have.
 
-use juliair_core::ir::{Attr, Function, HandleSet, Inst, Kind, Module, Place, Type, TypeKind};
-
-use crate::contract::conventions::realigns_stack;
+use juliair_core::ir::{Function, HandleSet, Inst, Kind, Module, Type, TypeKind};
 
 const WORD: u64 = 8;
 
@@ -16,14 +14,6 @@ pub(super) fn keep_that_of(load: Inst<'_>) {
 
 pub(super) fn keep_that_of_loads(function: Function<'_>) {
     function.instructions().filter(|inst| inst.kind() == Kind::Load).for_each(keep_that_of);
-}
-
-/// A function that makes a fast tail call cannot realign its stack, so none that must may be inlined there.
-pub(super) fn keep_realigning_apart(function: Function<'_>) {
-    if realigns_stack(function) {
-        let never = function.module().attribute(Attr::NoInline);
-        function.calls().for_each(|call| call.add_attributes(Place::Function, &[never]));
-    }
 }
 
 fn is_aggregate(ty: Type<'_>) -> bool {

@@ -1,8 +1,8 @@
 //! The first pass of [`LowerGc`](crate::LowerGc): it refuses what lowering would leave behind, before
 //! anything has changed, and tells the optimisers what they must know.
 
-use juliair_core::dialect::ThreadState;
 use juliair_core::dialect::address_space::{CALLEE_ROOTED, DERIVED, LOADED, TRACKED};
+use juliair_core::dialect::{Collector, ThreadState};
 use juliair_core::ir::{Attr, Call, Function, HandleSet, Inst, Module, Place};
 use juliair_core::{Changed, Error, ModulePass, Options, Pass, PassContext, PassInfo};
 
@@ -11,6 +11,7 @@ use super::global_table::GlobalTable;
 use super::word_copies::WordCopies;
 use super::{alignment, calls, leaves, misuse, pinning, speculation, tail_calls, unwinding};
 use crate::contract::calls::{PINS_ALLOCATIONS, is_intrinsic};
+use crate::contract::conventions::realigns_stack;
 use crate::contract::coroutines::{check_suspension, is_suspension};
 use crate::contract::references::holds_reference;
 use crate::runtime::custom::declarations::restate_attributes;
@@ -72,13 +73,8 @@ impl ModulePass for PrepareGc {
             functions.iter().copied().for_each(restate_attributes);
             ranges::restate_attributes(module);
             for &function in &defined {
-                if collector.callee_roots_arguments() {
-                    keep_dynamic_allocas_apart(function);
-                }
+                keep_odd_frame_apart(function, collector);
                 alignment::keep_that_of_loads(function);
-                if collector.argument_area().is_some() {
-                    alignment::keep_realigning_apart(function);
-                }
                 if collector.allocator_unwinds() {
                     unwinding::keep_invoked_functions_apart(function);
                 }
@@ -122,10 +118,13 @@ fn suspensions<'ir>(functions: &[Function<'ir>]) -> impl Iterator<Item = Call<'i
     intrinsics.flat_map(|intrinsic| intrinsic.calls()).filter(|&call| is_suspension(call))
 }
 
-/// Stops the inlining of a dynamic `alloca` of references, which its caller may be unable to have.
-fn keep_dynamic_allocas_apart(function: Function<'_>) {
+/// Stops the inlining of what a caller may be unable to have: a dynamic `alloca` of references, or a realigned stack, which
+/// rules out a fast tail call.
+fn keep_odd_frame_apart(function: Function<'_>, collector: &Collector) {
     let is_dynamic = |inst: Inst<'_>| inst.allocated_type().is_some_and(holds_reference) && !inst.is_static_alloca();
-    if function.instructions().any(is_dynamic) {
+    if collector.callee_roots_arguments() && function.instructions().any(is_dynamic)
+        || collector.argument_area().is_some() && realigns_stack(function)
+    {
         let never = function.module().attribute(Attr::NoInline);
         function.calls().for_each(|call| call.add_attributes(Place::Function, &[never]));
     }

@@ -74,8 +74,10 @@ impl<'ir> Words<'ir> {
             return;
         }
         let known = KnownWords::new(function, self.representation);
-        let fields_of =
-            |at, word| self.fields_of(at, word, known.of(word).tag.filter(|_| known.of(word).is_object == Some(true)));
+        let fields_of = |at, word| {
+            let facts = known.of(word);
+            self.fields_of(at, word, facts.tag.filter(|_| facts.is_object == Some(true)))
+        };
         for inst in function.instructions().collect::<Vec<_>>() {
             let at = Builder::before(inst);
             if WordOp::of(inst.value()) == Some(WordOp::FieldsOf) || has_tags && is_undecoded(inst, module) {
