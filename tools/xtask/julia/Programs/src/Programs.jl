@@ -16,11 +16,13 @@ include("parsing.jl")
 include("collections.jl")
 include("trees.jl")
 include("numerics.jl")
+include("libraries.jl")
 
 const PROGRAMS = Tuple{Function,Int}[
     (parse_json, 20_000), (interpret, 600_000), (split_fields, 30_000), (edit_distance, 40_000),
     (count_words, 150_000), (shortest_paths, 60_000), (sort_records, 100_000), (grow_queues, 1_500_000),
     (binary_trees, 15), (balanced_tree, 60_000), (n_body, 150_000), (multiply, 260),
+    Libraries.PROGRAMS...,
 ]
 
 function thread_seconds()::Float64
@@ -30,17 +32,17 @@ function thread_seconds()::Float64
     return time[][1] + time[][2] / 1e9
 end
 
-"Prints each program's name, its checksum and its least time in seconds."
+"Prints each program's name, its checksum, its least time in seconds and the bytes that it allocates."
 function main()::Int
     for (program, size) in PROGRAMS
-        checksum, least = 0, Inf
+        checksum, least, bytes = 0, Inf, 0
         for _ in 1:5
             GC.gc()
             start = thread_seconds()
-            checksum = program(size)::Int
+            bytes = @allocated checksum = program(size)::Int
             least = min(least, thread_seconds() - start)
         end
-        println(nameof(program), " ", checksum, " ", least)
+        println(nameof(program), " ", checksum, " ", least, " ", bytes)
     end
     return 0
 end
