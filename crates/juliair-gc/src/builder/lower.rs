@@ -5,6 +5,7 @@ use juliair_core::inkwell::targets::TargetMachine;
 use juliair_core::{Error, ErrorKind, OptionSpec, Options, Pass, PassInfo, PassManager, Registry, Report, Runtime};
 
 use super::fast_calls::{FinishCalls, PinThread};
+use super::last_optimizers;
 use super::polls::{PlacePolls, PrunePolls, SpreadPolls};
 use super::prepare::PrepareGc;
 use super::stack_arguments::RelaxTailCalls;
@@ -30,7 +31,7 @@ const SPREAD_POLLS: &str = "function(loop-simplify,jl-spread-polls,\
 /// others to the paths where they do, and simplifies loops. Any pipeline of LLVM's may follow it,
 /// but none that works across functions may come before, as it would not know what lowering adds.
 /// For a collector with [stack maps](crate::Collector::with_stack_maps) or an
-/// [argument area](crate::Collector::with_argument_area), such as juliair-heap, it runs `default<O2>` itself.
+/// [argument area](crate::Collector::with_argument_area), such as juliair-heap, it runs LLVM's optimisers itself.
 /// See the [crate's example](crate).
 ///
 /// In pipeline text it is `jl-lower-gc`, with the options `unoptimized`, `check` and `polls`, and needs a
@@ -128,7 +129,7 @@ impl LowerGc {
             return format!("jl-gc-invariant-verifier,{place}{prune}{lowering}{pin}{coroutines},{last}");
         }
         let cleanup = match is_last {
-            true => "default<O2>",
+            true => &last_optimizers::text(),
             false => "function(early-cse<memssa>,instcombine,simplifycfg,dse,adce)",
         };
         let spread = if self.places_polls { SPREAD_POLLS } else { "" };
@@ -162,17 +163,16 @@ fn has_stack_maps(runtime: &Runtime) -> bool {
 /// neither to write the thread's state nor to need the parameter that holds it.
 fn optimizers(runtime: &Runtime) -> String {
     const ALLOC_OPT: &str = "jl-alloc-opt<exact-fields>";
+    let last_removal = if lowering_of(runtime).allows_sinking() { "jl-sink-allocs" } else { ALLOC_OPT };
     [
         format!("function({TIDY})").as_str(),
         "jl-propagate-addrspaces",
         &format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"),
-        ALLOC_OPT,
-        &format!("function({TIDY},jump-threading,correlated-propagation,reassociate)"),
-        "function(loop-mssa(loop-rotate,licm))",
-        "jl-licm",
-        "function(loop(indvars,loop-deletion),gvn,sccp,jl-protect-objects,instcombine,dse)",
-        if lowering_of(runtime).allows_sinking() { "jl-sink-allocs" } else { ALLOC_OPT },
-        &format!("function({TIDY},adce)"),
+        &format!(
+            "function(if-changed({ALLOC_OPT},{TIDY}),jump-threading,correlated-propagation,reassociate,\
+             if-loops(loop-mssa(loop-rotate,licm),jl-licm,loop(indvars,loop-deletion)),gvn,sccp,{TIDY},dse)"
+        ),
+        &format!("function(if-changed({last_removal},{TIDY}),adce)"),
     ]
     .join(",")
 }

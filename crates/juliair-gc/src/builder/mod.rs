@@ -3,7 +3,7 @@
 //! `emit`, `stores`, `words`, `kinds`, `functions` and `unwinding` write the intrinsics, which the optimisers understand, and `lower` is the pipeline from there to ordinary IR.
 //! Its first pass, `prepare`, refuses the front end's mistakes (`misuse`, `leaves`, `pinning`), and hides from LLVM what it would
 //! spoil (`alignment`, `calls`, `casts`, `word_copies`, `speculation`, `tail_calls`). It also lists the roots and constant objects of
-//! `statics` (`global_table`). On request, `polls` follows it. `fast_calls` and `stack_arguments` come last.
+//! `statics` (`global_table`). On request, `polls` follows it. `last_optimizers`, `fast_calls` and `stack_arguments` come last.
 
 mod alignment;
 mod calls;
@@ -13,6 +13,7 @@ mod fast_calls;
 mod functions;
 mod global_table;
 mod kinds;
+mod last_optimizers;
 mod leaves;
 mod lower;
 mod misuse;
