@@ -23,4 +23,5 @@
 #include "targets.cpp"
 #include "types.cpp"
 #include "values.cpp"
+#include "variants.cpp"
 #include "verify.cpp"

@@ -32,6 +32,8 @@ pub enum ErrorKind {
     GcInvariant,
     /// An object is not rooted where it must be.
     Rooting,
+    /// A function's summary is malformed, or does not hold.
+    Summary,
     /// The IR is valid, but the pass cannot handle it.
     UnsupportedInput,
     /// Exception handlers are not entered and left in pairs.

@@ -41,6 +41,7 @@ mod escape;
 mod explain;
 mod roots;
 mod runtime;
+mod summarize;
 
 #[doc(inline)]
 pub use juliair_core::dialect::{
@@ -60,19 +61,23 @@ pub mod passes {
         GcInvariantVerifier, PropagateAddrspaces, RemoveAddrspaces, RemoveJuliaAddrspaces, RemoveNi,
     };
     pub use crate::device::{DropRuntime, LateGcCleanup};
-    pub use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs};
+    pub use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs, Specialize};
+    pub use crate::explain::CountAllocs;
     pub use crate::roots::{LateLowerGcFrame, PrintRootPlan};
     pub use crate::runtime::julia::{FinalLowerGc, LowerPtls};
+    pub use crate::summarize::Summarize;
 }
 
 /// What escapes, what needs a root, what may allocate, and whether a lowering is right.
 pub mod analyses {
     pub use crate::check::{RootReport, check_roots};
-    pub use crate::escape::{EscapeAnalysis, EscapeReason};
+    pub use crate::contract::summaries::{FunctionSummary, ParameterEscape, ResultOrigin};
+    pub use crate::escape::{EscapeAnalysis, EscapeReason, Summaries};
     pub use crate::explain::{
         AllocationAnalysis, AllocationFinding, AllocationInput, AllocationStep, AllocationSummary, FunctionAllocations,
     };
     pub use crate::roots::{BasePointers, GcObject, Liveness, RootPlan};
+    pub use crate::summarize::SavedSummaries;
 }
 
 /// What it takes to write a pass, or to call an analysis.

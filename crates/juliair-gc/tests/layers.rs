@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may use only those before it. A file belongs to the longest of these that its path starts with.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "contract",
     "addrspaces",
     "escape",
     "check",
+    "summarize",
     "explain",
     "runtime/julia",
     "runtime/custom",

@@ -73,6 +73,8 @@ switches! {
     SanitizeAddress = "sanitize_address", false, SANITIZERS;
     /// Prove each function's rooting correct as it is lowered. Julia has no such option.
     CheckRoots = "check_roots", false, ALWAYS;
+    /// Have the code count how often each allocation runs, and print that at exit. Julia has no such option.
+    CountAllocations = "count_allocations", false, ALWAYS;
     /// Depart from Julia's output for fewer allocations, cheaper frames and a shorter compilation.
     /// Julia has no such option.
     Tuned = "tuned", false, ALWAYS;

@@ -98,13 +98,10 @@ pub fn mark_if_leaf<'ctx>(gc: &GcBuilder<'_, 'ctx>, name: &str, function: Functi
 
 /// Optimises the module, and places its roots and barriers.
 pub fn lower(collector: &Runtime, module: &Module, machine: &TargetMachine, options: &Options) -> Result<()> {
-    let mut lowering = LowerGc::default();
-    if options.unoptimized {
-        lowering = lowering.unoptimized();
-    }
-    if options.check {
-        lowering = lowering.checked();
-    }
+    let lowering = if options.unoptimized { LowerGc::default().unoptimized() } else { LowerGc::default() };
+    let lowering = if options.check { lowering.checked() } else { lowering };
+    let lowering = if options.no_summaries { lowering.without_summaries() } else { lowering };
+    let lowering = if options.count_allocations { lowering.counting_allocations() } else { lowering };
     lowering.run_for(collector, module, machine)?;
     Ok(())
 }
@@ -127,6 +124,7 @@ pub fn run(module: &Module, level: OptimizationLevel) -> Result<()> {
         unsafe { entry.call(thread) };
         runtime::finish(thread);
     });
+    engine.run_static_destructors();
     Ok(())
 }
 

@@ -40,6 +40,12 @@ struct Options {
     /// Skip juliair's optimisers, and generate code quickly
     #[arg(long)]
     unoptimized: bool,
+    /// See one function at a time, after inlining
+    #[arg(long)]
+    no_summaries: bool,
+    /// Print at the end how often each allocation has run
+    #[arg(long)]
+    count_allocations: bool,
     /// How the collector finds the roots on the stack
     #[arg(long, value_enum, default_value_t = Roots::Maps)]
     roots: Roots,

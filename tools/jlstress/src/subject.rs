@@ -42,14 +42,13 @@ const VARIANTS: [(&str, Level); 6] = [
 const RELOADING: [&str; 3] = ["jl-prepare-reloads", "jl-split-references", "jl-reload-roots"];
 
 /// The other passes that Julia's runtime cannot have.
-const FOR_COLLECTORS: [&str; 11] = [
+const FOR_COLLECTORS: [&str; 10] = [
     "jl-spread-polls",
     "jl-prepare-gc",
     "jl-expand-runtime",
     "jl-lower-thread-state",
     "jl-place-polls",
     "jl-prune-polls",
-    "jl-find-leaves",
     "jl-map-roots",
     "jl-record-roots",
     "jl-pin-thread",
@@ -67,10 +66,11 @@ pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
 }
 
 /// The parts of `LowerGc` that take a front end's module as it is, and cost no more than our own code does.
-const CUSTOM_PASSES: [(&str, Level); 14] = [
+const CUSTOM_PASSES: [(&str, Level); 15] = [
     ("jl-spread-polls", Level::Function),
     ("jl-prepare-gc", Level::Module),
-    ("jl-find-leaves", Level::Module),
+    ("jl-summarize<check>", Level::Module),
+    ("jl-specialize", Level::Module),
     ("jl-place-polls", Level::Module),
     ("jl-prune-polls", Level::Function),
     ("jl-fold-words", Level::Function),

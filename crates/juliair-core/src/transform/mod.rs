@@ -7,6 +7,7 @@ mod memory;
 mod retyping;
 mod signatures;
 mod stack_maps;
+mod variants;
 
 #[doc(hidden)]
 pub use cloning::*;

@@ -10,12 +10,14 @@ use super::polls::{PlacePolls, PrunePolls, SpreadPolls};
 use super::prepare::PrepareGc;
 use super::stack_arguments::RelaxTailCalls;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
-use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs};
+use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs, Specialize};
+use crate::explain::CountAllocs;
 use crate::roots::{LateLowerGcFrame, MapRoots, PrepareReloads, RecordRoots, ReloadRoots, SplitReferences};
 use crate::runtime::custom::hooks::required_collector;
-use crate::runtime::custom::{ExpandRuntime, FindLeaves, LowerThreadState, LowerWords};
+use crate::runtime::custom::{ExpandRuntime, LowerThreadState, LowerWords};
 use crate::runtime::julia::{FinalLowerGc, LowerPtls};
 use crate::runtime::lowering_of;
+use crate::summarize::Summarize;
 
 /// `instcombine` deletes some of what protects an `alloca`, so each `sroa` needs that anew. And each `instcombine` needs
 /// the protection of the loads whose addresses have come to be a choice.
@@ -34,14 +36,16 @@ const SPREAD_POLLS: &str = "function(loop-simplify,jl-spread-polls,\
 /// [argument area](crate::Collector::with_argument_area), such as juliair-heap, it runs LLVM's optimisers itself.
 /// See the [crate's example](crate).
 ///
-/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized`, `check` and `polls`, and needs a
-/// [`Collector`](crate::Collector).
+/// In pipeline text it is `jl-lower-gc`, with the options `unoptimized`, `check`, `polls`, `no-summaries` and
+/// `count-allocations`, and needs a [`Collector`](crate::Collector).
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct LowerGc {
     only_lowers: bool,
     is_checked: bool,
     places_polls: bool,
+    lacks_summaries: bool,
+    counts_allocations: bool,
 }
 
 impl LowerGc {
@@ -51,6 +55,8 @@ impl LowerGc {
             OptionSpec::flag("unoptimized", "only lower"),
             OptionSpec::flag("check", "prove with the root checker that no root or barrier is lost"),
             OptionSpec::flag("polls", "poll in each loop and chain of tail calls that may not allocate"),
+            OptionSpec::flag("summaries", "see across calls; on by default"),
+            OptionSpec::flag("count-allocations", "count how often each allocation runs, and print that at exit"),
         ]);
 
     /// Only lowers: every allocation stays, and so does every variable.
@@ -71,6 +77,17 @@ impl LowerGc {
     /// function.
     pub fn with_polls(self) -> Self {
         Self { places_polls: true, ..self }
+    }
+
+    /// Sees one function at a time, after inlining: no function is [specialised](Specialize), none is found to be a leaf,
+    /// and [imported summaries](crate::SavedSummaries) are not used.
+    pub fn without_summaries(self) -> Self {
+        Self { lacks_summaries: true, ..self }
+    }
+
+    /// Has the program [count](CountAllocs) how often each allocation that is left runs.
+    pub fn counting_allocations(self) -> Self {
+        Self { counts_allocations: true, ..self }
     }
 
     /// Lowers `module`. Like inkwell's `run_passes`, this invalidates your handles to its functions
@@ -110,8 +127,13 @@ impl LowerGc {
                 .with_remedy("leave it out: the collector's description says which barrier there is"));
         }
         let is_on = |name| options.flag(name).unwrap_or_default();
-        let lowering =
-            Self { only_lowers: is_on("unoptimized"), is_checked: is_on("check"), places_polls: is_on("polls") };
+        let lowering = Self {
+            only_lowers: is_on("unoptimized"),
+            is_checked: is_on("check"),
+            places_polls: is_on("polls"),
+            lacks_summaries: options.flag("summaries") == Some(false),
+            counts_allocations: is_on("count-allocations"),
+        };
         Ok(format!("{},{}", PrepareGc::INFO.name(), lowering.after_preparation(runtime)))
     }
 
@@ -135,7 +157,7 @@ impl LowerGc {
         let spread = if self.places_polls { SPREAD_POLLS } else { "" };
         format!(
             "jl-gc-invariant-verifier,{place}{},{prune}{spread}{lowering}{pin},{cleanup},{last}",
-            optimizers(runtime)
+            optimizers(runtime, !self.lacks_summaries)
         )
     }
 
@@ -145,11 +167,14 @@ impl LowerGc {
         let reload = if self.is_checked { "jl-reload-roots<check>" } else { "jl-reload-roots" };
         let reloading =
             if runtime.reloads_roots() { &["jl-prepare-reloads", "jl-split-references", reload][..] } else { &[] };
-        let leaves = if runtime.collector().is_some() && !self.only_lowers { &["jl-find-leaves"][..] } else { &[] };
+        let summarize = if self.is_checked { "jl-summarize<check>" } else { "jl-summarize" };
+        let has_summaries = runtime.collector().is_some() && !self.only_lowers && !self.lacks_summaries;
+        let summaries = if has_summaries { &[summarize][..] } else { &[] };
+        let counts = if self.counts_allocations { &["jl-count-allocs"][..] } else { &[] };
         let maps = if has_stack_maps(runtime) { &["jl-map-roots"][..] } else { &[] };
         let runtime = lowering_of(runtime);
         let (before, after) = (runtime.before_roots(self.is_checked), runtime.after_roots());
-        [before, leaves, &["jl-remove-ni"], reloading, &[late], maps, after, &["jl-remove-addrspaces"]]
+        [counts, summaries, before, &["jl-remove-ni"], reloading, &[late], maps, after, &["jl-remove-addrspaces"]]
             .concat()
             .join(",")
     }
@@ -159,15 +184,15 @@ fn has_stack_maps(runtime: &Runtime) -> bool {
     runtime.collector().is_some_and(|collector| collector.stack_maps().is_some())
 }
 
-/// No pass here infers attributes or changes a signature: until frames exist, a function seems
+/// None of LLVM's passes here infers attributes or changes a signature: until frames exist, a function seems
 /// neither to write the thread's state nor to need the parameter that holds it.
-fn optimizers(runtime: &Runtime) -> String {
+fn optimizers(runtime: &Runtime, has_summaries: bool) -> String {
     const ALLOC_OPT: &str = "jl-alloc-opt<exact-fields>";
     let last_removal = if lowering_of(runtime).allows_sinking() { "jl-sink-allocs" } else { ALLOC_OPT };
     [
         format!("function({TIDY})").as_str(),
         "jl-propagate-addrspaces",
-        &format!("cgscc(devirt<4>(inline,function({TIDY},gvn)))"),
+        &format!("cgscc(devirt<4>(inline,function({TIDY},gvn))){}", if has_summaries { ",jl-specialize" } else { "" }),
         &format!(
             "function(if-changed({ALLOC_OPT},{TIDY}),jump-threading,correlated-propagation,reassociate,\
              if-loops(loop-mssa(loop-rotate,licm),jl-licm,loop(indvars,loop-deletion)),gvn,sccp,{TIDY},dse)"
@@ -195,7 +220,9 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<Licm, _>()
         .register::<SinkAllocs, _>()
         .register::<ExpandRuntime, _>()
-        .register::<FindLeaves, _>()
+        .register::<Specialize, _>()
+        .register::<Summarize, _>()
+        .register::<CountAllocs, _>()
         .register::<RemoveNi, _>()
         .register::<PrepareReloads, _>()
         .register::<SplitReferences, _>()

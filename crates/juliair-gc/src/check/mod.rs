@@ -7,7 +7,7 @@
 //! ask wherever one must. `unset` shows that the collector reads nothing undefined, and `writes`
 //! that nothing else touches the frame.
 //!
-//! `reloads` has the proof for a collector that updates its roots.
+//! `reloads` has the proof for a collector that updates its roots, and `summaries` that of what a function promises.
 
 mod barriers;
 mod calls;
@@ -30,6 +30,7 @@ mod slots;
 mod source;
 mod stack;
 mod stored;
+mod summaries;
 mod unset;
 mod uses;
 mod words;
@@ -40,6 +41,7 @@ use juliair_core::ir::{Function, HandleMap, Inst, Value};
 use juliair_core::{Error, PassContext};
 
 pub(crate) use self::source::Source;
+pub(crate) use self::summaries::check_summary;
 
 pub use self::modules::{RootReport, check_roots};
 

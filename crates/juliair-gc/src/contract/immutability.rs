@@ -46,6 +46,16 @@ impl<'ir> Immutability<'ir> {
     }
 }
 
+/// Removes the marks by which LLVM would move `access` above the stores that fill its memory.
+pub(crate) fn allow_writes(access: Inst<'_>) {
+    let is_constant =
+        |tag: Metadata<'_>| tag.operand(3).and_then(Metadata::as_value).is_some_and(|flag| !flag.is_null());
+    access.set_metadata(MetadataKind::INVARIANT_LOAD, None);
+    if access.metadata(MetadataKind::TBAA).is_some_and(is_constant) {
+        access.set_metadata(MetadataKind::TBAA, None);
+    }
+}
+
 /// Whether the access tag `tag` is of one of the alias classes `names`, or of a class within one.
 pub(crate) fn is_in_class(tag: Metadata<'_>, names: &[&str]) -> bool {
     let classes = std::iter::successors(tag.operand(1), |class| class.operand(1)).take(DEEPEST_CLASS);
@@ -60,6 +70,13 @@ pub(crate) fn is_typed_by_julia(access: Inst<'_>) -> bool {
 /// Whether Julia's code generator emitted an access to a field of a mutable struct.
 pub(crate) fn is_of_mutable_object(access: Inst<'_>) -> bool {
     access.metadata(MetadataKind::TBAA).is_some_and(|tag| is_in_class(tag, &["jtbaa_mutab"]))
+}
+
+/// Whether it emitted an access to one field of an `Array` or a `Memory`, which has that field's own type.
+pub(crate) fn is_of_array_header(access: Inst<'_>) -> bool {
+    const CLASSES: [&str; 5] =
+        ["jtbaa_arrayptr", "jtbaa_arraysize", "jtbaa_arraylen", "jtbaa_memoryptr", "jtbaa_memorylen"];
+    access.metadata(MetadataKind::TBAA).is_some_and(|tag| is_in_class(tag, &CLASSES))
 }
 
 /// Whether a list of alias scopes has some of Julia's, and all of those are of immutable memory.

@@ -142,6 +142,13 @@ pub(crate) fn may_get_references<'ir>(address: Value<'ir>, cx: &PassContext<'ir>
         || !cx.has(Behaviour::FOREIGN_CODE_KEEPS_WHAT_IT_WRITES) && writes.may_put_references()
 }
 
+pub(crate) fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
+    let attributes = function.attributes();
+    let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), THREAD_PARAMETER).is_some();
+    let marked = function.parameter((0..function.parameter_count()).find(is_marked)?);
+    marked.filter(|thread| thread.ty() == function.module().pointer_type(0))
+}
+
 fn is_thread_state(signature: Signature<'_>, index: u32) -> bool {
     signature.attribute(index, Attr::SwiftSelf).is_some()
         || ["gcstack", THREAD_PARAMETER].iter().any(|key| signature.string_attribute(index, key).is_some())

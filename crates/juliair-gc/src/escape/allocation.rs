@@ -56,6 +56,12 @@ impl<'ir> Allocation<'ir> {
         Ok(Self { call, is_memory })
     }
 
+    /// `value` as the allocation of an object whose fields could stand for it.
+    pub(super) fn replaceable(value: Value<'ir>) -> Option<Self> {
+        let call = value.as_call().filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj))?;
+        Self::new(call).ok().filter(|allocation| allocation.stack_size().is_some() && !allocation.has_other_effects())
+    }
+
     pub(super) fn tag(self) -> Value<'ir> {
         self.call.operand(2)
     }

@@ -7,11 +7,12 @@ use std::fmt;
 
 use juliair_core::analysis::Loop;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Call, Inst, Kind, LlvmIntrinsic, Module, TailKind, Type, Value};
+use juliair_core::ir::{Call, Inst, IntPredicate, Kind, LlvmIntrinsic, Module, TailKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::addresses::AddressUses;
-use crate::contract::references::holds_gc_pointer;
+use crate::contract::immutability::allow_writes;
+use crate::contract::references::{holds_gc_pointer, is_reference};
 use crate::contract::words::WordOp;
 
 /// Why a use needs the object to be on the heap.
@@ -131,6 +132,33 @@ impl<'ir> Site<'ir> {
         matches!(self.role, Role::Store | Role::Modify | Role::Fill) || self.role == Role::Transfer && self.operand == 0
     }
 
+    /// The instruction at which the use happens: for a phi, the end of the block that it comes from.
+    pub(super) fn point(&self) -> Inst<'ir> {
+        let from = self.inst.as_phi().and_then(|phi| phi.incoming_block(self.operand));
+        from.map_or(self.inst, |block| block.terminator())
+    }
+
+    /// Whether the pointer that is used stands for the object itself.
+    pub(super) fn is_whole(&self) -> bool {
+        self.via == Via::Object && self.offset == Some(0)
+    }
+
+    pub(super) fn is_whole_merge(&self) -> bool {
+        self.role == Role::Escapes(EscapeReason::Merged) && self.is_whole()
+    }
+
+    /// The other reference, if this asks whether the two are one object.
+    pub(super) fn compared_with(&self) -> Option<Value<'ir>> {
+        let is_test = match self.role {
+            Role::Escapes(EscapeReason::Compared) => {
+                self.is_whole() && matches!(self.inst.int_predicate(), Some(IntPredicate::Eq | IntPredicate::Ne))
+            }
+            role => role == Role::Identity,
+        };
+        let other = is_test.then(|| self.inst.operand(1 - self.operand).strip_pointer_casts())?;
+        (is_reference(other.ty()) || other.kind().is_constant()).then_some(other)
+    }
+
     pub(super) fn stores_reference(&self) -> bool {
         self.role != Role::Load && self.accessed_type().is_some_and(holds_gc_pointer)
     }
@@ -181,12 +209,12 @@ impl<'ir> EscapeAnalysis<'ir> {
     /// # Panics
     /// If the instruction was erased.
     pub fn of(object: Inst<'ir>) -> Self {
-        Self::walk(object, object.function().module(), Extent::default())
+        Self::walk(object.value(), object.function().module(), Extent::default())
     }
 
     /// Like [`EscapeAnalysis::of`], but ignores the uses outside a loop.
     pub fn within(object: Inst<'ir>, the_loop: Loop<'ir>) -> Self {
-        Self::walk(object, the_loop.function().module(), Extent { within: Some(the_loop), ..Extent::default() })
+        Self::walk(object.value(), the_loop.function().module(), Extent { within: Some(the_loop), ..Extent::default() })
     }
 
     /// The uses that need the object to be on the heap.
@@ -223,7 +251,7 @@ impl<'ir> EscapeAnalysis<'ir> {
     }
 
     /// Visits uses depth first, in the order of LLVM's use lists.
-    pub(super) fn walk(object: Inst<'ir>, module: Module<'ir>, extent: Extent<'ir>) -> Self {
+    pub(super) fn walk(object: Value<'ir>, module: Module<'ir>, extent: Extent<'ir>) -> Self {
         let mut sites: SmallVec<[Site<'ir>; 12]> = SmallVec::new();
         let mut pending: SmallVec<[_; 12]> =
             object.uses().into_iter().rev().map(|used| (used, None, Via::Object, Some(0))).collect();
@@ -336,6 +364,13 @@ fn classify_call(call: Call<'_>, operand: u32, via: Via, offset: Option<i32>) ->
         _ => return None,
     };
     call.check_intrinsic(intrinsic).ok().map(|()| role)
+}
+
+/// Takes from the reads of `object` the promise that its memory never changes, as its own function now fills it.
+pub(super) fn forget_constness(object: Inst<'_>) {
+    let reads =
+        EscapeAnalysis::of(object).sites.into_iter().filter(|it| matches!(it.role, Role::Load | Role::Transfer));
+    reads.for_each(|read| allow_writes(read.inst));
 }
 
 /// The calls that close the region that `begin` opens.

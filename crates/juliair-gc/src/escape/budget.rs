@@ -13,6 +13,10 @@ impl Budget {
         self.0 += steps;
     }
 
+    pub(super) fn has(&self, steps: usize) -> bool {
+        steps <= self.0
+    }
+
     /// `None` once the budget has run out.
     pub(super) fn spend(&mut self, steps: usize) -> Option<()> {
         let left = self.0.checked_sub(steps);

@@ -1,7 +1,7 @@
 //! The dominator tree over dense indices, with dominance frontiers.
 
 use juliair_core::PassContext;
-use juliair_core::analysis::{BlockId, Cfg};
+use juliair_core::analysis::{BlockId, Cfg, Dominators};
 use juliair_core::ir::Function;
 use smallvec::SmallVec;
 
@@ -16,8 +16,11 @@ pub(crate) struct Dominance<'ir> {
 
 impl<'ir> Dominance<'ir> {
     pub(crate) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Self {
+        Self::from_tree(function, cx.dominators(function))
+    }
+
+    pub(super) fn from_tree(function: Function<'ir>, dominators: Dominators<'ir>) -> Self {
         let cfg = Cfg::new(function);
-        let dominators = cx.dominators(function);
         let parent_of = |id| dominators.immediate_dominator(cfg.block(id)).and_then(|block| cfg.id(block));
         let parents: Vec<BlockId> = cfg.ids().map(|id| parent_of(id).unwrap_or(BlockId::ENTRY)).collect();
 

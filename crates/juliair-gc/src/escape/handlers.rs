@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use juliair_core::PassContext;
-use juliair_core::analysis::Cfg;
+use juliair_core::analysis::{Cfg, Dominators};
 use juliair_core::ir::{Block, Call, Function, HandleMap, HandleSet, Inst, List, TailKind};
 
 use super::order::{Order, Position};
@@ -119,7 +118,7 @@ impl<'ir> StackLimits<'ir> {
         write: Inst<'ir>,
         allocation: Inst<'ir>,
         order: &mut Order<'ir>,
-        cx: &PassContext<'ir>,
+        dominators: Dominators<'ir>,
     ) -> bool {
         let Some(changes) = self.open.get(&write.block()) else { return false };
         let position = order.position(write);
@@ -133,7 +132,7 @@ impl<'ir> StackLimits<'ir> {
             || self.is_open_round_a_loop
             || changes[passed - 1].1.is_some_and(|handler| {
                 let entry = self.handlers[handler].0;
-                entry.is_erased() || order.dominates(allocation, entry, cx.dominators(write.function()))
+                entry.is_erased() || order.dominates(allocation, entry, dominators)
             })
     }
 

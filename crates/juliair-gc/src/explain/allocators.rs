@@ -1,7 +1,7 @@
 //! The calls whose purpose is to make an object.
 
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Kind};
+use juliair_core::ir::{Call, Kind, Value};
 
 use super::names::{callee_name, is_type_of_core, runtime_name, type_name};
 
@@ -146,6 +146,20 @@ impl Allocator {
             Self::Nameless => MADE_BY_ADDRESS.to_owned(),
             Self::Box { .. } | Self::Inline { .. } => "it is used as an object".to_owned(),
         }
+    }
+
+    /// The argument of `call` that is a number of bytes, if it has one.
+    pub(super) fn size_operand<'ir>(&self, call: Call<'ir>) -> Option<Value<'ir>> {
+        let index = match self {
+            Self::Inline { .. } => 1,
+            Self::Runtime { symbol, .. } => match runtime_name(symbol)? {
+                "alloc_string" => 0,
+                "alloc_genericmemory_unchecked" | "pchar_to_string" => 1,
+                _ => return None,
+            },
+            Self::Box { .. } | Self::Nameless => return None,
+        };
+        call.arguments().nth(index).filter(|size| size.ty().int_width().is_some())
     }
 
     pub(super) fn bytes(&self) -> Option<u64> {

@@ -1,4 +1,4 @@
-//! Whether a function may allocate, where, and why. Nothing here changes the IR.
+//! Whether a function may allocate, where, and why. Only `counting` changes the IR.
 //!
 //! The answer is put together in three steps:
 //!
@@ -13,6 +13,7 @@ mod allocators;
 mod analysis;
 mod body;
 mod callees;
+mod counting;
 mod error_paths;
 mod finding;
 mod harmless;
@@ -30,6 +31,7 @@ pub(crate) use self::names::{callee_name, own_line, source_name};
 pub(crate) use self::remarks::report;
 
 pub use self::analysis::{AllocationAnalysis, FunctionAllocations};
+pub use self::counting::CountAllocs;
 pub use self::finding::{AllocationFinding, AllocationStep};
 pub use self::input::AllocationInput;
 pub use self::summary::AllocationSummary;

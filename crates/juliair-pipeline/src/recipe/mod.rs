@@ -24,7 +24,9 @@ const PROPAGATE_ADDRSPACES: JuliaPass = JuliaPass("jl-propagate-addrspaces", "Pr
 const SIMD_LOOP: JuliaPass = JuliaPass("jl-lower-simdloop", "LowerSIMDLoop");
 /// Text with the C++'s names is Julia's own pipeline, which lacks this pass.
 const PROTECT_OBJECTS: JuliaPass = JuliaPass("jl-protect-objects", "");
-/// The C++ has no such pass.
+/// The C++ has no such passes.
+const COUNT_ALLOCS: JuliaPass = JuliaPass("jl-count-allocs", "jl-count-allocs");
+const SPECIALIZE: JuliaPass = JuliaPass("jl-specialize", "jl-specialize");
 const SINK_ALLOCS: JuliaPass = JuliaPass("jl-sink-allocs", "jl-sink-allocs");
 
 /// LLVM's text would verify a fixpoint, which Julia's pipeline does not ask for.
@@ -54,12 +56,14 @@ impl<'a> Recipe<'a> {
             self.stage(Stage::EarlySimplification),
             self.is_on(Switch::AlwaysInline) => "always-inline",
             self.stage(Stage::EarlyOptimization),
+            self.sees_across_calls() => self.julia(SPECIALIZE),
             nest(each_function, passes![
                 self.stage(Stage::LoopOptimization),
                 self.stage(Stage::ScalarOptimization),
                 self.level >= 2 => self.stage(Stage::Vectorization),
                 warns => "transform-warning",
             ]),
+            self.is_on(Switch::CountAllocations) => self.julia(COUNT_ALLOCS),
             self.stage(Stage::IntrinsicLowering),
             self.stage(Stage::Cleanup),
             "AfterOptimization",
@@ -109,6 +113,10 @@ impl<'a> Recipe<'a> {
 
     fn is_on(&self, switch: Switch) -> bool {
         self.pipeline.is_on(switch)
+    }
+
+    fn sees_across_calls(&self) -> bool {
+        self.level >= 2 && self.is_on(Switch::Tuned) && self.is_on(Switch::EarlyOptimizations)
     }
 
     /// One of Julia's passes that even `llvm_only` keeps.

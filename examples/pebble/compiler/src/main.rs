@@ -38,6 +38,12 @@ struct Options {
     /// Place no polls, so that a thread in a loop that does not allocate holds up the others' collections
     #[arg(long, global = true)]
     no_polls: bool,
+    /// See one function at a time, after inlining
+    #[arg(long, global = true)]
+    no_summaries: bool,
+    /// Have an executable print at exit how often each allocation has run
+    #[arg(long, global = true)]
+    count_allocations: bool,
     /// What finds the roots
     #[arg(long, global = true, value_enum, default_value_t = Roots::Precise)]
     roots: Roots,
@@ -81,6 +87,8 @@ fn compile<'ctx>(context: &'ctx Context, machine: &TargetMachine, options: &Opti
     let lowering = if options.unoptimized { LowerGc::default().unoptimized() } else { LowerGc::default() };
     let lowering = if options.check { lowering.checked() } else { lowering };
     let lowering = if options.no_polls { lowering } else { lowering.with_polls() };
+    let lowering = if options.no_summaries { lowering.without_summaries() } else { lowering };
+    let lowering = if options.count_allocations { lowering.counting_allocations() } else { lowering };
     let heap: &dyn Heap = match options.roots {
         Roots::Precise => &Precise::new(&module, &builder, HEAP.with_stack_maps(), lowering)?,
         Roots::Frames => &Precise::new(&module, &builder, HEAP, lowering)?,

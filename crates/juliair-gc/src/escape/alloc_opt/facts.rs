@@ -1,9 +1,11 @@
 //! What is known of the function in which allocations are optimised. What only a rewrite needs is computed when one
 //! first does.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use juliair_core::PassContext;
+use juliair_core::analysis::Dominators;
 use juliair_core::ir::Function;
 
 use super::lifetime::Lifetime;
@@ -26,13 +28,15 @@ pub(super) struct Facts<'a, 'ir> {
     pub(super) budget: Budget,
     pub(super) room: StackRoom,
     limits: Option<StackLimits<'ir>>,
+    /// A module pass would get a new tree each time that it asked.
+    dominators: OnceCell<Dominators<'ir>>,
     dominance: Option<Rc<Dominance<'ir>>>,
 }
 
 impl<'a, 'ir> Facts<'a, 'ir> {
     pub(super) fn new(function: Function<'ir>, cx: &'a PassContext<'ir>) -> Self {
-        let (order, room, limits, dominance) = Default::default();
-        Self { function, cx, order, budget: Budget::new(INITIAL_STEPS), room, limits, dominance }
+        let (order, room, limits, dominators, dominance) = Default::default();
+        Self { function, cx, order, budget: Budget::new(INITIAL_STEPS), room, limits, dominators, dominance }
     }
 
     pub(super) fn limits(&mut self) -> &mut StackLimits<'ir> {
@@ -44,20 +48,27 @@ impl<'a, 'ir> Facts<'a, 'ir> {
     }
 
     pub(super) fn dominance(&mut self) -> Rc<Dominance<'ir>> {
-        Rc::clone(self.dominance.get_or_insert_with(|| Rc::new(Dominance::new(self.function, self.cx))))
+        let dominators = self.dominators();
+        Rc::clone(self.dominance.get_or_insert_with(|| Rc::new(Dominance::from_tree(self.function, dominators))))
+    }
+
+    pub(super) fn dominators(&self) -> Dominators<'ir> {
+        *self.dominators.get_or_init(|| self.cx.dominators(self.function))
     }
 
     pub(super) fn lifetime(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) -> Lifetime<'ir> {
+        let dominators = self.dominators();
         let limits = self.limits.get_or_insert_with(|| StackLimits::of(self.function));
-        let dominators = self.cx.dominators(self.function);
         Lifetime::of(allocation.call.inst(), uses, dominators, limits, &mut self.order, &mut self.budget)
     }
 
     /// Whether the object may be read after a `longjmp` that follows a write to it.
     pub(super) fn must_be_volatile(&mut self, allocation: Allocation<'ir>, uses: &EscapeAnalysis<'ir>) -> bool {
-        let limits = self.limits.get_or_insert_with(|| StackLimits::of(self.function));
-        let mut writes = uses.sites.iter().filter(|site| site.writes());
-        limits.returns_twice()
-            && writes.any(|write| limits.may_jump_over(write.inst, allocation.call.inst(), &mut self.order, self.cx))
+        self.limits().returns_twice() && {
+            let dominators = self.dominators();
+            let (limits, order) = self.limits_and_order();
+            let mut writes = uses.sites.iter().filter(|site| site.writes());
+            writes.any(|write| limits.may_jump_over(write.inst, allocation.call.inst(), order, dominators))
+        }
     }
 }

@@ -24,10 +24,13 @@ use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, Pass
 use self::facts::STEPS_PER_USE;
 use self::fate::Fate;
 pub(crate) use self::obstacles::Obstacles;
-pub(super) use self::plain_data::writes_plain_data;
+pub(super) use self::plain_data::{writes_no_hidden_reference, writes_plain_data};
 use self::rewrite::Rewriter;
 pub use self::sink::SinkAllocs;
 use self::sink::Sinker;
+pub(super) use self::sink::{SafePoints, merged_type, sink_all};
+pub(super) use self::slots::kept_alignment;
+pub(super) use self::stack::prologue;
 pub(crate) use self::stack::redeclare;
 use super::allocation::Allocation;
 use super::analysis::{EscapeAnalysis, Extent};
@@ -107,7 +110,7 @@ fn optimise<'ir>(
                 continue;
             }
             let extent = Extent { stops_at_escape: !wants_remarks, within: None };
-            let uses = EscapeAnalysis::walk(allocation.call.inst(), cx.module(), extent);
+            let uses = EscapeAnalysis::walk(allocation.call.value(), cx.module(), extent);
             rewriter.facts.budget.earn(STEPS_PER_USE * (uses.sites.len() + 1));
             let fate = Fate::of(allocation, &uses, exact_fields, &mut rewriter.facts);
             if wants_remarks {

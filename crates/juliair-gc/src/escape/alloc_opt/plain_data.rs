@@ -10,7 +10,7 @@ use juliair_core::ir::{HandleSet, Inst, IntPredicate, Kind, List, LlvmIntrinsic,
 
 use crate::contract::calls::is_safepoint;
 use crate::contract::copies::{Bytes, copied_from, is_stored_reference};
-use crate::contract::immutability::{is_of_mutable_object, is_typed_by_julia};
+use crate::contract::immutability::{is_of_array_header, is_of_mutable_object, is_typed_by_julia};
 use crate::contract::references::{holds_gc_pointer, is_gc_pointer};
 use crate::escape::allocation::Allocation;
 use crate::escape::analysis::{EscapeAnalysis, Role, Site};
@@ -94,6 +94,12 @@ pub(in crate::escape) fn writes_plain_data<'ir>(site: &Site<'ir>, module: Module
     }
 }
 
+/// [`writes_plain_data`], with what the dialect promises of integers.
+pub(in crate::escape) fn writes_no_hidden_reference<'ir>(site: &Site<'ir>, cx: &PassContext<'ir>) -> bool {
+    site.role == Role::Store && (!cx.has(Behaviour::INTEGERS_MAY_COPY_REFERENCES) || is_of_array_header(site.inst))
+        || writes_plain_data(site, cx.module())
+}
+
 fn is_plain(value: Value<'_>) -> bool {
     let mut seen = HandleSet::default();
     let mut pending = List::from_slice(&[value]);
@@ -136,6 +142,7 @@ fn is_number(inst: Inst<'_>) -> bool {
     };
     let is_integer = inst.ty().int_width().is_some();
     inst.ty().scalar().is_floating_point()
+        || inst.kind() == Kind::Load && is_of_array_header(inst) && !holds_gc_pointer(inst.ty())
         || is_integer
             && (inst.metadata(MetadataKind::RANGE).is_some() || inst.users().filter_map(Value::as_inst).any(computes))
 }

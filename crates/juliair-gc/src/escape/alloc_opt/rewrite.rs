@@ -26,14 +26,14 @@ pub(super) struct Rewriter<'a, 'ir> {
     /// Preserve calls with many operands, some of which have gone.
     pub(super) thinned: IndexSet<Call<'ir>, FxBuildHasher>,
     typeof_function: Option<Function<'ir>>,
-    folded_tags: bool,
+    pub(super) has_folded: bool,
 }
 
 impl<'a, 'ir> Rewriter<'a, 'ir> {
     pub(super) fn new(function: Function<'ir>, cx: &'a PassContext<'ir>) -> Self {
         let (worklist, replaced, thinned) = Default::default();
         let (facts, typeof_function) = (Facts::new(function, cx), cx.module().intrinsic(Intrinsic::Typeof));
-        Self { cx, facts, worklist, replaced, thinned, typeof_function, folded_tags: false }
+        Self { cx, facts, worklist, replaced, thinned, typeof_function, has_folded: false }
     }
 
     pub(super) fn has_replaced(&self, allocation: Allocation<'ir>) -> bool {
@@ -78,7 +78,7 @@ impl<'a, 'ir> Rewriter<'a, 'ir> {
         for &begin in self.thinned.iter().filter(|begin| !begin.is_erased()) {
             erase_if_idle(begin, self.cx);
         }
-        Changed::instructions_if(self.folded_tags || !self.replaced.is_empty())
+        Changed::instructions_if(self.has_folded || !self.replaced.is_empty())
     }
 
     /// The type of an object that stays on the heap is still known.
@@ -93,7 +93,7 @@ impl<'a, 'ir> Rewriter<'a, 'ir> {
                 });
                 replace_by_pointer(query.inst(), allocation.tag(), self.cx);
                 self.cx.count("type queries folded", 1);
-                self.folded_tags = true;
+                self.has_folded = true;
             }
         }
     }

@@ -69,7 +69,7 @@ impl<'ir> Slot<'ir> {
 }
 
 /// How much of an access's alignment it still has in a slot that is aligned to suit it.
-pub(super) fn kept_alignment(offset_in_slot: u32, assumed: u64) -> u64 {
+pub(in crate::escape) fn kept_alignment(offset_in_slot: u32, assumed: u64) -> u64 {
     if offset_in_slot == 0 { assumed } else { assumed.min(1 << offset_in_slot.trailing_zeros()) }
 }
 

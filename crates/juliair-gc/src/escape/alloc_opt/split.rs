@@ -99,7 +99,7 @@ impl<'ir> Rewriter<'_, 'ir> {
         if begins.peek().is_none() {
             return false;
         }
-        let dominators = self.cx.dominators(self.facts.function);
+        let dominators = self.facts.dominators();
         let mut stores = uses.sites.iter().filter(|site| site.stores_reference()).map(|site| site.inst);
         let Some(mut latest) = stores.next() else { return false };
         for store in stores {

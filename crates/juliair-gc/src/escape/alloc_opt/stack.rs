@@ -17,7 +17,7 @@ const CHUNK_BYTES: u32 = 8;
 const LARGEST_STORE: u64 = 512;
 
 /// Where a function's next stack slots go: before its first instruction, without a location.
-pub(super) fn prologue(function: Function<'_>) -> Builder<'_> {
+pub(in crate::escape) fn prologue(function: Function<'_>) -> Builder<'_> {
     Builder::at_start(function.entry().expect("a pass runs on functions that have a body"))
 }
 

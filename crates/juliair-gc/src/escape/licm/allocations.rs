@@ -23,7 +23,7 @@ impl<'ir> Hoister<'_, 'ir> {
         // Code that leaves the loop by a throw may come back into it, with the object of an earlier turn in hand.
         let within = Some(self.the_loop).filter(|_| !self.may_be_reentered());
         let extent = Extent { stops_at_escape: !wants_remarks, within };
-        let uses = EscapeAnalysis::walk(call.inst(), module, extent);
+        let uses = EscapeAnalysis::walk(call.value(), module, extent);
         if wants_remarks {
             remarks::report_analysis(REMARKS, allocation, &uses, true, cx);
         }

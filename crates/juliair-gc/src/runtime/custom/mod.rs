@@ -11,7 +11,6 @@ pub(crate) mod expand;
 mod funclets;
 pub(crate) mod hooks;
 mod jumps;
-mod leaves;
 mod neighbours;
 mod promises;
 pub(crate) mod ranges;
@@ -22,6 +21,5 @@ pub(crate) mod uses;
 pub(crate) mod words;
 
 pub(crate) use self::expand::ExpandRuntime;
-pub(crate) use self::leaves::FindLeaves;
 pub(crate) use self::thread::LowerThreadState;
 pub(crate) use self::words::LowerWords;

@@ -10,7 +10,7 @@ use super::promises;
 use super::uses::check_use;
 use crate::contract::calls::is_intrinsic;
 use crate::contract::conventions::TAIL;
-use crate::contract::parameters::THREAD_PARAMETER;
+pub(crate) use crate::contract::parameters::marked_parameter;
 use crate::contract::pointers::{is_variable, split_offset};
 use crate::contract::stages::Stage;
 
@@ -137,13 +137,6 @@ fn declare<'ir>(module: Module<'ir>, name: &str) -> Global<'ir> {
     let variable = module.add_variable(name, module.pointer_type(0).array(0));
     variable.make_thread_local();
     variable
-}
-
-pub(crate) fn marked_parameter(function: Function<'_>) -> Option<Value<'_>> {
-    let attributes = function.attributes();
-    let is_marked = |&index: &u32| attributes.get_string(Place::Parameter(index), THREAD_PARAMETER).is_some();
-    let marked = function.parameter((0..function.parameter_count()).find(is_marked)?);
-    marked.filter(|thread| thread.ty() == function.module().pointer_type(0))
 }
 
 fn parameter(function: Function<'_>) -> Result<Value<'_>, Error> {

@@ -5,6 +5,7 @@
 //! a name escapes, a new allocation is filled from its slots. That point dominates every use that
 //! can follow it, so a use sees either the slots or the one new object, and identity is kept.
 
+mod identity;
 mod placement;
 mod rebuild;
 mod safe_point;
@@ -15,6 +16,8 @@ use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, Pas
 
 use self::placement::{Paths, Placer};
 use self::rebuild::Rebuilder;
+pub(in crate::escape) use self::rebuild::merged_type;
+pub(in crate::escape) use self::safe_point::SafePoints;
 use self::web::Web;
 use super::rewrite::Rewriter;
 use super::{REMARKS, optimise};
@@ -62,8 +65,12 @@ impl Pass for SinkAllocs {
 
 impl FunctionPass for SinkAllocs {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        optimise(function, true, Some(Sinker::default()), cx)
+        sink_all(function, cx)
     }
+}
+
+pub(in crate::escape) fn sink_all<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
+    optimise(function, true, Some(Sinker::default()), cx)
 }
 
 /// What sinking remembers about one function.
@@ -77,13 +84,17 @@ pub(super) struct Sinker<'ir> {
 }
 
 impl<'ir> Sinker<'ir> {
-    /// Replaces the allocation, with its web if that works, and says whether it did.
+    /// Replaces the allocation, with its web if that works, or makes it worth another try. Says whether it did either.
     pub(super) fn sink(&mut self, allocation: Allocation<'ir>, rewriter: &mut Rewriter<'_, 'ir>) -> bool {
         let call = allocation.call.inst();
         if allocation.is_memory || self.settled.contains(&call) {
             return false;
         }
         let Some(alone) = Web::alone(allocation, &mut rewriter.facts) else { return false };
+        if identity::answer_tests(allocation, &alone.names[0].uses, rewriter) {
+            rewriter.worklist.add(allocation);
+            return true;
+        }
         let tried = &mut rewriter.worklist.tried_webs;
         let is_new_web = alone.has_merges() && tried.insert(call);
         let whole = if is_new_web { Web::around(allocation, tried, &mut rewriter.facts) } else { None };

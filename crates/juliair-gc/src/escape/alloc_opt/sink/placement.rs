@@ -11,7 +11,7 @@ use juliair_core::ir::{HandleSet, Inst, Kind, List};
 
 use super::rebuild::merged_type;
 use super::safe_point::SafePoints;
-use super::web::{Name, Need, Web, point_of};
+use super::web::{Name, Need, Web};
 use crate::escape::alloc_opt::facts::Facts;
 use crate::escape::analysis::{Role, Site};
 use crate::escape::dominance::Dominance;
@@ -61,7 +61,7 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
     pub(super) fn place(&mut self, web: &mut Web<'ir>) -> Option<Layout<'ir>> {
         let escapes_at_once = |name: &Name<'ir>| {
             let home = name.definition.block();
-            name.allocation.is_some() && name.sites_that_need(Need::Object).any(|site| point_of(site).block() == home)
+            name.allocation.is_some() && name.sites_that_need(Need::Object).any(|site| site.point().block() == home)
         };
         if web.names.iter().any(escapes_at_once) || web.needs_object() && !can_be_rebuilt(web) {
             return None;
@@ -108,7 +108,7 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
             }
         };
         for (site, &need) in name.uses.sites.iter().zip(&name.needs) {
-            let block = cfg.id(point_of(site).block())?;
+            let block = cfg.id(site.point().block())?;
             if need != Need::Nothing {
                 add(&mut live, block);
             }
@@ -134,7 +134,7 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
             let block = dominance.cfg.id(merge.inst.block())?;
             let is_used_later = if merge.inst.kind() == Kind::Phi {
                 // One phi lists a block once for each edge from it.
-                let edge = (point_of(merge), block);
+                let edge = (merge.point(), block);
                 live.at_start.contains(&block) || edges.insert((edge, Some(merge.inst))) && !edges.insert((edge, None))
             } else {
                 self.facts.budget.spend(name.needs.len())?;
@@ -142,8 +142,7 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
                 let mut uses = name.uses.sites.iter().zip(&name.needs).filter(|&(_, &need)| need != Need::Nothing);
                 live.at_end(block, dominance)
                     || uses.any(|(site, _)| {
-                        point_of(site).block() == merge.inst.block()
-                            && self.facts.order.position(point_of(site)) > position
+                        site.point().block() == merge.inst.block() && self.facts.order.position(site.point()) > position
                     })
             };
             if is_used_later {
@@ -157,7 +156,7 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
     fn is_written_only_when_new(&mut self, web: &Web<'ir>) -> bool {
         web.names.iter().all(|name| {
             let home = name.definition.block();
-            let merges = name.sites_that_need(Need::Merge).map(point_of).filter(|point| point.block() == home);
+            let merges = name.sites_that_need(Need::Merge).map(Site::point).filter(|point| point.block() == home);
             let first_merge = merges.map(|point| self.facts.order.position(point)).min().unwrap_or(Position::END);
             name.uses.sites.iter().filter(|site| site.writes()).all(|write| {
                 name.allocation.is_some()
@@ -174,8 +173,8 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
         dominance: &Dominance<'ir>,
     ) -> Option<List<Inst<'ir>>> {
         let mut places: List<Inst<'ir>> = List::new();
-        let dominators = self.facts.cx.dominators(self.facts.function);
-        for escape in name.sites_that_need(Need::Object).map(point_of) {
+        let dominators = self.facts.dominators();
+        for escape in name.sites_that_need(Need::Object).map(Site::point) {
             if !places.iter().any(|&place| place == escape || self.facts.order.dominates(place, escape, dominators)) {
                 let new = self.latest_place(name, escape, live, dominance)?;
                 places.retain(|&mut old| !self.facts.order.dominates(new, old, dominators));
@@ -231,9 +230,9 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
 
     /// `None` if a merge would be given a rebuilt object.
     fn assign_sites(&mut self, name: &mut Name<'ir>) -> Option<()> {
-        let dominators = self.facts.cx.dominators(self.facts.function);
+        let dominators = self.facts.dominators();
         let mut place_of = |site: &Site<'ir>| {
-            let point = point_of(site);
+            let point = site.point();
             name.places.iter().position(|&place| place == point || self.facts.order.dominates(place, point, dominators))
         };
         name.served_by = name.uses.sites.iter().map(&mut place_of).collect();
@@ -249,7 +248,7 @@ impl<'p, 'ir> Placer<'p, '_, 'ir> {
         let cfg = &dominance.cfg;
         // A select drops one of its operands, but a phi only passes the object on.
         let to_phis = name.sites_that_need(Need::Merge).filter(|merge| merge.inst.kind() == Kind::Phi);
-        let passed_on: HandleSet<_> = to_phis.map(|merge| (point_of(merge).block(), merge.inst.block())).collect();
+        let passed_on: HandleSet<_> = to_phis.map(|merge| (merge.point().block(), merge.inst.block())).collect();
         let passes_on = |block: BlockId, next: BlockId| passed_on.contains(&(cfg.block(block), cfg.block(next)));
         let builds_above = |block: BlockId| {
             name.places.iter().any(|place| cfg.id(place.block()).is_some_and(|place| dominance.dominates(place, block)))

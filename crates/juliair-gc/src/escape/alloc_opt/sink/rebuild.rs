@@ -16,7 +16,7 @@ use crate::escape::fields::{Field, Layout};
 const VARYING_OPERANDS: [u32; 2] = [0, 2];
 
 /// The type in which a merge carries a field.
-pub(super) fn merged_type<'ir>(field: &Field<'ir>, module: Module<'ir>) -> Option<Type<'ir>> {
+pub(in crate::escape) fn merged_type<'ir>(field: &Field<'ir>, module: Module<'ir>) -> Option<Type<'ir>> {
     let exact = field.ty.filter(|&ty| keeps_every_bit(ty, module));
     exact.or_else(|| (field.is_whole && field.size() <= 16).then(|| module.int_type(8 * field.size())))
 }

@@ -26,18 +26,18 @@ const STATE_SWITCHES: [&str; 4] =
     ["jl_gc_safe_enter", "ijl_gc_safe_enter", "jl_gc_unsafe_enter", "ijl_gc_unsafe_enter"];
 
 /// What a function hands on that the collector does not see.
-pub(super) struct SafePoints<'ir> {
+pub(in crate::escape) struct SafePoints<'ir> {
     /// The calls and returns that are given an object's raw address.
     given_addresses: HandleSet<Inst<'ir>>,
     /// The address of an object that no region preserves is in memory.
     has_stored_address: bool,
     writes_callers_references: bool,
     /// No allocation may move at all.
-    pub(super) pins_allocations: bool,
+    pub(in crate::escape) pins_allocations: bool,
 }
 
 impl<'ir> SafePoints<'ir> {
-    pub(super) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Self {
+    pub(in crate::escape) fn new(function: Function<'ir>, cx: &PassContext<'ir>) -> Self {
         let mut points = Self {
             given_addresses: HandleSet::default(),
             has_stored_address: false,
@@ -56,16 +56,33 @@ impl<'ir> SafePoints<'ir> {
                 let preserves =
                     |user: Value<'ir>| user.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GcPreserveBegin);
                 points.has_stored_address |=
-                    uses.is_stored && !points.has_stored_address && !object.users().any(preserves);
+                    uses.is_stored_alone && !points.has_stored_address && !object.users().any(preserves);
                 points.given_addresses.extend(uses.users);
             }
         }
         points
     }
 
+    /// Whether a raw address may be in use when `inst`, a call or a return, hands control to another function.
+    pub(in crate::escape) fn hands_on_address(&self, inst: Inst<'ir>) -> bool {
+        self.has_stored_address || self.given_addresses.contains(&inst)
+    }
+
+    /// Follows a call that was rebuilt.
+    pub(in crate::escape) fn replace_call(&mut self, old: Call<'ir>, new: Call<'ir>) {
+        if self.given_addresses.remove(&old.inst()) {
+            self.given_addresses.insert(new.inst());
+        }
+    }
+
     /// The latest instruction, up to `limit` in its block, before which an allocation may go.
     /// `floor` is an instruction that it must follow.
-    pub(super) fn latest(&self, limit: Inst<'ir>, floor: Inst<'ir>, budget: &mut Budget) -> Option<Inst<'ir>> {
+    pub(in crate::escape) fn latest(
+        &self,
+        limit: Inst<'ir>,
+        floor: Inst<'ir>,
+        budget: &mut Budget,
+    ) -> Option<Inst<'ir>> {
         // Nothing may come between a required tail call and its return.
         let follows_tail_call = limit.previous().is_some_and(is_required_tail_call);
         let can_insert = limit != floor && !follows_tail_call && limit.block().insertion_point().is_some();
@@ -152,7 +169,7 @@ impl<'ir> SafePoints<'ir> {
         let count = inst.as_call().map_or(inst.operand_count(), Call::argument_count);
         let mut pointers =
             inst.operands().take(count as usize).filter(|it| it.ty().is_pointer() && !is_gc_pointer(it.ty()));
-        self.has_stored_address || self.given_addresses.contains(&inst) || pointers.any(may_be_owned)
+        self.hands_on_address(inst) || pointers.any(may_be_owned)
     }
 
     /// Root placement takes any unknown call for a safepoint, but a front end may know better. This

@@ -1,11 +1,14 @@
 //! Collecting the names of a web, and sorting their uses into those that slots can serve and those
 //! that need a real object.
 
+use juliair_core::PassContext;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{HandleSet, Inst, Kind, List, Module, Value};
+use juliair_core::ir::{HandleSet, Inst, Kind, List, Value};
 
+use crate::contract::barriers::is_slot;
+use crate::contract::flows::merged_operands;
 use crate::escape::alloc_opt::facts::{Facts, STEPS_PER_USE};
-use crate::escape::alloc_opt::plain_data::writes_plain_data;
+use crate::escape::alloc_opt::plain_data::writes_no_hidden_reference;
 use crate::escape::allocation::Allocation;
 use crate::escape::analysis::{EscapeAnalysis, EscapeReason, Role, Site, Via};
 use crate::escape::fields::covered_range;
@@ -68,7 +71,7 @@ impl<'ir> Web<'ir> {
     pub(super) fn alone(allocation: Allocation<'ir>, facts: &mut Facts<'_, 'ir>) -> Option<Self> {
         let names = vec![Name::new(allocation.call.inst(), Some(allocation), facts)?];
         let mut web = Self { names, has_undefined_operand: false };
-        web.sort_uses(facts.cx.module());
+        web.sort_uses(facts.cx);
         Some(web)
     }
 
@@ -99,24 +102,24 @@ impl<'ir> Web<'ir> {
                     }
                     None
                 }
-                _ => Some(as_replaceable_allocation(definition)?),
+                _ => Some(Allocation::replaceable(definition.value())?),
             };
             let name = Name::new(definition, allocation, facts)?;
-            name.uses.sites.iter().filter(|site| is_whole_merge(site)).try_for_each(|site| add(site.inst.value()))?;
+            name.uses.sites.iter().filter(|site| site.is_whole_merge()).try_for_each(|site| add(site.inst.value()))?;
             web.names.push(name);
         }
         // LLVM strips more than the walk follows, such as calls that return their argument.
         let merges = web.names.iter().filter(|name| name.allocation.is_none());
         let operands =
             merges.flat_map(|name| merged_operands(name.definition)).filter(|operand| !operand.kind().is_constant());
-        let sites = web.names.iter().flat_map(|name| &name.uses.sites).filter(|site| is_whole_merge(site));
+        let sites = web.names.iter().flat_map(|name| &name.uses.sites).filter(|site| site.is_whole_merge());
         (operands.count() == sites.count()).then_some(())?;
-        web.sort_uses(facts.cx.module());
+        web.sort_uses(facts.cx);
         Some(web)
     }
 
     pub(super) fn has_merges(&self) -> bool {
-        self.names.iter().any(|name| name.uses.sites.iter().any(is_whole_merge))
+        self.names.iter().any(|name| name.uses.sites.iter().any(Site::is_whole_merge))
     }
 
     pub(super) fn allocations(&self) -> impl Iterator<Item = Allocation<'ir>> {
@@ -127,9 +130,17 @@ impl<'ir> Web<'ir> {
         self.names.iter().any(|name| name.needs.contains(&Need::Object))
     }
 
-    fn sort_uses(&mut self, module: Module<'ir>) {
+    fn sort_uses(&mut self, cx: &PassContext<'ir>) {
+        let module = cx.module();
         let is_merged = self.names.len() > 1;
-        let holds_references = self.names.iter().any(|name| name.uses.holds_references());
+        let stores = self.names.iter().flat_map(|name| &name.uses.sites).filter(|site| site.stores_reference());
+        let bytes_of = |site: &Site<'ir>| covered_range(site, module).unwrap_or(0..u32::MAX);
+        let references = stores.map(bytes_of).reduce(|all, more| all.start.min(more.start)..all.end.max(more.end));
+        let holds_references = references.is_some();
+        let may_copy_references = |copy: &Site<'ir>| {
+            let copied = bytes_of(copy);
+            copy.operand == 1 && references.as_ref().is_some_and(|it| it.start < copied.end && copied.start < it.end)
+        };
         for name in &mut self.names {
             let mut copies = HandleSet::default();
             let need = |site: &Site<'ir>| match site.role {
@@ -143,19 +154,19 @@ impl<'ir> Web<'ir> {
                     Need::Object
                 }
                 Role::Fill if site.inst.operand(1).as_u64().is_none() => Need::Object,
-                Role::Transfer if site.operand == 1 && holds_references || !copies.insert(site.inst) => Need::Object,
+                Role::Transfer if may_copy_references(site) || !copies.insert(site.inst) => Need::Object,
                 Role::Load | Role::Store | Role::Fill | Role::Transfer => Need::Fields,
-                _ if is_merged && is_whole_merge(site) => Need::Merge,
+                _ if is_merged && site.is_whole_merge() => Need::Merge,
                 _ => Need::Object,
             };
             name.needs = name.uses.sites.iter().map(need).collect();
         }
-        self.require_object(|site| !writes_plain_data(site, module));
+        self.require_object(|site| !writes_no_hidden_reference(site, cx));
         if self.needs_object() {
             // Code that is given the object may rely on a region. A barrier may have been hoisted above the store
             // of its child, and holds for that only if the child exists by then.
             self.require_object(|site| match site.role {
-                Role::Barrier => site.operand != 0,
+                Role::Barrier => is_child(site),
                 role => matches!(role, Role::Preserve | Role::Roots),
             });
         }
@@ -190,22 +201,8 @@ impl<'ir> Web<'ir> {
     }
 }
 
-fn is_whole_merge(site: &Site<'_>) -> bool {
-    site.role == Role::Escapes(EscapeReason::Merged) && site.via == Via::Object && site.offset == Some(0)
-}
-
-/// The values that a phi or select chooses from.
-pub(super) fn merged_operands(merge: Inst<'_>) -> impl Iterator<Item = Value<'_>> {
-    merge.operands().skip(usize::from(merge.kind() == Kind::Select))
-}
-
-fn as_replaceable_allocation(inst: Inst<'_>) -> Option<Allocation<'_>> {
-    let call = inst.as_call().filter(|call| call.intrinsic() == Some(Intrinsic::GcAllocObj))?;
-    Allocation::new(call).ok().filter(|allocation| allocation.stack_size().is_some() && !allocation.has_other_effects())
-}
-
-/// The instruction at which a use happens: for a phi, the end of the block that it comes from.
-pub(super) fn point_of<'ir>(site: &Site<'ir>) -> Inst<'ir> {
-    let from = site.inst.as_phi().and_then(|phi| phi.incoming_block(site.operand));
-    from.map_or(site.inst, |block| block.terminator())
+/// Whether a barrier is for a store of the object, and not for one into it.
+fn is_child(barrier: &Site<'_>) -> bool {
+    let intrinsic = barrier.inst.as_call().and_then(|call| call.intrinsic());
+    barrier.operand != 0 && !intrinsic.is_some_and(|intrinsic| is_slot(intrinsic, barrier.operand))
 }

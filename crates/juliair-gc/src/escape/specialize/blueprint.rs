@@ -1,0 +1,130 @@
+//! An allocation that can be repeated in another function.
+
+use juliair_core::PassContext;
+use juliair_core::dialect::Intrinsic;
+use juliair_core::ir::{Attr, Attributes, Builder, Call, Function, Inst, Kind, List, MetadataKind, Place, Type, Value};
+
+use crate::contract::barriers::may_start_old;
+use crate::escape::alloc_opt::prologue;
+use crate::escape::allocation::Allocation;
+
+/// Larger objects cost more to copy than to allocate.
+const LARGEST_OBJECT: u32 = 128;
+/// Julia takes four casts and a load to name a type.
+const MOST_STEPS: usize = 8;
+
+/// One piece of what an allocation's operands are computed from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Part<'ir> {
+    Constant(Value<'ir>),
+    Step(Kind, Type<'ir>, Option<Type<'ir>>),
+    GcStack,
+    Bundle(&'ir str, u32),
+}
+
+/// Equal for two allocations that give objects which cannot be told apart.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct BlueprintKey<'ir>(Attributes<'ir>, Vec<Part<'ir>>);
+
+/// Valid until its model is erased.
+#[derive(Clone)]
+pub(super) struct Blueprint<'ir> {
+    pub(super) model: Allocation<'ir>,
+    pub(super) size: u32,
+    pub(super) key: BlueprintKey<'ir>,
+}
+
+impl<'ir> Blueprint<'ir> {
+    /// `None` unless `value` allocates a small object, whose type and size are the same everywhere.
+    pub(super) fn of(value: Value<'ir>, cx: &PassContext<'ir>) -> Option<Self> {
+        let model = Allocation::replaceable(value)?;
+        let size = model.stack_size().filter(|&size| size <= LARGEST_OBJECT)?;
+        // It is filled without barriers.
+        if cx.runtime().collector().is_some_and(|collector| may_start_old(model.call, collector)) {
+            return None;
+        }
+        let mut parts: Vec<_> = model.call.bundles().map(|it| Part::Bundle(it.tag(), it.operand_range().end)).collect();
+        for operand in model.call.operands() {
+            let (steps, root) = derivation(operand, model.call.function())?;
+            for step in steps {
+                parts.push(Part::Step(step.kind(), step.ty(), step.gep_source_type()));
+                parts.extend(step.operands().skip(1).map(Part::Constant));
+            }
+            parts.push(root.map_or(Part::GcStack, Part::Constant));
+        }
+        Some(Self { model, size, key: BlueprintKey(model.call.attributes(), parts) })
+    }
+
+    pub(super) fn can_be_built_in(&self, function: Function<'ir>) -> bool {
+        !self.key.1.contains(&Part::GcStack) || gc_stack_of(function).is_some()
+    }
+
+    /// Allocates such an object before `place`, in a function where [that can be done](Self::can_be_built_in).
+    pub(super) fn build(&self, place: Inst<'ir>) -> Call<'ir> {
+        let (here, function) = (Builder::before(place), place.function());
+        let copy = |inst: Inst<'ir>| {
+            let copy = here.copy(inst);
+            copy.set_location(place.location());
+            copy
+        };
+        let repeat = |operand: Value<'ir>| {
+            let (steps, root) = derivation(operand, self.model.call.function()).expect("the blueprint has it");
+            let root = root.unwrap_or_else(|| first_gc_stack(function));
+            steps.into_iter().rev().fold(root, |earlier, step| {
+                let step = copy(step);
+                step.set_operand(0, earlier);
+                step.value()
+            })
+        };
+        let operands: List<_> = self.model.call.operands().map(repeat).collect();
+        let object = copy(self.model.call.inst());
+        (0..).zip(operands).for_each(|(index, operand)| object.set_operand(index, operand));
+        object.as_call().expect("it is a copy of a call")
+    }
+}
+
+/// The instructions that lead to `value`, last first, and the constant that they start from, or else it is the GC stack.
+fn derivation<'ir>(mut value: Value<'ir>, function: Function<'ir>) -> Option<(List<Inst<'ir>>, Option<Value<'ir>>)> {
+    let mut steps = List::new();
+    while !value.kind().is_constant() {
+        if value.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GetPgcstack)
+            || value.parameter_index().is_some_and(|index| is_gc_stack(function, index))
+        {
+            return Some((steps, None));
+        }
+        let step = value.as_inst().filter(|_| steps.len() < MOST_STEPS)?;
+        let is_repeatable = match step.kind() {
+            Kind::BitCast | Kind::AddrSpaceCast | Kind::IntToPtr | Kind::PtrToInt => true,
+            Kind::Gep => step.operands().skip(1).all(|index| index.kind().is_constant()),
+            Kind::Load => step.metadata(MetadataKind::INVARIANT_LOAD).is_some() && step.operand(0).kind().is_constant(),
+            _ => false,
+        };
+        (is_repeatable && !step.is_volatile()).then(|| steps.push(step))?;
+        value = step.operand(0);
+    }
+    Some((steps, Some(value)))
+}
+
+fn is_gc_stack(function: Function<'_>, parameter: u32) -> bool {
+    let (attributes, place) = (function.attributes(), Place::Parameter(parameter));
+    attributes.get(place, Attr::SwiftSelf).is_some() || attributes.get_string(place, "gcstack").is_some()
+}
+
+fn gc_stack_of(function: Function<'_>) -> Option<Value<'_>> {
+    /// Julia asks for it among the first instructions that are no `alloca`s.
+    const MOST_INSTRUCTIONS: usize = 256;
+    let early = function.entry()?.instructions().filter(|inst| inst.kind() != Kind::Alloca).take(MOST_INSTRUCTIONS);
+    let getter = early.filter_map(|inst| inst.as_call()).find(|call| call.intrinsic() == Some(Intrinsic::GetPgcstack));
+    let parameter = || (0..).zip(function.parameters()).find(|&(index, _)| is_gc_stack(function, index));
+    let found = getter.map(|call| call.value()).or_else(|| Some(parameter()?.1));
+    found.filter(|stack| stack.ty() == function.module().pointer_type(0))
+}
+
+/// The GC stack of `function`, at its very start.
+fn first_gc_stack(function: Function<'_>) -> Value<'_> {
+    let stack = gc_stack_of(function).expect("the function has one");
+    match stack.as_inst().filter(|getter| getter.previous().is_some()) {
+        Some(getter) => prologue(function).copy(getter).value(),
+        None => stack,
+    }
+}
