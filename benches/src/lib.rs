@@ -92,6 +92,8 @@ pub const CASES: &[Case] = &[
     ),
     rare("jl-cancellation-lowering", "1.15", "call ptr @julia.get_pgcstack()  call i32 @julia.cancellation_point()"),
     rare("jl-protect-objects", "1.12", COPIED_PAIR),
+    rare("jl-hide-constants", "1.12", "load ptr, ptr @plus, !invariant.load !{}"),
+    rare("jl-reveal-constants", "1.12", "load volatile ptr, ptr @plus, !juliair.hidden !{}"),
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
     rare("jl-fold-words", "1.12", "call i1 @juliair.is_object(ptr addrspace(10) null)"),

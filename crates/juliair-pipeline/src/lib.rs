@@ -24,6 +24,7 @@
 #[macro_use]
 mod text;
 
+mod constants;
 mod markers;
 mod options;
 mod pipeline;
@@ -39,6 +40,7 @@ pub fn registry() -> Registry {
     juliair_gc::register(&mut registry);
     juliair_atomics::register(&mut registry);
     juliair_multiversion::register(&mut registry);
+    constants::register(&mut registry);
     markers::register(&mut registry);
     registry.register_pipeline("julia", |options, runtime| JuliaPipeline::parse(options)?.text_for(runtime));
     registry

@@ -75,6 +75,17 @@ fn the_tuned_pipeline_does_as_much_with_fewer_passes() {
 }
 
 #[test]
+fn the_tuned_pipeline_reveals_what_it_hides_and_removes_allocations_as_often() {
+    for version in Version::ALL.iter().map(Version::to_string) {
+        let (plain, tuned) = (text(&version, "level=3"), text(&version, "level=3;tuned"));
+        let hidden = tuned.matches("jl-hide-constants").count();
+        assert!(hidden > 0 && !plain.contains("-constants"), "{version}");
+        assert_eq!(tuned.matches("jl-hide-constants,gvn,jl-reveal-constants").count(), hidden, "{version}");
+        assert_eq!(tuned.matches("alloc-opt").count() + 2, plain.matches("alloc-opt").count(), "{version}");
+    }
+}
+
+#[test]
 fn the_builder_the_element_and_both_texts_are_one_pipeline() {
     for dialect in dialects() {
         let pipeline = JuliaPipeline::new(3).with(Switch::DumpNative, true);

@@ -3,7 +3,7 @@
 use juliair_core::dialect::Behaviour;
 
 use super::{ALLOC_OPT, INSTCOMBINE, LICM, Recipe, SIMD_LOOP, UNSWITCH};
-use crate::text::{function, nest};
+use crate::text::nest;
 
 const SROA: &str = "sroa<preserve-cfg>";
 
@@ -16,6 +16,7 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
         0 => String::new(),
         1 => passes![INSTCOMBINE, "early-cse"],
         _ => passes![
+            recipe.is_tuned() => recipe.first_removal(),
             recipe.split_locals(SROA),
             INSTCOMBINE,
             "jump-threading,correlated-propagation,reassociate,early-cse",
@@ -24,7 +25,7 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
     };
     passes![
         recipe.specialise(),
-        function(combine),
+        recipe.each_function(combine),
         recipe.has(Behaviour::PIPELINE_REMOVES_DEAD_GLOBALS) => "globaldce",
     ]
 }
@@ -45,7 +46,7 @@ pub(super) fn loops(recipe: &Recipe<'_>) -> String {
 }
 
 pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
-    let alloc_opt = recipe.remove_allocations();
+    let (alloc_opt, is_tuned) = (recipe.remove_allocations(), recipe.is_tuned());
     match recipe.level {
         1 if recipe.has(Behaviour::PIPELINE_HAS_EARLY_LEVEL_1_SCALARS) => {
             passes![alloc_opt, recipe.split_locals("sroa<modify-cfg>"), "memcpyopt,sccp", INSTCOMBINE, "adce"]
@@ -54,11 +55,16 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
         level => passes![
             &alloc_opt,
             recipe.split_locals(SROA),
-            "instsimplify,gvn,memcpyopt,sccp,correlated-propagation,dce",
+            !is_tuned => "instsimplify",
+            recipe.number_values(),
+            !is_tuned => "memcpyopt",
+            "sccp,correlated-propagation,dce",
             recipe.for_loops("irce"),
             INSTCOMBINE,
             "jump-threading",
-            level >= 3 => "gvn",
+            level >= 3 => recipe.number_values(),
+            // Here it shares its analyses with `dse`.
+            is_tuned => "memcpyopt",
             "dse",
             recipe.merge_branches(),
             &alloc_opt,
@@ -68,10 +74,14 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
 }
 
 pub(super) fn vectors(recipe: &Recipe<'_>) -> String {
+    let vectorize = match recipe.is_tuned() {
+        true => passes![nest("if-changed", passes!["loop-vectorize", INSTCOMBINE]), "loop-load-elim"],
+        false => passes!["loop-vectorize,loop-load-elim", INSTCOMBINE],
+    };
     passes![
         "inject-tli-mappings",
-        recipe.for_loops(passes!["loop-vectorize,loop-load-elim", INSTCOMBINE, recipe.merge_branches()]),
-        "slp-vectorizer,vector-combine,adce",
-        recipe.for_loops(format!("loop-unroll<O{}>", recipe.level)),
+        recipe.for_loops(passes![vectorize, recipe.merge_branches()]),
+        "slp-vectorizer,vector-combine",
+        recipe.for_loops(format!("adce,loop-unroll<O{}>", recipe.level)),
     ]
 }

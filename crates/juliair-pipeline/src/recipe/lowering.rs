@@ -4,7 +4,7 @@ use juliair_core::dialect::Behaviour;
 
 use super::{INSTCOMBINE, JuliaPass, Recipe};
 use crate::Switch;
-use crate::text::{function, nest};
+use crate::text::{function, join, nest};
 
 const ATOMIC_MODIFY: JuliaPass = JuliaPass("jl-expand-atomic-modify", "ExpandAtomicModify");
 const CANCELLATION: JuliaPass = JuliaPass("jl-cancellation-lowering", "CancellationLowering");
@@ -21,7 +21,7 @@ const VERIFIER: JuliaPass = JuliaPass("jl-gc-invariant-verifier", "GCInvariantVe
 pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
     let trimmed = recipe.has(Behaviour::PIPELINE_IS_TRIMMED);
     // Lowered code has few redundancies, and one cheap pass at the very end finds nearly all of them.
-    let is_tuned = recipe.is_on(Switch::Tuned);
+    let is_tuned = recipe.is_tuned();
     let redundancies = passes![recipe.level >= 2 && !is_tuned => passes![
         recipe.has(Behaviour::PIPELINE_REMOVES_LOWERED_STORES) => "dse",
         if trimmed { "early-cse<memssa>" } else { "gvn" },
@@ -38,10 +38,10 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
         recipe.julia_with(LATE_GC, &[("check", Switch::CheckRoots), ("tuned", Switch::Tuned)]),
     ];
     let gc = if recipe.has(Behaviour::FINAL_LOWERING_IS_MODULE_PASS) {
-        passes![function(late), recipe.julia(FINAL_GC), function(after_gc)]
+        passes![recipe.each_function(late), recipe.julia(FINAL_GC), function(after_gc)]
     } else {
         let atomics = passes![recipe.has(Behaviour::HAS_ATOMIC_MODIFY) => recipe.julia(ATOMIC_MODIFY)];
-        function(passes![late, recipe.julia(FINAL_GC), atomics, after_gc])
+        recipe.each_function(passes![late, recipe.julia(FINAL_GC), atomics, after_gc])
     };
     passes![
         function(passes![
@@ -52,7 +52,7 @@ pub(super) fn intrinsics(recipe: &Recipe<'_>) -> String {
         gc,
         recipe.julia_with(PTLS, &[("imaging", Switch::DumpNative)]),
         recipe.has(Behaviour::PIPELINE_REMOVES_ADDRESS_SPACES) => recipe.name(REMOVE_ADDRSPACES),
-        recipe.level >= 1 => function(passes![
+        recipe.level >= 1 => recipe.each_function(passes![
             at_end,
             INSTCOMBINE,
             recipe.merge_branches(),
@@ -72,13 +72,14 @@ pub(super) fn cleanup(recipe: &Recipe<'_>) -> String {
     let optimises = recipe.level >= 2;
     let demotion = recipe.julia(DEMOTE_FLOAT16);
     let tidy = passes![optimises && !recipe.has(Behaviour::PIPELINE_IS_TRIMMED) => "gvn"];
-    let is_conditional = recipe.is_on(Switch::Tuned) && !demotion.is_empty() && !tidy.is_empty();
-    passes![
-        optimises => function(passes![
+    let is_conditional = recipe.is_tuned() && !demotion.is_empty() && !tidy.is_empty();
+    let steps = [
+        passes![optimises => passes![
             recipe.has(Behaviour::COMBINES_MULADD) => recipe.julia(COMBINE_MULADD),
             "div-rem-pairs",
-        ]),
-        function("annotation-remarks"),
-        function(if is_conditional { nest("if-changed", passes![demotion, tidy]) } else { passes![demotion, tidy] }),
-    ]
+        ]],
+        "annotation-remarks".to_owned(),
+        if is_conditional { nest("if-changed", passes![demotion, tidy]) } else { passes![demotion, tidy] },
+    ];
+    if recipe.is_tuned() { recipe.each_function(join(steps)) } else { join(steps.map(function)) }
 }

@@ -49,15 +49,13 @@ impl<'a> Recipe<'a> {
     pub(crate) fn whole(&self) -> String {
         // Before the warning could be turned off, it was always given.
         let warns = self.is_on(Switch::WarnMissedTransformations) || !self.has(Behaviour::PIPELINE_HAS_STAGE_SWITCHES);
-        // LLVM would keep the loop and memory analyses of every function until the next module pass.
-        let each_function = if self.is_on(Switch::Tuned) { "function<eager-inv>" } else { "function" };
         passes![
             "BeforeOptimization",
             self.stage(Stage::EarlySimplification),
             self.is_on(Switch::AlwaysInline) => "always-inline",
             self.stage(Stage::EarlyOptimization),
             self.sees_across_calls() => self.julia(SPECIALIZE),
-            nest(each_function, passes![
+            self.each_function(passes![
                 self.stage(Stage::LoopOptimization),
                 self.stage(Stage::ScalarOptimization),
                 self.level >= 2 => self.stage(Stage::Vectorization),
@@ -116,7 +114,11 @@ impl<'a> Recipe<'a> {
     }
 
     fn sees_across_calls(&self) -> bool {
-        self.level >= 2 && self.is_on(Switch::Tuned) && self.is_on(Switch::EarlyOptimizations)
+        self.level >= 2 && self.is_tuned() && self.is_on(Switch::EarlyOptimizations)
+    }
+
+    fn is_tuned(&self) -> bool {
+        self.is_on(Switch::Tuned)
     }
 
     /// One of Julia's passes that even `llvm_only` keeps.
@@ -143,12 +145,23 @@ impl<'a> Recipe<'a> {
 
     /// The removal of allocations, once the code is simple enough to tell where each escapes.
     fn remove_allocations(&self) -> String {
-        self.julia(if self.is_on(Switch::Tuned) { SINK_ALLOCS } else { ALLOC_OPT })
+        self.julia(if self.is_tuned() { SINK_ALLOCS } else { ALLOC_OPT })
+    }
+
+    /// A manager of function passes. LLVM would keep the analyses of every function until the next module pass, and free
+    /// them when they have left the cache. The tuned pipeline drops them at once.
+    fn each_function(&self, passes: impl AsRef<str>) -> String {
+        nest(if self.is_tuned() { "function<eager-inv>" } else { "function" }, passes)
+    }
+
+    /// `gvn`, before GC lowering.
+    fn number_values(&self) -> String {
+        passes![self.is_tuned() => "jl-hide-constants", "gvn", self.is_tuned() => "jl-reveal-constants"]
     }
 
     /// Passes that a function without loops can do without. The tuned pipeline skips them there.
     fn for_loops(&self, passes: impl Into<String>) -> String {
-        if self.is_on(Switch::Tuned) { nest("if-loops", passes.into()) } else { passes.into() }
+        if self.is_tuned() { nest("if-loops", passes.into()) } else { passes.into() }
     }
 
     /// The simplification of control flow that also merges the instructions of branches.
@@ -163,7 +176,7 @@ impl<'a> Recipe<'a> {
             "forceattrs,annotation2metadata",
             self.has(Behaviour::PIPELINE_INFERS_ATTRIBUTES) => "inferattrs",
             "constmerge",
-            function(passes![
+            self.each_function(passes![
                 "lower-expect",
                 self.level >= 2 => self.julia(PROPAGATE_ADDRSPACES),
                 "dce",
@@ -173,16 +186,19 @@ impl<'a> Recipe<'a> {
         ]
     }
 
+    /// The first removal of allocations. The tuned pipeline runs it with the function passes that follow
+    /// [`Recipe::specialise`], which spares it a walk over the module, and a call graph.
+    fn first_removal(&self) -> String {
+        let is_trimmed = self.has(Behaviour::PIPELINE_IS_TRIMMED);
+        passes![self.julia(ALLOC_OPT), !is_trimmed => "float2int,lower-constant-intrinsics"]
+    }
+
     /// The first removal of allocations, and then whatever depends on the CPU.
     fn specialise(&self) -> String {
-        let first_removal = if self.has(Behaviour::PIPELINE_IS_TRIMMED) {
-            function(self.julia(ALLOC_OPT))
-        } else {
-            format!("cgscc({})", function(passes![self.julia(ALLOC_OPT), "float2int,lower-constant-intrinsics"]))
-        };
+        let (removal, prepares) = (function(self.first_removal()), self.level >= 2 && !self.is_tuned());
         passes![
-            self.level >= 2 => first_removal,
-            self.level >= 2 && self.has(Behaviour::PIPELINE_ANALYSES_GLOBALS) => "require<globals-aa>",
+            prepares => if self.has(Behaviour::PIPELINE_IS_TRIMMED) { removal } else { nest("cgscc", removal) },
+            prepares && self.has(Behaviour::PIPELINE_ANALYSES_GLOBALS) => "require<globals-aa>",
             self.is_on(Switch::DumpNative) => passes![
                 "strip-dead-prototypes",
                 self.julia_with(MULTIVERSIONING, &[("external", Switch::ExternalUse)]),

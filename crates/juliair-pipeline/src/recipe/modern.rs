@@ -23,6 +23,7 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
         0 => String::new(),
         1 => passes!["early-cse", INSTCOMBINE],
         _ => passes![
+            recipe.is_tuned() => recipe.first_removal(),
             recipe.split_locals(SROA),
             "early-cse<memssa>",
             INSTCOMBINE,
@@ -32,8 +33,8 @@ pub(super) fn early_optimization(recipe: &Recipe<'_>) -> String {
             recipe.julia(ALLOC_OPT),
         ],
     };
-    let manager = if is_trimmed(recipe) { "function" } else { "function<eager-inv>" };
-    passes![recipe.specialise(), nest(manager, combine), "globalopt,globaldce"]
+    let combine = if is_trimmed(recipe) { recipe.each_function(combine) } else { nest("function<eager-inv>", combine) };
+    passes![recipe.specialise(), combine, "globalopt,globaldce"]
 }
 
 pub(super) fn loops(recipe: &Recipe<'_>) -> String {
@@ -69,12 +70,14 @@ pub(super) fn scalars(recipe: &Recipe<'_>) -> String {
         level => passes![
             &alloc_opt,
             recipe.split_locals(SROA),
-            "vector-combine<early>,mldst-motion,gvn,sccp,bdce",
+            "vector-combine<early>,mldst-motion",
+            recipe.number_values(),
+            "sccp,bdce",
             INSTCOMBINE,
             "correlated-propagation,adce,memcpyopt,dse",
             recipe.for_loops("irce"),
             "jump-threading,constraint-elimination",
-            !is_trimmed(recipe) => passes![level >= 3 => "gvn", "dse"],
+            !is_trimmed(recipe) => passes![level >= 3 => recipe.number_values(), "dse"],
             &merge_branches,
             &alloc_opt,
             recipe.for_loops(passes![nest("loop-mssa", passes!["licm", recipe.name(LICM)]), &merge_branches]),
