@@ -50,6 +50,10 @@ fn x86_64_linux(version: Version) -> Profile {
     let mut facts: BTreeMap<Fact, FactValue> =
         EVERY_VERSION.iter().chain(layout).map(|&(fact, number)| (fact, number.into())).collect();
     facts.extend([(Setjmp, "__sigsetjmp".into()), (TlsElfSupport, true.into())]);
+    if matches!(version, Version::V1_10 | Version::V1_12) {
+        let types = [(DatatypeTypes, 24), (DatatypeLayout, 40), (DatatypeFlags, 52), (LayoutFields, 20)];
+        facts.extend(types.map(|(fact, offset)| (fact, FactValue::Integer(offset))));
+    }
     if let Some((size, cache)) = cfunction {
         facts.extend([(CfuncdataSize, FactValue::Integer(size)), (CfunctionCache, cache.into())]);
     }

@@ -89,6 +89,14 @@ facts! {
     PgcstackKey = "pgcstack_key", "pgcstack-key": Address;
     /// The bit at which a `DataType`'s flags hold its small tag.
     SmalltagShift = "smalltag_shift", "smalltag-shift": Size;
+    /// Where a `DataType` holds the vector of its fields' types.
+    DatatypeTypes = "datatype_types", "datatype-types": Size;
+    /// Where a `DataType` holds its layout.
+    DatatypeLayout = "datatype_layout", "datatype-layout": Size;
+    /// Where a `DataType` holds its flags.
+    DatatypeFlags = "datatype_flags", "datatype-flags": Size;
+    /// Where a layout starts to describe its fields.
+    LayoutFields = "layout_fields", "layout-fields": Size;
     /// How many small tags there are.
     MaxSmallTag = "max_small_tag", "max-small-tag": Size;
     /// The size of the data at a `@cfunction`'s call site.

@@ -61,7 +61,7 @@ pub mod passes {
         GcInvariantVerifier, PropagateAddrspaces, RemoveAddrspaces, RemoveJuliaAddrspaces, RemoveNi,
     };
     pub use crate::device::{DropRuntime, LateGcCleanup};
-    pub use crate::escape::{AllocOpt, Licm, ProtectObjects, SinkAllocs, Specialize};
+    pub use crate::escape::{AllocOpt, IndexTuples, Licm, ProtectObjects, SinkAllocs, Specialize, StackBuffers};
     pub use crate::explain::CountAllocs;
     pub use crate::roots::{LateLowerGcFrame, PrintRootPlan};
     pub use crate::runtime::julia::{FinalLowerGc, LowerPtls};
@@ -94,6 +94,7 @@ pub fn register(registry: &mut pass::Registry) {
     builder::register(registry);
     registry
         .register::<PrintRootPlan, _>()
+        .register::<IndexTuples, _>()
         .register::<DropRuntime, _>()
         .register::<LateGcCleanup, _>()
         .register::<RemoveAddrspaces, _>();

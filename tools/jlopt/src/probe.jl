@@ -92,6 +92,19 @@ function small_tags()::Facts
     return [:smalltag_shift => only(filter(fits, 0:15)), :max_small_tag => parse(Int, bound) >> 4]
 end
 
+"Where a type keeps what is needed to find a field by its index, if that has the form which `jl-index-tuples` reads."
+function datatypes()::Facts
+    types, layout, flags = (Int(fieldoffset(DataType, Base.fieldindex(DataType, name))) for name in (:types, :layout, :flags))
+    sample, fields = Tuple{Int8,String,Int32}, sizeof(Base.DataTypeLayout)
+    counts = [unsafe_load(Ptr{UInt32}(sample.layout), i) for i in 2:3]
+    described = [unsafe_load(Ptr{NTuple{2,UInt8}}(sample.layout + fields), i) for i in 1:3]
+    has_bits_flag(type::DataType)::Bool = (type.flags & 8 != 0) == isbitstype(type)
+    counts == [3, 1] && described == [(2, 0), (2WORD + 1, WORD), (8, 2WORD)] &&
+        all(has_bits_flag, [Int, Nothing, Tuple{Int,Int}, sample, String, Base.RefValue{Int}]) ||
+        error("types have another layout")
+    return [:datatype_types => types, :datatype_layout => layout, :datatype_flags => flags, :layout_fields => fields]
+end
+
 function cfunctions()::Facts
     is_at_least(12) || return []
     ir = code(() -> @cfunction(identity, Int, (Int,)); whole=true)
@@ -183,6 +196,7 @@ function main()::Nothing
         "the layout of handlers" => handlers,
         "ELF TLS support" => () -> [:tls_elf_support => unsafe_load(cglobal(:jl_tls_elf_support, Cint)) != 0],
         "the small tags" => small_tags,
+        "the layout of types" => datatypes,
         "the layout of @cfunction's data" => cfunctions,
         "the layout of reset contexts" => cancellation,
         "the JIT's target" => jit_target,

@@ -10,7 +10,7 @@ use super::polls::{PlacePolls, PrunePolls, SpreadPolls};
 use super::prepare::PrepareGc;
 use super::stack_arguments::RelaxTailCalls;
 use crate::addrspaces::{GcInvariantVerifier, PropagateAddrspaces, RemoveJuliaAddrspaces, RemoveNi};
-use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs, Specialize};
+use crate::escape::{AllocOpt, FoldWords, Licm, ProtectObjects, SinkAllocs, Specialize, StackBuffers};
 use crate::explain::CountAllocs;
 use crate::roots::{LateLowerGcFrame, MapRoots, PrepareReloads, RecordRoots, ReloadRoots, SplitReferences};
 use crate::runtime::custom::hooks::required_collector;
@@ -197,7 +197,7 @@ fn optimizers(runtime: &Runtime, has_summaries: bool) -> String {
             "function(if-changed({ALLOC_OPT},{TIDY}),jump-threading,correlated-propagation,reassociate,\
              if-loops(loop-mssa(loop-rotate,licm),jl-licm,loop(indvars,loop-deletion)),gvn,sccp,{TIDY},dse)"
         ),
-        &format!("function(if-changed({last_removal},{TIDY}),adce)"),
+        &format!("function(if-changed({last_removal},{TIDY}),if-changed(jl-stack-buffers,{TIDY}),adce)"),
     ]
     .join(",")
 }
@@ -221,6 +221,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .register::<SinkAllocs, _>()
         .register::<ExpandRuntime, _>()
         .register::<Specialize, _>()
+        .register::<StackBuffers, _>()
         .register::<Summarize, _>()
         .register::<CountAllocs, _>()
         .register::<RemoveNi, _>()

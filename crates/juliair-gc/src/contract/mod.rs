@@ -19,4 +19,5 @@ pub(crate) mod references;
 pub(crate) mod speculation;
 pub(crate) mod stages;
 pub(crate) mod summaries;
+pub(crate) mod symbols;
 pub(crate) mod words;

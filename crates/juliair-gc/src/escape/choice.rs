@@ -1,7 +1,7 @@
 //! Building code that runs on one side of a condition.
 
 use juliair_core::PassContext;
-use juliair_core::ir::{Block, Builder, Inst, Kind, Value};
+use juliair_core::ir::{Block, Builder, Inst, Kind, Type, Value};
 
 /// Splits the block of `place` before it, and puts two empty blocks in between, between which `condition` chooses.
 /// Returns their terminators.
@@ -24,4 +24,17 @@ pub(super) fn join<'ir>(arms: [Inst<'ir>; 2], values: [Value<'ir>; 2]) -> Value<
     let phi = Builder::at_start(tail).phi(values[0].ty());
     arms.into_iter().zip(values).for_each(|(arm, value)| phi.add_incoming(value, arm.block()));
     phi.value()
+}
+
+/// A merge of another type on the same edges or condition, whose operands are yet to be set.
+pub(super) fn empty_twin<'ir>(merge: Inst<'ir>, ty: Type<'ir>) -> Inst<'ir> {
+    let here = Builder::before(merge);
+    let Some(phi) = merge.as_phi() else {
+        let twin = here.copy_as(merge, ty);
+        twin.drop_metadata();
+        return twin;
+    };
+    let twin = here.phi(ty);
+    phi.incoming().for_each(|(_, from)| twin.add_incoming(ty.undef(), from));
+    twin.inst()
 }

@@ -3,7 +3,8 @@
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{Call, Kind, Value};
 
-use super::names::{callee_name, is_type_of_core, runtime_name, type_name};
+use super::names::{is_type_of_core, type_name};
+use crate::contract::symbols::{callee_name, runtime_name};
 
 pub(super) const MADE_BY_RUNTIME: &str = "the runtime makes it";
 pub(super) const MADE_BY_ADDRESS: &str = "a C function that is called by its address returns it, and may make it";

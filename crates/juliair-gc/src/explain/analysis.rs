@@ -14,6 +14,7 @@ use super::linking::{Link, Linked, link};
 use super::names;
 use super::summary::AllocationSummary;
 use super::throwing::throwing_blocks;
+use crate::contract::symbols;
 
 /// Which functions may allocate from the collector's heap, with all that they call.
 ///
@@ -160,7 +161,7 @@ impl<'a> AllocationAnalysis<'a> {
         let end = &self.functions[first.end.0].body.sites[first.end.1].effect;
         let lacks_code = match end {
             Effect::Calls(CallTarget::Declared(symbol) | CallTarget::Multiversioned(symbol)) => {
-                names::runtime_name(symbol).is_none()
+                symbols::runtime_name(symbol).is_none()
             }
             _ => matches!(end, Effect::Calls(CallTarget::Address)),
         };

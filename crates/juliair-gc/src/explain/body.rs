@@ -10,8 +10,9 @@ use super::callees::{CallTarget, CallTargets};
 use super::error_paths::{ErrorPaths, calls, enters_handler};
 use super::harmless;
 use super::inlined::{CallOrigin, InlinedMethod};
-use super::names::{callee_name, own_line, own_location, symbol};
+use super::names::{own_line, own_location, symbol};
 use super::remarks::{Lowered, Remarks};
+use crate::contract::symbols::callee_name;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Body {

@@ -5,8 +5,9 @@ use juliair_core::dialect::{Fact, FactValue};
 use juliair_core::ir::{Call, Function, Global, HandleMap, Kind, Module, Place, Value};
 
 use super::harmless;
-use super::names::{c_function_of_stub, call_target, method_of_slot, symbol};
+use super::names::{method_of_slot, symbol};
 use super::slots::{CLONE_SLOT_SUFFIX, GETTER_SLOT, Slots, is_jit_address, lookup, origins};
+use crate::contract::symbols::{c_function_of_stub, call_target};
 
 /// The attributes of a function whose value LLVM's back end calls.
 const HOOKS: &[&str] = &[

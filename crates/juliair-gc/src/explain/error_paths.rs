@@ -5,7 +5,7 @@ use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{Attr, Call, HandleSet, Inst, IntPredicate, Kind, Place, Value};
 
 use super::harmless;
-use super::names::{callee_name, runtime_name};
+use crate::contract::symbols::{callee_name, runtime_name};
 
 /// The functions that do not return, and do not throw either.
 const EXITS: &[&str] = &["abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "jl_exit", "ijl_exit"];

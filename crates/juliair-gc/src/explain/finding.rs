@@ -5,7 +5,8 @@ use std::fmt;
 use super::body::Effect;
 use super::callees::CallTarget;
 use super::harmless::{self, Allocates};
-use super::names::{runtime_name, source_name};
+use super::names::source_name;
+use crate::contract::symbols::runtime_name;
 
 pub(super) const ON_ERROR_PATH: &str = "only on the way to an error";
 

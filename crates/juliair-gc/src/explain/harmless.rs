@@ -8,7 +8,7 @@
 use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Attr, Function, Place};
 
-use super::names::runtime_name;
+use crate::contract::symbols::runtime_name;
 
 /// When something may allocate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,8 @@ use juliair_core::ir::{Call, Function, HandleSet, Inst, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocators::Allocator;
-use super::names::{callee_name, frames, source_name};
+use super::names::{frames, source_name};
+use crate::contract::symbols::callee_name;
 
 /// All the copies of one Julia function's methods in one function.
 #[derive(Clone, Debug)]

@@ -27,7 +27,7 @@ mod slots;
 mod summary;
 mod throwing;
 
-pub(crate) use self::names::{callee_name, own_line, source_name};
+pub(crate) use self::names::{own_line, source_name};
 pub(crate) use self::remarks::report;
 
 pub use self::analysis::{AllocationAnalysis, FunctionAllocations};

@@ -7,7 +7,8 @@ use juliair_core::ir::{Attr, Call, HandleMap, Inst, Kind, Place, TypeKind, Value
 
 use super::allocators::Allocator;
 use super::error_paths::ErrorPaths;
-use super::names::{callee_name, runtime_name, source_name};
+use super::names::source_name;
+use crate::contract::symbols::{callee_name, runtime_name};
 use crate::escape::Obstacles;
 use crate::escape::{EscapeAnalysis, EscapeReason};
 

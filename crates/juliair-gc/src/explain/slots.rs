@@ -3,7 +3,8 @@
 use juliair_core::ir::{Call, Global, HandleSet, Kind, LlvmIntrinsic, Module, Value};
 use rustc_hash::FxHashMap;
 
-use super::names::{c_function_of_stub, runtime_name, symbol};
+use super::names::symbol;
+use crate::contract::symbols::{c_function_of_stub, runtime_name};
 
 pub(super) const GETTER_SLOT: &str = "jl_pgcstack_func_slot";
 pub(super) const CLONE_SLOT_SUFFIX: &str = ".reloc_slot";

@@ -7,7 +7,7 @@ use super::body::{Block, Effect};
 use super::callees::CallTarget;
 use super::harmless::{self, Allocates};
 use super::linking::{Link, Linked};
-use super::names::runtime_name;
+use crate::contract::symbols::runtime_name;
 
 /// For each function and each of its blocks, whether all paths from there throw.
 pub(super) fn throwing_blocks(functions: &[Linked<'_>]) -> Vec<Vec<bool>> {

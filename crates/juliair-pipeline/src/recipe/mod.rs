@@ -26,6 +26,8 @@ const SIMD_LOOP: JuliaPass = JuliaPass("jl-lower-simdloop", "LowerSIMDLoop");
 const PROTECT_OBJECTS: JuliaPass = JuliaPass("jl-protect-objects", "");
 /// The C++ has no such passes.
 const COUNT_ALLOCS: JuliaPass = JuliaPass("jl-count-allocs", "jl-count-allocs");
+const INDEX_TUPLES: JuliaPass = JuliaPass("jl-index-tuples", "jl-index-tuples");
+const STACK_BUFFERS: JuliaPass = JuliaPass("jl-stack-buffers", "jl-stack-buffers");
 const SPECIALIZE: JuliaPass = JuliaPass("jl-specialize", "jl-specialize");
 const SINK_ALLOCS: JuliaPass = JuliaPass("jl-sink-allocs", "jl-sink-allocs");
 
@@ -54,10 +56,11 @@ impl<'a> Recipe<'a> {
             self.stage(Stage::EarlySimplification),
             self.is_on(Switch::AlwaysInline) => "always-inline",
             self.stage(Stage::EarlyOptimization),
-            self.sees_across_calls() => self.julia(SPECIALIZE),
+            self.sees_across_calls() => passes![function(self.julia(INDEX_TUPLES)), self.julia(SPECIALIZE)],
             self.each_function(passes![
                 self.stage(Stage::LoopOptimization),
                 self.stage(Stage::ScalarOptimization),
+                self.sees_across_calls() && !self.is_on(Switch::LlvmOnly) => self.stack_buffers(),
                 self.level >= 2 => self.stage(Stage::Vectorization),
                 warns => "transform-warning",
             ]),
@@ -111,6 +114,13 @@ impl<'a> Recipe<'a> {
 
     fn is_on(&self, switch: Switch) -> bool {
         self.pipeline.is_on(switch)
+    }
+
+    /// It comes once no `Array` holds a `Memory` needlessly, and before the vectoriser makes merges of pointers to elements.
+    fn stack_buffers(&self) -> String {
+        let tidy =
+            passes![self.split_locals("sroa<modify-cfg>"), SIMPLIFY_CFG, "gvn", INSTCOMBINE, "jump-threading,dse"];
+        nest("if-changed", passes![self.name(STACK_BUFFERS), tidy])
     }
 
     fn sees_across_calls(&self) -> bool {

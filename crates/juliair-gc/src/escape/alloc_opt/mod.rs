@@ -32,6 +32,7 @@ pub(super) use self::sink::{SafePoints, merged_type, sink_all};
 pub(super) use self::slots::kept_alignment;
 pub(super) use self::stack::prologue;
 pub(crate) use self::stack::redeclare;
+pub(super) use self::stack_room::Recursion;
 use super::allocation::Allocation;
 use super::analysis::{EscapeAnalysis, Extent};
 use super::remarks;

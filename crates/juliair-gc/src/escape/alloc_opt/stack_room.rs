@@ -33,27 +33,47 @@ impl StackRoom {
 }
 
 fn room_in(function: Function<'_>) -> u64 {
-    let mut room = ROOM_IF_NOT_RECURSIVE;
-    let mut seen = HandleSet::default();
-    let mut pending = vec![function];
-    let mut calls = 0;
-    while let Some(caller) = pending.pop() {
-        for call in caller.instructions().filter_map(|inst| inst.as_call()) {
-            calls += usize::from(caller != function);
-            match (Callee::of(call), call.callee()) {
-                (_, callee) if callee == Some(function) || calls > MOST_CALLS => return ROOM_IF_RECURSIVE,
-                (_, Some(callee)) if !callee.is_declaration() => {
-                    if seen.insert(callee) {
-                        pending.push(callee);
+    match Recursion::of(function) {
+        Recursion::Seen | Recursion::Unexplored => ROOM_IF_RECURSIVE,
+        Recursion::ThroughUnknownCode => ROOM_IF_CALLS_ARE_UNKNOWN,
+        Recursion::None => ROOM_IF_NOT_RECURSIVE,
+    }
+}
+
+/// Whether a function may be called while it runs.
+pub(in crate::escape) enum Recursion {
+    Seen,
+    /// It reaches too much code to tell.
+    Unexplored,
+    ThroughUnknownCode,
+    None,
+}
+
+impl Recursion {
+    pub(in crate::escape) fn of(function: Function<'_>) -> Self {
+        let mut found = Self::None;
+        let mut seen = HandleSet::default();
+        let mut pending = vec![function];
+        let mut calls = 0;
+        while let Some(caller) = pending.pop() {
+            for call in caller.instructions().filter_map(|inst| inst.as_call()) {
+                calls += usize::from(caller != function);
+                match (Callee::of(call), call.callee()) {
+                    (_, callee) if callee == Some(function) => return Self::Seen,
+                    _ if calls > MOST_CALLS => return Self::Unexplored,
+                    (_, Some(callee)) if !callee.is_declaration() => {
+                        if seen.insert(callee) {
+                            pending.push(callee);
+                        }
                     }
+                    (Callee::Julia(intrinsic), _) if !intrinsic.is_generic_call() => {}
+                    (Callee::Llvm(_), _) => {}
+                    _ if call.attribute(Place::Function, Attr::NoReturn).is_some() => {}
+                    _ if function.has_attribute(Attr::NoRecurse) => {}
+                    _ => found = Self::ThroughUnknownCode,
                 }
-                (Callee::Julia(intrinsic), _) if !intrinsic.is_generic_call() => {}
-                (Callee::Llvm(_), _) => {}
-                _ if call.attribute(Place::Function, Attr::NoReturn).is_some() => {}
-                _ if function.has_attribute(Attr::NoRecurse) => {}
-                _ => room = ROOM_IF_CALLS_ARE_UNKNOWN,
             }
         }
+        found
     }
-    room
 }

@@ -5,6 +5,7 @@ use juliair_core::dialect::Intrinsic;
 use juliair_core::ir::{Attr, Attributes, Builder, Call, Function, Inst, Kind, List, MetadataKind, Place, Type, Value};
 
 use crate::contract::barriers::may_start_old;
+use crate::contract::flows::merged_operands;
 use crate::escape::alloc_opt::prologue;
 use crate::escape::allocation::Allocation;
 
@@ -12,6 +13,7 @@ use crate::escape::allocation::Allocation;
 const LARGEST_OBJECT: u32 = 128;
 /// Julia takes four casts and a load to name a type.
 const MOST_STEPS: usize = 8;
+const MOST_MERGES: usize = 2;
 
 /// One piece of what an allocation's operands are computed from.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -45,12 +47,7 @@ impl<'ir> Blueprint<'ir> {
         }
         let mut parts: Vec<_> = model.call.bundles().map(|it| Part::Bundle(it.tag(), it.operand_range().end)).collect();
         for operand in model.call.operands() {
-            let (steps, root) = derivation(operand, model.call.function())?;
-            for step in steps {
-                parts.push(Part::Step(step.kind(), step.ty(), step.gep_source_type()));
-                parts.extend(step.operands().skip(1).map(Part::Constant));
-            }
-            parts.push(root.map_or(Part::GcStack, Part::Constant));
+            parts.extend(parts_of(operand, model.call.function(), MOST_MERGES)?);
         }
         Some(Self { model, size, key: BlueprintKey(model.call.attributes(), parts) })
     }
@@ -68,7 +65,8 @@ impl<'ir> Blueprint<'ir> {
             copy
         };
         let repeat = |operand: Value<'ir>| {
-            let (steps, root) = derivation(operand, self.model.call.function()).expect("the blueprint has it");
+            let (steps, root) =
+                derivation(operand, self.model.call.function(), MOST_MERGES).expect("the blueprint has it");
             let root = root.unwrap_or_else(|| first_gc_stack(function));
             steps.into_iter().rev().fold(root, |earlier, step| {
                 let step = copy(step);
@@ -83,8 +81,23 @@ impl<'ir> Blueprint<'ir> {
     }
 }
 
+fn parts_of<'ir>(value: Value<'ir>, function: Function<'ir>, merges: usize) -> Option<Vec<Part<'ir>>> {
+    let (steps, root) = derivation(value, function, merges)?;
+    let mut parts = Vec::new();
+    for step in steps {
+        parts.push(Part::Step(step.kind(), step.ty(), step.gep_source_type()));
+        parts.extend(step.operands().skip(1).map(Part::Constant));
+    }
+    parts.push(root.map_or(Part::GcStack, Part::Constant));
+    Some(parts)
+}
+
 /// The instructions that lead to `value`, last first, and the constant that they start from, or else it is the GC stack.
-fn derivation<'ir>(mut value: Value<'ir>, function: Function<'ir>) -> Option<(List<Inst<'ir>>, Option<Value<'ir>>)> {
+fn derivation<'ir>(
+    mut value: Value<'ir>,
+    function: Function<'ir>,
+    mut merges: usize,
+) -> Option<(List<Inst<'ir>>, Option<Value<'ir>>)> {
     let mut steps = List::new();
     while !value.kind().is_constant() {
         if value.as_call().and_then(Call::intrinsic) == Some(Intrinsic::GetPgcstack)
@@ -93,6 +106,14 @@ fn derivation<'ir>(mut value: Value<'ir>, function: Function<'ir>) -> Option<(Li
             return Some((steps, None));
         }
         let step = value.as_inst().filter(|_| steps.len() < MOST_STEPS)?;
+        // Sinking merges the operands of allocations that meet, although they are alike.
+        if matches!(step.kind(), Kind::Phi | Kind::Select) {
+            merges = merges.checked_sub(1).filter(|_| step.operand_count() as usize <= MOST_STEPS)?;
+            value = merged_operands(step).next()?;
+            let first = Some(parts_of(value, function, merges)?);
+            merged_operands(step).skip(1).all(|other| parts_of(other, function, merges) == first).then_some(())?;
+            continue;
+        }
         let is_repeatable = match step.kind() {
             Kind::BitCast | Kind::AddrSpaceCast | Kind::IntToPtr | Kind::PtrToInt => true,
             Kind::Gep => step.operands().skip(1).all(|index| index.kind().is_constant()),

@@ -6,6 +6,7 @@
 mod arguments;
 mod blueprint;
 mod body;
+mod inline;
 mod known;
 mod results;
 mod shape;
@@ -13,7 +14,7 @@ mod uses;
 mod workers;
 
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Function, Inst, Module};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, List, Module, Value};
 use juliair_core::{Changed, Error, ModulePass, OptionSpec, Options, Pass, PassContext, PassInfo, RemarkKind};
 
 use self::arguments::WriteBack;
@@ -116,6 +117,7 @@ impl ModulePass for Specialize {
             steps: Budget::new(STEPS_PER_INSTRUCTION * (size + growth)),
             order: Order::default(),
             reply_memory: ReplyMemory::default(),
+            replies: HandleMap::default(),
             write_backs: Vec::new(),
         };
         order.functions.into_iter().try_for_each(|function| specializer.improve_with_workers(function))?;
@@ -134,6 +136,8 @@ struct Specializer<'a, 'ir> {
     steps: Budget,
     order: Order<'ir>,
     reply_memory: ReplyMemory<'ir>,
+    /// The references that a worker's call has replied with, for a new object.
+    replies: HandleMap<Call<'ir>, List<Value<'ir>>>,
     write_backs: Vec<WriteBack<'ir>>,
 }
 
@@ -166,6 +170,7 @@ impl<'ir> Specializer<'_, 'ir> {
             }
             self.sink(function)?;
         }
+        self.inline_for_buffers(function);
         Ok(())
     }
 

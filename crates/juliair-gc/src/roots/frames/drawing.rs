@@ -6,7 +6,8 @@ use juliair_core::{Error, PassContext, RemarkKind};
 
 use super::layout::FrameLayout;
 use super::slots::Slots;
-use crate::explain::{callee_name, own_line, source_name};
+use crate::contract::symbols::callee_name;
+use crate::explain::{own_line, source_name};
 use crate::roots::analysis::RootPlan;
 use crate::roots::analysis::liveness::live_at_safepoints;
 use crate::roots::analysis::objects::ObjectId;

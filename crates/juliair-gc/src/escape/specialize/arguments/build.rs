@@ -161,7 +161,9 @@ impl<'ir> Specializer<'_, 'ir> {
         let fields = inputs.iter().map(|piece| piece.load(name, Builder::before(call.inst())));
         let added: List<_> = fields.chain(memory.iter().copied()).collect();
         let worker = self.workers.get(request).expect("the worker has been made");
+        let replied = self.replies.remove(&call);
         let call = self.workers.redirect(call, worker, Some(index), &added, self.cx);
+        self.replies.extend(replied.map(|references| (call, references)));
         if outputs.is_empty() {
             return call;
         }

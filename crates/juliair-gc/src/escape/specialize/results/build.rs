@@ -1,7 +1,7 @@
 //! Making the workers that return fields.
 
 use juliair_core::Error;
-use juliair_core::ir::{Builder, Call, Function, HandleMap, Inst, Kind, Module, Type, Value};
+use juliair_core::ir::{Builder, Call, Function, HandleMap, Inst, Kind, Module, Value};
 
 use super::plan::{Plan, exits_of};
 use super::receive::reply_of;
@@ -9,6 +9,7 @@ use crate::contract::calls::is_required_tail_call;
 use crate::contract::flows::{Results, merged_operands};
 use crate::escape::alloc_opt::sink_all;
 use crate::escape::analysis::{EscapeAnalysis, Site};
+use crate::escape::choice::empty_twin;
 use crate::escape::fields::covered_range;
 use crate::escape::specialize::Specializer;
 use crate::escape::specialize::body::tail_call_before;
@@ -156,17 +157,4 @@ fn part_merges<'ir>(merges: &[Inst<'ir>], parts: &mut Parts<'ir>) -> Vec<Inst<'i
         }
     }
     twins.into_iter().map(|(_, [_, objects])| objects).collect()
-}
-
-/// A merge of another type on the same edges or condition, whose operands are yet to be set.
-fn empty_twin<'ir>(merge: Inst<'ir>, ty: Type<'ir>) -> Inst<'ir> {
-    let here = Builder::before(merge);
-    let Some(phi) = merge.as_phi() else {
-        let twin = here.copy_as(merge, ty);
-        twin.drop_metadata();
-        return twin;
-    };
-    let twin = here.phi(ty);
-    phi.incoming().for_each(|(_, from)| twin.add_incoming(ty.undef(), from));
-    twin.inst()
 }

@@ -8,7 +8,7 @@ use crate::escape::analysis::{EscapeAnalysis, Role, Site, Via, forget_constness}
 use crate::escape::choice::{fork, join};
 use crate::escape::specialize::Specializer;
 use crate::escape::specialize::blueprint::Blueprint;
-use crate::escape::specialize::shape::{Piece, Reply};
+use crate::escape::specialize::shape::{Piece, Reply, ReplyMemory};
 use crate::escape::specialize::uses::is_field_access;
 use crate::escape::specialize::workers::{Duty, Request};
 
@@ -55,7 +55,8 @@ impl<'ir> Specializer<'_, 'ir> {
     ) -> Received<'ir> {
         let Duty::ReturnsFields { outputs, is_mixed } = &request.duty else { unreachable!("the plan is for results") };
         let reply = reply_of(outputs, *is_mixed, self.cx.module());
-        let memory = reply.memory_in(call.function(), &mut self.reply_memory);
+        // The call may yet be inlined, and its memory then be promoted.
+        let memory = reply.memory_in(call.function(), &mut ReplyMemory::default());
         // A path that returns something else writes no fields.
         for (index, piece) in outputs.iter().enumerate().filter(|(_, piece)| *is_mixed && is_reference(piece.ty)) {
             reply.write(index, piece.ty.null(), &memory, Builder::before(call.inst()));
@@ -65,6 +66,7 @@ impl<'ir> Specializer<'_, 'ir> {
         let next = call.next().expect("a plain call is no terminator");
         let here = Builder::before(next).with_location(call.location());
         let values = reply.take(&memory, here);
+        self.replies.insert(call, values.iter().copied().filter(|value| is_reference(value.ty())).collect());
         forget_constness(call.inst());
         let is_new =
             is_mixed.then(|| here.icmp(IntPredicate::Ne, values[outputs.len()], values[outputs.len()].ty().null()));
