@@ -10,7 +10,8 @@ use juliair_core::ir::{HandleSet, Inst, IntPredicate, Kind, List, LlvmIntrinsic,
 
 use crate::contract::calls::is_safepoint;
 use crate::contract::copies::{Bytes, copied_from, is_stored_reference};
-use crate::contract::immutability::{is_of_array_header, is_of_mutable_object, is_typed_by_julia};
+use crate::contract::immutability::{is_in_class, is_of_array_header, is_of_mutable_object, is_typed_by_julia};
+use crate::contract::pointers::split_offset;
 use crate::contract::references::{holds_gc_pointer, is_gc_pointer};
 use crate::escape::allocation::Allocation;
 use crate::escape::analysis::{EscapeAnalysis, Role, Site};
@@ -96,7 +97,7 @@ pub(in crate::escape) fn writes_plain_data<'ir>(site: &Site<'ir>, module: Module
 
 /// [`writes_plain_data`], with what the dialect promises of integers.
 pub(in crate::escape) fn writes_no_hidden_reference<'ir>(site: &Site<'ir>, cx: &PassContext<'ir>) -> bool {
-    site.role == Role::Store && (!cx.has(Behaviour::INTEGERS_MAY_COPY_REFERENCES) || is_of_array_header(site.inst))
+    site.role == Role::Store && (!cx.has(Behaviour::INTEGERS_MAY_COPY_REFERENCES) || is_of_array_size(site.inst))
         || writes_plain_data(site, cx.module())
 }
 
@@ -142,9 +143,35 @@ fn is_number(inst: Inst<'_>) -> bool {
     };
     let is_integer = inst.ty().int_width().is_some();
     inst.ty().scalar().is_floating_point()
-        || inst.kind() == Kind::Load && is_of_array_header(inst) && !holds_gc_pointer(inst.ty())
+        || inst.kind() == Kind::Load && !holds_gc_pointer(inst.ty()) && is_of_array_size(inst)
         || is_integer
             && (inst.metadata(MetadataKind::RANGE).is_some() || inst.users().filter_map(Value::as_inst).any(computes))
+}
+
+/// Whether a load or store is of a number in the header of an `Array` or a `Memory`. Julia copies a size as a tuple, with no
+/// alias class of its own, so another access to the same object in the same block must show what that is.
+fn is_of_array_size<'ir>(access: Inst<'ir>) -> bool {
+    let module = access.function().module();
+    let address_of = |access: Inst<'ir>| access.operand(u32::from(access.kind() == Kind::Store));
+    let (object, offset) = split_offset(address_of(access), module);
+    let word = i64::from(module.pointer_size(0));
+    let class = match offset {
+        _ if is_of_array_header(access) => return true,
+        0 => "jtbaa_memoryptr",
+        _ if offset == 2 * word || offset == 3 * word => "jtbaa_arrayptr",
+        _ => return false,
+    };
+    let nearby = |step: fn(Inst<'ir>) -> Option<Inst<'ir>>| {
+        std::iter::successors(step(access), move |&it| step(it)).take(MOST_VALUES)
+    };
+    let mut accesses =
+        nearby(Inst::previous).chain(nearby(Inst::next)).filter(|it| matches!(it.kind(), Kind::Load | Kind::Store));
+    module.store_size(if access.kind() == Kind::Load { access.ty() } else { access.operand(0).ty() })
+        == Some(word.cast_unsigned())
+        && accesses.any(|other| {
+            other.metadata(MetadataKind::TBAA).is_some_and(|tag| is_in_class(tag, &[class]))
+                && split_offset(address_of(other), module).0 == object
+        })
 }
 
 /// References on the stack are in slots of their own type, unless they are on their way from one object to another.

@@ -25,7 +25,7 @@ enum Part<'ir> {
 }
 
 /// Equal for two allocations that give objects which cannot be told apart.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct BlueprintKey<'ir>(Attributes<'ir>, Vec<Part<'ir>>);
 
 /// Valid until its model is erased.

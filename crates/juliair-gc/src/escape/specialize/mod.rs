@@ -6,9 +6,11 @@
 mod arguments;
 mod blueprint;
 mod body;
+mod either;
 mod inline;
 mod known;
 mod results;
+mod root_arrays;
 mod shape;
 mod uses;
 mod workers;
@@ -21,7 +23,7 @@ use self::arguments::WriteBack;
 use self::blueprint::Blueprint;
 use self::body::{is_open, is_ordinary};
 use self::shape::ReplyMemory;
-use self::workers::{Request, Workers};
+use self::workers::{Request, Workers, call_of};
 use super::alloc_opt::sink_all;
 use super::allocation::Allocation;
 use super::budget::Budget;
@@ -36,7 +38,7 @@ const REMARKS: &std::ffi::CStr = c"specialize";
 const JULIAS_GROWTH: u32 = 4;
 const CUSTOM_GROWTH: u32 = 50;
 /// Any module may grow by this many instructions.
-const LEAST_GROWTH: usize = 8_000;
+const LEAST_GROWTH: usize = 16_000;
 /// One object is not worth more instructions than this.
 const MOST_INSTRUCTIONS: usize = 2_000;
 /// Each round frees the objects that those of the last one held.
@@ -74,7 +76,7 @@ pub struct Specialize {
 
 impl Specialize {
     /// Sets by how many per cent the copies may enlarge the module. By default that is 4 for Julia and 50 for a collector of
-    /// your own, or 8,000 instructions if that is more.
+    /// your own, or 16,000 instructions if that is more.
     #[must_use]
     pub fn with_growth(self, percent: u32) -> Self {
         Self { growth: Some(percent) }
@@ -164,7 +166,8 @@ impl<'ir> Specializer<'_, 'ir> {
         }
         self.sink(function)?;
         for _ in 0..MOST_ROUNDS {
-            let has_changed = self.receive_fields(function)? | self.pass_fields(function)?;
+            let has_changed =
+                self.receive_fields(function)? | self.unpack_root_arrays(function) | self.pass_fields(function)?;
             if !has_changed {
                 break;
             }
@@ -211,11 +214,31 @@ impl<'ir> Specializer<'_, 'ir> {
 
     /// Whether `function` can have a worker that allocates such an object.
     fn may_copy(&mut self, function: Function<'ir>, blueprint: &Blueprint<'ir>) -> bool {
+        self.may_copy_at_all(function) && blueprint.can_be_built_in(function)
+    }
+
+    fn may_copy_at_all(&mut self, function: Function<'ir>) -> bool {
         let body = self.workers.body(function);
-        !self.workers.unfinished.contains(&function)
-            && body.size <= MOST_INSTRUCTIONS
-            && body.is_copyable()
-            && blueprint.can_be_built_in(function)
+        !self.workers.unfinished.contains(&function) && body.size <= MOST_INSTRUCTIONS && body.is_copyable()
+    }
+
+    /// Replaces `call` by one of `worker`, without the argument at `dropped` and with `added` last.
+    fn redirect(
+        &mut self,
+        call: Call<'ir>,
+        worker: Function<'ir>,
+        dropped: Option<u32>,
+        added: &[Value<'ir>],
+    ) -> Call<'ir> {
+        let new = call_of(worker, call, dropped, added);
+        self.workers.body(call.function()).safe_points(self.cx).replace_call(call, new);
+        if let Some(references) = self.replies.remove(&call) {
+            self.replies.insert(new, references);
+        }
+        new.take_name(call.value());
+        call.replace_uses_with(new.value());
+        self.cx.erase(call.inst());
+        new
     }
 
     /// Whether the workers for `requests` may be made, for the object that `origin` yields.

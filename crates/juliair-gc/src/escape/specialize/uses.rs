@@ -3,9 +3,10 @@
 
 use juliair_core::PassContext;
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Block, Call, Function, HandleSet, Inst, List, Value};
+use juliair_core::ir::{Block, Call, Function, HandleSet, Inst, Kind, List, Value};
 
 use super::blueprint::Blueprint;
+use super::either::only_reads;
 use super::known::{Code, Known};
 use crate::escape::alloc_opt::writes_no_hidden_reference;
 use crate::escape::analysis::{EscapeAnalysis, EscapeReason, Extent, Role, Site, Via};
@@ -109,12 +110,33 @@ impl<'ir> Uses<'ir> {
             _ if site.compared_with().is_some() => {}
             _ if site.is_whole() && subject.exits.contains(&site.inst) => {}
             _ if site.is_whole_merge() && subject.names.contains(&site.inst.value()) => {}
+            _ if self.add_shared_reads(&site, name, paths, cx).is_some() => {}
             _ => match self.handover(&site, name).filter(|_| !paths.contains(site.inst.block())) {
                 Some(handover) => self.handovers.push(handover),
                 None => self.escapes.push(site.point()),
             },
         }
         self.all.push(site.point());
+    }
+
+    /// A parameter may meet another object in a merge that is only read, as Julia's `unalias` has it do. Its worker parts them.
+    fn add_shared_reads(
+        &mut self,
+        merge: &Site<'ir>,
+        name: Value<'ir>,
+        paths: &ThrowingPaths<'ir>,
+        cx: &PassContext<'ir>,
+    ) -> Option<()> {
+        (merge.is_whole_merge() && merge.parent.is_none() && name.kind() == Kind::Argument).then_some(())?;
+        for site in only_reads(merge.inst, &HandleSet::default(), paths, cx)? {
+            match site.role {
+                Role::Load | Role::Transfer if is_field_access(&site, cx) => self.accesses.push(site),
+                Role::Escapes(_) if site.compared_with().is_none() => self.escapes.push(site.inst),
+                _ => continue,
+            }
+            self.all.push(site.inst);
+        }
+        Some(())
     }
 
     fn handover(&self, site: &Site<'ir>, name: Value<'ir>) -> Option<Handover<'ir>> {

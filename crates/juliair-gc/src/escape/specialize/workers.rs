@@ -20,6 +20,8 @@ use crate::escape::budget::Budget;
 pub(super) enum Duty<'ir> {
     /// It takes `inputs` in the place of a parameter, and replies with `outputs`.
     TakesFields { index: u32, code: Code<'ir>, inputs: Vec<Piece<'ir>>, outputs: Vec<Piece<'ir>>, keeps: bool },
+    /// It takes the references that it read from the array which a parameter points to.
+    TakesReferences { index: u32 },
     /// It replies with the fields of its new object. If `is_mixed`, it also says whether there is one.
     ReturnsFields { outputs: Vec<Piece<'ir>>, is_mixed: bool },
 }
@@ -121,35 +123,28 @@ impl<'ir> Workers<'ir> {
             cx.erase_global(*worker);
         }
     }
+}
 
-    /// Replaces `call` by one of `worker`, without the argument at `dropped` and with `added` last.
-    pub(super) fn redirect(
-        &mut self,
-        call: Call<'ir>,
-        worker: Function<'ir>,
-        dropped: Option<u32>,
-        added: &[Value<'ir>],
-        cx: &PassContext<'ir>,
-    ) -> Call<'ir> {
-        let module = cx.module();
-        let kept: List<u32> = (0..call.argument_count()).filter(|&index| Some(index) != dropped).collect();
-        let arguments: List<_> = kept.iter().map(|&index| call.operand(index)).chain(added.iter().copied()).collect();
-        let new =
-            Builder::before(call.inst()).call_like(call, worker.signature(), worker.value(), &arguments, |_| true);
-        let parameters = (0..).zip(kept).map(|(to, from)| (Place::Parameter(to), Place::Parameter(from)));
-        let places = parameters.chain([Place::Function, Place::Return].map(|place| (place, place)));
-        let copy = |all: Attributes<'ir>, (to, from)| all.with(module, to, &call.attributes().at(from));
-        new.set_attributes(without_promises(places.fold(Attributes::default(), copy), new.argument_count(), module));
-        // The worker may be given stack memory, and code may follow it.
-        if new.tail_kind() == TailKind::Tail {
-            new.set_tail_kind(if is_required_tail_call(call.inst()) { TailKind::MustTail } else { TailKind::None });
-        }
-        self.body(call.function()).safe_points(cx).replace_call(call, new);
-        new.take_name(call.value());
-        call.replace_uses_with(new.value());
-        cx.erase(call.inst());
-        new
+/// A call of `worker` just before `call` and like it, without the argument at `dropped` and with `added` last.
+pub(super) fn call_of<'ir>(
+    worker: Function<'ir>,
+    call: Call<'ir>,
+    dropped: Option<u32>,
+    added: &[Value<'ir>],
+) -> Call<'ir> {
+    let module = worker.module();
+    let kept: List<u32> = (0..call.argument_count()).filter(|&index| Some(index) != dropped).collect();
+    let arguments: List<_> = kept.iter().map(|&index| call.operand(index)).chain(added.iter().copied()).collect();
+    let new = Builder::before(call.inst()).call_like(call, worker.signature(), worker.value(), &arguments, |_| true);
+    let parameters = (0..).zip(kept).map(|(to, from)| (Place::Parameter(to), Place::Parameter(from)));
+    let places = parameters.chain([Place::Function, Place::Return].map(|place| (place, place)));
+    let copy = |all: Attributes<'ir>, (to, from)| all.with(module, to, &call.attributes().at(from));
+    new.set_attributes(without_promises(places.fold(Attributes::default(), copy), new.argument_count(), module));
+    // The worker may be given stack memory, and code may follow it.
+    if new.tail_kind() == TailKind::Tail {
+        new.set_tail_kind(if is_required_tail_call(call.inst()) { TailKind::MustTail } else { TailKind::None });
     }
+    new
 }
 
 /// A worker writes its caller's memory, and may return null for an object.

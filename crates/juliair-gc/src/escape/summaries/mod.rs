@@ -9,7 +9,7 @@ mod freshness;
 use std::collections::BTreeSet;
 
 use juliair_core::dialect::{Behaviour, Intrinsic};
-use juliair_core::ir::{Call, Function, HandleMap};
+use juliair_core::ir::{Call, Function, HandleMap, Inst};
 use juliair_core::{Error, PassContext};
 
 pub(super) use self::call_order::CallOrder;
@@ -101,6 +101,11 @@ impl<'ir> Summaries<'ir> {
     /// That of the function which `call` runs.
     pub fn of_call(&self, call: Call<'ir>) -> Option<&FunctionSummary> {
         self.of(call.callee().filter(|callee| callee.signature() == call.signature())?)
+    }
+
+    /// How far the reference that `inst` yields escapes from its function, which has `paths`.
+    pub(super) fn escape_of(&self, inst: Inst<'ir>, paths: &ThrowingPaths<'ir>) -> ParameterEscape {
+        Flows { summaries: self, paths, module: inst.function().module() }.from(inst.value())
     }
 
     /// Gives a new function its summary. Its calls of itself count as unknown code.

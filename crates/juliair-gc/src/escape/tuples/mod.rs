@@ -87,7 +87,9 @@ impl FunctionPass for IndexTuples {
 struct Boxing<'ir> {
     allocation: Allocation<'ir>,
     size: u32,
-    /// From the allocation to the lookup.
+    /// Those after the allocation that give the index and the references, which the new code needs first.
+    inputs: Vec<Inst<'ir>>,
+    /// The others, from the allocation to the lookup.
     range: Vec<Inst<'ir>>,
     sites: Vec<Site<'ir>>,
     /// The references that it ends up with, by their offsets.
@@ -103,10 +105,11 @@ impl<'ir> Boxing<'ir> {
         let following = std::iter::successors(Some(allocation.call.inst()), |inst| inst.next()).take(MOST_INSTRUCTIONS);
         let mut range: Vec<_> = following.collect();
         range.truncate(range.iter().position(|&inst| inst == lookup.inst())? + 1);
-        let is_early = |value: Value<'ir>| value.as_inst().is_none_or(|inst| !range.contains(&inst));
 
         let sites = EscapeAnalysis::of(allocation.call.inst()).sites.into_vec();
-        let fills = |site: &Site<'ir>| site.role == Role::Derives || site.writes() && site.role != Role::Modify;
+        let fills = |site: &Site<'ir>| {
+            site.role == Role::Derives && site.inst.kind() != Kind::Call || site.writes() && site.role != Role::Modify
+        };
         sites
             .iter()
             .all(|site| range.contains(&site.inst) && (fills(site) || site.inst == lookup.inst()))
@@ -122,16 +125,25 @@ impl<'ir> Boxing<'ir> {
             let word = cx.module().pointer_size(0);
             references.retain(|&mut (offset, _)| offset >= bytes.end || offset + word <= bytes.start);
             if write.accessed_type().is_some_and(holds_gc_pointer) {
-                (is_reference(inst.operand(0).ty()) && is_early(inst.operand(0))).then_some(())?;
-                references.push((bytes.start, inst.operand(0)));
+                is_reference(inst.operand(0).ty()).then(|| references.push((bytes.start, inst.operand(0))))?;
             }
         }
-        is_early(lookup.operand(1)).then_some(Self { allocation, size, range, sites, references })
+        // The tuple is only written, so nothing that these need depends on it.
+        let mut needed: List<_> = references.iter().map(|it| it.1).chain([lookup.operand(1)]).collect();
+        let mut inputs = Vec::new();
+        for index in (1..range.len()).rev() {
+            if needed.contains(&range[index].value()) {
+                needed.extend(range[index].operands());
+                inputs.insert(0, range.remove(index));
+            }
+        }
+        Some(Self { allocation, size, inputs, range, sites, references })
     }
 
     /// Looks the field up first. Only if that fails does a copy of the old code run; the old code then fills stack memory.
     fn replace(&self, layouts: &Layouts, cx: &PassContext<'ir>) -> Element<'ir> {
         let (module, start, lookup) = (cx.module(), self.allocation.call.inst(), self.range[self.range.len() - 1]);
+        self.inputs.iter().for_each(|input| input.move_before(start));
         let field = layouts.look_up(self.allocation.tag(), lookup.operand(1), &self.references, Builder::before(start));
         let arms = fork(field.is_found, start, cx);
         let mut copies = HandleMap::default();

@@ -1,7 +1,7 @@
 //! Making the workers of a plan, and giving its calls fields.
 
 use juliair_core::dialect::Intrinsic;
-use juliair_core::ir::{Builder, Call, Function, HandleMap, Inst, IntPredicate, Kind, List, Value};
+use juliair_core::ir::{Builder, Call, Function, HandleMap, HandleSet, Inst, IntPredicate, Kind, List, Value};
 use juliair_core::{Error, RemarkKind};
 
 use super::plan::Plan;
@@ -10,6 +10,7 @@ use crate::escape::alloc_opt::sink_all;
 use crate::escape::analysis::{EscapeAnalysis, forget_constness};
 use crate::escape::choice::fork;
 use crate::escape::specialize::body::tail_call_before;
+use crate::escape::specialize::either::{Either, only_reads};
 use crate::escape::specialize::known::Known;
 use crate::escape::specialize::shape::{Piece, Reply};
 use crate::escape::specialize::uses::{Handover, Subject};
@@ -134,6 +135,7 @@ impl<'ir> Specializer<'_, 'ir> {
                 end.set_operand(0, end.operand(0).ty().null());
             }
         }
+        self.part_from_others(object);
         let sites = EscapeAnalysis::of(object.inst()).sites;
         let Some(known) = Known::of(&sites, subject.blueprint, subject.code, &mut self.steps, self.cx) else {
             return Ok(false);
@@ -146,6 +148,20 @@ impl<'ir> Specializer<'_, 'ir> {
         let body = self.workers.body(worker);
         let is_harmless = |survivor: &Call<'ir>| body.paths.contains(survivor.block()) || *keeps && *survivor != object;
         Ok(take_survivors(worker).iter().all(is_harmless))
+    }
+
+    /// Takes a worker's object out of the merges that only read it or another.
+    fn part_from_others(&mut self, object: Call<'ir>) {
+        let (body, exits) = (self.workers.body(object.function()), HandleSet::default());
+        let merges =
+            EscapeAnalysis::of(object.inst()).sites.into_iter().filter(|it| it.is_whole_merge() && it.parent.is_none());
+        let mut seen = HandleSet::default();
+        let is_read =
+            |merge: &Inst<'ir>| seen.insert(*merge) && only_reads(*merge, &exits, &body.paths, self.cx).is_some();
+        for merge in merges.map(|site| site.inst).filter(is_read).collect::<List<_>>() {
+            forget_constness(merge);
+            Either::of_merge(merge, object.value()).serve_uses(&exits, self.cx);
+        }
     }
 
     /// `barrier` is for an object that may stay on the heap.
@@ -161,9 +177,7 @@ impl<'ir> Specializer<'_, 'ir> {
         let fields = inputs.iter().map(|piece| piece.load(name, Builder::before(call.inst())));
         let added: List<_> = fields.chain(memory.iter().copied()).collect();
         let worker = self.workers.get(request).expect("the worker has been made");
-        let replied = self.replies.remove(&call);
-        let call = self.workers.redirect(call, worker, Some(index), &added, self.cx);
-        self.replies.extend(replied.map(|references| (call, references)));
+        let call = self.redirect(call, worker, Some(index), &added);
         if outputs.is_empty() {
             return call;
         }

@@ -65,7 +65,7 @@ impl<'ir> Specializer<'_, 'ir> {
                 None => (call, None, call),
                 Some(request) if is_required_tail_call(call.inst()) => {
                     let callee = self.workers.get(&request).expect("the worker has been made");
-                    jumps.push(self.workers.redirect(call, callee, None, &memory, self.cx));
+                    jumps.push(self.redirect(call, callee, None, &memory));
                     continue;
                 }
                 Some(request) => {
