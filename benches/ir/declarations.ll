@@ -26,3 +26,4 @@ define i64 @plus(i64 %old, i64 %step) {
 !3 = !{!"x86-64", !"-fma", i32 0, i32 0}
 !4 = !{!"haswell", !"+fma", i32 0, i32 8}
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare ptr addrspace(10) @ijl_get_nth_field_checked(ptr addrspace(10), i64)

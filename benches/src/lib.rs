@@ -94,6 +94,7 @@ pub const CASES: &[Case] = &[
     rare("jl-protect-objects", "1.12", COPIED_PAIR),
     rare("jl-hide-constants", "1.12", "load ptr, ptr @plus, !invariant.load !{}"),
     rare("jl-reveal-constants", "1.12", "load volatile ptr, ptr @plus, !juliair.hidden !{}"),
+    Case { name: "jl-index-tuples", julia: Some("1.12"), input: Input::Whole(MIXED_TUPLE) },
     rare("jl-late-gc-cleanup", "1.12", PRESERVES),
     rare("jl-drop-runtime", "1.12", "call ptr @julia.get_pgcstack()"),
     rare("jl-fold-words", "1.12", "call i1 @juliair.is_object(ptr addrspace(10) null)"),
@@ -110,7 +111,10 @@ pub const CASES: &[Case] = &[
     custom(RELOADING[2], Input::Before(RELOADING[2])),
     custom("jl-lower-thread-state", Input::Before("jl-lower-thread-state")),
     custom("jl-relax-tail-calls", Input::Whole(SPILLING_TAIL_CALL)),
-    custom("jl-find-leaves", Input::Repeating("")),
+    custom("jl-summarize", Input::Unoptimised),
+    custom("jl-count-allocs", Input::Unoptimised),
+    custom("jl-specialize", Input::Whole(BOXED_ARGUMENT)),
+    custom("jl-stack-buffers", Input::Whole(TEMPORARY)),
     custom(MAPPING[0], Input::Before(MAPPING[0])),
     custom(MAPPING[1], Input::Before(MAPPING[1])),
     custom(FAST_CALLS[0], Input::Whole(WIDE_TAIL_CALL)),
@@ -130,6 +134,26 @@ const FAST_CALLS: [&str; 2] = ["jl-pin-thread", "jl-finish-calls"];
 const WIDE_TAIL_CALL: &str = r#"define tailcc void @work_NUMBER(ptr "gc-thread" %thread, ptr %next, i128 %wide) {
     musttail call tailcc void %next(ptr %thread, ptr %next, i128 %wide)
     ret void }"#;
+
+const BOXED_ARGUMENT: &str = r#"define i64 @unbox_NUMBER(ptr "gc-thread" %thread, ptr addrspace(10) %box) {
+    %x = load i64, ptr addrspace(10) %box
+    ret i64 %x }
+    define i64 @work_NUMBER(ptr "gc-thread" %thread, i64 %x) {
+    %box = call ptr addrspace(10) @julia.gc_alloc_obj(ptr null, i64 8, ptr null)
+    store i64 %x, ptr addrspace(10) %box
+    %y = call i64 @unbox_NUMBER(ptr %thread, ptr addrspace(10) %box)
+    ret i64 %y }"#;
+
+const TEMPORARY: &str = r#"define i64 @work_NUMBER(ptr "gc-thread" %thread, i64 %bytes) {
+    %array = call ptr addrspace(10) @julia.gc_alloc_obj(ptr null, i64 %bytes, ptr null)
+    %first = load i64, ptr addrspace(10) %array
+    ret i64 %first }"#;
+
+const MIXED_TUPLE: &str = "define ptr addrspace(10) @work_NUMBER(ptr %task, ptr addrspace(10) %type, i64 %index) {
+    %tuple = call ptr addrspace(10) @julia.gc_alloc_obj(ptr %task, i64 16, ptr addrspace(10) %type)
+    store i128 1, ptr addrspace(10) %tuple
+    %element = call ptr addrspace(10) @ijl_get_nth_field_checked(ptr addrspace(10) %tuple, i64 %index)
+    ret ptr addrspace(10) %element }";
 
 const COPIED_PAIR: &str = "%pair = alloca { i64, ptr addrspace(10) }
     call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %p, i64 16, i1 false)

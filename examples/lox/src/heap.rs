@@ -119,7 +119,7 @@ pub fn run(module: &Module, level: OptimizationLevel) -> Result<()> {
     // SAFETY: `emit` gives the entry this signature.
     let entry = unsafe { engine.get_function::<unsafe extern "C" fn(*const Thread)>(runtime::ENTRY)? };
     heap.attach(|thread| {
-        runtime::limit_stack(thread);
+        runtime::start(thread);
         // SAFETY: The module was lowered for this heap, and is loaded.
         unsafe { entry.call(thread) };
         runtime::finish(thread);

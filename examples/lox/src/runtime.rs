@@ -76,8 +76,9 @@ pub fn learn_names(program: &Program) {
     NAMES.get_or_init(|| Names { functions: functions.collect(), classes: classes.collect() });
 }
 
-/// Puts the lowest address of the stack that compiled code may use in the first of the thread's own words.
-pub fn limit_stack(thread: &Thread) {
+/// Starts the clock, and puts the lowest address of the stack that compiled code may use in the first of the thread's own words.
+pub fn start(thread: &Thread) {
+    LazyLock::force(&START);
     let here = 0_u8;
     thread.own_words()[0].set((&raw const here).addr() - STACK_BYTES);
 }
@@ -85,6 +86,7 @@ pub fn limit_stack(thread: &Thread) {
 pub fn finish(thread: &Thread) {
     write(Write::flush);
     if env::var_os("LOX_STATS").is_some_and(|value| value == "1") {
+        eprintln!("run microseconds: {}", START.elapsed().as_micros());
         heap::print_statistics(thread);
     }
 }

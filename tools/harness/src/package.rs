@@ -18,13 +18,18 @@ const SCRIPT: &str = "julia/package-image.jl";
 pub struct Targets {
     cpus: &'static str,
     shards: u32,
+    /// Whether it has its own copy of what it calls in Julia's other images.
+    is_whole: bool,
 }
 
 impl Targets {
-    pub const NATIVE: Self = Self { cpus: "native", shards: 1 };
-    pub const GENERIC: Self = Self { cpus: "generic", shards: 1 };
+    pub const NATIVE: Self = Self { cpus: "native", shards: 1, is_whole: false };
+    /// All the code that runs then goes through the pipeline, as in a system image.
+    pub const WHOLE: Self = Self { is_whole: true, ..Self::NATIVE };
+    pub const GENERIC: Self = Self { cpus: "generic", ..Self::NATIVE };
     /// The x86-64 targets of Julia's own releases. Only the last has FMA.
-    pub const THREE: Self = Self { cpus: "generic;sandybridge,-xsaveopt,clone_all;haswell,-rdrnd,base(1)", shards: 2 };
+    pub const THREE: Self =
+        Self { cpus: "generic;sandybridge,-xsaveopt,clone_all;haswell,-rdrnd,base(1)", shards: 2, is_whole: false };
 }
 
 fn source(workspace: &Workspace, package: &str) -> PathBuf {
@@ -59,7 +64,7 @@ impl<'a> Package<'a> {
         dir: &Path,
     ) -> Result<Self> {
         let package = Self { name, workspace, julia, dir: dir.to_owned() };
-        let mut emit = package.script(&[], "emit", dir)?;
+        let mut emit = package.script(&[], if targets.is_whole { "emit-whole" } else { "emit" }, dir)?;
         emit.env("JULIA_CPU_TARGET", targets.cpus).env("JULIA_IMAGE_THREADS", targets.shards.to_string()).read()?;
         Command::new("ar").args(["x", "unoptimised.a"]).current_dir(dir).read()?;
         Ok(package)
@@ -106,7 +111,9 @@ impl<'a> Package<'a> {
         // A miscompiled image may hang.
         let mut command = Command::new("timeout");
         command.args(["--foreground", "--signal=KILL", "300"]).arg(self.julia.executable());
-        command.env("JULIA_DEPOT_PATH", home.join("depot")).env("JULIA_LOAD_PATH", load_path);
+        // The empty entry stands for the depot that comes with Julia, which has the standard libraries' caches.
+        let depots = std::env::join_paths([home.join("depot"), PathBuf::new()])?;
+        command.env("JULIA_DEPOT_PATH", depots).env("JULIA_LOAD_PATH", load_path);
         command.arg("--startup-file=no").args(flags).arg(self.workspace.asset(SCRIPT));
         command.arg(step).arg(source(self.workspace, self.name)).arg(&self.dir);
         Ok(command)

@@ -37,6 +37,7 @@ pub(crate) fn optimize(
         let optimized = optimized?;
         whole.report.merge(&optimized.report);
         whole.summaries.extend(optimized.summaries);
+        whole.exports.extend(optimized.exports);
         results.push(optimized.contents);
         Ok(())
     })?;

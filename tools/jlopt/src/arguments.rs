@@ -64,6 +64,9 @@ pub(crate) struct Arguments {
     /// The alias analyses, such as basic-aa,tbaa [default: LLVM's]
     #[arg(long, value_name = "NAMES", help_heading = "Passes")]
     pub aa_pipeline: Option<String>,
+    /// Give the functions the summaries of their names that --save-summaries wrote (repeatable)
+    #[arg(long, value_name = "FILE", help_heading = "Passes")]
+    pub summaries: Vec<PathBuf>,
     /// List the passes and their options
     #[arg(long, help_heading = "Passes")]
     pub list_passes: bool,
@@ -154,6 +157,9 @@ pub(crate) struct Arguments {
     /// Write the same as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub report: Option<PathBuf>,
+    /// Write the summaries that jl-lower-gc or jl-summarize has left on the exported functions
+    #[arg(long, value_name = "FILE", help_heading = "Output", conflicts_with = "task")]
+    pub save_summaries: Option<PathBuf>,
     /// Write the optimisation remarks as YAML
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub pass_remarks_output: Option<PathBuf>,

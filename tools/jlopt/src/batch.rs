@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use juliair_core::Report;
-use juliair_gc::{AllocationAnalysis, AllocationSummary};
+use juliair_gc::{AllocationAnalysis, AllocationSummary, SavedSummaries};
 
 use crate::arguments::Arguments;
 use crate::optimizer::{Optimized, Optimizer};
@@ -24,6 +24,7 @@ struct Results {
     total: Report,
     /// Each module's job, name and summary.
     modules: Vec<(usize, String, AllocationSummary)>,
+    exports: Vec<SavedSummaries>,
 }
 
 impl Results {
@@ -31,6 +32,7 @@ impl Results {
     fn add(&mut self, job: usize, optimized: Optimized) -> Vec<u8> {
         self.total.merge(&optimized.report);
         self.modules.extend(optimized.summaries.into_iter().map(|(name, summary)| (job, name, summary)));
+        self.exports.extend(optimized.exports);
         optimized.contents
     }
 }
@@ -120,7 +122,7 @@ fn conclude(
     results: &Results,
     streams: &mut Streams<'_>,
 ) -> Result<Vec<gate::Violation>, Error> {
-    let Results { total, modules } = results;
+    let Results { total, modules, exports } = results;
     if arguments.summary {
         streams.tell(format_args!("{total}\n"));
     }
@@ -129,6 +131,14 @@ fn conclude(
     }
     if let Some(path) = &arguments.pass_remarks_output {
         output::write(path, total.remarks(), streams)?;
+    }
+    if let Some(path) = &arguments.save_summaries {
+        let mut all = SavedSummaries::default();
+        exports
+            .iter()
+            .try_for_each(|more| all.merge(more.clone()))
+            .map_err(|cause| Error::Failed(cause.to_string()))?;
+        output::write(path, all.to_json(), streams)?;
     }
     let analysis = AllocationAnalysis::new(modules.iter().map(|(.., summary)| summary));
     explain::answer(arguments, total, &analysis, streams)?;

@@ -3,7 +3,7 @@
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice, parse_module_for};
-use juliair_gc::{AllocationInput, AllocationSummary};
+use juliair_gc::{AllocationInput, AllocationSummary, SavedSummaries};
 use regex_lite::Regex;
 
 use crate::arguments::Arguments;
@@ -17,6 +17,8 @@ pub(crate) struct Optimized {
     pub report: Report,
     /// If allocations are asked about, each module's, with what messages call the module.
     pub summaries: Vec<(String, AllocationSummary)>,
+    /// If they are to be saved, what each module promises of its exported functions.
+    pub exports: Vec<SavedSummaries>,
 }
 
 pub(crate) struct Optimizer {
@@ -26,6 +28,8 @@ pub(crate) struct Optimizer {
     format: Option<Format>,
     summarises: bool,
     denied: Vec<Regex>,
+    imports: Option<SavedSummaries>,
+    saves_exports: bool,
 }
 
 impl Optimizer {
@@ -63,6 +67,8 @@ impl Optimizer {
             format,
             summarises: arguments.asks_about_allocations(),
             denied: arguments.deny_allocations.clone(),
+            imports: setup::summaries(arguments)?,
+            saves_exports: arguments.save_summaries.is_some(),
         })
     }
 
@@ -85,22 +91,34 @@ impl Optimizer {
     fn try_module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, juliair_core::Error> {
         let context = Context::create();
         if !self.summarises {
-            let (module, report) = self.manager.run_on_file(&context, contents, name, &self.target)?;
-            return Ok(Optimized { contents: self.write(&module)?, report, summaries: Vec::new() });
+            let (module, report) = match self.imports {
+                None => self.manager.run_on_file(&context, contents, name, &self.target)?,
+                Some(_) => {
+                    let module = parse_module_for(&context, contents, name, &self.target)?;
+                    self.run(&module).map(|report| (module, report))?
+                }
+            };
+            return self.result(&module, report);
         }
         let (runtime, parse) = (self.manager.runtime(), || parse_module_for(&context, &contents, name, &self.target));
         let module = parse()?;
         let input = AllocationInput::of(&module, runtime, |name| self.denied.iter().any(|it| it.is_match(name)));
-        let report = self.run(&module)?;
-        let written = self.write(&module)?;
-        let mut summary = input.summary(&module, &report, runtime);
+        let result = self.result(&module, self.run(&module)?)?;
+        let mut summary = input.summary(&module, &result.report, runtime);
         if input.has_deleted(&summary) {
             input.add_deleted(&mut summary, &parse()?, runtime, |copy| self.run(copy))?;
         }
-        Ok(Optimized { contents: written, report, summaries: vec![(name.to_owned(), summary)] })
+        Ok(Optimized { summaries: vec![(name.to_owned(), summary)], ..result })
+    }
+
+    fn result(&self, module: &Module<'_>, report: Report) -> Result<Optimized, juliair_core::Error> {
+        let contents = self.write(module)?;
+        let exports = self.saves_exports.then(|| SavedSummaries::of(module, self.manager.runtime())).transpose()?;
+        Ok(Optimized { contents, report, summaries: Vec::new(), exports: exports.into_iter().collect() })
     }
 
     fn run(&self, module: &Module<'_>) -> Result<Report, juliair_core::Error> {
+        self.imports.iter().try_for_each(|imports| imports.import_into(module, self.manager.runtime()))?;
         match self.target.apply(module)? {
             Some(machine) => self.manager.run_for(module, &machine),
             None => self.manager.run(module),

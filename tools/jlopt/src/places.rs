@@ -97,6 +97,7 @@ impl Places {
         arguments.runtime.iter().for_each(|profile| places.read("the profile", profile));
         arguments.collector.iter().for_each(|collector| places.read("the collector", collector));
         arguments.types.iter().for_each(|types| places.read("the types", types));
+        arguments.summaries.iter().for_each(|summaries| places.read("the summaries", summaries));
         places
     }
 
@@ -138,6 +139,7 @@ impl Places {
     pub(crate) fn write_reports(&mut self, arguments: &Arguments) -> Result<(), Error> {
         let reports = [
             ("--report", &arguments.report),
+            ("--save-summaries", &arguments.save_summaries),
             ("--pass-remarks-output", &arguments.pass_remarks_output),
             ("-info-output-file", &arguments.llvm_log),
         ];

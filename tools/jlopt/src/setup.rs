@@ -5,6 +5,7 @@ use std::path::Path;
 
 use juliair_core::dialect::{Collector, Fact, Version};
 use juliair_core::{Registry, Runtime, TargetChoice};
+use juliair_gc::SavedSummaries;
 
 use crate::Error;
 use crate::arguments::Arguments;
@@ -90,4 +91,15 @@ pub(crate) fn registry(arguments: &Arguments, target: &TargetChoice) -> Result<R
         registry.set_default(pass, option, value).map_err(Error::usage)?;
     }
     Ok(registry)
+}
+
+/// Those of all the files that `--summaries` names, if it names any.
+pub(crate) fn summaries(arguments: &Arguments) -> Result<Option<SavedSummaries>, Error> {
+    let mut all = SavedSummaries::default();
+    for path in &arguments.summaries {
+        let json = fs::read_to_string(path).map_err(|cause| Error::file("read the summaries", path, &cause))?;
+        let merged = SavedSummaries::from_json(&json).and_then(|more| all.merge(more));
+        merged.map_err(|cause| Error::Failed(format!("{}: {cause}", path.display())))?;
+    }
+    Ok((!arguments.summaries.is_empty()).then_some(all))
 }

@@ -1,7 +1,9 @@
 //! Installs, tests and measures the workspace. It links no LLVM, as it is what installs one.
 
+mod calls;
 mod chart;
 mod compare;
+mod confidence;
 mod conformance;
 mod consumers;
 mod demo;
@@ -20,6 +22,7 @@ mod scaling;
 mod soak;
 mod statepoints;
 mod suite;
+mod summaries;
 mod symbols;
 mod sysimage;
 mod types;
@@ -74,6 +77,8 @@ enum Task {
     Symbols(symbols::Options),
     /// Check that Julia runs package images that jlopt optimised
     Image(image::Options),
+    /// Check in each installable Julia that the objects which the tuned pipeline removes are not missed
+    Calls(calls::Options),
     /// Check --deny-allocations against @allocated in each installable Julia
     Gate(gate::Options),
     /// Check that Julia can optimise and run code in its own process through the C API
@@ -84,6 +89,8 @@ enum Task {
     Gpu,
     /// Test Pebble, or measure it beside OCaml and Boehm's collector
     Pebble(pebble::Options),
+    /// Measure the allocations and the time of Pebble's and Lox's programs, with and without summaries
+    Summaries(summaries::Options),
     /// Run juliair-heap's static library in C programs, on x86-64, AArch64 and wasm32
     Heap,
     /// Run eight threads on 2 GB of live data for ten minutes
@@ -126,6 +133,8 @@ fn run(task: Task) -> Result<()> {
         Task::Symbols(options) => symbols::run(workspace, &options),
         Task::Embed => embed::run(workspace),
         Task::Image(options) => image::run(workspace, &options),
+        Task::Calls(options) => calls::run(workspace, &options),
+        Task::Summaries(options) => summaries::run(workspace, &options),
         Task::Gate(options) => gate::run(workspace, &options),
         Task::Vectors => vectors::run(workspace),
         Task::Gpu => gpu::run(workspace),

@@ -34,8 +34,8 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy)]
-struct Cost {
-    seconds: f64,
+pub struct Cost {
+    pub seconds: f64,
     megabytes: f64,
 }
 
@@ -55,11 +55,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         ocaml: install_ocaml(workspace)?,
         folder: workspace.scratch("peers")?,
     };
-    let list = system::read(&bench.sources.join("arguments.txt"))?;
-    let mut programs: Vec<_> =
-        list.lines().filter_map(|line| line.split(' ').next().zip(line.split(' ').nth(2))).collect();
+    let all = benchmarks(&bench.sources)?;
+    let mut programs: Vec<_> = all.iter().map(|(name, argument)| (name.as_str(), argument.as_str())).collect();
     programs.retain(|(name, _)| options.programs.is_empty() || options.programs.iter().any(|wanted| wanted == name));
-    ensure!(!programs.is_empty(), "there is no such program: choose from the first words of\n{list}");
+    ensure!(!programs.is_empty(), "there is no such program: choose from those in {}", bench.sources.display());
 
     let mut missed = Vec::new();
     let mut judge = |what: &str, figure: f64, most: f64| {
@@ -109,6 +108,13 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     ensure!(missed.is_empty(), "missed: {}", missed.join("; "));
     Ok(())
+}
+
+/// The name of each program in `sources` that is measured, and its argument.
+pub fn benchmarks(sources: &Path) -> Result<Vec<(String, String)>> {
+    let list = system::read(&sources.join("arguments.txt"))?;
+    let programs = list.lines().filter_map(|line| line.split(' ').next().zip(line.split(' ').nth(2)));
+    Ok(programs.map(|(name, argument)| (name.to_owned(), argument.to_owned())).collect())
 }
 
 impl Bench {
@@ -167,7 +173,7 @@ impl Bench {
 }
 
 /// What a program prints with default settings, and the cost of all its threads.
-fn time(executable: &Path, argument: &str) -> Result<(String, Cost)> {
+pub fn time(executable: &Path, argument: &str) -> Result<(String, Cost)> {
     let mut timed = Command::new("bash");
     timed
         .args(["-c", r#"TIMEFORMAT='%U %S'; { time /usr/bin/time -f %M "$@"; } 2>&1"#, "bash"])

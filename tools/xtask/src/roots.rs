@@ -68,7 +68,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let jlopt = options.subject.opt(workspace, &llvm, profile, julia.version)?;
     let reference = Opt::reference(workspace, &julia)?;
     let (modules, mode, extension, format) = if options.sysimage {
-        (sysimage::modules(workspace, &julia)?.0, Mode::Image, "bc", None)
+        (sysimage::modules(workspace, &julia, false)?.0, Mode::Image, "bc", None)
     } else {
         (Corpus::jit(workspace, &julia, options.modules)?.modules()?, Mode::Jit, "ll", Some("-S"))
     };

@@ -13,7 +13,9 @@ use juliair_harness::tools::{
 use juliair_harness::workspace::{Workspace, cargo};
 
 use crate::examples::Language;
-use crate::{conformance, docs_rs, embed, gate, gpu, heap, image, pipelines, safety, soak, symbols, types, vectors};
+use crate::{
+    calls, conformance, docs_rs, embed, gate, gpu, heap, image, pipelines, safety, soak, symbols, types, vectors,
+};
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
 const MODULES: usize = 150;
@@ -77,6 +79,7 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
         step("the runtime's symbols", || symbols::run(workspace, &symbols::Options::default())),
         step("the C API inside Julia", || embed::run(workspace)),
         step("the allocation gate", || gate::run(workspace, &gate::Options::default())),
+        step("objects that cross calls", || calls::run(workspace, &calls::Options::default())),
         step("vectors of GC pointers", || vectors::run(workspace)),
         step("the GPU route", || gpu::run(workspace)),
         step("the heap's static library on each target", || heap::run(workspace)),

@@ -36,11 +36,14 @@ pub struct Options {
     /// Build with the tuned pipeline
     #[arg(long)]
     tuned: bool,
+    /// Put all the code in one module, so that each call's callee is in sight. It takes one core and about 5 GB
+    #[arg(long)]
+    one_module: bool,
     /// Build nothing, and test the image that Julia came with
-    #[arg(long, conflicts_with_all = ["llvm", "tuned", "jlopt"])]
+    #[arg(long, conflicts_with_all = ["llvm", "tuned", "one_module", "jlopt"])]
     stock: bool,
     /// Build nothing, and test this image
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["stock", "llvm", "tuned", "jlopt"])]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["stock", "llvm", "tuned", "one_module", "jlopt"])]
     image: Option<PathBuf>,
     #[command(flatten)]
     subject: Subject,
@@ -53,16 +56,17 @@ fn stock_image(julia: &Julia) -> PathBuf {
 }
 
 /// The unoptimised modules of the system image with the workload added: those with code, and those with data.
-pub fn modules(workspace: &Workspace, julia: &Julia) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+pub fn modules(workspace: &Workspace, julia: &Julia, is_one: bool) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let script = workspace.asset("julia/system-image.jl");
     let targets = if julia.clones_packages() { HOST } else { TWO_TARGETS };
-    let key = (system::read(&script)?, Package::sources(workspace)?, SHARDS, targets);
+    let shards = if is_one { 1 } else { SHARDS };
+    let key = (system::read(&script)?, Package::sources(workspace)?, shards, targets);
     let dir = workspace.cached(&format!("sysimage-{}", julia.release), key, |dir| {
         eprintln!("Dumping the system image of Julia {}", julia.release);
         let archive = dir.join("unoptimised.a");
         let on = |image: &Path| {
             let mut command = Command::new(julia.executable());
-            command.env("JULIA_IMAGE_THREADS", SHARDS.to_string()).args(["--startup-file=no", "--sysimage"]).arg(image);
+            command.env("JULIA_IMAGE_THREADS", shards.to_string()).args(["--startup-file=no", "--sysimage"]).arg(image);
             command
         };
         let emit = ["--cpu-target", targets, "--output-unopt-bc"];
@@ -80,9 +84,9 @@ pub fn modules(workspace: &Workspace, julia: &Julia) -> Result<(Vec<PathBuf>, Ve
     Ok(system::files(&dir, "bc")?.into_iter().partition(|path| system::file_name(path).starts_with("text")))
 }
 
-fn build(workspace: &Workspace, julia: &Julia, llvm: &Llvm, opt: &Opt, is_tuned: bool) -> Result<PathBuf> {
-    let pipeline = format!("julia<level=2;dump_native;check_roots{}>", if is_tuned { ";tuned" } else { "" });
-    let (code, data) = modules(workspace, julia)?;
+fn build(workspace: &Workspace, julia: &Julia, llvm: &Llvm, opt: &Opt, options: &Options) -> Result<PathBuf> {
+    let pipeline = format!("julia<level=2;dump_native;check_roots{}>", if options.tuned { ";tuned" } else { "" });
+    let (code, data) = modules(workspace, julia, options.one_module)?;
     let dir = workspace.scratch(&format!("sysimage/image-{}", julia.version))?;
     let optimised = system::parallel(&code, |module| {
         let (start, output) = (Instant::now(), dir.join(system::file_name(module)));
@@ -119,7 +123,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         None => {
             let llvm = Llvm::install(workspace, options.llvm.unwrap_or_else(|| llvm_for_julia(julia.version)))?;
             let opt = options.subject.opt(workspace, &llvm, Profile::Release, julia.version)?;
-            build(workspace, &julia, &llvm, &opt, options.tuned)?
+            build(workspace, &julia, &llvm, &opt, options)?
         }
     };
     let home =

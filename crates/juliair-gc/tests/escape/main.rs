@@ -1,10 +1,11 @@
-//! Escape analysis, alloc-opt, the sinking of allocations and LICM, on IR with the shorthands of [`spell`].
+//! Escape analysis, summaries, alloc-opt, the sinking of allocations and LICM, on IR with the shorthands of [`spell`].
 
 mod alloc_opt;
 mod escape;
 mod licm;
 mod remarks;
 mod scale;
+mod summaries;
 
 use juliair_gc::{PassManager, Runtime};
 use test_support::{IrText, shorten, spell};

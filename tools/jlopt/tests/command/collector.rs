@@ -150,3 +150,25 @@ fn a_pass_that_runs_without_preparation_refuses_what_it_cannot_lower() {
         run(&place, &format!("-S -passes={pass} in.ll")).assert_fails(1, &[pass, "function `f`", cause]);
     }
 }
+
+#[test]
+fn saved_summaries_spare_another_module_its_roots_until_they_are_stale() {
+    let place = example();
+    let library = "define void @tick(ptr %counter) {\n  store i64 1, ptr %counter\n  ret void\n}\n";
+    let program = "declare void @tick(ptr)
+        define ptr addrspace(10) @f(ptr \"gc-thread\" %thread, ptr %place) {
+          %object = load ptr addrspace(10), ptr %place
+          call void @tick(ptr %place)
+          ret ptr addrspace(10) %object
+        }";
+    place.write("library.ll", library);
+    place.write("program.ll", program);
+    run(&place, "-passes=jl-lower-gc library.ll -o library.bc --save-summaries=saved.json").text();
+    let lower = |flags: &str| run(&place, &format!("-passes=jl-lower-gc<check> -S {flags}"));
+    assert!(lower("program.ll").text().contains("alloca"));
+    assert!(!lower("program.ll --summaries=saved.json").text().contains("alloca"));
+
+    place.write("library.ll", library.replace("store i64 1, ptr %counter", "call void %counter()"));
+    lower("library.ll --summaries=saved.json").assert_fails(1, &["`tick`", "says that it never collects"]);
+    lower("program.ll --summaries=gc.json").assert_fails(1, &["gc.json", "not a file of summaries"]);
+}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use juliair_harness::opt::{Opt, Report};
 use juliair_harness::system::{self, Run};
+use juliair_harness::tools::Llvm;
 
 use super::census::Census;
 use super::passes::Table;
@@ -59,6 +60,26 @@ pub fn code(sides: &Sides, shards: &[PathBuf]) -> Result<Vec<Figure>> {
         figure("Functions that always push a frame", |census| census.frames - census.avoidable_frames),
         figure("Allocation sites on returning paths", |census| census.returning_allocations),
     ])
+}
+
+pub fn size(sides: &Sides, shards: &[PathBuf], llvm: &Llvm) -> Result<Vec<Figure>> {
+    let jobs: Vec<_> = shards.iter().flat_map(|it| [(&sides.theirs, PLAIN, it), (&sides.ours, TUNED, it)]).collect();
+    let sizes = system::parallel(&jobs, |&(opt, pipeline, shard)| {
+        let dir = tempfile::tempdir()?;
+        let (module, object) = (dir.path().join("code.bc"), dir.path().join("code.o"));
+        opt.passes(pipeline).arg("-o").arg(&module).arg(shard).read()?;
+        llvm.tool("llc")
+            .args(["-O2", "-relocation-model=pic", "-filetype=obj", "-o"])
+            .arg(&object)
+            .arg(module)
+            .read()?;
+        let sections = llvm.tool("llvm-size").arg("--format=sysv").arg(object).read()?;
+        let code = sections.lines().filter(|line| line.starts_with(".text") || line.starts_with(".ltext"));
+        code.map(|line| Ok(line.split_whitespace().nth(1).context("a section has no size")?.parse::<f64>()?)).sum()
+    })?;
+    let [theirs, ours] = [0, 1].map(|side| sizes.iter().skip(side).step_by(2).sum::<f64>());
+    println!("\nMachine code: {:.2} MB from the C++, and {:.2} MB from tuned", theirs / 1e6, ours / 1e6);
+    Ok(vec![Figure::new("Size of machine code, tuned", ours / theirs)])
 }
 
 /// The C++ cannot parse the names of its markers.

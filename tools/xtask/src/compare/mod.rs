@@ -28,7 +28,9 @@ enum Measure {
     ImageTime,
     /// The frames and allocations in the system image
     ImageCode,
-    /// The run time of twelve programs in Julia
+    /// The size of its machine code
+    ImageSize,
+    /// The run time and the allocations of programs in Julia
     Programs,
     /// Two jobs against one
     Jobs,
@@ -42,7 +44,7 @@ pub struct Options {
     /// Measure everything, which takes half an hour, and draw docs/compare.svg
     #[arg(long, conflicts_with_all = ["measures", "images", "modules", "shards"])]
     all: bool,
-    /// How often to time each module or program. Each counts with its best time
+    /// How often to time each module or program. A module counts with its best time
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
     /// The size of the corpus to dump from Julia
@@ -54,6 +56,9 @@ pub struct Options {
     /// Take only this many of the system image's modules
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     shards: Option<u32>,
+    /// Put the system image in one module, so that each call's callee is in sight
+    #[arg(long, conflicts_with = "shards")]
+    one_module: bool,
     #[command(flatten)]
     subject: Subject,
 }
@@ -90,7 +95,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         false => Corpus::jit(workspace, &julia, options.modules),
     };
     let shards = || -> Result<Vec<_>> {
-        let (code, _) = crate::sysimage::modules(workspace, &julia)?;
+        let (code, _) = crate::sysimage::modules(workspace, &julia, options.one_module)?;
         Ok(code.into_iter().take(options.shards.map_or(usize::MAX, |count| count as usize)).collect())
     };
 
@@ -102,6 +107,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
             }
             Measure::ImageTime => image::time(sides, &shards()?)?,
             Measure::ImageCode => image::code(sides, &shards()?)?,
+            Measure::ImageSize => image::size(sides, &shards()?, &llvm)?,
             Measure::Programs => programs::time(sides, workspace, &julia, &llvm, options.repeats)?,
             Measure::Jobs => jobs::time(&sides.ours, &corpus()?.modules()?, options.repeats)?,
         });

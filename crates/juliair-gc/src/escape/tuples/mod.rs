@@ -121,7 +121,7 @@ impl<'ir> Boxing<'ir> {
                 (is_annotation || !inst.has_side_effects() && inst.kind() != Kind::Alloca).then_some(())?;
                 continue;
             };
-            let bytes = covered_range(write, cx.module()).filter(|bytes| bytes.end <= size && !inst.is_volatile())?;
+            let bytes = covered_range(write, cx.module()).filter(|bytes| bytes.end <= size)?;
             let word = cx.module().pointer_size(0);
             references.retain(|&mut (offset, _)| offset >= bytes.end || offset + word <= bytes.start);
             if write.accessed_type().is_some_and(holds_gc_pointer) {

@@ -1,0 +1,28 @@
+; An object that a callee only reads is passed as its field, and the callee stays for its other callers.
+; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; IN: @f
+; NONE: @julia.gc_alloc_
+; NEXT: call i64 @read.{{\d+}}(i64 %x)
+; RUN: -passes=jl-specialize
+; NEXT: define i64 @read(ptr addrspace(10) %cell)
+; NEXT: define internal i64 @read.{{\d+}}(i64
+
+target datalayout = "e-m:e-i64:64-n8:16:32:64-S128-ni:10:11:12:13"
+@task = external global i8
+@type = external addrspace(10) global i8
+declare noalias nonnull ptr addrspace(10) @julia.gc_alloc_obj(ptr, i64, ptr addrspace(10))
+declare void @collect()
+
+define i64 @read(ptr addrspace(10) %cell) noinline {
+  call void @collect()
+  %x = load i64, ptr addrspace(10) %cell
+  ret i64 %x
+}
+
+define i64 @f(i64 %x) {
+top:
+  %cell = call ptr addrspace(10) @julia.gc_alloc_obj(ptr @task, i64 8, ptr addrspace(10) @type)
+  store i64 %x, ptr addrspace(10) %cell
+  %y = call i64 @read(ptr addrspace(10) %cell)
+  ret i64 %y
+}
