@@ -89,7 +89,7 @@ pub(crate) struct Claim {
 
 impl Claim {
     pub(crate) fn new(function: Function<'_>, summary: FunctionSummary) -> Self {
-        Self { signature: function.signature().to_string(), summary }
+        Self { signature: spell_signature(function), summary }
     }
 
     /// What the attribute of `function` says, whatever type the function has by now.
@@ -108,7 +108,7 @@ impl Claim {
     }
 
     pub(crate) fn check_fit(&self, function: Function<'_>) -> Result<(), Error> {
-        let signature = function.signature().to_string();
+        let signature = spell_signature(function);
         if signature == self.signature && self.summary.parameters.len() == function.parameter_count() as usize {
             return Ok(());
         }
@@ -129,4 +129,9 @@ impl Claim {
             function.set_attributes(function.attributes().without(function.module(), Place::Function, claim));
         }
     }
+}
+
+/// As LLVM prints it, with `ref` for a reference. A lowered module then names no address space that it has lost.
+fn spell_signature(function: Function<'_>) -> String {
+    function.signature().to_string().replace("ptr addrspace(10)", "ref")
 }

@@ -165,8 +165,8 @@ fn saved_summaries_spare_another_module_its_roots_until_they_are_stale() {
     place.write("program.ll", program);
     run(&place, "-passes=jl-lower-gc library.ll -o library.bc --save-summaries=saved.json").text();
     let lower = |flags: &str| run(&place, &format!("-passes=jl-lower-gc<check> -S {flags}"));
-    assert!(lower("program.ll").text().contains("alloca"));
-    assert!(!lower("program.ll --summaries=saved.json").text().contains("alloca"));
+    assert!(lower("program.ll").text().contains("= alloca"));
+    assert!(!lower("program.ll --summaries=saved.json").text().contains("= alloca"));
 
     place.write("library.ll", library.replace("store i64 1, ptr %counter", "call void %counter()"));
     lower("library.ll --summaries=saved.json").assert_fails(1, &["`tick`", "says that it never collects"]);

@@ -58,7 +58,9 @@ impl<'ir> Hoister<'_, 'ir> {
             return;
         }
         // The oldest barrier reads the tags of all its operands, which a branch may have guarded.
-        let may_fault = intrinsic == Intrinsic::WriteBarrier && !objects.iter().all(|&object| is_never_null(object));
+        let is_julia = self.cx.runtime().collector().is_none();
+        let may_fault = intrinsic == Intrinsic::WriteBarrier
+            && !objects.iter().all(|&object| is_never_null(object, barrier.function(), is_julia));
         if may_fault && !self.always_runs(barrier.inst()) {
             return;
         }
@@ -82,7 +84,7 @@ impl<'ir> Hoister<'_, 'ir> {
     }
 }
 
-fn is_never_null(object: Value<'_>) -> bool {
+fn is_never_null<'ir>(object: Value<'ir>, function: Function<'ir>, is_julia: bool) -> bool {
     let is_promised = |has: &dyn Fn(Attr) -> bool| has(Attr::NonNull) || has(Attr::Dereferenceable);
     let object = object.strip_pointer_casts();
     if let Some(call) = object.as_call() {
@@ -90,8 +92,11 @@ fn is_never_null(object: Value<'_>) -> bool {
             || is_promised(&|attr| call.attribute(Place::Return, attr).is_some())
     } else if let Some(inst) = object.as_inst() {
         inst.kind() == Kind::Load && inst.metadata(MetadataKind::NONNULL).is_some()
+    } else if let Some(index) = object.parameter_index() {
+        // Julia passes no null, whatever the attributes say. An optimiser may give a local function a field instead.
+        is_julia && !function.has_local_linkage()
+            || is_promised(&|attr| function.attributes().get(Place::Parameter(index), attr).is_some())
     } else {
-        // Julia's arguments are never null, whatever their attributes say.
         !object.is_null() && !matches!(object.kind(), Kind::Undef | Kind::Poison)
     }
 }

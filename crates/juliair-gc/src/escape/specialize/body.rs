@@ -65,7 +65,10 @@ pub(super) fn tail_call_before(end: Inst<'_>) -> Option<Call<'_>> {
 /// Whether allocations may move into and out of `function`.
 pub(super) fn is_open<'ir>(function: Function<'ir>, cx: &PassContext<'ir>) -> bool {
     let needs_thread = cx.runtime().collector().is_some_and(|it| *it.thread_state() == ThreadState::Argument);
+    // Only `LowerGc` keeps the tail calls that a convention guarantees where they can be recognised.
+    let hides_jumps = cx.runtime().collector().is_none() && TAIL_CONVENTIONS.contains(&function.calling_convention());
     !function.is_declaration()
+        && !hides_jumps
         && ![Attr::OptNone, Attr::Naked, Attr::PresplitCoroutine].into_iter().any(|attr| function.has_attribute(attr))
         && !is_thunk(function)
         && function.string_attribute(PINS_ALLOCATIONS).is_none()

@@ -16,14 +16,8 @@ define i64 @add(ptr addrspace(10) %closure, i64 %x) {
   %fields = addrspacecast ptr addrspace(10) %closure to ptr addrspace(11)
   %place = getelementptr inbounds i8, ptr addrspace(11) %fields, i64 8
   %term = load i64, ptr addrspace(11) %place
-    %changes = call i1 @again()
-  %new = select i1 %changes, ptr @collect, ptr @add
-  store ptr %new, ptr addrspace(10) %closure
-um = add i64 %x, %term
-  ret i64   %changes = call i1 @again()
-  %new = select i1 %changes, ptr @collect, ptr @add
-  store ptr %new, ptr addrspace(10) %closure
-um
+  %sum = add i64 %x, %term
+  ret i64 %sum
 }
 
 define i64 @apply(ptr addrspace(10) %closure, i64 %x) noinline {

@@ -1,5 +1,5 @@
 ; A closure that is only called is not allocated, and its call becomes a direct one.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 ; RUN: -passes=jl-specialize
@@ -17,8 +17,8 @@ define i64 @add(ptr addrspace(10) %closure, i64 %x) {
   %fields = addrspacecast ptr addrspace(10) %closure to ptr addrspace(11)
   %place = getelementptr inbounds i8, ptr addrspace(11) %fields, i64 8
   %term = load i64, ptr addrspace(11) %place
-  um = add i64 %x, %term
-  ret i64 um
+  %sum = add i64 %x, %term
+  ret i64 %sum
 }
 
 define i64 @apply(ptr addrspace(10) %closure, i64 %x) noinline {

@@ -1,5 +1,5 @@
 ; A callee that keeps an object on one path allocates it there, if its caller has done with it.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 ; RUN: -passes=jl-specialize

@@ -1,5 +1,5 @@
 ; Functions that pass an object round get a worker each.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; NONE: @julia.gc_alloc_bytes
 ; COUNT: 2 define internal
 

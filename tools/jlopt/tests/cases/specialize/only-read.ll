@@ -1,5 +1,5 @@
 ; An object that a callee only reads is passed as its field, and the callee stays for its other callers.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 ; NEXT: call i64 @read.{{\d+}}(i64 %x)

@@ -1,5 +1,5 @@
 ; A parameter that meets another object is passed as its field if the two are only read.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 

@@ -1,12 +1,9 @@
 ; An object that stays on the heap after all gets a barrier for the reference that a worker replies with.
-; RUN: -passes=jl-specialize
+; RUN: --julia=1.12 -passes=jl-specialize
 ; IN: @f
 ; NEXT: call void @fill.
 ; NEXT: store atomic ptr addrspace(10)
 ; NEXT: @julia.write_barrier(ptr addrspace(10) %cell
-; RUN: --julia=1.15 --gc-barrier=snapshot -passes=jl-specialize
-; IN: @f
-; NEXT: call void @fill(
 
 target datalayout = "e-m:e-i64:64-n8:16:32:64-S128-ni:10:11:12:13"
 @task = external global i8

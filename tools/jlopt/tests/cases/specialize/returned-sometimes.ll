@@ -1,5 +1,5 @@
 ; A result that may be null or an old object comes with a flag, and each use chooses.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 ; NEXT: call ptr addrspace(10) @find.

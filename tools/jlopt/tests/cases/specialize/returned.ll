@@ -1,5 +1,5 @@
 ; A new object that its caller unpacks is returned as its field.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 ; NEXT: call ptr addrspace(10) @box.{{\d+}}(i64 %x, ptr %reply)

@@ -1,5 +1,5 @@
 ; A callee replies with what it writes, and makes the object only where it throws it.
-; RUN: -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
+; RUN: --fact=task-ptls=168 -passes=jl-specialize,function(sroa,instsimplify,jl-late-lower-gc-frame<check>)
 ; IN: @f
 ; NONE: @julia.gc_alloc_
 ; NEXT: call void @bump.{{\d+}}(i1 %fails, i64 %x, ptr %reply)

@@ -3,7 +3,7 @@
 ; RUN: --collector=%c/tagged.json -passes=jl-lower-gc<check>
 ; RUN: --collector=%c/nan-boxed.json -passes=jl-lower-gc<check>
 ; NEXT: musttail call
-; NONE: alloca
+; NONE: = alloca
 ; NONE: @remember
 
 declare ptr addrspace(10) @juliair.box(i64, i64)

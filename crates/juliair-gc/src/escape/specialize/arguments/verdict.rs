@@ -71,10 +71,12 @@ impl<'ir> Specializer<'_, 'ir> {
         let of_callees = handovers.iter().fold(Usage::default(), |all, &(_, usage)| all.or(usage));
         let is_thrown = |inst: Inst<'ir>| body.paths.contains(inst.block());
         let kept: Vec<_> = escapes.iter().copied().filter(|&escape| !is_thrown(escape)).collect();
+        // Nothing would root an object that a worker makes, or a field that it changes, once the worker's frame is gone.
+        let outlives_frame = !self.cx.runtime().reloads_roots() && uses.all.iter().copied().any(is_required_tail_call);
         let usage = Usage {
             escapes: of_callees.escapes || !escapes.is_empty(),
             keeps: of_callees.keeps || !kept.is_empty(),
-            is_needed: !kept.is_empty() && !self.is_avoidable(&kept, uses, &body)?,
+            is_needed: outlives_frame || !kept.is_empty() && !self.is_avoidable(&kept, uses, &body)?,
             writes: of_callees.writes || uses.writes().any(|write| !is_thrown(write.inst)),
             returns_it: false,
         };
