@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::references::holds_gc_pointer;
 
-/// The function attribute whose value is a [`Claim`], as JSON.
-const SUMMARY: &str = "gc-summary";
+/// The function attributes whose value is a [`Claim`], as JSON. Lowering takes the one and leaves the other, so that it
+/// does not hold a function that is already lowered to what its earlier form promised.
+pub(crate) const IMPORTED: &str = "gc-summary";
+pub(crate) const EXPORTED: &str = "gc-exported-summary";
 
 /// What any call of a function may do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,19 +94,19 @@ impl Claim {
         Self { signature: spell_signature(function), summary }
     }
 
-    /// What the attribute of `function` says, whatever type the function has by now.
-    pub(crate) fn read(function: Function<'_>) -> Result<Option<Self>, Error> {
-        let parsed = function.string_attribute(SUMMARY).map(serde_json::from_str);
+    /// What the attribute `key` of `function` says, whatever type the function has by now.
+    pub(crate) fn read(function: Function<'_>, key: &str) -> Result<Option<Self>, Error> {
+        let parsed = function.string_attribute(key).map(serde_json::from_str);
         parsed.transpose().map_err(|problem| {
-            Error::new(ErrorKind::Summary, format!("the attribute `\"{SUMMARY}\"` is not a summary: {problem}"))
+            Error::new(ErrorKind::Summary, format!("the attribute `\"{key}\"` is not a summary: {problem}"))
                 .in_function(function)
                 .with_remedy("remove the attribute, and import the summaries again")
         })
     }
 
-    /// [`Claim::read`] for a function that has not been lowered.
+    /// The summary that was imported for `function`.
     pub(crate) fn of(function: Function<'_>) -> Result<Option<FunctionSummary>, Error> {
-        Self::read(function)?.map(|claim| claim.check_fit(function).map(|()| claim.summary)).transpose()
+        Self::read(function, IMPORTED)?.map(|claim| claim.check_fit(function).map(|()| claim.summary)).transpose()
     }
 
     pub(crate) fn check_fit(&self, function: Function<'_>) -> Result<(), Error> {
@@ -118,14 +120,15 @@ impl Claim {
             .with_remedy("correct the declaration, or save the summaries of the module that defines it again"))
     }
 
-    pub(crate) fn write(&self, function: Function<'_>) {
+    pub(crate) fn write(&self, function: Function<'_>, key: &str) {
         let json = serde_json::to_string(self).expect("a summary always serialises");
-        function.add_attributes(Place::Function, &[function.module().string_attribute(SUMMARY, &json)]);
+        function.add_attributes(Place::Function, &[function.module().string_attribute(key, &json)]);
     }
 
-    /// For a copy of a function, which does something else.
     pub(crate) fn remove(function: Function<'_>) {
-        if let Some(claim) = function.attributes().get_string(Place::Function, SUMMARY) {
+        for claim in
+            [IMPORTED, EXPORTED].into_iter().filter_map(|key| function.attributes().get_string(Place::Function, key))
+        {
             function.set_attributes(function.attributes().without(function.module(), Place::Function, claim));
         }
     }
@@ -133,5 +136,5 @@ impl Claim {
 
 /// As LLVM prints it, with `ref` for a reference. A lowered module then names no address space that it has lost.
 fn spell_signature(function: Function<'_>) -> String {
-    function.signature().to_string().replace("ptr addrspace(10)", "ref")
+    function.signature().to_string().replace("ptr addrspace(10)", "ref").replace(" addrspace(", "(")
 }

@@ -8,7 +8,7 @@ use juliair_core::{Changed, Error, ModulePass, OptionSpec, Options, Pass, PassCo
 pub use self::saved::SavedSummaries;
 use crate::check::check_summary;
 use crate::contract::calls::{LEAF, may_collect_when_called};
-use crate::contract::summaries::{Claim, FunctionSummary};
+use crate::contract::summaries::{Claim, EXPORTED, FunctionSummary};
 use crate::escape::Summaries;
 
 /// Infers [`Summaries`], marks the functions that never collect as leaves, and gives each function that other modules can
@@ -53,10 +53,8 @@ impl ModulePass for Summarize {
             }
         }
         for function in functions {
-            match summaries.of(function) {
-                Some(summary) => record(function, summary, cx),
-                None => Claim::remove(function),
-            }
+            Claim::remove(function);
+            summaries.of(function).inspect(|summary| record(function, summary, cx));
         }
         Ok(Changed::Instructions)
     }
@@ -68,6 +66,6 @@ fn record<'ir>(function: Function<'ir>, summary: &FunctionSummary, cx: &PassCont
         cx.count("leaves", 1);
     }
     if !function.is_declaration() && !function.has_local_linkage() {
-        Claim::new(function, summary.clone()).write(function);
+        Claim::new(function, summary.clone()).write(function, EXPORTED);
     }
 }

@@ -6,7 +6,7 @@ use juliair_core::inkwell::module::Module;
 use juliair_core::{Error, ErrorKind, Runtime, inspect, verify_module};
 use serde::{Deserialize, Serialize};
 
-use crate::contract::summaries::{Claim, FunctionSummary};
+use crate::contract::summaries::{Claim, EXPORTED, FunctionSummary, IMPORTED};
 
 /// The version of the file's layout.
 const FORMAT: u64 = 1;
@@ -58,7 +58,7 @@ impl SavedSummaries {
             let mut saved = Self::default();
             let functions = cx.module().functions().into_iter();
             for function in functions.filter(|it| it.is_exact() && it.has_name() && !it.has_local_linkage()) {
-                saved.0.extend(String::from_utf8(function.name_bytes()).ok().zip(Claim::read(function)?));
+                saved.0.extend(String::from_utf8(function.name_bytes()).ok().zip(Claim::read(function, EXPORTED)?));
             }
             Ok(saved)
         })
@@ -93,7 +93,7 @@ impl SavedSummaries {
             let named = self.0.iter().filter_map(|(name, claim)| Some((cx.module().function(name)?, claim)));
             let named: Vec<_> = named.filter(|(it, _)| !it.has_local_linkage() && !it.is_interposable()).collect();
             named.iter().try_for_each(|(function, claim)| claim.check_fit(*function))?;
-            named.iter().for_each(|(function, claim)| claim.write(*function));
+            named.iter().for_each(|(function, claim)| claim.write(*function, IMPORTED));
             Ok(())
         })
     }

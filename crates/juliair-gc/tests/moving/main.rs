@@ -38,7 +38,9 @@ fn run(program: &str, lowering: LowerGc, input: u64) -> (u64, Thread) {
     let text = text.replace("OBJECT", "ptr addrspace(10)").replace("FIELD", "ptr addrspace(11)");
     let (context, runtime) = (Context::create(), Runtime::custom(heap::collector()).unwrap());
     let module = parse(&context, &text);
-    lowering.checked().add_to(PassManager::new(&runtime)).add_llvm("default<O2>").run(&module).unwrap();
+    // With summaries, these programs would have no objects left to move.
+    let lowering = lowering.without_summaries().checked();
+    lowering.add_to(PassManager::new(&runtime)).add_llvm("default<O2>").run(&module).unwrap();
     let engine = module.create_jit_execution_engine(OptimizationLevel::Default).unwrap();
     for (name, address) in
         [("allocate", heap::allocate as *const ()), ("collect", heap::collect as _), ("add_up", heap::add_up as _)]

@@ -168,6 +168,9 @@ fn saved_summaries_spare_another_module_its_roots_until_they_are_stale() {
     assert!(lower("program.ll").text().contains("= alloca"));
     assert!(!lower("program.ll --summaries=saved.json").text().contains("= alloca"));
 
+    place.write("lowered.ll", lower("program.ll --summaries=saved.json").text());
+    assert!(!lower("lowered.ll").text().contains("= alloca"), "a lowered function may be lowered again");
+
     place.write("library.ll", library.replace("store i64 1, ptr %counter", "call void %counter()"));
     lower("library.ll --summaries=saved.json").assert_fails(1, &["`tick`", "says that it never collects"]);
     lower("program.ll --summaries=gc.json").assert_fails(1, &["gc.json", "not a file of summaries"]);
