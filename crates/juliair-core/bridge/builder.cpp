@@ -41,8 +41,20 @@ struct At : IRBuilder<> {
   }
 };
 
+// For the commonest instructions, to whose cost an `IRBuilder` would add a good part.
+template <typename Created> Created *place(const Position &P, Created *I) {
+  I->insertInto(P.block(), P.isBefore() ? P.Before->getIterator() : P.Block->end());
+  if (P.Location)
+    I->setDebugLoc(P.Location);
+  return I;
+}
+
 MaybeAlign alignment(uint64_t Bytes) {
   return Bytes ? MaybeAlign(std::min<uint64_t>(bit_floor(Bytes), Value::MaximumAlignment)) : MaybeAlign();
+}
+
+Align alignment(uint64_t Bytes, const Position &P, Type *T) {
+  return Bytes ? *alignment(Bytes) : P.block()->getModule()->getDataLayout().getABITypeAlign(T);
 }
 
 bool isPointer(Value *V) { return V->getType()->isPointerTy(); }
@@ -90,12 +102,12 @@ Value *jlir_build_alloca(Position P, Type *T, Value *Count) {
 Value *jlir_build_load(Position P, Type *T, Value *Address, uint64_t Align) {
   GUARD(insert(P.block(), {Address}));
   REQUIRE(isData(T) && isPointer(Address), "a `load` takes a sized type and a pointer");
-  return At(P).CreateAlignedLoad(T, Address, alignment(Align));
+  return place(P, new LoadInst(T, Address, "", false, alignment(Align, P, T)));
 }
 Value *jlir_build_store(Position P, Value *V, Value *Address, uint64_t Align) {
   GUARD(insert(P.block(), {V, Address}));
   REQUIRE(isData(V->getType()) && isPointer(Address), "a `store` takes a sized value and a pointer");
-  return At(P).CreateAlignedStore(V, Address, alignment(Align));
+  return place(P, new StoreInst(V, Address, false, alignment(Align, P, V->getType())));
 }
 Value *jlir_build_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) {
   if (Guard::Active)
@@ -105,7 +117,9 @@ Value *jlir_build_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) 
 Value *jlir_build_inbounds_gep(Position P, Type *T, Value *Base, Slice<Value *> Indices) {
   if (Guard::Active)
     checkGep(P, T, Base, Indices.array());
-  return At(P).CreateInBoundsGEP(T, Base, Indices.array());
+  if (isa<Constant>(Base))
+    return At(P).CreateInBoundsGEP(T, Base, Indices.array());
+  return place(P, GetElementPtrInst::CreateInBounds(T, Base, Indices.array()));
 }
 Value *jlir_build_cast(Position P, uint8_t Kind, Value *V, Type *To) {
   unsigned Opcode = jlir_llvm_opcode(Kind);
@@ -194,7 +208,7 @@ Value *jlir_build_call(Position P, Type *Signature, Value *Target, Slice<Value *
   if (!T || Arguments.Size < T->getNumParams() || (Arguments.Size > T->getNumParams() && !T->isVarArg()))
     return nullptr;
   GUARD(insertCall(P.block(), T, Target, Arguments.array()));
-  return At(P).CreateCall(T, Target, Arguments.array());
+  return place(P, CallInst::Create(T, Target, Arguments.array()));
 }
 // A call or invoke like `Original`, with its successors and the bundles that `Keep` marks.
 Value *jlir_build_call_like(Position P, CallBase *Original, Type *Signature, Value *Target, Slice<Value *> Arguments,
@@ -224,7 +238,18 @@ Value *jlir_build_memset(Position P, Value *Address, Value *Byte, Value *Size, u
   GUARD(insert(P.block(), {Address, Byte, Size}));
   REQUIRE(isPointer(Address) && Byte->getType()->isIntegerTy(8) && isInteger(Size),
           "`memset` takes a pointer, an `i8` and an integer");
-  return At(P).CreateMemSet(Address, Byte, Size, alignment(Align));
+  // LLVM would spell the declaration's name and build its type each time.
+  bool IsUsual = Address->getType()->getPointerAddressSpace() == 0 && Size->getType()->isIntegerTy(64);
+  Function *Declared = IsUsual ? P.block()->getModule()->getFunction("llvm.memset.p0.i64") : nullptr;
+  Value *Arguments[] = {Address, Byte, Size, ConstantInt::getFalse(Byte->getContext())};
+  auto Takes = [](Type *T, Value *V) { return T == V->getType(); };
+  ArrayRef<Type *> Parameters = Declared ? Declared->getFunctionType()->params() : ArrayRef<Type *>();
+  if (!std::equal(Parameters.begin(), Parameters.end(), std::begin(Arguments), std::end(Arguments), Takes))
+    return At(P).CreateMemSet(Address, Byte, Size, alignment(Align));
+  CallInst *Call = place(P, CallInst::Create(Declared, Arguments));
+  if (Align)
+    Call->addParamAttr(0, Attribute::getWithAlignment(Call->getContext(), *alignment(Align)));
+  return Call;
 }
 Value *jlir_build_assume_aligned(Position P, Value *Pointer, uint32_t Align) {
   GUARD(insert(P.block(), {Pointer}));

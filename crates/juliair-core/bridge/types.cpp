@@ -172,6 +172,8 @@ uint64_t jlir_layout_field_offset(Module *M, Type *T, uint32_t Index) {
 Value *jlir_constant_int(Type *T, int64_t Number) {
   if (!T->isIntOrIntVectorTy())
     return nullptr;
+  if (auto *Narrow = dyn_cast<IntegerType>(T); Narrow && Narrow->getBitWidth() <= 64)
+    return ConstantInt::get(T->getContext(), APInt(Narrow->getBitWidth(), Number & Narrow->getBitMask()));
   return ConstantInt::get(T, APInt(64, Number, true).sextOrTrunc(T->getScalarSizeInBits()));
 }
 Value *jlir_constant_null(Type *T) {

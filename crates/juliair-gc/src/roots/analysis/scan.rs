@@ -1,5 +1,6 @@
 //! The one walk over a function's instructions. Every later step reads what it notes.
 
+mod calls;
 mod values;
 
 use std::ops::Range;
@@ -7,11 +8,11 @@ use std::ops::Range;
 use juliair_core::Error;
 use juliair_core::analysis::{BlockId, Cfg};
 use juliair_core::dialect::{Intrinsic, address_space};
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, MemoryEffects, Type, Value};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, Type, Value};
 
+use self::calls::{CallFacts, KnownCalls};
 use super::objects::{ObjectId, Objects, passthrough, points_into_first_argument};
-use crate::contract::calls::{Callee, Callees};
-use crate::contract::coroutines::is_suspension;
+use crate::contract::calls::Callee;
 use crate::contract::lanes::is_scalable;
 use crate::contract::references::{holds_reference, is_gc_pointer};
 
@@ -124,7 +125,7 @@ impl<'ir> Scan<'ir> {
             starts: Vec::with_capacity(cfg.len() + 1),
             cfg,
         };
-        let mut walk = Walk { scan, callees: Callees::with_capacity(expected / 2), region_of: HandleMap::default() };
+        let mut walk = Walk { scan, calls: KnownCalls::with_capacity(expected / 2), region_of: HandleMap::default() };
         for id in walk.scan.cfg.ids() {
             walk.mark_block_start();
             if id == entry {
@@ -185,7 +186,7 @@ fn yields_no_pointer(kind: Kind) -> bool {
 
 struct Walk<'ir> {
     scan: Scan<'ir>,
-    callees: Callees<'ir>,
+    calls: KnownCalls<'ir>,
     region_of: HandleMap<Value<'ir>, u32>,
 }
 
@@ -200,28 +201,31 @@ impl<'ir> Walk<'ir> {
         Ok(())
     }
 
-    /// Notes `inst` if it is rewritten whether or not it is reachable.
+    /// Notes `inst` if it is rewritten whether or not it is reachable, and returns it if it is a call.
     #[inline]
-    fn note_site(&mut self, inst: Inst<'ir>, kind: Kind) -> Result<Callee, Error> {
+    fn note_site(&mut self, inst: Inst<'ir>, kind: Kind) -> Result<Option<(Call<'ir>, CallFacts)>, Error> {
         let sites = &mut self.scan.sites;
         if matches!(kind, Kind::Load | Kind::Store) && inst.has_metadata() {
             sites.accesses.push(inst);
         }
-        let Some(call) = kind.is_call().then(|| inst.as_call()).flatten() else { return Ok(Callee::Unknown) };
-        let callee = self.callees.of(call);
-        if let Callee::Julia(intrinsic) = callee {
-            call.check_intrinsic(intrinsic)?;
+        let Some(call) = kind.is_call().then(|| inst.as_call()).flatten() else { return Ok(None) };
+        let facts = self.calls.facts_of(call, kind)?;
+        if let Callee::Julia(intrinsic) = facts.callee {
             sites.intrinsics.push((call, intrinsic));
         }
-        if call.bundle_count() > 0 {
+        if facts.has_bundles {
             sites.bundled.push(call);
         }
-        Ok(callee)
+        Ok(Some((call, facts)))
     }
 
     fn visit(&mut self, inst: Inst<'ir>, block: BlockId) -> Result<(), Error> {
         let kind = inst.kind();
-        let callee = self.note_site(inst, kind)?;
+        let mut callee = Callee::Unknown;
+        if let Some((call, facts)) = self.note_site(inst, kind)? {
+            callee = facts.callee;
+            self.visit_call(call, facts, block);
+        }
         match kind {
             Kind::Load | Kind::VaArg => self.use_value(inst.operand(0)),
             Kind::Store => self.visit_store(inst, block),
@@ -232,7 +236,6 @@ impl<'ir> Walk<'ir> {
             {
                 inst.operands().for_each(|operand| self.use_value(operand));
             }
-            Kind::Call | Kind::Invoke | Kind::CallBr => self.visit_call(inst.as_call().expect("a call"), callee, block),
             Kind::ICmp => self.visit_comparison(inst),
             Kind::InsertValue if matches!(inst.operand(0).kind(), Kind::Undef | Kind::Poison) => {
                 self.scan.sites.partial_aggregates.push(inst);
@@ -292,18 +295,17 @@ impl<'ir> Walk<'ir> {
         }
     }
 
-    fn visit_call(&mut self, call: Call<'ir>, callee: Callee, block: BlockId) {
-        self.note_if_safepoint(call, callee, block);
+    fn visit_call(&mut self, call: Call<'ir>, facts: CallFacts, block: BlockId) {
+        self.note_if_safepoint(call, facts, block);
         // After the safepoint, since arguments must outlast the call.
-        if !callee.is_annotation() && !points_into_first_argument(callee) {
+        if !facts.callee.is_annotation() && !points_into_first_argument(facts.callee) {
             call.operands().for_each(|operand| self.use_value(operand));
         }
-        self.note_call(call, callee);
+        self.note_call(call, facts);
     }
 
-    fn note_if_safepoint(&mut self, call: Call<'ir>, callee: Callee, block: BlockId) {
-        let is_safepoint = callee.may_collect(call);
-        let returns_twice = is_safepoint && callee.returns_twice(call);
+    fn note_if_safepoint(&mut self, call: Call<'ir>, facts: CallFacts, block: BlockId) {
+        let CallFacts { is_safepoint, returns_twice, is_restricted, .. } = facts;
         let first_listed = self.scan.listed.len() as u32;
         if is_safepoint {
             if returns_twice {
@@ -313,12 +315,11 @@ impl<'ir> Walk<'ir> {
             }
             let callee_rooted = first_listed..self.scan.listed.len() as u32;
             self.scan.events.push(Event::Safepoint(self.scan.safepoints.len() as u32));
-            let is_restricted = call.memory_effects() != MemoryEffects::all();
             self.scan.safepoints.push(Safepoint { call, block, returns_twice, is_restricted, callee_rooted });
         }
     }
 
-    fn note_call(&mut self, call: Call<'ir>, callee: Callee) {
+    fn note_call(&mut self, call: Call<'ir>, CallFacts { callee, is_suspension, .. }: CallFacts) {
         match callee {
             Callee::Julia(Intrinsic::GcPreserveBegin) => self.begin_region(call),
             Callee::Julia(Intrinsic::GcPreserveEnd) => {
@@ -327,7 +328,7 @@ impl<'ir> Walk<'ir> {
             Callee::Julia(intrinsic) if intrinsic.is_write_barrier() => {
                 self.scan.events.push(Event::Barrier(self.scan.sites.intrinsics.len() as u32 - 1));
             }
-            Callee::Unknown if is_suspension(call) => self.scan.sites.suspension = Some(call),
+            Callee::Unknown if is_suspension => self.scan.sites.suspension = Some(call),
             Callee::Llvm(_) if is_gc_pointer(call.ty()) && passthrough(call, callee).is_some() => {
                 self.scan.sites.masked_loads.push(call);
             }

@@ -6,7 +6,8 @@
 
 use juliair_core::dialect::{Behaviour, Dialect, PoolClass, address_space};
 use juliair_core::ir::{
-    Attr, Attribute, Attributes, Builder, Call, Function, Kind, List, MemoryEffects, Module, Place, Type, Value,
+    Attr, Attribute, Attributes, Builder, Call, Function, HandleMap, Kind, List, MemoryEffects, Module, Place, Type,
+    Value,
 };
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext};
@@ -78,11 +79,19 @@ pub(super) struct Allocators<'ir> {
     dialect: Dialect,
     omits_tag: bool,
     functions: [Option<Declaration<'ir>>; 6],
+    /// The attributes of a call, by those of its allocator, the result's alignment and its size. Most are repeated.
+    described: HandleMap<(Attributes<'ir>, Option<u64>, u64), Attributes<'ir>>,
 }
 
 impl<'ir> Allocators<'ir> {
     pub(super) fn new(cx: &PassContext<'ir>, omits_tag: bool) -> Self {
-        Self { module: cx.module(), dialect: cx.dialect(), omits_tag, functions: Default::default() }
+        Self {
+            module: cx.module(),
+            dialect: cx.dialect(),
+            omits_tag,
+            functions: Default::default(),
+            described: HandleMap::default(),
+        }
     }
 
     /// Chooses the allocator for a checked call of `julia.gc_alloc_bytes`. Changes nothing.
@@ -140,20 +149,26 @@ impl<'ir> Allocators<'ir> {
     }
 
     /// Emits the runtime call before `call`, and returns the object.
-    pub(super) fn emit(&self, call: Call<'ir>, allocation: AllocatorCall) -> Value<'ir> {
+    pub(super) fn emit(&mut self, call: Call<'ir>, allocation: AllocatorCall) -> Value<'ir> {
         let function = self.declare(allocation);
         if let Some(companion) = allocation.companion() {
             self.declare(companion);
         }
         let at = Builder::before(call.inst());
         let object = at.call(function, &self.arguments(at, call, allocation.source));
-        object.set_attributes(function.attributes().with(
-            self.module,
-            Place::Return,
-            &self.result_facts(call, allocation.source),
-        ));
-        // An earlier declaration may be Julia's own, which claims too much.
-        let_collector_read(object, function);
+        let key @ (declared, alignment, bytes) =
+            (function.attributes(), self.result_alignment(call), self.dereferenceable_bytes(allocation.source));
+        match self.described.get(&key) {
+            Some(&attributes) => object.set_attributes(attributes),
+            None => {
+                object.set_attributes(declared.with(self.module, Place::Return, &self.result_facts(alignment, bytes)));
+                // An earlier declaration may be Julia's own, which claims too much.
+                let_collector_read(object, function);
+                if function.attributes() == declared {
+                    self.described.insert(key, object.attributes());
+                }
+            }
+        }
         at.cast(Kind::AddrSpaceCast, object.value(), call.ty())
     }
 
@@ -231,19 +246,26 @@ impl<'ir> Allocators<'ir> {
         arguments
     }
 
-    fn result_facts(&self, call: Call<'ir>, source: Source) -> List<Attribute<'ir>> {
-        let mut facts = List::new();
-        if self.dialect.has(Behaviour::DESCRIBES_ALLOCATORS) {
-            let asked = call.attribute(Place::Return, Attr::Align).map_or(0, Attribute::number);
-            facts.push(self.module.number_attribute(Attr::Align, asked.max(self.word_bytes())));
-        }
-        let bytes = match source {
+    fn result_alignment(&self, call: Call<'ir>) -> Option<u64> {
+        let asked = || call.attribute(Place::Return, Attr::Align).map_or(0, Attribute::number);
+        self.dialect.has(Behaviour::DESCRIBES_ALLOCATORS).then(|| asked().max(self.word_bytes()))
+    }
+
+    fn dereferenceable_bytes(&self, source: Source) -> u64 {
+        match source {
             Source::Pool { class, .. } if self.dialect.has(Behaviour::CELLS_ARE_DEREFERENCEABLE) => {
                 class.cell_size().into()
             }
             Source::Pool { bytes, .. } | Source::Big { bytes } => bytes,
             Source::Dynamic => self.word_bytes(),
-        };
+        }
+    }
+
+    fn result_facts(&self, alignment: Option<u64>, bytes: u64) -> List<Attribute<'ir>> {
+        let mut facts = List::new();
+        if let Some(alignment) = alignment {
+            facts.push(self.module.number_attribute(Attr::Align, alignment));
+        }
         if bytes > 0 {
             facts.push(self.module.number_attribute(Attr::Dereferenceable, bytes));
         }

@@ -8,6 +8,7 @@ use juliair_core::{Changed, Error, ErrorKind, FunctionPass, OptionSpec, Options,
 
 use super::allocator::{AllocatorCall, Allocators, admit_writes_to_task, hides_collector_reads, let_collector_read};
 use super::barrier::{declare_queue, expand_barriers};
+use super::callees::{CheckedSignature, RecentCallees};
 use super::frame::{FrameEmitter, root_count};
 
 /// Lowers GC frames, allocations, root queuing and polls to code for Julia's runtime, and from
@@ -59,10 +60,12 @@ impl Pass for FinalLowerGc {
 
 impl FunctionPass for FinalLowerGc {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        let mut plan = Plan::new(function, cx, self.object_sizes);
-        for (call, callee) in function.calls_made() {
-            match callee.intrinsic() {
-                Some(intrinsic) => plan.add_intrinsic(cx, call, intrinsic)?,
+        let (mut plan, calls) = (Plan::new(function, cx, self.object_sizes), function.calls_made());
+        plan.steps.reserve(calls.size_hint().0);
+        let mut callees = RecentCallees::default();
+        for (call, callee) in calls {
+            match callees.intrinsic_of(callee) {
+                Some((intrinsic, checked)) => plan.add_intrinsic(cx, call, intrinsic, checked)?,
                 None if hides_collector_reads(call) => plan.steps.push((call, Step::LetCollectorRead(callee))),
                 None => {}
             }
@@ -107,8 +110,14 @@ impl<'ir> Plan<'ir> {
         }
     }
 
-    fn add_intrinsic(&mut self, cx: &PassContext<'ir>, call: Call<'ir>, intrinsic: Intrinsic) -> Result<(), Error> {
-        let check = || call.check_intrinsic(intrinsic);
+    fn add_intrinsic(
+        &mut self,
+        cx: &PassContext<'ir>,
+        call: Call<'ir>,
+        intrinsic: Intrinsic,
+        checked: &mut CheckedSignature<'ir>,
+    ) -> Result<(), Error> {
+        let mut check = || checked.check(call, intrinsic);
         let step = match intrinsic {
             Intrinsic::GetPgcstack | Intrinsic::GetPgcstackOrNew => {
                 if self.gc_stack.is_none() && call.function().entry() == Some(call.block()) {
@@ -182,7 +191,7 @@ impl<'ir> Plan<'ir> {
         queue
     }
 
-    fn apply(self, cx: &PassContext<'ir>) -> Changed {
+    fn apply(mut self, cx: &PassContext<'ir>) -> Changed {
         if self.steps.is_empty() && self.barriers.is_empty() {
             return Changed::Nothing;
         }

@@ -3,6 +3,8 @@
 //! The first word holds the number of roots above two bits of flags, and the second the frame
 //! that was on top of the task's chain before.
 
+use std::cell::OnceCell;
+
 use crate::contract::frames::{HAS_PREFIX, ZEROED_WHEN_PUSHED};
 use juliair_core::dialect::{Behaviour, address_space};
 use juliair_core::ir::{Attr, Attribute, Builder, Call, Kind, Metadata, MetadataKind, Module, Place, Type, Value};
@@ -31,6 +33,8 @@ pub(super) struct FrameEmitter<'ir> {
     module: Module<'ir>,
     root: Type<'ir>,
     index_type: Type<'ir>,
+    /// The constants for the first words, which are addressed again and again.
+    indices: [OnceCell<Value<'ir>>; 32],
     word_bytes: u64,
     tbaa: Metadata<'ir>,
     names_values: bool,
@@ -44,6 +48,7 @@ impl<'ir> FrameEmitter<'ir> {
             module,
             root: module.pointer_type(address_space::TRACKED),
             index_type: module.int_type(32),
+            indices: Default::default(),
             word_bytes: module.pointer_size(address_space::TRACKED).into(),
             tbaa: module.julia_tbaa(&["jtbaa_gcframe"], false),
             names_values: cx.has(Behaviour::NAMES_LOWERED_VALUES),
@@ -107,7 +112,7 @@ impl<'ir> FrameEmitter<'ir> {
     pub(super) fn slot(&self, call: Call<'ir>) -> Value<'ir> {
         let (at, frame, index) = (Builder::before(call.inst()), call.operand(0), call.operand(1));
         let word = match index.as_u64().filter(|&index| index <= MOST_ROOTS) {
-            Some(index) => self.index_type.constant(index.cast_signed() + HEADER_WORDS),
+            Some(index) => self.index(index.cast_signed() + HEADER_WORDS),
             None => {
                 // A narrower index could overflow, and a GEP would then extend its sign.
                 let wide = if index.ty().int_width() < Some(32) { self.index_type } else { index.ty() };
@@ -118,7 +123,12 @@ impl<'ir> FrameEmitter<'ir> {
     }
 
     fn word(&self, at: Builder<'ir>, frame: Value<'ir>, index: i64) -> Value<'ir> {
-        at.inbounds_gep(self.root, frame, &[self.index_type.constant(index)])
+        at.inbounds_gep(self.root, frame, &[self.index(index)])
+    }
+
+    fn index(&self, word: i64) -> Value<'ir> {
+        let constant = || self.index_type.constant(word);
+        self.indices.get(word as usize).map_or_else(constant, |known| *known.get_or_init(constant))
     }
 
     fn name(&self, value: Value<'ir>, name: &str) -> Value<'ir> {

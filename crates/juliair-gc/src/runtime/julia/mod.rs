@@ -2,6 +2,7 @@
 
 mod allocator;
 pub(crate) mod barrier;
+mod callees;
 mod final_lowering;
 mod frame;
 mod ptls;

@@ -21,15 +21,15 @@ impl<'ir> Scan<'ir> {
 impl<'ir> Walk<'ir> {
     fn visit_value(&mut self, inst: Inst<'ir>, block: BlockId) -> Result<(), Error> {
         let kind = inst.kind();
-        let callee = self.note_site(inst, kind)?;
+        let call = self.note_site(inst, kind)?;
         self.note_landmark(inst, kind);
         // Before the safepoint, since the callee roots its arguments.
         if kind != Kind::Phi {
             inst.operands().for_each(|operand| self.use_value(operand));
         }
-        if let Some(call) = inst.as_call() {
-            self.note_if_safepoint(call, callee, block);
-            self.note_call(call, callee);
+        if let Some((call, facts)) = call {
+            self.note_if_safepoint(call, facts, block);
+            self.note_call(call, facts);
         }
         if is_reference(inst.ty()) && !is_immediate(inst.value()) {
             self.define_anew(inst.value(), block)?;

@@ -89,7 +89,7 @@ impl<'ir> Adoption<'ir> {
     ) -> Value<'ir> {
         let byte = cx.module().int_type(8);
         let has_task = Builder::before(call.inst()).icmp(IntPredicate::Ne, found, found.ty().null());
-        let [known, foreign] = super::split_into_diamond(cx, call.inst(), has_task);
+        let [known, foreign] = super::split_into_diamond(cx, call.inst(), has_task, super::likely(cx.module()));
         let thread = self.thread_of(Builder::before(known), found);
         let known_state = self.switch.emit(cx, known, thread, byte.constant(GC_STATE_UNSAFE), None);
         let adopted = Builder::before(foreign).call(self.adopt.get(), &[]);

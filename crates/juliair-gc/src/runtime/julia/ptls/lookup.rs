@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 
 use juliair_core::dialect::{Behaviour, Fact, FactValue};
 use juliair_core::ir::{
-    Attr, Builder, Call, Function, HandleSet, IntPredicate, Kind, MemoryEffects, Metadata, MetadataKind, Module, Place,
-    Type, Value,
+    Attr, Attributes, Builder, Call, Function, HandleSet, IntPredicate, Kind, MemoryEffects, Metadata, MetadataKind,
+    Module, Place, Type, Value,
 };
 use juliair_core::julia::Declaration;
 use juliair_core::{Error, ErrorKind, PassContext};
@@ -86,7 +86,11 @@ impl<'ir> Lookup<'ir> {
             module,
             variables,
             calling_setjmp: if reads_on_x86 { functions_calling_setjmp(module) } else { HandleSet::default() },
+            takes_key: variables.is_some() && Target::of(module).is_darwin(),
             constant: OnceCell::new(),
+            reader: OnceCell::new(),
+            getter_attributes: OnceCell::new(),
+            likely: OnceCell::new(),
             offset_is_inbounds: cx.has(Behaviour::INBOUNDS_THREAD_OFFSET),
         }
     }
@@ -143,7 +147,14 @@ pub(super) struct LookupEmitter<'ir> {
     module: Module<'ir>,
     variables: Option<[Value<'ir>; 3]>,
     calling_setjmp: HandleSet<Function<'ir>>,
-    constant: OnceCell<Metadata<'ir>>,
+    takes_key: bool,
+    // What every lookup has in common, which LLVM would hash anew for each.
+    /// The `tbaa` and `invariant.load` of a variable.
+    constant: OnceCell<[Metadata<'ir>; 2]>,
+    /// The assembly that reads the thread pointer, with its signature.
+    reader: OnceCell<(Type<'ir>, Value<'ir>)>,
+    getter_attributes: OnceCell<Attributes<'ir>>,
+    likely: OnceCell<Metadata<'ir>>,
     offset_is_inbounds: bool,
 }
 
@@ -177,8 +188,9 @@ impl<'ir> LookupEmitter<'ir> {
         let (at, word) = (Builder::before(call.inst()), self.module.size_type());
         let offset = self.load_constant(at, word, offset);
         let absent = if cx.has(Behaviour::IMAGE_TLS_OFFSET_VARIABLE) { NO_OFFSET } else { 0 };
-        let [fast, slow] =
-            super::split_into_diamond(cx, call.inst(), at.icmp(IntPredicate::Ne, offset, word.constant(absent)));
+        let has_offset = at.icmp(IntPredicate::Ne, offset, word.constant(absent));
+        let weights = *self.likely.get_or_init(|| super::likely(self.module));
+        let [fast, slow] = super::split_into_diamond(cx, call.inst(), has_offset, weights);
         let read = self.read_thread_local(Builder::before(fast), call, thread_pointer, offset);
         let called = self.call_loaded_getter(Builder::before(slow), call);
         let gc_stack = Builder::before(call.inst()).phi(read.ty());
@@ -195,10 +207,13 @@ impl<'ir> LookupEmitter<'ir> {
         offset: Value<'ir>,
     ) -> Value<'ir> {
         let pointer = self.module.pointer_type(0);
-        let assemble = |code: &str, constraints: &str, inputs: &[Value<'ir>]| {
+        let declare = |code: &str, constraints: &str, inputs: &[Value<'ir>]| {
             let types: Vec<_> = inputs.iter().map(|input| input.ty()).collect();
             let signature = pointer.function(&types, false);
-            let assembly = signature.inline_asm(code, constraints, false).expect("the constraints fit the signature");
+            (signature, signature.inline_asm(code, constraints, false).expect("the constraints fit the signature"))
+        };
+        let assemble = |code: &str, constraints: &str, inputs: &[Value<'ir>]| {
+            let (signature, assembly) = declare(code, constraints, inputs);
             at.call_indirect(signature, assembly, inputs)
         };
         let ThreadPointer { read, add } = thread_pointer;
@@ -212,7 +227,9 @@ impl<'ir> LookupEmitter<'ir> {
             (Some(add), _) => assemble(&format!("{read};\n{add} $1, $0"), &format!("=&r,r,{X86_CLOBBERS}"), &[offset])
                 .named("tls_ppgcstack"),
             (None, _) => {
-                let (base, byte) = (assemble(read, "=r", &[]).named("thread_ptr"), self.module.int_type(8));
+                let (signature, reader) = *self.reader.get_or_init(|| declare(read, "=r", &[]));
+                let (base, byte) =
+                    (at.call_indirect(signature, reader, &[]).named("thread_ptr"), self.module.int_type(8));
                 let gep = if self.offset_is_inbounds { Builder::inbounds_gep } else { Builder::gep };
                 gep(at, byte, base, &[offset]).named("tls_ppgcstack")
             }
@@ -223,7 +240,7 @@ impl<'ir> LookupEmitter<'ir> {
     fn call_loaded_getter(&self, at: Builder<'ir>, call: Call<'ir>) -> Value<'ir> {
         let [getter, key, _] = self.variables.expect("the variables were declared");
         let getter = self.load_constant(at, self.module.pointer_type(0), getter);
-        let key = Target::of(self.module).is_darwin().then(|| self.load_constant(at, self.module.size_type(), key));
+        let key = self.takes_key.then(|| self.load_constant(at, self.module.size_type(), key));
         self.call_getter(at, call, getter, key)
     }
 
@@ -238,19 +255,21 @@ impl<'ir> LookupEmitter<'ir> {
         let signature = module.pointer_type(0).function(key.map(Value::ty).as_slice(), false);
         let gc_stack = at.call_indirect(signature, getter, key.as_slice());
         // The GC stack is the task's, so it stays the same even if the task moves to another thread.
-        gc_stack.add_attributes(
-            Place::Function,
-            &[module.attribute(Attr::NoUnwind), module.memory_attribute(MemoryEffects::empty())],
-        );
+        gc_stack.set_attributes(*self.getter_attributes.get_or_init(|| {
+            let pure = [module.attribute(Attr::NoUnwind), module.memory_attribute(MemoryEffects::empty())];
+            Attributes::default().with(module, Place::Function, &pure)
+        }));
         gc_stack.take_name(call.value());
         gc_stack.value()
     }
 
     fn load_constant(&self, at: Builder<'ir>, ty: Type<'ir>, variable: Value<'ir>) -> Value<'ir> {
         let load = at.load(ty, variable, 0);
-        let constant = self.constant.get_or_init(|| self.module.julia_tbaa(&["jtbaa_const"], true));
-        load.set_metadata(MetadataKind::TBAA, Some(*constant));
-        load.set_metadata(MetadataKind::INVARIANT_LOAD, Some(self.module.metadata_node(&[])));
+        let [tbaa, invariant] = *self
+            .constant
+            .get_or_init(|| [self.module.julia_tbaa(&["jtbaa_const"], true), self.module.metadata_node(&[])]);
+        load.set_metadata(MetadataKind::TBAA, Some(tbaa));
+        load.set_metadata(MetadataKind::INVARIANT_LOAD, Some(invariant));
         load.value()
     }
 }

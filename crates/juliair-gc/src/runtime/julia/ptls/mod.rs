@@ -7,7 +7,7 @@ mod target;
 use juliair_core::analysis::Cfg;
 use juliair_core::dialect::{Behaviour, Fact, Intrinsic};
 use juliair_core::ir::{
-    Attr, Builder, Call, Function, HandleMap, Inst, Kind, List, MetadataKind, Module, Place, Value,
+    Attr, Builder, Call, Function, HandleMap, Inst, Kind, List, Metadata, MetadataKind, Module, Place, Value,
 };
 use juliair_core::{Changed, Error, ErrorKind, ModulePass, OptionSpec, Options, Pass, PassContext, PassInfo};
 
@@ -209,15 +209,25 @@ fn gc_stack_parameter<'ir>(cx: &PassContext<'ir>, function: Function<'ir>) -> Op
     function.parameter((0..function.parameter_count()).find(is_self)?)
 }
 
-/// Before `next`, branches on `likely` to two new blocks that both go on to it. Returns their
-/// terminators, that of the likely one first.
-fn split_into_diamond<'ir>(cx: &PassContext<'ir>, next: Inst<'ir>, likely: Value<'ir>) -> [Inst<'ir>; 2] {
+/// The weights of a branch whose condition usually holds.
+fn likely(module: Module<'_>) -> Metadata<'_> {
+    module.branch_weights(9, 1)
+}
+
+/// Before `next`, branches on `condition` to two new blocks that both go on to it. Returns their
+/// terminators, that for a true condition first.
+fn split_into_diamond<'ir>(
+    cx: &PassContext<'ir>,
+    next: Inst<'ir>,
+    condition: Value<'ir>,
+    weights: Metadata<'ir>,
+) -> [Inst<'ir>; 2] {
     let head = next.block();
     let join = next.split_block("");
     let sides = [(); 2].map(|()| head.function().add_block("", Some(join)));
     let onward = head.terminator();
-    let branch = Builder::before(onward).branch_if(likely, sides[0], sides[1]);
-    branch.set_metadata(MetadataKind::PROF, Some(cx.module().branch_weights(9, 1)));
+    let branch = Builder::before(onward).branch_if(condition, sides[0], sides[1]);
+    branch.set_metadata(MetadataKind::PROF, Some(weights));
     cx.erase(onward);
     sides.map(|side| Builder::at_end(side).with_location(next.location()).branch(join))
 }
