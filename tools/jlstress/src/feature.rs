@@ -126,6 +126,26 @@ pub enum Feature {
     TailArguments,
     /// Gathers of pointers to memory that objects own
     LoadedGathers,
+    /// Families of small functions that are given new objects, write and compare them, and return them
+    Routines,
+    /// Those objects hold the address of such a function, which is called and overwritten
+    Closures,
+    /// They escape to the runtime, which changes them and hands them back
+    KeptParcels,
+    /// Routines and the users of buffers throw, to a setjmp or a landing pad of one of their callers
+    Raises,
+    /// Weak and linkonce routines, for which another is linked
+    Replaceable,
+    /// Functions that take a derived pointer to a routine's object
+    DerivedArguments,
+    /// Routines have the convention tailcc and jump to each other, and loops of such jumps must not grow the stack
+    TailCalls,
+    /// A weak reference to what only an object holds that is passed or returned
+    WeakReferences,
+    /// Temporaries of variable size, for a custom collector
+    Buffers,
+    /// The same as a Memory, from Julia 1.12
+    MemoryBuffers,
 }
 
 impl Feature {
@@ -137,7 +157,8 @@ impl Feature {
         match self {
             // These need Julia's runtime, or a pass that `LowerGc` does not run.
             Self::AtomicModify | Self::GcStackParameter | Self::Memory | Self::Cancellation => false,
-            Self::Preserve | Self::LoosePreserve | Self::Identity => collector.can_pin(),
+            Self::MemoryBuffers => false,
+            Self::Preserve | Self::LoosePreserve | Self::Identity | Self::DerivedArguments => collector.can_pin(),
             // Copying each large object at each safepoint would exhaust a heap that reuses nothing.
             Self::Recursion => !collector.moves_objects(),
             Self::Loaded | Self::LoadedGathers => !collector.moves_objects(),
@@ -149,6 +170,7 @@ impl Feature {
     pub fn exists_in(self, dialect: Dialect) -> bool {
         match self {
             Self::AtomicModify => dialect.has(Behaviour::HAS_ATOMIC_MODIFY),
+            Self::MemoryBuffers => dialect.version() >= Version::V1_12,
             Self::Zeroing => dialect.version() >= Version::V1_13,
             Self::GcStackParameter => dialect.has(Behaviour::GCSTACK_ATTRIBUTE),
             Self::Memory => dialect.has(Behaviour::OPTIMISES_MEMORY_ALLOCATIONS),
@@ -182,6 +204,8 @@ impl Selection {
         let percentage = dice.pick(&[20, 35, 55]);
         let mut features = Vec::new();
         for &feature in Feature::value_variants() {
+            // Several others mean nothing without routines.
+            let percentage = if feature == Feature::Routines { 60 } else { percentage };
             let is_drawn = dice.below(100) < percentage && self.only.is_empty();
             // This one only says whether gathers may have a kind of element.
             let is_drawn = is_drawn || feature == Feature::LoadedGathers && features.contains(&Feature::Gathers);

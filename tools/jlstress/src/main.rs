@@ -9,6 +9,7 @@ mod fuzz;
 mod isolate;
 mod lisp;
 mod mutants;
+mod optimisations;
 mod program;
 mod programs;
 mod runtime;

@@ -55,6 +55,47 @@ pub enum Op {
     ScalableObjects,
     BareAddress,
     Padding,
+    Buffer,
+    MemoryBuffer,
+    WatchChild,
+    TailCallLoop,
+}
+
+/// What a routine does, mostly to one of the objects that it has. Those are called parcels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Read,
+    Safepoint,
+    WriteNumber,
+    WriteChild,
+    /// Stores one parcel in another.
+    WriteInner,
+    WriteBytes,
+    ReadType,
+    Compare,
+    New,
+    Merge,
+    Call,
+    Return,
+    CallCode,
+    WriteCode,
+    Keep,
+    /// Has the runtime change the last parcel that it has kept.
+    Disturb,
+    /// Asks the runtime for that parcel.
+    Fetch,
+    Raise,
+    /// Calls a function that may raise no object.
+    MayRaise,
+    /// Passes a derived pointer.
+    Lend,
+}
+
+#[derive(Clone, Debug)]
+pub struct Routine {
+    /// Chooses its result, its linkage and how it returns.
+    pub dice: Dice,
+    pub steps: Vec<(Step, Dice)>,
 }
 
 /// A statement around other statements.
@@ -94,6 +135,8 @@ pub enum Statement {
     Scope(Scope, Dice, Vec<Statement>),
     /// Blocks that each go on to the next, unless the program's input sends them elsewhere.
     Graph(Vec<Block>),
+    /// Routines that may call each other. The steps of the first are taken in place, and it calls the second.
+    Family(Vec<Routine>),
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +161,7 @@ pub struct Program {
 }
 
 /// Each operation with its weight and the feature that it needs.
-const OPS: [(Op, usize, Option<Feature>); 39] = [
+const OPS: [(Op, usize, Option<Feature>); 43] = [
     (Op::Safepoint, 3, None),
     (Op::Make, 5, None),
     (Op::Observe, 2, None),
@@ -158,6 +201,33 @@ const OPS: [(Op, usize, Option<Feature>); 39] = [
     (Op::ScalableObjects, 3, Some(Feature::ScalableObjects)),
     (Op::BareAddress, 2, Some(Feature::BareAddresses)),
     (Op::Padding, 3, Some(Feature::Padding)),
+    (Op::Buffer, 2, Some(Feature::Buffers)),
+    (Op::MemoryBuffer, 2, Some(Feature::MemoryBuffers)),
+    (Op::WatchChild, 1, Some(Feature::WeakReferences)),
+    (Op::TailCallLoop, 1, Some(Feature::TailCalls)),
+];
+
+const STEPS: [(Step, usize, Option<Feature>); 20] = [
+    (Step::Read, 4, None),
+    (Step::Safepoint, 1, None),
+    (Step::WriteNumber, 4, None),
+    (Step::WriteChild, 3, None),
+    (Step::WriteInner, 1, None),
+    (Step::WriteBytes, 1, None),
+    (Step::ReadType, 1, None),
+    (Step::Compare, 3, None),
+    (Step::New, 1, None),
+    (Step::Merge, 1, None),
+    (Step::Call, 5, None),
+    (Step::Return, 1, None),
+    (Step::CallCode, 5, Some(Feature::Closures)),
+    (Step::WriteCode, 1, Some(Feature::Closures)),
+    (Step::Keep, 4, Some(Feature::KeptParcels)),
+    (Step::Disturb, 1, Some(Feature::KeptParcels)),
+    (Step::Fetch, 1, Some(Feature::KeptParcels)),
+    (Step::Raise, 4, Some(Feature::Raises)),
+    (Step::MayRaise, 2, Some(Feature::Raises)),
+    (Step::Lend, 2, Some(Feature::DerivedArguments)),
 ];
 
 const SCOPES: [(Scope, usize, Option<Feature>); 15] = [
@@ -182,6 +252,8 @@ const SCOPES: [(Scope, usize, Option<Feature>); 15] = [
 const DEPTH: u32 = 3;
 /// How many times more frequent a campaign makes the statements that it aims at.
 const FAVOUR: usize = 3;
+/// A family is as large as dozens of other statements.
+const OPS_PER_FAMILY: u32 = 30;
 
 /// Whether a program of these features may have `choice`.
 fn allows<T: PartialEq>(table: &[(T, usize, Option<Feature>)], choice: T, features: &[Feature]) -> bool {
@@ -191,6 +263,12 @@ fn allows<T: PartialEq>(table: &[(T, usize, Option<Feature>)], choice: T, featur
 impl Op {
     pub fn is_allowed_by(self, features: &[Feature]) -> bool {
         allows(&OPS, self, features)
+    }
+}
+
+impl Step {
+    pub fn is_allowed_by(self, features: &[Feature]) -> bool {
+        allows(&STEPS, self, features)
     }
 }
 
@@ -207,7 +285,14 @@ pub fn generate(seed: u64, subject: &Subject, selection: &Selection) -> impl Val
     let features = selection.choose(Dice::new(runner.rng().random()), |feature| subject.has(feature));
     let (ops, scopes) = (weighted(&OPS, &features, selection), weighted(&SCOPES, &features, selection));
 
-    let body = vec(statement(&ops, &scopes, DEPTH), 0..12);
+    let op = (select(ops), dice()).prop_map(|(op, dice)| Statement::Op(op, dice));
+    let simple = if features.contains(&Feature::Routines) {
+        let weight = if selection.favours(Feature::Routines) { FAVOUR as u32 } else { 1 };
+        prop_oneof![OPS_PER_FAMILY => op, weight => family(weighted(&STEPS, &features, selection))].boxed()
+    } else {
+        op.boxed()
+    };
+    let body = vec(statement(&simple, &scopes, DEPTH), 0..12);
     let function = (dice(), body).prop_map(|(dice, body)| Function { dice, body });
     let program = vec(function, 1..4).prop_map(move |functions| Program { features: features.clone(), functions });
     program.new_tree(&mut runner).expect("no strategy here rejects a value")
@@ -230,9 +315,15 @@ fn weighted<T: Copy>(table: &[(T, usize, Option<Feature>)], features: &[Feature]
     choices
 }
 
-fn statement(ops: &[Op], scopes: &[Scope], depth: u32) -> BoxedStrategy<Statement> {
-    let op = (select(ops.to_vec()), dice()).prop_map(|(op, dice)| Statement::Op(op, dice)).boxed();
-    let Some(inner) = depth.checked_sub(1).map(|depth| statement(ops, scopes, depth)) else { return op };
+fn family(steps: Vec<Step>) -> impl Strategy<Value = Statement> {
+    let routine = (dice(), vec((select(steps), dice()), 0..5)).prop_map(|(dice, steps)| Routine { dice, steps });
+    vec(routine, 2..6).prop_map(Statement::Family)
+}
+
+/// `simple` gives the statements that have no others inside.
+fn statement(simple: &BoxedStrategy<Statement>, scopes: &[Scope], depth: u32) -> BoxedStrategy<Statement> {
+    let op = simple.clone();
+    let Some(inner) = depth.checked_sub(1).map(|depth| statement(simple, scopes, depth)) else { return op };
     let block = (vec(inner.clone(), 0..4), vec(0..12u8, 0..3)).prop_map(|(body, jumps)| Block { body, jumps });
     let graph = vec(block, 1..5).prop_map(Statement::Graph);
     if scopes.is_empty() {

@@ -12,6 +12,7 @@ use crate::dice::Dice;
 use crate::emit;
 use crate::feature::Selection;
 use crate::isolate::{self, Failure};
+use crate::optimisations::OptimisedPrograms;
 use crate::program::{self, Program};
 use crate::runtime::{self, Collector, Events};
 use crate::trial::{COLLECTORS, Route, Trial, Verdict};
@@ -51,6 +52,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let mut campaign = Campaign::new(&options.common.series, "program");
     let (mut executed, mut events, mut verdicts) = (0, Events::default(), Vec::new());
+    let mut optimised = OptimisedPrograms::default();
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let subject = &options.common.subject(seed, options.opt.clone())?;
         let routes = if options.routes.is_empty() { subject.routes() } else { &options.routes[..] };
@@ -71,7 +73,9 @@ pub fn run(options: &Options) -> Result<()> {
         match attempt(trial, &tree.current())? {
             Ok(met) => {
                 executed += u64::from(executes);
-                events.add_encoded(&met)?;
+                let (optimisations, met) = met.split_once(' ').unwrap_or_default();
+                optimised.add_encoded(optimisations);
+                events.add_encoded(met)?;
             }
             Err(failure) => {
                 let mut case = Case { trial, program: tree.current(), failure };
@@ -84,7 +88,7 @@ pub fn run(options: &Options) -> Result<()> {
             break;
         }
     }
-    print!("{events}");
+    print!("{events}{optimised}");
     for &verdict in Verdict::value_variants().iter().filter(|verdict| verdicts.contains(verdict)) {
         let count = verdicts.iter().filter(|other| **other == verdict).count();
         println!("{count:>12} failed by a {}", verdict.description());
@@ -92,9 +96,12 @@ pub fn run(options: &Options) -> Result<()> {
     campaign.finish(&format!("{executed} of them were also run"))
 }
 
-/// Returns the events that the program met.
+/// Returns the optimisations and the events that the program met.
 fn attempt(trial: Trial<'_>, program: &Program) -> Result<Result<String, Failure>> {
-    isolate::run(|| trial.run(program).map(|()| runtime::events().encode()))
+    isolate::run(|| {
+        trial.run(program)?;
+        Ok(format!("{} {}", trial.subject.optimisations().encode(), runtime::events().encode()))
+    })
 }
 
 /// The smallest program and trial found so far that fail at one stage.

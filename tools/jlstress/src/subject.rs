@@ -1,5 +1,6 @@
 //! The passes under test: ours, or those of another `opt`.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -16,6 +17,7 @@ use juliair_gc::LowerGc;
 use crate::collectors::{self, Convention};
 use crate::emit::{self, Form};
 use crate::feature::Feature;
+use crate::optimisations::Optimisations;
 use crate::program::Program;
 use crate::runtime::task;
 use crate::trial::Route;
@@ -66,7 +68,7 @@ pub fn passes_named(part: &str) -> Result<Vec<(&'static str, Level)>> {
 }
 
 /// The parts of `LowerGc` that take a front end's module as it is, and cost no more than our own code does.
-const CUSTOM_PASSES: [(&str, Level); 15] = [
+const CUSTOM_PASSES: [(&str, Level); 16] = [
     ("jl-spread-polls", Level::Function),
     ("jl-prepare-gc", Level::Module),
     ("jl-summarize<check>", Level::Module),
@@ -77,6 +79,7 @@ const CUSTOM_PASSES: [(&str, Level); 15] = [
     ("jl-protect-objects", Level::Function),
     ("jl-alloc-opt<exact-fields>", Level::Function),
     ("jl-sink-allocs", Level::Function),
+    ("jl-stack-buffers", Level::Function),
     ("jl-licm", Level::Loop),
     ("jl-expand-runtime", Level::Function),
     ("jl-expand-runtime<check>", Level::Function),
@@ -125,6 +128,7 @@ pub struct Subject {
     target: TargetMachine,
     scalable_target: TargetMachine,
     opt: Option<PathBuf>,
+    optimisations: Cell<Optimisations>,
 }
 
 impl Subject {
@@ -139,11 +143,23 @@ impl Subject {
 
     fn of(runtime: Runtime, version: Version, opt: Option<PathBuf>) -> Result<Self> {
         let (target, scalable_target) = (target_machine(TRIPLE, CPU)?, target_machine(SCALABLE_TRIPLE, SCALABLE_CPU)?);
-        Ok(Self { runtime, dialect: Dialect::new(version), target, scalable_target, opt })
+        Ok(Self {
+            runtime,
+            dialect: Dialect::new(version),
+            target,
+            scalable_target,
+            opt,
+            optimisations: Cell::default(),
+        })
     }
 
     pub fn dialect(&self) -> Dialect {
         self.dialect
+    }
+
+    /// What its passes have done in this process.
+    pub fn optimisations(&self) -> Optimisations {
+        self.optimisations.get()
     }
 
     pub fn collector(&self) -> Option<&Collector> {
@@ -156,8 +172,9 @@ impl Subject {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
+        let suits_julia = !matches!(feature, Feature::TailArguments | Feature::Buffers);
         feature.exists_in(self.dialect)
-            && self.collector().map_or(feature != Feature::TailArguments, |collector| feature.works_with(collector))
+            && self.collector().map_or(suits_julia, |collector| feature.works_with(collector))
     }
 
     pub fn reloads_roots(&self) -> bool {
@@ -208,7 +225,8 @@ impl Subject {
     pub fn apply<'ctx>(&self, input: &Module<'ctx>, passes: &PassManager) -> Result<Module<'ctx>> {
         let module = input.clone();
         let target = if is_scalable(input) { &self.scalable_target } else { &self.target };
-        passes.run_for(&module, target)?;
+        let report = passes.run_for(&module, target)?;
+        self.optimisations.set(self.optimisations().with(&report));
         verify_module(&module)?;
         Ok(module)
     }

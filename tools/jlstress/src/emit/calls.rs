@@ -88,7 +88,8 @@ impl Emitter<'_> {
     pub(super) fn define(&mut self, signature: &str) {
         let is_scalable = self.has(Feature::Scalable) || self.has(Feature::ScalableObjects);
         let range = if is_scalable { " vscale_range(1, 16)" } else { "" };
-        let personality = if self.has(Feature::Invoke) { " uwtable personality ptr @__gcc_personality_v0" } else { "" };
+        let unwinds = self.has(Feature::Invoke) || self.has(Feature::Raises);
+        let personality = if unwinds { " uwtable personality ptr @__gcc_personality_v0" } else { "" };
         self.definitions +=
             &format!("define {signature}{range}{personality} {{\ntop:\n{}{}}}\n\n", self.allocas, self.body);
     }

@@ -60,7 +60,7 @@ impl<'a> Emitter<'a> {
         self.collector().is_some() && place.layout.has_numbers()
     }
 
-    pub(super) fn allocate_for(&mut self, collector: &Collector, bytes: usize, ty: &str) -> String {
+    pub(super) fn allocate_for(&mut self, collector: &Collector, bytes: &str, ty: &str) -> String {
         let object = value!(self, "call {OBJECT} @julia.gc_alloc_obj(ptr null, i64 {bytes}, ptr {ty})");
         // Nothing else would tell the runtime what lies in its buffer.
         if collector.header_words() == 0 && collector.bump_pointer().is_some() {

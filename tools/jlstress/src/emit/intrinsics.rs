@@ -107,7 +107,7 @@ impl Emitter<'_> {
         emit!(self, "%task = getelementptr inbounds i8, ptr %pgcstack, i64 -{GCSTACK}");
     }
 
-    fn thread_state(&mut self) -> String {
+    pub(super) fn thread_state(&mut self) -> String {
         let field = value!(self, "getelementptr inbounds i8, ptr %task, i64 {PTLS}");
         value!(self, "load ptr, ptr {field}, align 8")
     }
@@ -118,7 +118,7 @@ impl Emitter<'_> {
 
     pub(super) fn allocate_zeroing(&mut self, bytes: usize, ty: &str, zeroed: Zeroed) -> String {
         if let Some(collector) = self.collector() {
-            return self.allocate_for(collector, bytes, ty);
+            return self.allocate_for(collector, &bytes.to_string(), ty);
         }
         let (bundle, start, length) = match zeroed {
             Zeroed::Nothing => (String::new(), 0, 0),
@@ -227,17 +227,22 @@ impl Emitter<'_> {
         emit!(self, "call void @ijl_pop_handler({task}i32 1)");
     }
 
-    pub(super) fn note_type_of(&mut self, object: &str) {
-        let is_node = match self.collector() {
+    /// Whether the type of `object` is the global `expected`.
+    pub(super) fn has_type(&mut self, object: &str, expected: &str) -> String {
+        match self.collector() {
             Some(collector) => {
                 let tag = self.tag_for(collector, object);
-                value!(self, "icmp eq i64 {tag}, ptrtoint (ptr @type.node to i64)")
+                value!(self, "icmp eq i64 {tag}, ptrtoint (ptr {expected} to i64)")
             }
             None => {
                 let ty = self.type_object_of(object);
-                value!(self, "icmp eq {OBJECT} {ty}, {}", type_constant("@type.node"))
+                value!(self, "icmp eq {OBJECT} {ty}, {}", type_constant(expected))
             }
-        };
+        }
+    }
+
+    pub(super) fn note_type_of(&mut self, object: &str) {
+        let is_node = self.has_type(object, "@type.node");
         let number = value!(self, "zext i1 {is_node} to i64");
         self.note(&number);
     }

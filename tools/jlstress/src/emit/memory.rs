@@ -56,14 +56,19 @@ impl Emitter<'_> {
         memory
     }
 
-    fn element(&mut self, memory: &str, index: usize) -> String {
+    /// A loaded pointer to the first.
+    pub(super) fn elements_of(&mut self, memory: &str) -> String {
         let field = self.field(memory, MEMORY_DATA);
         let data = value!(self, "load ptr, {DERIVED} {field}, align 8");
-        let start = if self.is_plain() {
+        if self.is_plain() {
             value!(self, "addrspacecast ptr {data} to {LOADED}")
         } else {
             value!(self, "call {LOADED} @julia.gc_loaded({OBJECT} {memory}, ptr {data})")
-        };
+        }
+    }
+
+    fn element(&mut self, memory: &str, index: usize) -> String {
+        let start = self.elements_of(memory);
         value!(self, "getelementptr inbounds i64, {LOADED} {start}, i64 {index}")
     }
 }

@@ -21,6 +21,7 @@ macro_rules! value {
 }
 
 mod addresses;
+mod buffers;
 mod calls;
 mod cancellation;
 mod cells;
@@ -30,18 +31,23 @@ mod control;
 mod copies;
 pub mod custom;
 mod handlers;
+mod helpers;
 mod intrinsics;
 mod lanes;
+mod lifetimes;
 mod memory;
 mod modify;
 mod objects;
 mod padding;
 mod parameters;
+mod parcels;
 mod place_scopes;
 mod places;
 mod recursion;
+mod routines;
 mod scalable;
 mod stack;
+mod steps;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -54,7 +60,7 @@ use self::places::{Home, Place};
 use crate::dice::Dice;
 use crate::feature::Feature;
 use crate::program::{Op, Program, Scope, Statement};
-use crate::runtime::layout::RECORDS;
+use crate::runtime::layout::tagged_layouts;
 
 const RUNTIME: &str = include_str!("runtime.ll");
 const OBJECT: &str = "ptr addrspace(10)";
@@ -84,7 +90,7 @@ pub fn prelude(dialect: Dialect, form: Form<'_>, has_operations: bool) -> String
         "target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128{spaces}\"\n"
     );
     text += RUNTIME;
-    text.extend(RECORDS.iter().map(|layout| format!("@{} = external global i8, align 16\n", layout.tag)));
+    text.extend(tagged_layouts().map(|layout| format!("@{} = external global i8, align 16\n", layout.tag)));
     text += &intrinsics::declarations(dialect, form);
     if has_operations {
         text += modify::OPERATIONS;
@@ -299,8 +305,17 @@ impl<'a> Emitter<'a> {
                     self.context = outer;
                 }
                 Statement::Graph(blocks) => self.graph(blocks),
+                Statement::Family(routines) if self.has(Feature::Routines) && self.may_call_helpers() => {
+                    self.family(routines)
+                }
+                Statement::Family(_) => {}
             }
         }
+    }
+
+    /// They write objects, and the code that calls them has variables of its own.
+    fn may_call_helpers(&self) -> bool {
+        self.may_write() && !self.context.is_unreachable
     }
 
     /// Prints `body`, and leaves the dice to the statement around it.
@@ -313,6 +328,7 @@ impl<'a> Emitter<'a> {
     fn op(&mut self, op: Op) {
         let is_allowed = match op {
             Op::WriteNumber | Op::StoreField | Op::AtomicField | Op::Call | Op::Modify => self.may_write(),
+            Op::Buffer | Op::MemoryBuffer | Op::WatchChild | Op::TailCallLoop => self.may_call_helpers(),
             Op::StackRoot | Op::Cancel => !self.context.is_in_try,
             _ => true,
         };
@@ -359,6 +375,9 @@ impl<'a> Emitter<'a> {
             Op::ScalableObjects => self.scalable_objects(),
             Op::BareAddress => self.bare_address(),
             Op::Padding => self.padded_access(),
+            Op::Buffer | Op::MemoryBuffer => self.buffers(),
+            Op::WatchChild => self.watch_child(),
+            Op::TailCallLoop => self.tail_call_loop(),
         }
     }
 

@@ -9,6 +9,8 @@ target triple = "x86_64-unknown-linux-gnu"
 @type.cell = external global i8, align 16
 @permanent = external global ptr
 @scratch = external global ptr
+@catcher = external global i64
+@fuel = external global i64
 
 declare nonnull ptr addrspace(10) @make()
 declare void @idle()
@@ -36,6 +38,17 @@ declare ptr @launder(ptr)
 declare i64 @differ(ptr, ptr)
 declare i64 @recursion_depth(i64)
 declare void @soil_stack()
+declare void @keep(ptr addrspace(10))
+declare ptr addrspace(10) @last_kept_parcel()
+declare void @disturb_kept()
+declare void @raise(ptr addrspace(10)) noreturn
+declare void @may_raise()
+declare nonnull ptr addrspace(10) @make_watched()
+declare void @expect_watched_alive()
+declare void @expect_watched_dead()
+declare void @check_stack_level(i64)
+declare void @observe_memory(ptr addrspace(10))
+declare ptr addrspace(10) @jl_alloc_genericmemory_unchecked(ptr, i64, ptr)
 
 ; One allocator of records, with the attributes that Julia gives to those of boxes and of memory.
 declare nonnull ptr addrspace(10) @box(ptr, i64)
@@ -75,3 +88,7 @@ declare <2 x ptr addrspace(10)> @llvm.masked.load.v2p10.p11(ptr addrspace(11), i
 ; Asks for a loop to get scalable vectors.
 !13 = distinct !{!13, !{!"llvm.loop.vectorize.width", i32 2}, !{!"llvm.loop.vectorize.scalable.enable", i1 true}}
 
+
+; !15 tags the address of the data of a `Memory`.
+!14 = !{!"jtbaa_memoryptr", !1, i64 0}
+!15 = !{!14, !14, i64 0}

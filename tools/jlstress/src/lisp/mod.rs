@@ -21,6 +21,7 @@ use crate::campaign::{Campaign, Description, Series};
 use crate::collectors::Convention;
 use crate::dice::Dice;
 use crate::isolate::{self, Failure, announce};
+use crate::optimisations::{Optimisations, OptimisedPrograms};
 
 const BATCH: usize = 100;
 
@@ -58,7 +59,7 @@ impl Case {
     }
 
     /// Lowers and checks it, and saves the result if there is a `workshop` to run that in.
-    fn lower(&self, workshop: Option<&Workshop>) -> Result<()> {
+    fn lower(&self, workshop: Option<&Workshop>) -> Result<Optimisations> {
         let (context, mut dice) = (Context::create(), Dice::new(self.seed.rotate_left(16)));
         announce("generating");
         let (module, runtime) =
@@ -71,9 +72,10 @@ impl Case {
         // LLVM's own optimisers can only show a fault in a program that is run.
         let after = if workshop.is_some() && dice.one_in(2) { "default<O2>" } else { "no-op-module" };
         announce(&format!("applying {before}, {lowering:?} and {after}"));
-        lowering.add_to(PassManager::new(&runtime).add_llvm(before)).add_llvm(after).run(&module)?;
+        let report = lowering.add_to(PassManager::new(&runtime).add_llvm(before)).add_llvm(after).run(&module)?;
         verify_module(&module)?;
-        workshop.map_or(Ok(()), |workshop| save(&module, workshop, &self.seed.to_string()))
+        workshop.map_or(Ok(()), |workshop| save(&module, workshop, &self.seed.to_string()))?;
+        Ok(Optimisations::default().with(&report))
     }
 
     fn report(&self, campaign: &mut Campaign<'_>, failure: &Failure) -> Result<()> {
@@ -91,6 +93,7 @@ struct Tally {
     moving: u64,
     mapped: u64,
     safepoints: u64,
+    optimised: OptimisedPrograms,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -98,8 +101,11 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut batch, mut tally) = (Vec::new(), Tally::default());
     for (number, seed) in campaign.seeds(options.count).enumerate() {
         let (case, executes) = (Case::new(seed, options), (number as u64).is_multiple_of(options.run_every));
-        match isolate::run(|| case.lower(executes.then_some(&workshop)).map(|()| String::new()))? {
-            Ok(_) => batch.extend(executes.then_some(case)),
+        match isolate::run(|| case.lower(executes.then_some(&workshop)).map(Optimisations::encode))? {
+            Ok(optimisations) => {
+                tally.optimised.add_encoded(&optimisations);
+                batch.extend(executes.then_some(case));
+            }
             Err(failure) => case.report(&mut campaign, &failure)?,
         }
         if batch.len() == BATCH {
@@ -112,6 +118,7 @@ pub fn run(options: &Options) -> Result<()> {
     execute(&batch, &workshop, &mut campaign, &mut tally)?;
     println!("{:>12} safepoints\n{:>12} runs in which objects moved", tally.safepoints, tally.moving);
     println!("{:>12} runs with stack maps", tally.mapped);
+    print!("{}", tally.optimised);
     campaign.finish(&format!("{} of them were also run", tally.run))
 }
 

@@ -7,11 +7,10 @@ use juliair_core::dialect::{Collector, Dialect, Version};
 use juliair_core::inkwell::llvm_sys::support::LLVMAddSymbol;
 
 use super::heap::{Address, Fault};
-use super::layout::RECORDS;
-use super::memory;
+use super::layout::tagged_layouts;
 use super::node::MEMORY_HEADER;
 use super::task::{SAVED_CHAIN, SAVED_REGISTERS};
-use super::{Event, Machine, VSCALE, holding, with};
+use super::{Event, Machine, VSCALE, holding, kept, memory, observers, with};
 
 type Stop = extern "C" fn() -> c_int;
 
@@ -42,7 +41,11 @@ pub fn export(dialect: Dialect, collector: Option<&Collector>) {
         c"read_first" => memory::read_first, c"differ" => memory::differ, c"soil_stack" => memory::soil_stack,
         c"ijl_gc_small_alloc_reset_safe" => allocate_in_pool_in_region,
         c"ijl_gc_big_alloc_reset_safe" => allocate_in_region, c"ijl_gc_queue_root_reset_safe" => queue_root_in_region,
-        c"jl_alloc_genericmemory_unchecked" => allocate_memory,
+        c"jl_alloc_genericmemory_unchecked" => allocate_memory, c"jl_alloc_genericmemory" => allocate_words,
+        c"observe_memory" => memory::observe_memory, c"keep" => kept::keep, c"disturb_kept" => kept::disturb_kept,
+        c"last_kept_parcel" => kept::last_kept_parcel, c"raise" => kept::raise, c"may_raise" => kept::may_raise,
+        c"make_watched" => observers::make_watched, c"expect_watched_alive" => observers::expect_watched_alive,
+        c"expect_watched_dead" => observers::expect_watched_dead, c"check_stack_level" => observers::check_stack_level,
         c"jl_get_pgcstack" => get_pgcstack, c"ijl_get_pgcstack" => get_pgcstack,
         c"ijl_gc_pool_alloc" => allocate_in_pool, c"ijl_gc_pool_alloc_instrumented" => allocate_in_pool,
         c"ijl_gc_small_alloc" => allocate_in_pool, c"ijl_gc_big_alloc" => allocate,
@@ -60,6 +63,8 @@ pub fn export(dialect: Dialect, collector: Option<&Collector>) {
             (c"tape", address(&machine.globals.tape)),
             (c"permanent", address(&machine.globals.permanent)),
             (c"scratch", address(&machine.globals.scratch)),
+            (c"catcher", address(&machine.globals.catcher)),
+            (c"fuel", address(&machine.globals.fuel)),
             (c"type.node", machine.heap.node_type),
             (c"type.cell", machine.heap.cell_type),
             (c"jl_pgcstack_func_slot", address(&GETTER)),
@@ -73,7 +78,7 @@ pub fn export(dialect: Dialect, collector: Option<&Collector>) {
         unsafe { LLVMAddSymbol(name.as_ptr(), ptr::with_exposed_provenance_mut(address as usize)) }
     };
     functions.into_iter().chain(variables).for_each(add);
-    for (layout, ty) in RECORDS.iter().zip(with(|machine| Ok(machine.heap.record_types))) {
+    for (layout, ty) in tagged_layouts().zip(with(|machine| Ok(machine.heap.record_types))) {
         add((&CString::new(layout.tag).expect("a name has no NUL"), ty));
     }
     for (name, address) in collector.into_iter().flat_map(super::custom::symbols) {
@@ -186,21 +191,25 @@ extern "C" fn apply(function: Address, arguments: *const Address, count: u32) ->
     make()
 }
 
-/// A forced unwind runs each cleanup pad, and ends at the first that does not resume.
 extern "C-unwind" fn may_unwind(object: Address) -> Address {
+    observe(object);
+    if with(|machine| Ok(machine.input() % 2 == 1)) {
+        unwind();
+    }
+    make()
+}
+
+/// A forced unwind runs each cleanup pad, and ends at the first that does not resume.
+pub fn unwind() -> ! {
     #[repr(C, align(16))]
     struct Exception([u64; 8]);
     extern "C" fn go_on() -> c_int {
         0
     }
-    observe(object);
-    if with(|machine| Ok(machine.input() % 2 == 1)) {
-        let exception = Box::into_raw(Box::new(Exception([0; 8])));
-        // SAFETY: the exception is never freed, and this frame has nothing to drop.
-        unsafe { _Unwind_ForcedUnwind(exception.cast(), go_on, ptr::null_mut()) };
-        with(|_| Err::<(), _>("an exception found no landing pad".to_owned()));
-    }
-    make()
+    let exception = Box::into_raw(Box::new(Exception([0; 8])));
+    // SAFETY: the exception is never freed, and no frame of the runtime's that is left has anything to drop.
+    unsafe { _Unwind_ForcedUnwind(exception.cast(), go_on, ptr::null_mut()) };
+    crate::isolate::fail("an exception found no landing pad")
 }
 
 extern "C-unwind" fn may_throw() {
@@ -225,13 +234,13 @@ extern "C-unwind" fn throw_object(object: Address) -> ! {
     let object = survive(object);
     with(|machine| {
         machine.events.count(Event::ObjectThrown);
-        machine.thrown.push(object);
+        machine.kept.push(object);
         machine.heap.expect_live(object, "what is thrown")
     });
     jump_to_handler()
 }
 
-fn jump_to_handler() -> ! {
+pub fn jump_to_handler() -> ! {
     let buffer = with(|machine| {
         let &(buffer, chain) = machine.handlers.last().ok_or("a try block has no handler")?;
         machine.task.chain().set(chain);
@@ -242,8 +251,8 @@ fn jump_to_handler() -> ! {
 }
 
 extern "C" fn last_thrown_node() -> Address {
-    after_safepoint(|Machine { heap, thrown, .. }| {
-        Ok(thrown.iter().copied().rfind(|&object| heap.tag(object) == heap.node_type).unwrap_or(heap.permanent))
+    after_safepoint(|Machine { heap, kept, .. }| {
+        Ok(kept.iter().copied().rfind(|&object| heap.tag(object) == heap.node_type).unwrap_or(heap.permanent))
     })
 }
 
@@ -335,6 +344,16 @@ extern "C" fn allocate_memory(thread_state: Address, bytes: usize, ty: Address) 
     let memory = allocate(thread_state, MEMORY_HEADER + bytes);
     with(|machine| {
         machine.heap.initialise_memory(memory, ty);
+        Ok(())
+    });
+    memory
+}
+
+/// A `Memory` of words, with its length.
+extern "C" fn allocate_words(ty: Address, length: u64) -> Address {
+    let memory = allocate_memory(with(|machine| Ok(machine.task.thread_state())), 8 * length as usize, ty);
+    with(|machine| {
+        machine.heap.write(memory, length);
         Ok(())
     });
     memory

@@ -19,9 +19,12 @@ pub enum Event {
     PollCalled,
     ObjectMoved,
     ObjectPinned,
+    Raised,
+    WeakReferenceChecked,
+    TailCallLoop,
 }
 
-const DESCRIPTIONS: [&str; 13] = [
+const DESCRIPTIONS: [&str; 16] = [
     "safepoints",
     "old objects queued by barriers",
     "image objects queued by barriers",
@@ -35,6 +38,9 @@ const DESCRIPTIONS: [&str; 13] = [
     "calls of a custom poll",
     "objects moved",
     "objects pinned",
+    "exceptions raised by routines and the users of buffers",
+    "weak references checked",
+    "loops of tail calls",
 ];
 
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use juliair_core::dialect::{self, Behaviour, Dialect, WriteBarrier};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layout::{Layout, NODE, RECORDS, Word};
+use super::layout::{Layout, NODE, TAGGED_LAYOUTS, Word, tagged_layouts};
 use super::node;
 use crate::dice::Dice;
 
@@ -106,8 +106,8 @@ pub struct Heap {
     headers: Headers,
     pub node_type: Address,
     pub cell_type: Address,
-    /// In the order of [`RECORDS`].
-    pub record_types: [Address; RECORDS.len()],
+    /// In the order of [`tagged_layouts`].
+    pub record_types: [Address; TAGGED_LAYOUTS],
     /// An object that is dead from the start.
     pub stale: Address,
     /// A node that is old from the start, and always a root. It lies in an image, if the dialect has them.
@@ -130,7 +130,7 @@ impl Heap {
             headers: Headers::PLAIN,
             node_type: 0,
             cell_type: 0,
-            record_types: [0; RECORDS.len()],
+            record_types: [0; TAGGED_LAYOUTS],
             stale: 0,
             permanent: 0,
         };
@@ -147,7 +147,7 @@ impl Heap {
         [self.node_type, self.cell_type, self.permanent] =
             [0, 0, node::BYTES].map(|bytes| self.allocate(bytes).expect("the arena is empty"));
         self.initialise_node(self.permanent, [self.permanent; 3], 1);
-        self.record_types = RECORDS.each_ref().map(|_| self.allocate(0).expect("the arena is empty"));
+        self.record_types = std::array::from_fn(|_| self.allocate(0).expect("the arena is empty"));
         for ty in [self.node_type, self.cell_type].into_iter().chain(self.record_types) {
             self.set_tag(ty, self.cell_type | headers.old);
         }
@@ -174,6 +174,10 @@ impl Heap {
 
     pub fn read(&self, address: Address) -> u64 {
         self.word(address, 0).get()
+    }
+
+    pub fn write(&self, address: Address, word: u64) {
+        self.word(address, 0).set(word);
     }
 
     pub fn collects(&self) -> bool {
@@ -252,7 +256,7 @@ impl Heap {
         if ty == self.node_type {
             return Some(&NODE);
         }
-        self.record_types.iter().position(|&other| other == ty).map(|index| &RECORDS[index])
+        tagged_layouts().nth(self.record_types.iter().position(|&other| other == ty)?)
     }
 
     pub fn initialise_memory(&self, memory: Address, ty: Address) {

@@ -1,4 +1,4 @@
-//! The layouts of records and of stack structs. Each word of one is a reference to a node, or a number.
+//! The layouts of records and of stack structs. Each word of one is a reference or a number.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Word {
@@ -40,6 +40,16 @@ pub const RECORDS: [Layout; 14] = [
     Layout { tag: "type.number", ty: "{ i64 }", words: &[N] },
     Layout { tag: "type.numbers", ty: "[3 x i64]", words: &[N, N, N] },
 ];
+
+/// The two types of the objects that routines pass. Only their code, which no digest may depend on, is left out.
+pub const PARCELS: [Layout; 2] = [Layout { tag: "type.parcel", ..NODE }, Layout { tag: "type.packet", ..NODE }];
+
+pub const TAGGED_LAYOUTS: usize = RECORDS.len() + PARCELS.len();
+
+/// Those that have a type of their own, beside nodes and cells.
+pub fn tagged_layouts() -> impl Iterator<Item = &'static Layout> {
+    RECORDS.iter().chain(&PARCELS)
+}
 
 impl Layout {
     pub fn ty(&self) -> String {

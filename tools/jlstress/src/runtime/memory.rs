@@ -8,6 +8,7 @@ use std::hint::black_box;
 use super::entries::{after_safepoint, observe, survive};
 use super::heap::{Address, Fault};
 use super::layout::{Layout, Word};
+use super::node::{MEMORY_DATA, MEMORY_HEADER};
 use super::{Machine, with};
 
 /// More than the frames of a generated function and its callees take.
@@ -83,6 +84,21 @@ pub extern "C" fn observe_words(cell: Address, count: u64) {
     with(|machine| {
         machine.heap.expect_live(cell, "an argument")?;
         (0..count).for_each(|index| machine.note(machine.heap.read(cell + 8 * index)));
+        Ok(())
+    });
+}
+
+/// Reads the length and the elements of a `Memory`.
+pub extern "C" fn observe_memory(memory: Address) {
+    let memory = survive(memory);
+    with(|machine| {
+        machine.heap.expect_live(memory, "an argument")?;
+        let [length, data] = [0, MEMORY_DATA].map(|offset| machine.heap.read(memory + offset as Address));
+        if data != memory + MEMORY_HEADER as Address {
+            return Err("the elements of a `Memory` are not its own".to_owned());
+        }
+        machine.note(length);
+        (0..length).for_each(|index| machine.note(machine.heap.read(data + 8 * index)));
         Ok(())
     });
 }

@@ -7,9 +7,11 @@ mod entries;
 mod events;
 mod field_log;
 mod heap;
+mod kept;
 pub mod layout;
 mod memory;
 pub mod node;
+mod observers;
 mod poll;
 pub mod task;
 
@@ -27,6 +29,8 @@ use self::custom::Custom;
 pub use self::events::{Event, Events};
 pub use self::heap::Collector;
 use self::heap::{Address, Fault, Headers, Heap};
+pub use self::kept::Catcher;
+pub use self::observers::TAIL_CALLS;
 use self::poll::Page;
 use self::task::Task;
 use crate::dice::Dice;
@@ -35,6 +39,8 @@ use crate::isolate;
 pub const TAPE_LENGTH: usize = 256;
 /// How many times its least length a scalable vector has.
 pub const VSCALE: usize = 2;
+/// Ends the name of a function that is linked in the place of the one without this ending.
+pub const REPLACEMENT: &str = ".replacement";
 
 /// What `runtime.ll` declares as global variables.
 struct Globals {
@@ -44,6 +50,10 @@ struct Globals {
     permanent: Cell<Address>,
     /// For the program's own use.
     scratch: Cell<Address>,
+    /// A [`Catcher`].
+    catcher: Cell<u64>,
+    /// How many more recursive calls routines may make.
+    fuel: Cell<u64>,
 }
 
 struct Machine {
@@ -55,8 +65,12 @@ struct Machine {
     globals: Box<Globals>,
     /// Each exception handler's buffer, and the innermost frame when it was entered.
     handlers: Vec<(*mut c_void, Address)>,
-    /// Every object that was thrown. Their contents are read last.
-    thrown: Vec<Address>,
+    /// Every object that was thrown or given to the runtime to keep. Their contents are read last.
+    kept: Vec<Address>,
+    /// A weak reference.
+    watched: Address,
+    /// Where the stack ended early in a loop of tail calls.
+    stack_level: Address,
     /// The arguments that the runtime's running functions root themselves.
     held: Vec<Address>,
     has_recursed: bool,
@@ -103,6 +117,8 @@ impl Machine {
             tape: Cell::new([0; TAPE_LENGTH]),
             permanent: Cell::new(heap.permanent),
             scratch: Cell::new(0),
+            catcher: Cell::new(0),
+            fuel: Cell::new(0),
         };
         let (task, globals) = (Task::new(page.address()), Box::new(globals));
         Self {
@@ -112,7 +128,9 @@ impl Machine {
             custom: None,
             globals,
             handlers: Vec::new(),
-            thrown: Vec::new(),
+            kept: Vec::new(),
+            watched: 0,
+            stack_level: 0,
             held: Vec::new(),
             has_recursed: false,
             stack_base: 0,
@@ -128,7 +146,7 @@ impl Machine {
         self.events.count(Event::Safepoint);
         self.adopt_buffer()?;
         let slots = self.task.slots(self.stack_base)?;
-        let own = extra_roots.iter().chain(&self.thrown).chain(&self.held).copied();
+        let own = extra_roots.iter().chain(&self.kept).chain(&self.held).copied();
         self.heap.collect(slots.iter().map(|slot| slot.get()).chain(own).collect())?;
         self.check_field_log()?;
         if self.heap.collects() && self.custom.as_ref().is_some_and(Custom::moves_objects) {
@@ -136,11 +154,8 @@ impl Machine {
                 self.heap.evacuate(slots.iter().filter(|slot| slot.is_pinned).map(|slot| slot.get()).collect())?;
             let forward = |object| moved.get(&object).copied().unwrap_or(object);
             slots.iter().for_each(|slot| slot.set(forward(slot.get())));
-            extra_roots
-                .iter_mut()
-                .chain(&mut self.thrown)
-                .chain(&mut self.held)
-                .for_each(|root| *root = forward(*root));
+            extra_roots.iter_mut().chain(&mut self.kept).chain(&mut self.held).for_each(|root| *root = forward(*root));
+            self.watched = forward(self.watched);
             self.events.add(Event::ObjectMoved, moved.len());
             self.events.add(Event::ObjectPinned, slots.iter().filter(|slot| slot.is_pinned).count());
             self.restart_field_log();
@@ -183,6 +198,16 @@ impl Machine {
     }
 }
 
+/// Does what a linker would that had another definition of each weak function.
+fn link_replacements(module: &Module<'_>) {
+    for replacement in module.get_functions() {
+        let name = replacement.get_name().to_string_lossy();
+        if let Some(weak) = name.strip_suffix(REPLACEMENT).and_then(|name| module.get_function(name)) {
+            weak.replace_all_uses_with(replacement);
+        }
+    }
+}
+
 /// It takes two objects, after the thread's state if it needs that. Otherwise it ignores its third argument.
 type Entry = unsafe extern "C-unwind" fn(Address, Address, Address) -> Address;
 
@@ -203,6 +228,7 @@ impl<'ctx> Executable<'ctx> {
             ensure!(state.is_thread_local(), "the thread's state is not thread-local");
             state.set_thread_local(false);
         }
+        link_replacements(module);
         // Without optimisation every value has its own stack slot, which setjmp's second return needs.
         let engine = module.create_jit_execution_engine(OptimizationLevel::None).map_err(|why| anyhow!("{why}"))?;
         // SAFETY: the generator gives its first function this signature, and the engine outlives the pointer.
@@ -232,7 +258,7 @@ impl<'ctx> Executable<'ctx> {
             machine.custom = self.custom.as_ref().map(Custom::new);
             machine.dice = dice;
             machine.nodes_made = 0;
-            machine.thrown.clear();
+            machine.kept.clear();
             machine.held.clear();
             machine.has_recursed = false;
             machine.stack_base = ptr::from_ref(&frame).wrapping_add(1).addr() as Address;
@@ -263,7 +289,7 @@ impl<'ctx> Executable<'ctx> {
             [result[0], frame[2].get(), frame[3].get()]
                 .into_iter()
                 .try_for_each(|object| machine.note_object(object))?;
-            machine.thrown.iter().try_for_each(|&object| machine.note_object(object))?;
+            machine.kept.iter().try_for_each(|&object| machine.note_object(object))?;
             machine.heap.check_poison()?;
             Ok(machine.globals.digest.get())
         })

@@ -5,7 +5,6 @@
 use super::shapes::{Shape, repeated};
 
 const DECLARATIONS: &str = "
-declare void @raise(OBJECT) noreturn
 declare void @return_roots(ptr sret([2 x OBJECT]))
 declare i64 @opaque(i64)
 ";

@@ -1,5 +1,6 @@
 //! Runs every pass on huge functions, where recursion overflows the stack and a quadratic step shows as growth.
 
+mod calls;
 mod chains;
 mod cost;
 mod crowds;

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use juliair_core::dialect::{Behaviour, Collector, Version, WriteBarrier};
 
-use super::{chains, crowds};
+use super::{calls, chains, crowds};
 use crate::emit;
 use crate::feature::Feature;
 use crate::subject::Subject;
@@ -62,6 +62,24 @@ pub enum Shape {
     SretAllocas,
     /// N small functions, on each of which the passes remark
     SmallFunctions,
+    /// A chain of N functions that each pass their parameter and a new object to the next
+    ArgumentChain,
+    /// A chain of N functions that each return a new object or that of the next
+    ResultChain,
+    /// A cycle of N functions that each pass their parameter and a new object to the next
+    RecursionCycle,
+    /// N calls in one function that are each given a new object
+    ManyArguments,
+    /// N calls that are all given the same new object
+    OneArgument,
+    /// N calls that each return a new object
+    ManyResults,
+    /// N calls that each return a new object or null
+    ManyMixedResults,
+    /// N temporaries of variable size
+    ManyBuffers,
+    /// N new objects that are each compared with another before they may escape
+    IdentityTests,
 }
 
 impl Shape {
@@ -74,6 +92,7 @@ impl Shape {
         match self {
             Self::Arithmetic => subject.collector().is_none(),
             Self::Loops => subject.has(Feature::Preserve),
+            Self::ManyBuffers => subject.has(Feature::Buffers) || subject.has(Feature::MemoryBuffers),
             Self::Modifications => subject.has(Feature::AtomicModify),
             Self::Cancellations => subject.has(Feature::Cancellation),
             Self::Handlers | Self::HandlersSeq => dialect.version() == Version::V1_12,
@@ -86,7 +105,7 @@ impl Shape {
         match self {
             // LLVM's own description of a nest of loops is quadratic in its depth.
             Self::LoopNest => 1000,
-            _ if crowds::module(self, 1, "").is_some() => 20_000,
+            _ if crowds::module(self, 1, "").or_else(|| calls::module(self, 1)).is_some() => 20_000,
             _ => 100_000,
         }
     }
@@ -94,7 +113,12 @@ impl Shape {
     pub fn module(self, steps: usize, subject: &Subject) -> String {
         let (dialect, collector) = (subject.dialect(), subject.collector());
         let has_object_barriers = dialect.has(Behaviour::BARRIERS_LOWERED_FINALLY);
+        let buffer = match collector {
+            Some(_) => "call OBJECT @julia.gc_alloc_obj(ptr %task, i64 %n, OBJECT TYPE)",
+            None => "call OBJECT @jl_alloc_genericmemory_unchecked(ptr %task, i64 %n, ptr @type.cell)",
+        };
         let words = [
+            ("ALLOCATE_BUFFER", buffer),
             ("ALLOCATE_PAIR", "call OBJECT @julia.gc_alloc_obj(ptr %task, i64 16, OBJECT TYPE)"),
             ("ALLOCATE", "call OBJECT @julia.gc_alloc_obj(ptr %task, i64 8, OBJECT TYPE)"),
             (
@@ -108,8 +132,8 @@ impl Shape {
             ("DERIVED", "ptr addrspace(11)"),
         ];
         let store = store_with_barrier(collector);
-        let body = crowds::module(self, steps, &store).or_else(|| chains::module(self, steps, &store));
-        let body = body.expect("each shape is a crowd or a chain");
+        let body = crowds::module(self, steps, &store).or_else(|| calls::module(self, steps));
+        let body = body.or_else(|| chains::module(self, steps, &store)).expect("one of these has each shape");
         let body = words.iter().fold(body, |text, (word, meaning)| text.replace(word, meaning));
         emit::prelude(dialect, subject.form(), collector.is_none()) + &body
     }
