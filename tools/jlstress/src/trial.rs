@@ -13,7 +13,7 @@ use crate::emit::Form;
 use crate::feature::Feature;
 use crate::isolate::{Failure, announce};
 use crate::program::Program;
-use crate::runtime::{Collector, Executable, VSCALE};
+use crate::runtime::{self, Collector, Executable, VSCALE};
 use crate::subject::{self, Subject};
 
 /// How many tapes each program runs on.
@@ -204,8 +204,8 @@ impl Trial<'_> {
     ) -> Result<()> {
         let subject = self.subject;
         // LLVM's own optimisers can only show a fault in a program that is run.
-        let afterwards =
-            if expected.is_some() && Dice::new(self.seed).one_in(2) { "default<O2>" } else { "no-op-module" };
+        let is_optimised_afterwards = expected.is_some() && Dice::new(self.seed).one_in(2);
+        let afterwards = if is_optimised_afterwards { "default<O2>" } else { "no-op-module" };
         let name = format!("the {} LowerGc and {afterwards}", route.name());
         let lower = |lowering| {
             announce(&format!("applying {name}"));
@@ -218,6 +218,9 @@ impl Trial<'_> {
         };
         if let Some(expected) = expected {
             announce(&format!("running the result of {name}"));
+            // LLVM may put a branch behind a jump that `jl-relax-tail-calls` has left without `musttail`, and only
+            // optimised machine code takes that out again.
+            runtime::expect_jumps(!is_optimised_afterwards);
             compare(subject, context, &lowered, expected, self.collectors)?;
         }
         announce(&format!("checking the result of {name}"));

@@ -104,8 +104,8 @@ impl Emitter<'_> {
                 emitter.start_block("again");
                 let is_new = emitter.sometimes(Feature::TailArguments, 2);
                 let parcel = if is_new { emitter.new_parcel(&filling) } else { "%parcel".to_owned() };
-                let (turn, marker) = (value!(emitter, "sub i64 %number, 1"), emitter.dice.pick(&["musttail", "tail"]));
-                let result = value!(emitter, "{marker} call {}", call(next, &parcel, &turn));
+                let turn = value!(emitter, "sub i64 %number, 1");
+                let result = value!(emitter, "musttail call {}", call(next, &parcel, &turn));
                 emit!(emitter, "ret {ty} {result}");
             });
         }

@@ -30,7 +30,7 @@ pub use self::events::{Event, Events};
 pub use self::heap::Collector;
 use self::heap::{Address, Fault, Headers, Heap};
 pub use self::kept::Catcher;
-pub use self::observers::TAIL_CALLS;
+pub use self::observers::{TAIL_CALLS, expect_jumps};
 use self::poll::Page;
 use self::task::Task;
 use crate::dice::Dice;
@@ -71,6 +71,7 @@ struct Machine {
     watched: Address,
     /// Where the stack ended early in a loop of tail calls.
     stack_level: Address,
+    expects_jumps: bool,
     /// The arguments that the runtime's running functions root themselves.
     held: Vec<Address>,
     has_recursed: bool,
@@ -131,6 +132,7 @@ impl Machine {
             kept: Vec::new(),
             watched: 0,
             stack_level: 0,
+            expects_jumps: true,
             held: Vec::new(),
             has_recursed: false,
             stack_base: 0,

@@ -34,13 +34,21 @@ pub extern "C" fn expect_watched_dead() {
     });
 }
 
+/// Says whether the programs that run from now on fail if their tail calls take stack. At first they do.
+pub fn expect_jumps(is_expected: bool) {
+    with(|machine| {
+        machine.expects_jumps = is_expected;
+        Ok(())
+    });
+}
+
 /// Each turn of a loop of tail calls says how many are left. It does not collect, which would be slow.
 pub extern "C" fn check_stack_level(turns_left: u64) {
     let level = std::ptr::from_ref(std::hint::black_box(&turns_left)).addr() as Address;
     with(|machine| {
         if turns_left == TAIL_CALLS - SETTLING_TURNS {
             machine.stack_level = level;
-        } else if turns_left == 0 {
+        } else if turns_left == 0 && machine.expects_jumps {
             machine.events.count(Event::TailCallLoop);
             if machine.stack_level.saturating_sub(level) > BYTES_PER_TURN * TAIL_CALLS {
                 return Err("guaranteed tail calls make the stack grow".to_owned());
