@@ -330,8 +330,9 @@ impl Emitter<'_> {
 
     fn return_result_of(&mut self, callee: &Head, scene: &mut Scene) {
         let marker = match self.dice.below(4) {
-            0 if self.has(Feature::TailCalls) => "tail ",
-            1 | 2 if self.has(Feature::TailCalls) => "musttail ",
+            // In Julia's pipeline, LLVM would part such a call from its return.
+            0 if self.has(Feature::TailCalls) && self.collector().is_some() => "tail ",
+            0..=2 if self.has(Feature::TailCalls) => "musttail ",
             1 if self.has(Feature::Musttail) => "musttail ",
             _ => "",
         };
