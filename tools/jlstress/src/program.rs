@@ -80,6 +80,10 @@ pub enum Step {
     CallCode,
     WriteCode,
     Keep,
+    /// On some paths, lets a new parcel escape and then passes it.
+    KeepAndCall,
+    /// Passes a new parcel that then may escape in two places, and so is not worth sinking.
+    CallAndKeep,
     /// Has the runtime change the last parcel that it has kept.
     Disturb,
     /// Asks the runtime for that parcel.
@@ -207,11 +211,11 @@ const OPS: [(Op, usize, Option<Feature>); 43] = [
     (Op::TailCallLoop, 1, Some(Feature::TailCalls)),
 ];
 
-const STEPS: [(Step, usize, Option<Feature>); 20] = [
+const STEPS: [(Step, usize, Option<Feature>); 22] = [
     (Step::Read, 4, None),
     (Step::Safepoint, 1, None),
     (Step::WriteNumber, 4, None),
-    (Step::WriteChild, 3, None),
+    (Step::WriteChild, 4, None),
     (Step::WriteInner, 1, None),
     (Step::WriteBytes, 1, None),
     (Step::ReadType, 1, None),
@@ -221,9 +225,11 @@ const STEPS: [(Step, usize, Option<Feature>); 20] = [
     (Step::Call, 5, None),
     (Step::Return, 1, None),
     (Step::CallCode, 5, Some(Feature::Closures)),
-    (Step::WriteCode, 1, Some(Feature::Closures)),
-    (Step::Keep, 4, Some(Feature::KeptParcels)),
-    (Step::Disturb, 1, Some(Feature::KeptParcels)),
+    (Step::WriteCode, 2, Some(Feature::Closures)),
+    (Step::Keep, 3, Some(Feature::KeptParcels)),
+    (Step::KeepAndCall, 2, Some(Feature::KeptParcels)),
+    (Step::CallAndKeep, 2, Some(Feature::KeptParcels)),
+    (Step::Disturb, 3, Some(Feature::KeptParcels)),
     (Step::Fetch, 1, Some(Feature::KeptParcels)),
     (Step::Raise, 4, Some(Feature::Raises)),
     (Step::MayRaise, 2, Some(Feature::Raises)),

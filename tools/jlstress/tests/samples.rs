@@ -77,6 +77,33 @@ fn programs_throw_objects_and_recurse_unless_those_are_left_out() {
 }
 
 #[test]
+fn programs_run_right_when_objects_are_passed_and_returned_as_fields() {
+    let constructs = "routines,closures,kept-parcels,raises,replaceable,derived-arguments";
+    for subject in ["--route=tuned", "--custom --route=optimized"] {
+        let printed = stress(&format!("programs {subject} --only={constructs} --count=16"));
+        for event in ["passed as fields", "returned as fields", "identity tests", "exceptions raised"] {
+            assert!(numbers(&printed, event)[0] > 0, "{printed}");
+        }
+    }
+}
+
+#[test]
+fn programs_run_right_with_buffers_on_the_stack() {
+    for subject in ["--julia=1.12 --route=tuned", "--custom --route=optimized"] {
+        let printed = stress(&format!("programs {subject} --only=buffers,memory-buffers,raises --count=6"));
+        assert!(numbers(&printed, "buffers moved")[0] > 0, "{printed}");
+    }
+}
+
+#[test]
+fn passing_fields_changes_neither_how_long_a_child_lives_nor_how_deep_jumps_go() {
+    let printed = stress("programs --route=tuned --only=weak-references,preserve,tail-calls --count=6");
+    for event in ["passed as fields", "returned as fields", "weak references", "loops of tail calls"] {
+        assert!(numbers(&printed, event)[0] > 0, "{printed}");
+    }
+}
+
+#[test]
 fn the_checker_rejects_the_mutants_that_misbehave() {
     let printed = stress("mutants --count=12");
     for kind in ["root store", "barrier"] {

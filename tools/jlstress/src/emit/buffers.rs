@@ -30,7 +30,7 @@ impl Emitter<'_> {
             emitter.make_and_use_buffer();
             emit!(emitter, "ret i64 1");
         });
-        let catcher = self.choose_catcher();
+        let catcher = self.choose_catcher(1);
         self.call_catching(catcher, &call, |emitter, result| emitter.note(&result));
     }
 
@@ -161,7 +161,7 @@ impl Emitter<'_> {
             }
             1..=3 if self.has(Feature::Raises) => self.maybe_raise(|emitter| {
                 emitter.observe_buffer(buffer);
-                if emitter.dice.one_in(3) {
+                if emitter.dice.one_in(2) {
                     emitter.write_buffer(buffer);
                     emitter.observe_buffer(buffer);
                 }

@@ -44,9 +44,9 @@ impl Emitter<'_> {
         self.start_block(&onward);
     }
 
-    pub(super) fn choose_catcher(&mut self) -> Catcher {
+    pub(super) fn choose_catcher(&mut self, one_in: usize) -> Catcher {
         let choice = self.dice.pick(&[Catcher::Setjmp, Catcher::LandingPad, Catcher::LandingPad]);
-        if self.sometimes(Feature::Raises, 3) { choice } else { Catcher::None }
+        if self.sometimes(Feature::Raises, one_in) { choice } else { Catcher::None }
     }
 
     /// Makes a `call` that has a result. That goes to `receive`, which must not raise, unless the call is caught.

@@ -8,11 +8,11 @@ use super::{Emitter, OBJECT};
 use crate::dice::Dice;
 use crate::feature::Feature;
 use crate::program::Routine;
-use crate::runtime::Catcher;
-use crate::runtime::REPLACEMENT;
 use crate::runtime::node::PARCEL_INNER;
+use crate::runtime::{Catcher, REPLACEMENT};
 
 const FUEL: usize = 5;
+const PARAMETERS: [&str; 3] = ["%first", "%second", "%number"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Returns {
@@ -75,7 +75,8 @@ impl Emitter<'_> {
         let mut scene = Scene { heads, own: None, parcels: Vec::new(), nullable: Vec::new(), number, sums: false };
         let (early, late) = first.steps.split_at(self.dice.below(first.steps.len() + 1));
         self.steps(early, &mut scene);
-        self.call_routine(&callee, &mut scene);
+        let parcel = self.any_parcel(&mut scene);
+        self.call_with(callee.returns, &callee.name, &parcel, &mut scene);
         self.steps(late, &mut scene);
     }
 
@@ -96,15 +97,14 @@ impl Emitter<'_> {
         let is_replaced = self.sometimes(Feature::Replaceable, 3);
         let linkage = if is_replaced { replaceable } else { linkage };
         let inlining = if self.dice.one_in(5) { "" } else { " noinline" };
-        let parameters = ["%first", "%second", "%number"];
-        let signature = self.routine_signature(head.returns, &head.name, parameters);
+        let signature = self.routine_signature(head.returns, &head.name, PARAMETERS);
         self.define_helper(&head.name, &format!("{linkage} {signature}{inlining}"), |emitter| {
             let sums = head.returns == Returns::Number && emitter.dice.one_in(2);
             if sums {
                 emitter.alloca("%sum", "i64");
                 emit!(emitter, "store i64 %number, ptr %sum");
             }
-            let [first, second, number] = parameters.map(str::to_owned);
+            let [first, second, number] = PARAMETERS.map(str::to_owned);
             let (heads, own) = (heads.to_vec(), Some(head.clone()));
             let mut scene = Scene { heads, own, parcels: vec![first], nullable: vec![second], number, sums };
             emitter.steps(&routine.steps, &mut scene);
@@ -112,7 +112,7 @@ impl Emitter<'_> {
         });
         if is_replaced {
             let name = format!("{}{REPLACEMENT}", head.name);
-            self.define_helper(&name, &self.routine_signature(head.returns, &name, parameters), |emitter| {
+            self.define_helper(&name, &self.routine_signature(head.returns, &name, PARAMETERS), |emitter| {
                 emitter.change_number("%first");
                 emit!(emitter, "call void @keep({OBJECT} %first)");
                 let result = if head.returns == Returns::Number { "%number" } else { "%first" };
@@ -144,6 +144,16 @@ impl Emitter<'_> {
     pub(super) fn some_code(&mut self, scene: &Scene) -> Option<String> {
         let codes: Vec<_> = scene.heads.iter().filter(|head| head.returns == Returns::Number).collect();
         self.dice.pick_if_any(&codes).filter(|_| self.has(Feature::Closures)).map(|head| head.name.clone())
+    }
+
+    /// Code that no parcel has had so far.
+    pub(super) fn new_code(&mut self) -> String {
+        let name = self.helper_name("code");
+        let signature = self.routine_signature(Returns::Number, &name, PARAMETERS);
+        self.define_helper(&name, &format!("internal {signature}"), |emitter| {
+            emit!(emitter, "ret i64 {}", emitter.dice.below(1000));
+        });
+        name
     }
 
     fn parcel_holding(&mut self, inner: &str, scene: &Scene) -> String {
@@ -211,18 +221,13 @@ impl Emitter<'_> {
         self.dice.pick_if_any(&choices)
     }
 
-    pub(super) fn call_some_routine(&mut self, scene: &mut Scene) {
+    pub(super) fn call_some_routine(&mut self, first: &str, scene: &mut Scene) {
         let callee = self.some_routine(scene, |_| true).expect("a family has a routine to call");
         if scene.is_later(&callee) {
-            return self.call_routine(&callee, scene);
+            return self.call_with(callee.returns, &callee.name, first, scene);
         }
         let has_fuel = self.burn_fuel();
-        self.when(&has_fuel, |emitter| emitter.call_routine(&callee, &mut scene.clone()));
-    }
-
-    fn call_routine(&mut self, callee: &Head, scene: &mut Scene) {
-        let first = self.any_parcel(scene);
-        self.call_with(callee.returns, &callee.name, &first, scene);
+        self.when(&has_fuel, |emitter| emitter.call_with(callee.returns, &callee.name, first, &mut scene.clone()));
     }
 
     pub(super) fn call_closure(&mut self, closure: &str, scene: &Scene) {
@@ -236,7 +241,7 @@ impl Emitter<'_> {
     fn call_with(&mut self, returns: Returns, callee: &str, first: &str, scene: &mut Scene) {
         let second = self.second_argument(first, scene);
         let call = self.routine_signature(returns, callee, [first, &second, &scene.number]);
-        let catcher = self.choose_catcher();
+        let catcher = self.choose_catcher(3);
         self.call_catching(catcher, &call, |emitter, result| {
             match returns {
                 Returns::Number => return emitter.fold(&result, scene),

@@ -51,10 +51,14 @@ impl Emitter<'_> {
     fn step(&mut self, step: Step, scene: &mut Scene) {
         match step {
             Step::Safepoint => self.safepoint(),
-            Step::Call => self.call_some_routine(scene),
+            Step::Call => {
+                let parcel = self.any_parcel(scene);
+                self.call_some_routine(&parcel, scene);
+            }
+            Step::KeepAndCall => self.keep_and_call(scene),
+            Step::CallAndKeep => self.call_and_keep(scene),
             Step::Return => self.maybe_leave_routine(scene),
             Step::MayRaise => emit!(self, "call void @may_raise()"),
-            Step::Disturb => emit!(self, "call void @disturb_kept()"),
             Step::Fetch => scene.nullable.push(value!(self, "call {OBJECT} @last_kept_parcel()")),
             Step::New => {
                 let parcel = self.fresh_parcel(scene);
@@ -88,11 +92,18 @@ impl Emitter<'_> {
                 self.set_reference(parcel, PARCEL_INNER, &inner);
             }
             Step::WriteCode => {
-                let code = self.some_code(scene).expect("a family with closures has code for them");
+                let code = self.some_code(scene).filter(|_| self.dice.one_in(2)).unwrap_or_else(|| self.new_code());
                 self.set_code(parcel, &code);
+                if self.dice.one_in(2) {
+                    self.call_closure(parcel, scene);
+                }
             }
             Step::WriteBytes => self.write_bytes(parcel, scene),
             Step::CallCode => self.call_closure(parcel, scene),
+            Step::Disturb => {
+                emit!(self, "call void @disturb_kept()");
+                self.inspect_parcel(parcel, scene);
+            }
             Step::Keep => self.maybe_keep(parcel),
             Step::Raise => self.maybe_raise(|emitter| match emitter.dice.below(4) {
                 0 => emitter.fresh_parcel(scene),
@@ -130,6 +141,27 @@ impl Emitter<'_> {
     pub(super) fn maybe_keep(&mut self, parcel: &str) {
         let condition = if self.dice.one_in(4) { "true".to_owned() } else { self.condition() };
         self.when(&condition, |emitter| emit!(emitter, "call void @keep({OBJECT} {parcel})"));
+    }
+
+    fn keep_and_call(&mut self, scene: &Scene) {
+        let (parcel, condition) = (self.fresh_parcel(scene), self.condition());
+        self.when(&condition, |emitter| {
+            emit!(emitter, "call void @keep({OBJECT} {parcel})");
+            emitter.call_some_routine(&parcel, &mut scene.clone());
+        });
+    }
+
+    fn call_and_keep(&mut self, scene: &mut Scene) {
+        let parcel = self.fresh_parcel(scene);
+        self.call_some_routine(&parcel, scene);
+        let (input, [kept, seen, join]) = (self.input_below(3), ["kept", "seen", "done"].map(|stem| self.fresh(stem)));
+        emit!(self, "switch i64 {input}, label %{join} [ i64 1, label %{kept} i64 2, label %{seen} ]");
+        for (block, function) in [(kept, "@keep"), (seen, "@observe")] {
+            self.start_block(&block);
+            emit!(self, "call void {function}({OBJECT} {parcel})");
+            emit!(self, "br label %{join}");
+        }
+        self.start_block(&join);
     }
 
     fn compare_with_another(&mut self, parcel: &str, scene: &mut Scene) {
