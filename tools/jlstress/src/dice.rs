@@ -16,6 +16,11 @@ impl Dice {
         ((mixed ^ (mixed >> 31)) % limit as u64) as usize
     }
 
+    /// Other dice, whose throws do not follow these.
+    pub fn split(&mut self) -> Self {
+        Self(self.below(usize::MAX) as u64)
+    }
+
     pub fn one_in(&mut self, count: usize) -> bool {
         self.below(count) == 0
     }

@@ -159,14 +159,7 @@ impl Emitter<'_> {
                 let condition = self.condition();
                 self.when(&condition, |emitter| emitter.observe_buffer(buffer));
             }
-            1..=3 if self.has(Feature::Raises) => self.maybe_raise(|emitter| {
-                emitter.observe_buffer(buffer);
-                if emitter.dice.one_in(2) {
-                    emitter.write_buffer(buffer);
-                    emitter.observe_buffer(buffer);
-                }
-                buffer.object.clone()
-            }),
+            1..=3 if self.has(Feature::Raises) => self.maybe_raise_buffer(buffer),
             4..=6 if calls > 0 => self.pass_buffer(buffer, calls - 1),
             7 if self.is_memory() => {
                 let region = self.preserve_begin(std::slice::from_ref(&buffer.object));
@@ -178,6 +171,19 @@ impl Emitter<'_> {
             8 | 9 => self.write_buffer(buffer),
             _ => self.read_buffer(buffer),
         }
+    }
+
+    /// The block that throws may write once the buffer has escaped, through an address from before.
+    fn maybe_raise_buffer(&mut self, buffer: &Buffer) {
+        let [last, _] = self.ends_of(buffer);
+        self.maybe_raise(|emitter| {
+            emitter.observe_buffer(buffer);
+            if emitter.dice.one_in(3) {
+                emit!(emitter, "store i64 1000, {last}, align 8");
+                emitter.observe_buffer(buffer);
+            }
+            buffer.object.clone()
+        });
     }
 
     fn pass_buffer(&mut self, Buffer { object, length }: &Buffer, calls: usize) {

@@ -7,7 +7,7 @@ use super::parcels::Filling;
 use super::{Emitter, OBJECT};
 use crate::dice::Dice;
 use crate::feature::Feature;
-use crate::program::Routine;
+use crate::program::{Routine, Step};
 use crate::runtime::node::PARCEL_INNER;
 use crate::runtime::{Catcher, REPLACEMENT};
 
@@ -228,6 +228,18 @@ impl Emitter<'_> {
         }
         let has_fuel = self.burn_fuel();
         self.when(&has_fuel, |emitter| emitter.call_with(callee.returns, &callee.name, first, &mut scene.clone()));
+    }
+
+    /// Calls some routine, or else a new one that takes two of these `steps`, which matter to the caller.
+    pub(super) fn call_routine_with(&mut self, steps: &[Step], first: &str, scene: &mut Scene) {
+        if self.dice.one_in(2) {
+            return self.call_some_routine(first, scene);
+        }
+        let steps = (0..2).map(|_| (self.dice.pick(steps), self.dice.split())).collect();
+        let head = Head { name: self.helper_name("routine"), returns: Returns::Number, position: scene.heads.len() };
+        let routine = Routine { dice: self.dice.split(), steps };
+        self.routine(&routine, &head, &scene.heads);
+        self.call_with(head.returns, &head.name, first, scene);
     }
 
     pub(super) fn call_closure(&mut self, closure: &str, scene: &Scene) {

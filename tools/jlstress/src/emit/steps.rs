@@ -147,13 +147,13 @@ impl Emitter<'_> {
         let (parcel, condition) = (self.fresh_parcel(scene), self.condition());
         self.when(&condition, |emitter| {
             emit!(emitter, "call void @keep({OBJECT} {parcel})");
-            emitter.call_some_routine(&parcel, &mut scene.clone());
+            emitter.call_routine_with(&[Step::Disturb, Step::WriteNumber, Step::Compare], &parcel, &mut scene.clone());
         });
     }
 
     fn call_and_keep(&mut self, scene: &mut Scene) {
         let parcel = self.fresh_parcel(scene);
-        self.call_some_routine(&parcel, scene);
+        self.call_routine_with(&[Step::WriteChild, Step::Safepoint], &parcel, scene);
         let (input, [kept, seen, join]) = (self.input_below(3), ["kept", "seen", "done"].map(|stem| self.fresh(stem)));
         emit!(self, "switch i64 {input}, label %{join} [ i64 1, label %{kept} i64 2, label %{seen} ]");
         for (block, function) in [(kept, "@keep"), (seen, "@observe")] {

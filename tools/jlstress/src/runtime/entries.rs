@@ -349,10 +349,11 @@ extern "C" fn allocate_memory(thread_state: Address, bytes: usize, ty: Address) 
     memory
 }
 
-/// A `Memory` of words, with its length.
+/// A `Memory` of words, with its length. Only `jl-stack-buffers` calls it.
 extern "C" fn allocate_words(ty: Address, length: u64) -> Address {
     let memory = allocate_memory(with(|machine| Ok(machine.task.thread_state())), 8 * length as usize, ty);
     with(|machine| {
+        machine.events.count(Event::BufferCopied);
         machine.heap.write(memory, length);
         Ok(())
     });

@@ -22,9 +22,10 @@ pub enum Event {
     Raised,
     WeakReferenceChecked,
     TailCallLoop,
+    BufferCopied,
 }
 
-const DESCRIPTIONS: [&str; 16] = [
+const DESCRIPTIONS: [&str; 17] = [
     "safepoints",
     "old objects queued by barriers",
     "image objects queued by barriers",
@@ -41,6 +42,7 @@ const DESCRIPTIONS: [&str; 16] = [
     "exceptions raised by routines and the users of buffers",
     "weak references checked",
     "loops of tail calls",
+    "buffers copied to the heap to be thrown",
 ];
 
 #[derive(Clone, Copy, Default)]
