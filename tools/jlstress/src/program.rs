@@ -80,8 +80,10 @@ pub enum Step {
     CallCode,
     WriteCode,
     Keep,
-    /// On some paths, lets a new parcel escape and then passes it.
+    /// On some paths, lets a parcel escape and then passes it.
     KeepAndCall,
+    /// Passes a new parcel that it never uses again, often to a routine that may keep it.
+    GiveAway,
     /// Passes a new parcel that then may escape in two places, and so is not worth sinking.
     CallAndKeep,
     /// Has the runtime change the last parcel that it has kept.
@@ -211,7 +213,7 @@ const OPS: [(Op, usize, Option<Feature>); 43] = [
     (Op::TailCallLoop, 1, Some(Feature::TailCalls)),
 ];
 
-const STEPS: [(Step, usize, Option<Feature>); 22] = [
+const STEPS: [(Step, usize, Option<Feature>); 23] = [
     (Step::Read, 4, None),
     (Step::Safepoint, 1, None),
     (Step::WriteNumber, 4, None),
@@ -227,7 +229,8 @@ const STEPS: [(Step, usize, Option<Feature>); 22] = [
     (Step::CallCode, 5, Some(Feature::Closures)),
     (Step::WriteCode, 2, Some(Feature::Closures)),
     (Step::Keep, 3, Some(Feature::KeptParcels)),
-    (Step::KeepAndCall, 2, Some(Feature::KeptParcels)),
+    (Step::GiveAway, 2, Some(Feature::KeptParcels)),
+    (Step::KeepAndCall, 1, Some(Feature::KeptParcels)),
     (Step::CallAndKeep, 2, Some(Feature::KeptParcels)),
     (Step::Disturb, 3, Some(Feature::KeptParcels)),
     (Step::Fetch, 1, Some(Feature::KeptParcels)),

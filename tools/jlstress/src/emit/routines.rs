@@ -230,12 +230,12 @@ impl Emitter<'_> {
         self.when(&has_fuel, |emitter| emitter.call_with(callee.returns, &callee.name, first, &mut scene.clone()));
     }
 
-    /// Calls some routine, or else a new one that takes two of these `steps`, which matter to the caller.
+    /// Calls some routine, or else a new one that takes one or two of these `steps`, which matter to the caller.
     pub(super) fn call_routine_with(&mut self, steps: &[Step], first: &str, scene: &mut Scene) {
         if self.dice.one_in(2) {
             return self.call_some_routine(first, scene);
         }
-        let steps = (0..2).map(|_| (self.dice.pick(steps), self.dice.split())).collect();
+        let steps = (0..=self.dice.below(2)).map(|_| (self.dice.pick(steps), self.dice.split())).collect();
         let head = Head { name: self.helper_name("routine"), returns: Returns::Number, position: scene.heads.len() };
         let routine = Routine { dice: self.dice.split(), steps };
         self.routine(&routine, &head, &scene.heads);

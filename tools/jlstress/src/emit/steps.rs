@@ -55,7 +55,10 @@ impl Emitter<'_> {
                 let parcel = self.any_parcel(scene);
                 self.call_some_routine(&parcel, scene);
             }
-            Step::KeepAndCall => self.keep_and_call(scene),
+            Step::GiveAway => {
+                let parcel = self.fresh_parcel(scene);
+                self.call_routine_with(&[Step::KeepAndCall, Step::KeepAndCall, Step::Keep, Step::Read], &parcel, scene);
+            }
             Step::CallAndKeep => self.call_and_keep(scene),
             Step::Return => self.maybe_leave_routine(scene),
             Step::MayRaise => emit!(self, "call void @may_raise()"),
@@ -104,6 +107,7 @@ impl Emitter<'_> {
                 emit!(self, "call void @disturb_kept()");
                 self.inspect_parcel(parcel, scene);
             }
+            Step::KeepAndCall => self.keep_and_call(parcel, scene),
             Step::Keep => self.maybe_keep(parcel),
             Step::Raise => self.maybe_raise(|emitter| match emitter.dice.below(4) {
                 0 => emitter.fresh_parcel(scene),
@@ -143,11 +147,11 @@ impl Emitter<'_> {
         self.when(&condition, |emitter| emit!(emitter, "call void @keep({OBJECT} {parcel})"));
     }
 
-    fn keep_and_call(&mut self, scene: &Scene) {
-        let (parcel, condition) = (self.fresh_parcel(scene), self.condition());
+    fn keep_and_call(&mut self, parcel: &str, scene: &Scene) {
+        let condition = self.condition();
         self.when(&condition, |emitter| {
             emit!(emitter, "call void @keep({OBJECT} {parcel})");
-            emitter.call_routine_with(&[Step::Disturb, Step::WriteNumber, Step::Compare], &parcel, &mut scene.clone());
+            emitter.call_routine_with(&[Step::Disturb, Step::WriteNumber, Step::Compare], parcel, &mut scene.clone());
         });
     }
 

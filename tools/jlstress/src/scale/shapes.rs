@@ -105,6 +105,8 @@ impl Shape {
         match self {
             // LLVM's own description of a nest of loops is quadratic in its depth.
             Self::LoopNest => 1000,
+            // Each step is a whole function, of which copies are tried.
+            Self::ArgumentChain | Self::ResultChain | Self::RecursionCycle => 5000,
             _ if crowds::module(self, 1, "").or_else(|| calls::module(self, 1)).is_some() => 20_000,
             _ => 100_000,
         }
