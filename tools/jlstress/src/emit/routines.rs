@@ -60,9 +60,7 @@ impl Emitter<'_> {
         let mut heads = Vec::new();
         for (position, routine) in others.iter().enumerate() {
             let choices = [Returns::Number, Returns::Number, Returns::Parcel, Returns::Parcel, Returns::ParcelOrNull];
-            // A closure's code returns a number, so there must be such a routine.
-            let is_code = position + 1 == others.len() && self.has(Feature::Closures);
-            let returns = if is_code { Returns::Number } else { Dice::clone(&routine.dice).pick(&choices) };
+            let returns = Dice::clone(&routine.dice).pick(&choices);
             heads.push(Head { name: self.helper_name("routine"), returns, position });
         }
         for (routine, head) in others.iter().zip(&heads) {
@@ -141,9 +139,10 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn some_code(&mut self, scene: &Scene) -> Option<String> {
+    /// A closure's code returns a number.
+    pub(super) fn some_code(&mut self, scene: &Scene) -> String {
         let codes: Vec<_> = scene.heads.iter().filter(|head| head.returns == Returns::Number).collect();
-        self.dice.pick_if_any(&codes).filter(|_| self.has(Feature::Closures)).map(|head| head.name.clone())
+        self.dice.pick_if_any(&codes).map_or_else(|| self.new_code(), |head| head.name.clone())
     }
 
     /// Code that no parcel has had so far.
@@ -160,7 +159,7 @@ impl Emitter<'_> {
         let child = self.some_node(scene);
         let constant = if self.dice.one_in(3) { self.some_node(scene) } else { child.clone() };
         let number = value!(self, "add i64 {}, {}", scene.number, self.dice.below(100));
-        let code = self.some_code(scene);
+        let code = self.has(Feature::Closures).then(|| self.some_code(scene));
         self.new_parcel(&Filling { child: &child, constant: &constant, inner, number: &number, code: code.as_deref() })
     }
 
@@ -264,7 +263,7 @@ impl Emitter<'_> {
                 let answer = emitter.compare(&result, first);
                 emitter.fold(&answer, scene);
             }
-            if catcher == Catcher::None {
+            if catcher == Catcher::None && emitter.dice.one_in(2) {
                 if returns == Returns::Parcel { &mut scene.parcels } else { &mut scene.nullable }.push(result);
             }
         });

@@ -95,7 +95,7 @@ impl Emitter<'_> {
                 self.set_reference(parcel, PARCEL_INNER, &inner);
             }
             Step::WriteCode => {
-                let code = self.some_code(scene).filter(|_| self.dice.one_in(2)).unwrap_or_else(|| self.new_code());
+                let code = if self.dice.one_in(2) { self.some_code(scene) } else { self.new_code() };
                 self.set_code(parcel, &code);
                 if self.dice.one_in(2) {
                     self.call_closure(parcel, scene);
