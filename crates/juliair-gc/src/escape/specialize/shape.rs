@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use juliair_core::dialect::address_space::{DERIVED, TRACKED};
-use juliair_core::ir::{Builder, Function, HandleMap, Inst, List, Module, Ordering, Type, Value};
+use juliair_core::ir::{Builder, Call, Function, HandleMap, Inst, List, Module, Ordering, Type, Value};
 
 use crate::contract::references::is_reference;
 use crate::escape::alloc_opt::{kept_alignment, merged_type, prologue};
@@ -94,7 +94,7 @@ impl<'ir> Piece<'ir> {
 }
 
 /// The `alloca`s that each function gives its callees for their replies, by type. A reply is read at once, so calls share them.
-pub(super) type ReplyMemory<'ir> = HandleMap<(Function<'ir>, Type<'ir>), Value<'ir>>;
+pub(super) type ReplyMemory<'ir> = HandleMap<(Function<'ir>, Type<'ir>), List<Value<'ir>>>;
 
 /// Some values that a callee leaves in its caller's stack memory. References have an array of their own, which root
 /// placement puts in the frame; so the callee takes up to two pointers.
@@ -125,14 +125,20 @@ impl<'ir> Reply<'ir> {
         callee.parameters().skip(callee.parameter_count() as usize - self.arrays(callee.module()).count()).collect()
     }
 
-    /// The pointers that `caller` gives.
-    pub(super) fn memory_in(&self, caller: Function<'ir>, shared: &mut ReplyMemory<'ir>) -> List<Value<'ir>> {
-        let alloca = |ty| {
-            let alloca = prologue(caller).alloca(ty, None);
-            alloca.set_alignment(alloca.alignment().max(WIDEST_PIECE.into()));
-            alloca.value().named("reply")
+    /// The pointers that `call` is to give. It may already give others, for the reply about another object.
+    pub(super) fn memory_for(&self, call: Call<'ir>, shared: &mut ReplyMemory<'ir>) -> List<Value<'ir>> {
+        let caller = call.function();
+        let choose = |ty| {
+            let known = shared.entry((caller, ty)).or_default();
+            let free = known.iter().copied().find(|&memory| call.arguments().all(|argument| argument != memory));
+            free.unwrap_or_else(|| {
+                let alloca = prologue(caller).alloca(ty, None);
+                alloca.set_alignment(alloca.alignment().max(WIDEST_PIECE.into()));
+                known.push(alloca.value().named("reply"));
+                alloca.value()
+            })
         };
-        self.arrays(caller.module()).map(|ty| *shared.entry((caller, ty)).or_insert_with(|| alloca(ty))).collect()
+        self.arrays(caller.module()).map(choose).collect()
     }
 
     fn address(&self, index: usize, memory: &[Value<'ir>], here: Builder<'ir>) -> Value<'ir> {

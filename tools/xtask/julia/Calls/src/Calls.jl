@@ -229,9 +229,19 @@ end
     return sum(cell -> cell[], cells) == n * (n + 1) ÷ 2
 end
 
+@noinline function take_turns!(first::Counter, second::Counter, turns::Int)::Int
+    turns == 0 && return first.count - second.count
+    first.count += turns
+    return take_turns!(second, first, turns - 1) + first.count
+end
+@noinline function two_written(n::Int)::Bool
+    first, second = Counter(1, nothing), Counter(n, nothing)
+    return take_turns!(first, second, 2) == 6 && first.count == 3 && second.count == n + 1
+end
+
 const CHECKS = Function[
     written_references, thrown_and_caught, thrown_through, kept_by_callee, finalizers, weak_references, bounds_errors,
-    sizes, rows, strings, tuples, stack_depth, growing,
+    sizes, rows, strings, tuples, stack_depth, growing, two_written,
 ]
 
 "The result and the bytes that were allocated for it."

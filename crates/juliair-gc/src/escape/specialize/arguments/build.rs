@@ -173,7 +173,7 @@ impl<'ir> Specializer<'_, 'ir> {
     ) -> Call<'ir> {
         let (Handover { call, index, name, .. }, (inputs, outputs)) = (*handover, inputs_and_outputs(request));
         let reply = Reply::new(outputs.iter().map(|piece| piece.ty));
-        let memory = reply.memory_in(call.function(), &mut self.reply_memory);
+        let memory = reply.memory_for(call, &mut self.reply_memory);
         let fields = inputs.iter().map(|piece| piece.load(name, Builder::before(call.inst())));
         let added: List<_> = fields.chain(memory.iter().copied()).collect();
         let worker = self.workers.get(request).expect("the worker has been made");

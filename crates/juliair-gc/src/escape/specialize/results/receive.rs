@@ -40,7 +40,7 @@ impl<'ir> Specializer<'_, 'ir> {
         let Duty::ReturnsFields { outputs, is_mixed } = &request.duty else { unreachable!("the plan is for results") };
         let reply = reply_of(outputs, *is_mixed, self.cx.module());
         // The call may yet be inlined, and its memory then be promoted.
-        let memory = reply.memory_in(call.function(), &mut ReplyMemory::default());
+        let memory = reply.memory_for(call, &mut ReplyMemory::default());
         // A path that returns something else writes no fields.
         for (index, piece) in outputs.iter().enumerate().filter(|(_, piece)| *is_mixed && is_reference(piece.ty)) {
             reply.write(index, piece.ty.null(), &memory, Builder::before(call.inst()));
