@@ -146,9 +146,10 @@ end
 
 @noinline holder_of(n::Int, weak::WeakRef)::Counter = (held = Ref(n); weak.value = held; Counter(n, held))
 @noinline is_held(holder::Counter, weak::WeakRef)::Bool = (GC.gc(); weak.value === holder.last)
+@noinline hold_new(n::Int, weak::WeakRef)::Bool = is_held(holder_of(n, weak), weak)
 @noinline function weak_references(n::Int)::Bool
     weak = WeakRef(nothing)
-    stays = is_held(holder_of(n, weak), weak)
+    stays = hold_new(n, weak)
     GC.gc()
     return stays && weak.value === nothing
 end
