@@ -3,7 +3,7 @@
 use std::process::Command;
 
 /// Routes and constructs that meet one hard case often. `docs/stress.md` says which.
-const AIMS: [(&str, &str); 20] = [
+const AIMS: [(&str, &str); 21] = [
     ("optimisers", "setjmp,thrown-objects,counted-loops"),
     ("pipeline", "setjmp,try-writes,preserve"),
     ("pipeline", "setjmp,try-writes"),
@@ -24,6 +24,7 @@ const AIMS: [(&str, &str); 20] = [
     ("sinking", "cells,padding"),
     ("optimisers", "recursion"),
     ("pipeline", "identity"),
+    ("tuned", "routines,replaceable,derived-arguments"),
 ];
 
 /// What a campaign prints. It must pass.
@@ -78,7 +79,7 @@ fn programs_throw_objects_and_recurse_unless_those_are_left_out() {
 
 #[test]
 fn programs_run_right_when_objects_are_passed_and_returned_as_fields() {
-    let constructs = "routines,closures,kept-parcels,raises,replaceable,derived-arguments";
+    let constructs = "routines,closures,kept-parcels,raises";
     for subject in ["--route=tuned", "--custom --route=optimized"] {
         let printed = stress(&format!("programs {subject} --only={constructs} --count=16"));
         for event in ["passed as fields", "returned as fields", "identity tests", "exceptions raised"] {

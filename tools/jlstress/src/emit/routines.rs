@@ -231,7 +231,7 @@ impl Emitter<'_> {
 
     /// Calls some routine, or else a new one that takes one or two of these `steps`, which matter to the caller.
     pub(super) fn call_routine_with(&mut self, steps: &[Step], first: &str, scene: &mut Scene) {
-        if self.dice.one_in(2) {
+        if self.dice.one_in(4) {
             return self.call_some_routine(first, scene);
         }
         let steps = (0..=self.dice.below(2)).map(|_| (self.dice.pick(steps), self.dice.split())).collect();
@@ -296,7 +296,12 @@ impl Emitter<'_> {
     }
 
     fn leave_routine(&mut self, scene: &mut Scene) {
-        let returns = scene.own.as_ref().expect("the first routine does not return").returns;
+        let &Head { returns, position, .. } = scene.own.as_ref().expect("the first routine does not return");
+        // One that was made for a single call leaves its parcel alone after its steps.
+        if position == scene.heads.len() {
+            let result = self.running_number(scene);
+            return emit!(self, "ret i64 {result}");
+        }
         let fits = |head: &Head| {
             head.returns == returns || (head.returns, returns) == (Returns::Parcel, Returns::ParcelOrNull)
         };
@@ -314,6 +319,10 @@ impl Emitter<'_> {
             _ => self.parcel_to_return(returns, scene),
         };
         emit!(self, "ret {} {result}", returns.ty());
+    }
+
+    fn running_number(&mut self, scene: &Scene) -> String {
+        if scene.sums { value!(self, "load i64, ptr %sum") } else { scene.number.clone() }
     }
 
     fn parcel_to_return(&mut self, returns: Returns, scene: &mut Scene) -> String {
@@ -360,7 +369,7 @@ impl Emitter<'_> {
         } else {
             ("%first".to_owned(), self.dice.pick(&["%second", "%second", "null", "%first"]).to_owned())
         };
-        let number = if scene.sums { value!(self, "load i64, ptr %sum") } else { scene.number.clone() };
+        let number = self.running_number(scene);
         let call = self.routine_signature(callee.returns, &callee.name, [&first, &second, &number]);
         let result = value!(self, "{marker}call {call}");
         emit!(self, "ret {} {result}", callee.returns.ty());

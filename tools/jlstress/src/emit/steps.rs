@@ -151,7 +151,7 @@ impl Emitter<'_> {
         let condition = self.condition();
         self.when(&condition, |emitter| {
             emit!(emitter, "call void @keep({OBJECT} {parcel})");
-            emitter.call_routine_with(&[Step::Disturb, Step::WriteNumber, Step::Compare], parcel, &mut scene.clone());
+            emitter.call_routine_with(&[Step::Disturb, Step::Disturb, Step::Compare], parcel, &mut scene.clone());
         });
     }
 
