@@ -79,11 +79,14 @@ fn programs_throw_objects_and_recurse_unless_those_are_left_out() {
 
 #[test]
 fn programs_run_right_when_objects_are_passed_and_returned_as_fields() {
-    let constructs = "routines,closures,kept-parcels,raises";
+    let aims = [
+        ("routines", ["returned as fields", "identity tests"]),
+        ("routines,closures,kept-parcels,raises", ["passed as fields", "exceptions raised"]),
+    ];
     for subject in ["--route=tuned", "--custom --route=optimized"] {
-        let printed = stress(&format!("programs {subject} --only={constructs} --count=16"));
-        for event in ["passed as fields", "returned as fields", "identity tests", "exceptions raised"] {
-            assert!(numbers(&printed, event)[0] > 0, "{printed}");
+        for (constructs, events) in aims {
+            let printed = stress(&format!("programs {subject} --only={constructs} --count=16"));
+            assert!(events.iter().all(|event| numbers(&printed, event)[0] > 0), "{printed}");
         }
     }
 }
