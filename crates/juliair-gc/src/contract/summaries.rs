@@ -111,10 +111,14 @@ impl Claim {
 
     pub(crate) fn check_fit(&self, function: Function<'_>) -> Result<(), Error> {
         let signature = spell_signature(function);
-        if signature == self.signature && self.summary.parameters.len() == function.parameter_count() as usize {
+        let (expected, found) = (function.parameter_count() as usize, self.summary.parameters.len());
+        let problem = if signature != self.signature {
+            format!("the function has the type `{signature}`, and its summary is for `{}`", self.signature)
+        } else if expected != found {
+            format!("the summary has {found} entries in `parameters`, and the function needs {expected}")
+        } else {
             return Ok(());
-        }
-        let problem = format!("the function has the type `{signature}`, and its summary is for `{}`", self.signature);
+        };
         Err(Error::new(ErrorKind::Summary, problem)
             .in_function(function)
             .with_remedy("correct the declaration, or save the summaries of the module that defines it again"))

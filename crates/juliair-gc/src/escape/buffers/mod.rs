@@ -12,7 +12,7 @@ mod uses;
 use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo, RemarkKind};
 
-use self::rewrite::Move;
+use self::rewrite::{Move, is_rebased};
 use self::runtime::JuliasRuntime;
 pub(super) use self::source::{BufferKind, Source};
 pub(super) use self::uses::Survey;
@@ -88,10 +88,15 @@ impl<'ir> Planner<'_, 'ir> {
     fn plan(&mut self, call: Call<'ir>, source: Source<'ir>) -> Option<Move<'ir>> {
         (call.block().terminator().kind() != Kind::Unreachable).then_some(())?;
         let survey = Survey { kind: source.kind(), is_exit: &|_| false, cx: self.cx };
-        let uses =
+        let mut uses =
             survey.uses_of(call.value(), &mut self.budget).filter(|it| it.calls.is_empty() && !it.has_questions)?;
         let mut order = Order::default();
         (!self.outlives_next(call, &uses, &mut order)? && self.converts_last(&uses, &mut order)?).then_some(())?;
+        if matches!(source, Source::StringMemory { .. }) {
+            // Its elements do not move.
+            uses.leaks.clear();
+            uses.plain_accesses.clear();
+        }
         let copies = self.places_of_copies(call, &uses, &mut order)?;
         let bytes = match source {
             Source::ConstantMemory { bytes, .. } => bytes,
@@ -154,6 +159,16 @@ impl<'ir> Planner<'_, 'ir> {
                 firsts[index].1 = site.inst;
             }
         }
+        // An address may leave only with the copy, and must then be the copy's.
+        for &(leak, address) in &uses.leaks {
+            let (name, place) = &mut firsts[*indices.get(&leak.block())?];
+            let definition = uses.names[*name].value.as_inst().filter(|it| it.block() == leak.block());
+            (is_rebased(address) && definition.is_none_or(|it| order.position(it) < order.position(leak)))
+                .then_some(())?;
+            if order.position(leak) < order.position(*place) {
+                *place = leak;
+            }
+        }
         if firsts.is_empty() {
             return Some(firsts);
         }
@@ -164,14 +179,17 @@ impl<'ir> Planner<'_, 'ir> {
                 points.latest(*place, uses.names[*name].value.as_inst().unwrap_or(source.inst()), &mut self.budget)?;
         }
         // From there on, the copy is the buffer.
-        let is_stale = |site: &Site<'ir>| {
-            let is_element = site.role != Role::Load || site.via != Via::Object;
-            let place = indices.get(&site.inst.block()).map(|&index| firsts[index].1);
+        let is_element = |site: &&Site<'ir>| {
             matches!(site.role, Role::Load | Role::Store | Role::Modify | Role::Fill | Role::Transfer)
-                && is_element
-                && place.is_some_and(|place| order.position(place) <= order.position(site.inst))
+                && (site.role != Role::Load || site.via != Via::Object)
         };
-        (!uses.sites().any(is_stale)).then_some(firsts)
+        let is_stale = |access: Inst<'ir>| {
+            indices.get(&access.block()).is_some_and(|&index| order.position(firsts[index].1) <= order.position(access))
+        };
+        let mut accesses =
+            uses.sites().filter(is_element).map(|site| site.inst).chain(uses.plain_accesses.iter().copied());
+        let is_current = !accesses.any(is_stale);
+        is_current.then_some(firsts)
     }
 }
 

@@ -187,7 +187,7 @@ impl<'ir> Move<'ir> {
             for (index, operand) in (0..handed_on).zip(inst.operands()) {
                 if is_barrier && operand == self.uses.names[name].value {
                     inst.set_operand(index, object);
-                } else if operand.ty() == elements.ty() && may_point_to_elements(operand) {
+                } else if is_rebased(operand) {
                     inst.set_operand(index, self.rebase(operand, storage.elements, elements, Builder::before(inst)));
                 }
             }
@@ -287,8 +287,12 @@ fn data_pointer_in<'ir>(header: Value<'ir>, here: Builder<'ir>) -> Value<'ir> {
     here.offset_bytes(header, here.module().pointer_size(0).into())
 }
 
-/// It is asked before any pointer leads to the buffer's own `alloca`.
-fn may_point_to_elements(pointer: Value<'_>) -> bool {
+/// Whether a block that throws the buffer hands on the counterpart of `pointer` in the copy. It is asked before any pointer
+/// leads to the buffer's own `alloca`.
+pub(super) fn is_rebased(pointer: Value<'_>) -> bool {
+    if !pointer.ty().is_pointer() || pointer.ty().address_space() != Some(0) {
+        return false;
+    }
     let origin = pointer.underlying_object();
     match origin.as_call() {
         Some(call) => call.intrinsic() != Some(Intrinsic::GetPgcstack),

@@ -7,7 +7,7 @@ use juliair_core::ir::{Call, HandleSet, Inst, Kind, List, LlvmIntrinsic, Value};
 
 use super::source::BufferKind;
 use crate::contract::references::{holds_gc_pointer, is_reference};
-use crate::contract::symbols::calls_runtime;
+use crate::contract::symbols::{callee_name, calls_runtime};
 use crate::escape::allocation::MEMORY_DATA_OFFSET;
 use crate::escape::analysis::{EscapeAnalysis, EscapeReason, Extent, Role, Site, Via};
 use crate::escape::budget::Budget;
@@ -36,6 +36,10 @@ pub(in crate::escape) struct Uses<'ir> {
     holds_numbers: bool,
     /// The plain pointers to its elements.
     pub(super) data_pointers: List<Inst<'ir>>,
+    /// The loads and stores through those.
+    pub(super) plain_accesses: List<Inst<'ir>>,
+    /// The stores and calls by which one of those, or a number made of it, goes out of sight, each with that operand.
+    pub(super) leaks: List<(Inst<'ir>, Value<'ir>)>,
 }
 
 pub(in crate::escape) struct Survey<'a, 'ir> {
@@ -68,7 +72,10 @@ impl<'ir> Survey<'_, 'ir> {
         }
         self.follow_data_pointers(&mut uses, budget)?;
         // The collector finds references on the stack by type, so a slot holds those alone or none.
-        (!uses.holds_references || !uses.holds_numbers && self.kind == BufferKind::ConstantMemory).then_some(uses)
+        // Nothing keeps that slot for a preserve region, once LLVM sees that no code reads it.
+        let is_preserved = uses.sites().any(|site| matches!(site.role, Role::Preserve | Role::Roots));
+        (!uses.holds_references || !uses.holds_numbers && !is_preserved && self.kind == BufferKind::ConstantMemory)
+            .then_some(uses)
     }
 
     fn add(&self, site: &Site<'ir>, sites: &[Site<'ir>], uses: &mut Uses<'ir>) -> Option<()> {
@@ -132,7 +139,6 @@ impl<'ir> Survey<'_, 'ir> {
         Some(())
     }
 
-    /// A plain pointer to the elements may go to any callee, but must not outlast the function.
     fn follow_data_pointers(&self, uses: &mut Uses<'ir>, budget: &mut Budget) -> Option<()> {
         let (mut seen, mut pending) = (HandleSet::default(), uses.data_pointers.to_vec());
         while let Some(pointer) = pending.pop() {
@@ -145,19 +151,32 @@ impl<'ir> Survey<'_, 'ir> {
                     (Kind::ICmp, _) => {}
                     // The distance between two pointers is a number.
                     (Kind::Sub, _) if user.operands().all(|it| it.kind() == Kind::PtrToInt) => {}
-                    (Kind::Load, _) => uses.note_element_access(user, Some(holds_gc_pointer(user.ty())))?,
-                    (Kind::Store, 1) => uses.note_element_access(user, Some(holds_gc_pointer(user.operand(0).ty())))?,
+                    (Kind::Load, _) | (Kind::Store, 1) => {
+                        uses.plain_accesses.push(user);
+                        let ty = if user.kind() == Kind::Load { user.ty() } else { user.operand(0).ty() };
+                        uses.note_element_access(user, Some(holds_gc_pointer(ty)))?;
+                    }
                     (Kind::Store, _) => {
                         let holder = user.operand(1).underlying_object();
                         let is_own_header = holder == uses.names[0].value;
                         (is_own_header || only_throws(user) || holder.kind() == Kind::Alloca).then_some(())?;
                         uses.holds_numbers |= !is_own_header && !only_throws(user);
+                        uses.leaks.extend((!is_own_header).then_some((user, pointer.value())));
                     }
                     _ if call.and_then(Call::intrinsic) == Some(Intrinsic::GcLoaded) => {
-                        uses.holds_numbers |= !uses.names.iter().any(|name| name.value == user.operand(0));
+                        if !uses.names.iter().any(|name| name.value == user.operand(0)) {
+                            uses.holds_numbers = true;
+                            uses.leaks.push((user, pointer.value()));
+                        }
                     }
                     (Kind::Call, _) if uses.calls.iter().any(|(it, _)| Some(*it) == call) => {}
-                    (Kind::Call, _) => uses.note_element_access(user, None)?,
+                    (Kind::Call, _) => {
+                        uses.note_element_access(user, None)?;
+                        match call.is_some_and(only_touches_bytes) {
+                            true => uses.plain_accesses.push(user),
+                            false => uses.leaks.push((user, pointer.value())),
+                        }
+                    }
                     (Kind::Gep | Kind::Phi | Kind::Select | Kind::BitCast | Kind::Freeze, _)
                     | (Kind::PtrToInt | Kind::IntToPtr | Kind::Add | Kind::Sub | Kind::And, _) => {
                         pending.extend(seen.insert(user).then_some(user));
@@ -188,6 +207,15 @@ impl<'ir> Uses<'ir> {
     pub(super) fn sites(&self) -> impl Iterator<Item = &Site<'ir>> {
         self.names.iter().flat_map(|name| &name.sites)
     }
+}
+
+/// Any other callee might keep the address, or hand it to another task while this one's stack is copied away.
+fn only_touches_bytes(call: Call<'_>) -> bool {
+    const COPIES: [LlvmIntrinsic; 3] = [LlvmIntrinsic::Memcpy, LlvmIntrinsic::Memmove, LlvmIntrinsic::Memset];
+    let is_of_c = call.target().as_function().is_none_or(|callee| callee.is_declaration());
+    call.llvm_intrinsic().is_some_and(|intrinsic| COPIES.contains(&intrinsic))
+        || calls_runtime(call, "pchar_to_string")
+        || is_of_c && callee_name(call).is_some_and(|name| name == "memcmp" || name.starts_with("cblas_"))
 }
 
 fn makes_string(call: Call<'_>) -> bool {

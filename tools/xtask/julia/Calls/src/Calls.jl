@@ -240,9 +240,30 @@ end
     return take_turns!(first, second, 2) == 6 && first.count == 3 && second.count == n + 1
 end
 
+@noinline ones_of(n::Int)::Vector{Int} = SINK[] === missing ? Int[] : ones(Int, n % 3 + 2)
+@noinline read_later(address::Ptr{Int})::Int = (churn(); unsafe_load(address))
+@noinline function preserved_holders(n::Int)::Bool
+    held = ones_of(n)
+    weak, holder = WeakRef(held), Any[held, 1]
+    return GC.@preserve holder read_later(pointer(held)) == 1 && weak.value !== nothing
+end
+
+@noinline raise(value::T) where {T} = throw(value)
+@noinline throw_reference(n::Int)::Int = (values = fill(n, n % 3 + 6); n > 1 && raise(getfield(values, 1)); values[1])
+@noinline function throw_address(n::Int)::Int
+    values = fill(n, n % 3 + 1)
+    address = UInt(pointer(values))
+    n > 1 && throw((address, values))
+    return values[1]
+end
+@noinline function thrown_addresses(n::Int)::Bool
+    address, values = thrown_by(() -> throw_address(n))::Tuple{UInt,Vector{Int}}
+    return address == UInt(pointer(values)) && (VERSION < v"1.11" || thrown_by(() -> throw_reference(n))[] == n)
+end
+
 const CHECKS = Function[
     written_references, thrown_and_caught, thrown_through, kept_by_callee, finalizers, weak_references, bounds_errors,
-    sizes, rows, strings, tuples, stack_depth, growing, two_written,
+    sizes, rows, strings, tuples, stack_depth, growing, two_written, preserved_holders, thrown_addresses,
 ]
 
 "The result and the bytes that were allocated for it."
