@@ -38,9 +38,9 @@ const REMARKS: &std::ffi::CStr = c"specialize";
 const JULIAS_GROWTH: u32 = 4;
 const CUSTOM_GROWTH: u32 = 50;
 /// Any module may grow by this many instructions.
-const LEAST_GROWTH: usize = 16_000;
+const LEAST_GROWTH: usize = 32_000;
 /// One object is not worth more instructions than this.
-const MOST_INSTRUCTIONS: usize = 2_000;
+const MOST_INSTRUCTIONS: usize = 4_000;
 /// Each round frees the objects that those of the last one held.
 const MOST_ROUNDS: usize = 8;
 const STEPS_PER_INSTRUCTION: usize = 16;
@@ -76,7 +76,7 @@ pub struct Specialize {
 
 impl Specialize {
     /// Sets by how many per cent the copies may enlarge the module. By default that is 4 for Julia and 50 for a collector of
-    /// your own, or 16,000 instructions if that is more.
+    /// your own, or 32,000 instructions if that is more.
     #[must_use]
     pub fn with_growth(self, percent: u32) -> Self {
         Self { growth: Some(percent) }
