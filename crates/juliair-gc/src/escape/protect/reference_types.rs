@@ -35,7 +35,8 @@ struct Copies<'ir> {
     /// Each with its offset, if that is constant.
     incoming: List<(Inst<'ir>, Option<i64>)>,
     has_outgoing: bool,
-    has_variable_length: bool,
+    /// Whether a copy is volatile or of a variable length, so that SROA does not cut it at the references.
+    has_indivisible: bool,
     /// Whether a call gets the address. That stops SROA, unless the call is inlined.
     is_passed: bool,
 }
@@ -71,7 +72,7 @@ impl<'ir> Copies<'ir> {
                     _ => {}
                 }
                 let is_copy = matches!(used, PointerUse::CopiesTo | PointerUse::CopiesFrom);
-                copies.has_variable_length |= is_copy && user.operand(2).as_u64().is_none();
+                copies.has_indivisible |= is_copy && (user.is_volatile() || user.operand(2).as_u64().is_none());
             }
         }
         Some(copies)
@@ -95,7 +96,7 @@ impl<'ir> Copies<'ir> {
             return has_changed;
         }
         let at = Builder::after(alloca).with_location(None);
-        match references.filter(|_| !self.has_variable_length) {
+        match references.filter(|_| !self.has_indivisible) {
             Some(references) => {
                 let null = module.pointer_type(address_space::TRACKED).null();
                 for offset in references {
