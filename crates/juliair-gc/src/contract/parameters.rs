@@ -333,6 +333,9 @@ impl<'a, 'ir> WriteSearch<'a, 'ir> {
                 let offset = alias.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
                 self.pending.push(Alias { pointer: user.value(), offset, ..alias });
             }
+            PointerUse::Merges if user.kind() == Kind::Phi && user.operand_count() == 1 => {
+                self.pending.push(Alias { pointer: user.value(), ..alias });
+            }
             PointerUse::Merges => self.pending.push(Alias { pointer: user.value(), offset: None, ..alias }),
             PointerUse::IsStored if is_variable(user.operand(1)) => {
                 let loads = user.operand(1).users().filter(|load| load.kind() == Kind::Load);

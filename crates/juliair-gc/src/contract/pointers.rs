@@ -146,6 +146,8 @@ pub(crate) fn split_offset<'ir>(mut pointer: Value<'ir>, module: Module<'ir>) ->
             // A cast to a reference makes an object of an address.
             Kind::AddrSpaceCast if pointer.ty().address_space() == Some(address_space::TRACKED) => None,
             Kind::BitCast | Kind::AddrSpaceCast => Some(0),
+            // LLVM leaves these at a loop's exits.
+            Kind::Phi if pointer.operand_count() == 1 => Some(0),
             Kind::Call if WordOp::of(pointer) == Some(WordOp::FieldsOf) => Some(0),
             _ => None,
         };

@@ -4,6 +4,7 @@ mod chosen_addresses;
 mod jumps;
 mod masked_loads;
 mod reference_types;
+mod single_lanes;
 mod word_copies;
 
 use juliair_core::ir::{Function, List};
@@ -45,12 +46,21 @@ impl Pass for ProtectObjects {
 
 impl FunctionPass for ProtectObjects {
     fn run<'ir>(&self, function: Function<'ir>, cx: &PassContext<'ir>) -> Result<Changed, Error> {
-        let calls: List<_> = function.instructions().filter_map(|inst| inst.as_call()).collect();
+        let (mut calls, mut single_lanes) = (List::new(), List::new());
+        for inst in function.instructions() {
+            match inst.as_call() {
+                Some(call) => calls.push(call),
+                None => single_lanes.extend(single_lanes::is_access(inst).then_some(inst)),
+            }
+        }
+        single_lanes.iter().for_each(|&access| single_lanes::make_scalar(access, cx));
         let has_pinned = word_copies::pin(&calls, cx);
         let has_published = jumps::publish_new_objects(function, &calls, cx);
         let has_gathered = masked_loads::make_gathers(&calls, cx);
         let has_typed = reference_types::keep(function, cx);
         let has_kept = chosen_addresses::keep(function, cx);
-        Ok(Changed::instructions_if(has_kept || has_pinned || has_published || has_gathered || has_typed))
+        Ok(Changed::instructions_if(
+            !single_lanes.is_empty() || has_kept || has_pinned || has_published || has_gathered || has_typed,
+        ))
     }
 }
