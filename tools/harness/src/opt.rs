@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::system::{self, Run};
-use crate::tools::{Julia, Llvm, OLDEST_LLVM, compiler};
+use crate::tools::{INSTALLABLE_JULIAS, Julia, Llvm, OLDEST_LLVM, compiler};
 use crate::workspace::{Workspace, cargo};
 
 /// The reference crashes on a function without target features, and Julia's JIT leaves them out.
@@ -54,6 +54,15 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Each Julia that can be installed, with a debug build for its dialect.
+    pub fn for_each_julia(&self, workspace: &Workspace, llvm: &Llvm) -> Result<Vec<(Julia, Opt)>> {
+        let pair = |version| {
+            let jlopt = self.opt(workspace, llvm, Profile::Debug, version)?;
+            Ok((Julia::install(workspace, version)?, jlopt))
+        };
+        INSTALLABLE_JULIAS.into_iter().map(pair).collect()
+    }
+
     pub fn opt(&self, workspace: &Workspace, llvm: &Llvm, profile: Profile, dialect: &str) -> Result<Opt> {
         let program = match &self.jlopt {
             Some(program) => path::absolute(program)?,

@@ -1,10 +1,10 @@
 //! Checks in real Julia that objects which no longer exist on the heap behave as if they did.
 
 use anyhow::Result;
-use juliair_harness::opt::{Profile, Subject};
+use juliair_harness::opt::Subject;
 use juliair_harness::package::{Package, Targets};
 use juliair_harness::system;
-use juliair_harness::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm};
+use juliair_harness::tools::{DEFAULT_LLVM, Llvm};
 use juliair_harness::workspace::Workspace;
 
 const PIPELINE: &str = "julia<level=2;dump_native;tuned;check_roots>";
@@ -17,11 +17,7 @@ pub struct Options {
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let llvm = Llvm::install(workspace, DEFAULT_LLVM)?;
-    let mut subjects = Vec::new();
-    for version in INSTALLABLE_JULIAS {
-        let jlopt = options.subject.opt(workspace, &llvm, Profile::Debug, version)?;
-        subjects.push((Julia::install(workspace, version)?, jlopt));
-    }
+    let subjects = options.subject.for_each_julia(workspace, &llvm)?;
     let verdicts = system::parallel(&subjects, |(julia, jlopt)| {
         let scratch = |name| workspace.scratch(&format!("calls/{}/{name}", julia.version));
         let package = Package::emit_named("Calls", workspace, julia, Targets::NATIVE, &scratch("unoptimised")?)?;

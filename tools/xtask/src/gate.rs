@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use juliair_harness::opt::{Opt, Profile, Subject};
+use juliair_harness::opt::{Opt, Subject};
 use juliair_harness::package::{Package, Targets};
 use juliair_harness::system::{self, Run};
-use juliair_harness::tools::{DEFAULT_LLVM, INSTALLABLE_JULIAS, Julia, Llvm};
+use juliair_harness::tools::{DEFAULT_LLVM, Julia, Llvm};
 use juliair_harness::workspace::Workspace;
 
 /// Holds the cases, and says what each expectation means.
@@ -29,11 +29,7 @@ struct Case {
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let llvm = Llvm::install(workspace, DEFAULT_LLVM)?;
-    let mut subjects = Vec::new();
-    for version in INSTALLABLE_JULIAS {
-        let jlopt = options.subject.opt(workspace, &llvm, Profile::Debug, version)?;
-        subjects.push((Julia::install(workspace, version)?, jlopt));
-    }
+    let subjects = options.subject.for_each_julia(workspace, &llvm)?;
     let faults = system::parallel(&subjects, |(julia, jlopt)| check(workspace, julia, jlopt))?.concat();
     ensure!(faults.is_empty(), "the gate disagrees with Julia:\n  {}", faults.join("\n  "));
     Ok(())

@@ -9,14 +9,14 @@ mod runtime;
 mod source;
 mod uses;
 
-use juliair_core::ir::{Call, Function, HandleMap, Inst, Kind, List};
+use juliair_core::ir::{Call, Function, HandleMap, Inst, List};
 use juliair_core::{Changed, Error, FunctionPass, Options, Pass, PassContext, PassInfo, RemarkKind};
 
 use self::rewrite::{Move, is_rebased};
 use self::runtime::JuliasRuntime;
 pub(super) use self::source::{BufferKind, Source};
 pub(super) use self::uses::Survey;
-use self::uses::Uses;
+use self::uses::{Uses, only_throws};
 use super::alloc_opt::{Recursion, SafePoints};
 use super::analysis::{Role, Site, Via, preserve_ends};
 use super::budget::Budget;
@@ -86,7 +86,7 @@ struct Planner<'a, 'ir> {
 
 impl<'ir> Planner<'_, 'ir> {
     fn plan(&mut self, call: Call<'ir>, source: Source<'ir>) -> Option<Move<'ir>> {
-        (call.block().terminator().kind() != Kind::Unreachable).then_some(())?;
+        (!only_throws(call.inst())).then_some(())?;
         let survey = Survey { kind: source.kind(), is_exit: &|_| false, cx: self.cx };
         let mut uses =
             survey.uses_of(call.value(), &mut self.budget).filter(|it| it.calls.is_empty() && !it.has_questions)?;

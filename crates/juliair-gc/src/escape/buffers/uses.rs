@@ -49,7 +49,7 @@ pub(in crate::escape) struct Survey<'a, 'ir> {
     pub(in crate::escape) cx: &'a PassContext<'ir>,
 }
 
-fn only_throws(inst: Inst<'_>) -> bool {
+pub(super) fn only_throws(inst: Inst<'_>) -> bool {
     inst.block().terminator().kind() == Kind::Unreachable
 }
 

@@ -125,6 +125,15 @@ impl<'ir> Workers<'ir> {
     }
 }
 
+/// Each call of `original` with its copy in `worker`, which has not been changed yet.
+pub(super) fn copied_calls<'ir>(
+    original: Function<'ir>,
+    worker: Function<'ir>,
+) -> impl Iterator<Item = (Call<'ir>, Call<'ir>)> {
+    let calls_in = |function: Function<'ir>| function.instructions().filter_map(|inst| inst.as_call());
+    calls_in(original).zip(calls_in(worker))
+}
+
 /// A call of `worker` just before `call` and like it, without the argument at `dropped` and with `added` last.
 pub(super) fn call_of<'ir>(
     worker: Function<'ir>,

@@ -14,7 +14,7 @@ use crate::escape::specialize::either::{Either, only_reads};
 use crate::escape::specialize::known::Known;
 use crate::escape::specialize::shape::{Piece, Reply};
 use crate::escape::specialize::uses::{Handover, Subject};
-use crate::escape::specialize::workers::{Duty, Request, condemn, take_survivors};
+use crate::escape::specialize::workers::{Duty, Request, condemn, copied_calls, take_survivors};
 use crate::escape::specialize::{REMARKS, Specializer};
 
 /// More arguments than this cost a call more than an allocation does.
@@ -80,8 +80,7 @@ impl<'ir> Specializer<'_, 'ir> {
             inputs.iter().map(|piece| piece.ty).chain(reply.parameter_types(self.cx.module())).collect();
         let (&(original, index), visit) = plan.visits.get_index(visit).expect("the plan has it");
         let worker = self.workers.add(request.clone(), Some(index), &added);
-        let calls_in = |function: Function<'ir>| function.instructions().filter_map(|inst| inst.as_call());
-        let copies: HandleMap<_, _> = calls_in(original).zip(calls_in(worker)).collect();
+        let copies: HandleMap<_, _> = copied_calls(original, worker).collect();
         (worker, visit.verdict.handovers.iter().map(|handover| copies[&handover.call]).collect())
     }
 

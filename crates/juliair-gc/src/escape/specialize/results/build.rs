@@ -14,7 +14,7 @@ use crate::escape::fields::covered_range;
 use crate::escape::specialize::Specializer;
 use crate::escape::specialize::body::tail_call_before;
 use crate::escape::specialize::shape::Piece;
-use crate::escape::specialize::workers::{condemn, take_survivors};
+use crate::escape::specialize::workers::{condemn, copied_calls, take_survivors};
 
 /// For a value that may be returned: whether it is the new object, and that object if so.
 type Parts<'ir> = HandleMap<Value<'ir>, [Value<'ir>; 2]>;
@@ -32,8 +32,7 @@ impl<'ir> Specializer<'_, 'ir> {
         for (request, member) in requests.into_iter().zip(plan.members.values()) {
             if self.workers.get(&request).is_none() {
                 let worker = self.workers.add(request.clone(), None, &added);
-                let calls_in = |function: Function<'ir>| function.instructions().filter_map(|inst| inst.as_call());
-                let twins = calls_in(request.original).zip(calls_in(worker));
+                let twins = copied_calls(request.original, worker);
                 let new: Vec<_> = twins.filter(|(call, _)| member.new.contains(call)).map(|(_, copy)| copy).collect();
                 copies.push((worker, request, new));
             }
