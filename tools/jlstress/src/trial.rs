@@ -2,11 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use juliair_core::dialect::WriteBarrier;
+use juliair_core::dialect::{Behaviour, Dialect, WriteBarrier};
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
 use juliair_core::{Error, ErrorKind, parse_module};
 use juliair_gc::LowerGc;
+use juliair_pipeline::{JuliaPipeline, Switch};
 
 use crate::dice::Dice;
 use crate::emit::Form;
@@ -64,7 +65,10 @@ impl Route {
             Self::Sinking => {
                 "function(PropagateJuliaAddrspaces,jl-sink-allocs,AllocOpt<exact-fields>,jl-sink-allocs)".to_owned()
             }
-            Self::Pipeline | Self::Tuned => self.pipeline(seed, "no_lower_intrinsics"),
+            Self::Pipeline | Self::Tuned if dialect.has(Behaviour::PIPELINE_HAS_STAGE_SWITCHES) => {
+                self.pipeline(seed, "no_lower_intrinsics")
+            }
+            Self::Pipeline | Self::Tuned => self.stages_before_lowering(seed, dialect),
             // Only mutants need these apart from the rest of `LowerGc`, whose optimisers they sample.
             Self::Unoptimized => {
                 return format!("jl-prepare-gc,function(jl-expand-runtime),RemoveNI,{last}");
@@ -98,12 +102,20 @@ impl Route {
         if self == Self::Unoptimized { LowerGc::default().unoptimized() } else { LowerGc::default() }
     }
 
+    /// For a pipeline that cannot be told to keep `ni`. Its last stage would go on to make integers of references.
+    fn stages_before_lowering(self, seed: u64, dialect: Dialect) -> String {
+        let pipeline = JuliaPipeline::new(level(seed)).with(Switch::Tuned, self == Self::Tuned);
+        let text =
+            pipeline.with(Switch::LowerIntrinsics, false).text(dialect).expect("every dialect has these options");
+        text.replace("jl-remove-ni,", "")
+    }
+
     fn pipeline(self, seed: u64, option: &str) -> String {
         format!("julia<level={};{option}{}>", level(seed), if self == Self::Tuned { ";tuned" } else { "" })
     }
 }
 
-fn level(seed: u64) -> u64 {
+fn level(seed: u64) -> i64 {
     [2, 3, 2, 1, 2, 3, 2, 0][seed as usize % 8]
 }
 

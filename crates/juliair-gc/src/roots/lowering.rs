@@ -7,7 +7,7 @@ use juliair_core::{Changed, Error, FunctionPass, OptionSpec, Options, Pass, Pass
 use super::analysis::RootPlan;
 use super::analysis::scan::Scan;
 use super::frames::gc_stack::{Chain, GcStack};
-use super::frames::{Placement, check_function, draw};
+use super::frames::{Placement, check_function, check_no_round_trip, draw};
 use super::policy::Policy;
 use super::rewrite::Rewrites;
 use crate::check::Source;
@@ -132,5 +132,6 @@ fn plan<'ir>(function: Function<'ir>, policy: Policy, cx: &PassContext<'ir>) -> 
     if never_collects {
         return Ok((RootPlan::without_collections(scan, cx), Chain::Unknown));
     }
+    check_no_round_trip(&scan)?;
     Ok((RootPlan::new(scan, policy.preserved, cx)?, chain))
 }

@@ -57,6 +57,8 @@ pub(crate) struct Sites<'ir> {
     pub(crate) masked_loads: Vec<Call<'ir>>,
     /// Each `insertvalue` into `undef` or `poison`.
     pub(crate) partial_aggregates: Vec<Inst<'ir>>,
+    /// Each `inttoptr` that gives a GC pointer.
+    pub(crate) from_integers: Vec<Inst<'ir>>,
     pub(crate) exits: Vec<Inst<'ir>>,
     pub(crate) pads: Vec<Inst<'ir>>,
     pub(crate) suspension: Option<Call<'ir>>,
@@ -237,6 +239,7 @@ impl<'ir> Walk<'ir> {
                 inst.operands().for_each(|operand| self.use_value(operand));
             }
             Kind::ICmp => self.visit_comparison(inst),
+            Kind::IntToPtr if is_gc_pointer(inst.ty()) => self.scan.sites.from_integers.push(inst),
             Kind::InsertValue if matches!(inst.operand(0).kind(), Kind::Undef | Kind::Poison) => {
                 self.scan.sites.partial_aggregates.push(inst);
             }

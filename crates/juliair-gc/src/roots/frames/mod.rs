@@ -28,5 +28,5 @@ mod updates;
 
 pub(super) use self::drawing::draw;
 pub(super) use self::placement::{Placement, after_definition};
-pub(super) use self::refusals::{check_function, unknown_object};
+pub(super) use self::refusals::{check_function, check_no_round_trip, unknown_object};
 pub(super) use self::relocation::Relocation;

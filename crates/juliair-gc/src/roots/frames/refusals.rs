@@ -1,7 +1,7 @@
 //! The functions that no frame can make right.
 
 use juliair_core::dialect::address_space::CALLEE_ROOTED;
-use juliair_core::ir::{Call, Kind, Value};
+use juliair_core::ir::{Call, HandleSet, Kind, Value};
 use juliair_core::{Error, ErrorKind};
 
 use super::extent::FrameExtent;
@@ -9,6 +9,7 @@ use super::gc_stack::GcStack;
 use crate::contract::calls::{has_tail_convention, is_leaf, is_required_tail_call};
 use crate::contract::coroutines::check_suspension;
 use crate::contract::lanes::is_scalable;
+use crate::contract::references::is_gc_pointer;
 use crate::roots::analysis::demand::Demand;
 use crate::roots::analysis::scan::Scan;
 
@@ -37,6 +38,33 @@ pub(crate) fn check_function(scan: &Scan<'_>) -> Result<(), Error> {
         if let Some(call) = calls.find(|call| call.arguments().all(|argument| argument != parameter)) {
             let remedy = "take the parameter in address space 10, which the caller roots";
             return Err(unsupported("a callee-rooted parameter may be freed at a safepoint", call, remedy));
+        }
+    }
+    Ok(())
+}
+
+/// Checks that no reference is kept as an integer, where a safepoint would not see it. GVN does that to a value that
+/// is stored and loaded as two types, once the data layout no longer calls the collector's pointers non-integral.
+pub(crate) fn check_no_round_trip(scan: &Scan<'_>) -> Result<(), Error> {
+    use Kind::*;
+    let mut seen = HandleSet::default();
+    for cast in scan.sites.from_integers.iter().filter(|_| !scan.safepoints.is_empty()) {
+        let mut pending = vec![cast.operand(0)];
+        while let Some(bits) = pending.pop() {
+            let Some(inst) = bits.as_inst().filter(|_| seen.insert(bits)) else { continue };
+            match inst.kind() {
+                PtrToInt if is_gc_pointer(inst.operand(0).ty()) => {
+                    return Err(Error::new(ErrorKind::GcInvariant, "a GC pointer is made of another one's bits")
+                        .at(cast.value())
+                        .with_remedy("keep it a pointer, and run no optimiser between `jl-remove-ni` and this pass"));
+                }
+                Select => pending.extend(inst.operands().skip(1)),
+                BitCast | Trunc | ZExt | SExt | Freeze | Phi | Add | Sub | And | Or | Xor | Shl | LShr | AShr
+                | InsertValue | ExtractValue | InsertElement | ExtractElement | ShuffleVector => {
+                    pending.extend(inst.operands());
+                }
+                _ => {}
+            }
         }
     }
     Ok(())
