@@ -2,6 +2,7 @@
 // and instantiated once. So a name in an unnamed namespace must be unique across these files.
 
 #include "builder.cpp"
+#include "codegen.cpp"
 #include "elements.cpp"
 #include "globals.cpp"
 #include "guard.cpp"

@@ -74,7 +74,8 @@ pub mod analyses {
     pub use crate::contract::summaries::{FunctionSummary, ParameterEscape, ResultOrigin};
     pub use crate::escape::{EscapeAnalysis, EscapeReason, Summaries};
     pub use crate::explain::{
-        AllocationAnalysis, AllocationFinding, AllocationInput, AllocationStep, AllocationSummary, FunctionAllocations,
+        AllocationAnalysis, AllocationCause, AllocationFinding, AllocationInput, AllocationStep, AllocationSummary,
+        FunctionAllocations, SourceFrame,
     };
     pub use crate::roots::{BasePointers, GcObject, Liveness, RootPlan};
     pub use crate::summarize::SavedSummaries;

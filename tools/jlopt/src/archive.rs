@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use juliair_core::Format;
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 
@@ -41,11 +40,11 @@ pub(crate) fn optimize(
         results.push(optimized.contents);
         Ok(())
     })?;
-    let Some(format) = optimizer.format() else { return Ok(whole) };
-    let (old, new) = if format == Format::Text { (".bc", ".ll") } else { (".ll", ".bc") };
+    let Some(product) = optimizer.product() else { return Ok(whole) };
     let rename = |Member { name, .. }| {
         let name = name.rsplit('/').next().unwrap_or_default();
-        name.strip_suffix(old).map_or(name.to_owned(), |stem| format!("{stem}{new}"))
+        let stem = name.strip_suffix(".bc").or_else(|| name.strip_suffix(".ll"));
+        stem.map_or(name.to_owned(), |stem| format!("{stem}.{}", product.extension()))
     };
     whole.contents = write(members.into_iter().map(rename).map(String::into_bytes).collect(), results)
         .map_err(|cause| Error::Failed(format!("{name}: cannot build the archive: {cause}")))?;

@@ -4,7 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use juliair_core::dialect::{FloatPolicy, GcBarrier};
+use juliair_core::inkwell::OptimizationLevel;
+use juliair_core::inkwell::targets::RelocMode;
+use juliair_core::{CodeGenerator, Format};
 use juliair_gc::LowerGc;
+
+use crate::optimizer::Product;
 
 const EXAMPLES: &str = "\
 Every flag takes one dash or two. LLVM's own flags work too, such as -print-before=PASS,
@@ -13,7 +18,7 @@ Every flag takes one dash or two. LLVM's own flags work too, such as -print-befo
 Examples:
   jlopt --julia=1.12 -passes='julia<level=2>' -S in.ll -o out.ll
   jlopt --julia=1.12 -passes='function(jl-alloc-opt,sroa)' -S < in.ll
-  jlopt --julia=1.12 -passes='julia<dump_native>' -j 2 unopt.a -o opt.a
+  jlopt --julia=1.12 -passes='julia<dump_native>' -j 2 -filetype=obj unopt.a -o objects.a
   jlopt --collector=gc.json -passes='jl-lower-gc<check>' in.ll -o out.bc
 
 To get a module from Julia:
@@ -32,7 +37,7 @@ const TASKS: [&str; 8] = [
     "print_export_script",
 ];
 
-const QUESTIONS: [&str; 4] = ["explain", "deny_allocations", "dot_roots", "print_root_plan"];
+const QUESTIONS: [&str; 5] = ["explain", "explain_call", "deny_allocations", "dot_roots", "print_root_plan"];
 
 /// Run Julia's and LLVM's passes on LLVM IR, like opt
 #[derive(clap::Parser)]
@@ -92,7 +97,8 @@ pub(crate) struct Arguments {
     pub runtime: Option<PathBuf>,
     /// Lower for the collector that this JSON file describes, and not for Julia
     #[arg(long, value_name = "FILE", help_heading = "Dialect")]
-    #[arg(conflicts_with_all = ["probe_julia", "gc_barrier", "fact", "print_type", "explain", "deny_allocations"])]
+    #[arg(conflicts_with_all = ["probe_julia", "gc_barrier", "fact", "print_type"])]
+    #[arg(conflicts_with_all = ["explain", "explain_call", "deny_allocations"])]
     pub collector: Option<PathBuf>,
     /// Print the runtime profile of this Julia executable or installation
     #[arg(long, value_name = "PATH", help_heading = "Dialect")]
@@ -145,7 +151,17 @@ pub(crate) struct Arguments {
     /// Write assembly instead of bitcode
     #[arg(short = 'S', help_heading = "Output")]
     pub text: bool,
-    /// Write bitcode even to a terminal
+    /// Compile the result, as llc does, and write that instead of IR
+    #[arg(long, value_name = "TYPE", conflicts_with_all = ["text", "task"], help_heading = "Output")]
+    filetype: Option<FileType>,
+    /// How hard the back end works
+    #[arg(long, value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
+    #[arg(requires = "filetype", help_heading = "Output")]
+    codegen_opt_level: u8,
+    /// Whether the code may be loaded at any address
+    #[arg(long, value_name = "MODEL", default_value = "pic", requires = "filetype", help_heading = "Output")]
+    relocation_model: Relocation,
+    /// Write bitcode or an object file even to a terminal
     #[arg(short, help_heading = "Output")]
     pub force: bool,
     /// Write no IR
@@ -173,6 +189,13 @@ pub(crate) struct Arguments {
     /// List each function's remaining allocations with their causes, and its frame size
     #[arg(long, help_heading = "Allocations and roots")]
     pub explain: bool,
+    /// List the allocations of the functions of this Julia name or symbol, and of all that they call
+    #[arg(long, value_name = "FUNCTION", help_heading = "Allocations and roots")]
+    #[arg(conflicts_with_all = ["explain", "dot_roots", "print_root_plan"])]
+    pub explain_call: Option<String>,
+    /// Give that list as TOML
+    #[arg(long, requires = "explain_call", help_heading = "Allocations and roots")]
+    pub toml: bool,
     /// Fail unless each function whose Julia name or symbol matches is proved not to allocate (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Allocations and roots")]
     pub deny_allocations: Vec<regex_lite::Regex>,
@@ -209,6 +232,18 @@ pub(crate) struct Arguments {
     opaque_pointers: Option<Option<bool>>,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FileType {
+    Obj,
+    Asm,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Relocation {
+    Pic,
+    Static,
+}
+
 impl Arguments {
     /// The text of the pipeline, if one was given.
     pub(crate) fn pipeline(&self) -> Option<String> {
@@ -221,13 +256,24 @@ impl Arguments {
         if self.collector.is_some() { LowerGc::INFO.name() } else { "julia" }
     }
 
-    /// Whether IR is written. An answer about it takes its place, unless a file is named for it.
-    pub(crate) fn writes_ir(&self) -> bool {
-        !self.disable_output && (!self.asks_about_lowering() || self.output.is_some() || self.out_dir.is_some())
+    /// What is written for each module. An answer about it takes its place, unless a file is named.
+    pub(crate) fn product(&self) -> Option<Product> {
+        if self.disable_output || self.asks_about_lowering() && self.output.is_none() && self.out_dir.is_none() {
+            return None;
+        }
+        let Some(filetype) = self.filetype else {
+            return Some(Product::Ir(if self.text { Format::Text } else { Format::Bitcode }));
+        };
+        use OptimizationLevel as Level;
+        Some(Product::Code(CodeGenerator {
+            writes_assembly: filetype == FileType::Asm,
+            level: [Level::None, Level::Less, Level::Default, Level::Aggressive][usize::from(self.codegen_opt_level)],
+            relocation: if self.relocation_model == Relocation::Pic { RelocMode::PIC } else { RelocMode::Static },
+        }))
     }
 
     pub(crate) fn asks_about_allocations(&self) -> bool {
-        self.explain || !self.deny_allocations.is_empty()
+        self.explain || self.explain_call.is_some() || !self.deny_allocations.is_empty()
     }
 
     fn asks_about_lowering(&self) -> bool {

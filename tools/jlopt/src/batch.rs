@@ -153,15 +153,15 @@ fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>,
     if reads_stdin && (inputs.len() > 1 || arguments.out_dir.is_some()) {
         return Err(Error::usage("standard input can only be the sole input, without --out-dir"));
     }
-    if !arguments.writes_ir() {
+    let Some(product) = arguments.product() else {
         return Ok(inputs.iter().map(|input| Job { input, output: None }).collect());
-    }
+    };
     let Some(folder) = &arguments.out_dir else {
         let output = arguments.output.clone().filter(|path| path.as_os_str() != STANDARD_STREAM);
         return match inputs.as_slice() {
-            [_] if output.is_none() && stdout_is_terminal && !arguments.text && !arguments.force => {
-                Err(Error::usage("this would print bitcode on a terminal; give -S for assembly, -o FILE, or -f"))
-            }
+            [_] if output.is_none() && stdout_is_terminal && !product.is_text() && !arguments.force => Err(
+                Error::usage("this would print bitcode or an object on a terminal; give -S for text, -o FILE, or -f"),
+            ),
             [input] => Ok(vec![Job { input, output }]),
             _ => Err(Error::usage("several inputs need --out-dir or -disable-output")),
         };
@@ -170,7 +170,7 @@ fn plan(arguments: &Arguments, stdout_is_terminal: bool) -> Result<Vec<Job<'_>>,
     for input in inputs {
         let mut output = folder.join(input.file_name().unwrap_or(input.as_os_str()));
         if input.extension().is_none_or(|extension| extension != "a") {
-            output.set_extension(if arguments.text { "ll" } else { "bc" });
+            output.set_extension(product.extension());
         }
         jobs.push(Job { input, output: Some(output) });
     }
@@ -192,7 +192,7 @@ fn optimize(
 }
 
 fn deliver(job: &Job<'_>, optimizer: &Optimizer, contents: &[u8], streams: &mut Streams<'_>) -> Result<(), Error> {
-    match (&job.output, optimizer.format()) {
+    match (&job.output, optimizer.product()) {
         (Some(path), _) => output::write(path, contents, streams),
         (None, Some(_)) => streams.print(contents),
         (None, None) => Ok(()),

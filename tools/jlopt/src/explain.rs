@@ -6,7 +6,7 @@ use juliair_core::{Registry, Report, Runtime};
 use juliair_gc::{AllocationAnalysis, AllocationFinding, AllocationSummary, FunctionAllocations};
 
 use crate::arguments::Arguments;
-use crate::{Error, Streams};
+use crate::{Error, Streams, explain_call};
 
 const LOWERING: &str = "jl-late-lower-gc-frame";
 const PRINTER: &str = "jl-print-root-plan";
@@ -41,7 +41,7 @@ pub(crate) fn prepare(
         return Ok((pipeline, topics));
     }
     if !has(LOWERING) {
-        let flags = "--explain, --deny-allocations, --dot-roots and --print-root-plan";
+        let flags = "--explain, --explain-call, --deny-allocations, --dot-roots and --print-root-plan";
         let whole = arguments.whole_pipeline();
         return Err(Error::Usage(format!(
             "{flags} need a pipeline with {LOWERING}; leave out -passes to use `{whole}`"
@@ -120,6 +120,9 @@ pub(crate) fn answer(
         let functions = analysis.functions().filter(|function| function.inlined_method().is_none());
         let descriptions = functions.map(|function| describe(function, function.findings()));
         streams.print(descriptions.collect::<String>())?;
+    }
+    if let Some(function) = &arguments.explain_call {
+        streams.print(explain_call::answer(function, arguments.toml, analysis)?)?;
     }
     if let Some(function) = &arguments.dot_roots {
         match roots_remarks(total, "Graph", "Dot") {

@@ -14,6 +14,7 @@ mod arguments;
 mod batch;
 mod command_line;
 mod explain;
+mod explain_call;
 mod gate;
 mod listing;
 mod optimizer;

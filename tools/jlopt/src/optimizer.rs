@@ -1,8 +1,10 @@
-//! What is done to one module: parse, run the pipeline, verify, print.
+//! What is done to one module: parse, run the pipeline, verify, and print or compile.
 
 use juliair_core::inkwell::context::Context;
 use juliair_core::inkwell::module::Module;
-use juliair_core::{Clock, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice, parse_module_for};
+use juliair_core::{
+    Clock, CodeGenerator, ErrorKind, Format, PassManager, Report, Runtime, TargetChoice, parse_module_for,
+};
 use juliair_gc::{AllocationInput, AllocationSummary, SavedSummaries};
 use regex_lite::Regex;
 
@@ -21,12 +23,35 @@ pub(crate) struct Optimized {
     pub exports: Vec<SavedSummaries>,
 }
 
+/// What is written for a module.
+#[derive(Clone, Copy)]
+pub(crate) enum Product {
+    Ir(Format),
+    Code(CodeGenerator),
+}
+
+impl Product {
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            Self::Ir(Format::Text) => "ll",
+            Self::Ir(_) => "bc",
+            Self::Code(generator) if generator.writes_assembly => "s",
+            Self::Code(_) => "o",
+        }
+    }
+
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Self::Ir(Format::Text) | Self::Code(CodeGenerator { writes_assembly: true, .. }))
+    }
+}
+
 pub(crate) struct Optimizer {
     manager: PassManager,
     target: TargetChoice,
     verifies_result: bool,
-    format: Option<Format>,
+    product: Option<Product>,
     summarises: bool,
+    keeps_frames: bool,
     denied: Vec<Regex>,
     imports: Option<SavedSummaries>,
     saves_exports: bool,
@@ -59,12 +84,12 @@ impl Optimizer {
         if arguments.verify_each {
             manager = manager.verifying_each();
         }
-        let format = arguments.writes_ir().then_some(if arguments.text { Format::Text } else { Format::Bitcode });
         Ok(Self {
             manager,
             target,
             verifies_result: !arguments.disable_verify,
-            format,
+            product: arguments.product(),
+            keeps_frames: arguments.explain_call.is_some(),
             summarises: arguments.asks_about_allocations(),
             denied: arguments.deny_allocations.clone(),
             imports: setup::summaries(arguments)?,
@@ -72,8 +97,8 @@ impl Optimizer {
         })
     }
 
-    pub(crate) fn format(&self) -> Option<Format> {
-        self.format
+    pub(crate) fn product(&self) -> Option<Product> {
+        self.product
     }
 
     pub(crate) fn describe(&self) -> Result<String, Error> {
@@ -90,31 +115,43 @@ impl Optimizer {
 
     fn try_module(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<Optimized, juliair_core::Error> {
         let context = Context::create();
-        if !self.summarises {
-            let (module, report) = match self.imports {
-                None => self.manager.run_on_file(&context, contents, name, &self.target)?,
-                Some(_) => {
-                    let module = parse_module_for(&context, contents, name, &self.target)?;
-                    self.run(&module).map(|report| (module, report))?
-                }
-            };
-            return self.result(&module, report);
+        let compiles = matches!(self.product, Some(Product::Code(_)));
+        if !self.summarises && !compiles && self.imports.is_none() {
+            let (module, report) = self.manager.run_on_file(&context, contents, name, &self.target)?;
+            return self.result(module, report);
         }
-        let (runtime, parse) = (self.manager.runtime(), || parse_module_for(&context, &contents, name, &self.target));
-        let module = parse()?;
-        let input = AllocationInput::of(&module, runtime, |name| self.denied.iter().any(|it| it.is_match(name)));
-        let result = self.result(&module, self.run(&module)?)?;
-        let mut summary = input.summary(&module, &result.report, runtime);
+        let parse = |contents: &[u8]| {
+            let module = parse_module_for(&context, contents, name, &self.target)?;
+            if compiles {
+                self.target.default_to_host(&module);
+            }
+            Ok::<_, juliair_core::Error>(module)
+        };
+        let (runtime, module) = (self.manager.runtime(), parse(contents.as_ref())?);
+        if !self.summarises {
+            drop(contents);
+            let report = self.run(&module)?;
+            return self.result(module, report);
+        }
+        let is_denied = |name: &str| self.denied.iter().any(|it| it.is_match(name));
+        let input = AllocationInput::of(&module, runtime, is_denied).keeping_frames(self.keeps_frames);
+        let report = self.run(&module)?;
+        let mut summary = input.summary(&module, &report, runtime);
+        let result = self.result(module, report)?;
         if input.has_deleted(&summary) {
-            input.add_deleted(&mut summary, &parse()?, runtime, |copy| self.run(copy))?;
+            input.add_deleted(&mut summary, &parse(contents.as_ref())?, runtime, |copy| self.run(copy))?;
         }
         Ok(Optimized { summaries: vec![(name.to_owned(), summary)], ..result })
     }
 
-    fn result(&self, module: &Module<'_>, report: Report) -> Result<Optimized, juliair_core::Error> {
-        let contents = self.write(module)?;
-        let exports = self.saves_exports.then(|| SavedSummaries::of(module, self.manager.runtime())).transpose()?;
-        Ok(Optimized { contents, report, summaries: Vec::new(), exports: exports.into_iter().collect() })
+    fn result(&self, module: Module<'_>, report: Report) -> Result<Optimized, juliair_core::Error> {
+        let exports = self.saves_exports.then(|| SavedSummaries::of(&module, self.manager.runtime())).transpose()?;
+        Ok(Optimized {
+            contents: self.write(module)?,
+            report,
+            summaries: Vec::new(),
+            exports: exports.into_iter().collect(),
+        })
     }
 
     fn run(&self, module: &Module<'_>) -> Result<Report, juliair_core::Error> {
@@ -125,11 +162,17 @@ impl Optimizer {
         }
     }
 
-    fn write(&self, module: &Module<'_>) -> Result<Vec<u8>, juliair_core::Error> {
-        let contents = match self.format {
-            Some(Format::Text) if !self.verifies_result => Ok(juliair_core::write_module(module, Format::Text)),
-            Some(format) => juliair_core::try_write_module(module, format),
-            None if self.verifies_result => juliair_core::verify_module(module).map(|()| Vec::new()),
+    fn write(&self, module: Module<'_>) -> Result<Vec<u8>, juliair_core::Error> {
+        let contents = match self.product {
+            Some(Product::Ir(Format::Text)) if !self.verifies_result => {
+                Ok(juliair_core::write_module(&module, Format::Text))
+            }
+            Some(Product::Ir(format)) => juliair_core::try_write_module(&module, format),
+            Some(Product::Code(generator)) => match generator.compile(module, &self.target) {
+                Err(broken) if broken.kind() == ErrorKind::InvalidIr => Err(broken),
+                outcome => return outcome,
+            },
+            None if self.verifies_result => juliair_core::verify_module(&module).map(|()| Vec::new()),
             None => Ok(Vec::new()),
         };
         contents.map_err(|broken| {

@@ -1,5 +1,6 @@
 //! Reading, verifying and writing modules, with errors where LLVM's own entry points exit.
 
+mod codegen;
 mod layout;
 mod nesting;
 mod process;
@@ -9,6 +10,8 @@ mod target;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use inkwell::module::Module;
 
+#[doc(hidden)]
+pub use self::codegen::CodeGenerator;
 pub(crate) use self::layout::LayoutLoan;
 pub use self::nesting::{MOST_METADATA_NESTING, MOST_NESTING};
 pub(crate) use self::process::LlvmInUse;

@@ -143,6 +143,19 @@ impl TargetChoice {
         Ok(())
     }
 
+    /// Gives a module without a triple this host's, and that one's data layout unless it has its own.
+    pub fn default_to_host(&self, module: &Module<'_>) {
+        if !module.get_triple().as_str().is_empty() {
+            return;
+        }
+        let host = TargetMachine::get_default_triple();
+        module.set_triple(&host);
+        let has_layout = !module.get_data_layout().as_str().is_empty();
+        if let Some(machine) = self.machine(&host.as_str().to_string_lossy()).ok().flatten().filter(|_| !has_layout) {
+            module.set_data_layout(&machine.get_target_data().get_data_layout());
+        }
+    }
+
     pub(super) fn set_triple_of(&self, module: &Module<'_>) {
         if !self.triple.is_empty() {
             module.set_triple(&TargetTriple::create(&self.triple));
@@ -154,7 +167,16 @@ impl TargetChoice {
         Some(machine.get_target_data().get_data_layout().as_str().to_string_lossy().into_owned())
     }
 
-    fn machine(&self, triple_text: &str) -> Result<Option<TargetMachine>, Error> {
+    fn machine(&self, triple: &str) -> Result<Option<TargetMachine>, Error> {
+        self.machine_with(triple, OptimizationLevel::Default, RelocMode::PIC)
+    }
+
+    pub(super) fn machine_with(
+        &self,
+        triple_text: &str,
+        level: OptimizationLevel,
+        relocation: RelocMode,
+    ) -> Result<Option<TargetMachine>, Error> {
         if triple_text.contains('\0') {
             return Ok(None);
         }
@@ -164,7 +186,6 @@ impl TargetChoice {
             return Err(Error::new(ErrorKind::Target, format!("`{}` is not a CPU of {triple_text}", self.cpu))
                 .with_remedy(format!("`llc -mtriple={triple_text} -mcpu=help` lists them")));
         }
-        let level = OptimizationLevel::Default;
-        Ok(target.create_target_machine(&triple, &self.cpu, &self.features, level, RelocMode::PIC, CodeModel::Default))
+        Ok(target.create_target_machine(&triple, &self.cpu, &self.features, level, relocation, CodeModel::Default))
     }
 }

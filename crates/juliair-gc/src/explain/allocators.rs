@@ -3,7 +3,7 @@
 use juliair_core::dialect::{Intrinsic, address_space};
 use juliair_core::ir::{Call, Kind, Value};
 
-use super::names::{is_type_of_core, type_name};
+use super::names::{function_of, is_type_of_core, type_name};
 use crate::contract::symbols::{callee_name, runtime_name};
 
 pub(super) const MADE_BY_RUNTIME: &str = "the runtime makes it";
@@ -174,7 +174,5 @@ fn is_lowered(name: &str) -> bool {
 
 /// Julia 1.10's `code_llvm` gives types as addresses, but still says what was inlined.
 fn is_in_box_constructor(call: Call<'_>) -> bool {
-    call.location().is_some_and(|location| {
-        location.function_name().trim_end_matches(';') == CAPTURE_BOX && location.file().ends_with("boot.jl")
-    })
+    call.location().is_some_and(|location| function_of(location) == CAPTURE_BOX && location.file().ends_with("boot.jl"))
 }

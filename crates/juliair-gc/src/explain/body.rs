@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::allocators::Allocator;
 use super::callees::{CallTarget, CallTargets};
+use super::constants::{allocated_type, dispatched_function};
 use super::error_paths::{ErrorPaths, calls, enters_handler};
+use super::finding::SourceFrame;
 use super::harmless;
 use super::inlined::{CallOrigin, InlinedMethod};
 use super::names::{own_line, own_location, symbol};
@@ -47,6 +49,10 @@ pub(super) struct Block {
 #[derive(Clone, Debug)]
 pub(super) struct Site {
     pub(super) line: Option<String>,
+    /// Empty unless they are asked for.
+    pub(super) frames: Vec<SourceFrame>,
+    /// The symbol of the allocated type, or of the function that is dispatched on.
+    pub(super) constant: Option<String>,
     pub(super) block: usize,
     /// Whether only `unreachable` follows, so that this is what must throw.
     pub(super) is_final: bool,
@@ -71,7 +77,8 @@ pub(super) fn is_exported(global: Global<'_>) -> bool {
 
 impl Site {
     fn at_entry(effect: Effect) -> Self {
-        Self { line: None, block: BlockId::ENTRY.index(), is_final: false, is_under_handler: false, effect }
+        let block = BlockId::ENTRY.index();
+        Self { line: None, frames: Vec::new(), constant: None, block, is_final: false, is_under_handler: false, effect }
     }
 }
 
@@ -81,6 +88,7 @@ impl Body {
         function: Function<'ir>,
         callees: &CallTargets<'_, 'ir>,
         remarks: &Remarks<'_>,
+        keeps_frames: bool,
     ) -> (Self, Vec<Option<Call<'ir>>>) {
         let cfg = Cfg::new(function);
         let paths = ErrorPaths::new(&cfg);
@@ -99,8 +107,13 @@ impl Body {
         let mut sites = call_sites(&cfg, &paths, callees, remarks);
         mark_final_sites(&cfg, &paths, &mut sites);
         sites.extend(callees.implied_by(function).into_iter().map(|it| (Site::at_entry(Effect::Calls(it)), None)));
-        if let Some(inst) = paths.first_fault(&cfg) {
+        let fault = paths.first_fault(&cfg);
+        if let Some(inst) = fault {
             sites.push((Site { line: own_line(inst), is_under_handler: true, ..Site::at_entry(Effect::Faults) }, None));
+        }
+        for (site, call) in sites.iter_mut().filter(|_| keeps_frames) {
+            let inst = if matches!(site.effect, Effect::Faults) { fault } else { call.map(|call| call.inst()) };
+            site.frames = inst.map_or_else(Vec::new, SourceFrame::all_of);
         }
         let (sites, calls) = sites.into_iter().unzip();
         let body = Self {
@@ -194,8 +207,10 @@ fn call_sites<'ir>(
             None => callees.of(call).into_iter().map(Effect::Calls).collect(),
         };
         for effect in effects {
+            let constant = allocator.as_ref().map_or_else(|| dispatched_function(call), |it| allocated_type(call, it));
             let (line, is_under_handler) = (own_line(call.inst()), paths.is_under_handler(call));
-            sites.push((Site { line, block: block.index(), is_final: false, is_under_handler, effect }, Some(call)));
+            let site = Site { line, constant, block: block.index(), is_under_handler, ..Site::at_entry(effect) };
+            sites.push((site, Some(call)));
         }
     }
     sites

@@ -8,7 +8,8 @@ use super::harmless;
 use crate::contract::symbols::{callee_name, runtime_name};
 
 /// The functions that do not return, and do not throw either.
-const EXITS: &[&str] = &["abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "jl_exit", "ijl_exit"];
+pub(super) const EXITS: &[&str] =
+    &["abort", "exit", "_exit", "_Exit", "quick_exit", "pthread_exit", "jl_exit", "ijl_exit"];
 
 /// What a function's own code says. A callee that never returns is taken to throw, until its code shows otherwise.
 pub(super) struct ErrorPaths<'ir> {

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use juliair_core::ir::Inst;
+
 use super::body::Effect;
 use super::callees::CallTarget;
 use super::harmless::{self, Allocates};
-use super::names::source_name;
+use super::names::{frames, function_of, has_line, source_name};
 use crate::contract::symbols::runtime_name;
 
 pub(super) const ON_ERROR_PATH: &str = "only on the way to an error";
@@ -15,9 +17,47 @@ pub(super) const ON_ERROR_PATH: &str = "only on the way to an error";
 pub struct AllocationFinding {
     pub(super) steps: Vec<AllocationStep>,
     pub(super) omitted_calls: usize,
-    pub(super) is_own_allocation: bool,
+    pub(super) cause: AllocationCause,
     pub(super) is_on_error_path: bool,
     pub(super) lacks_code: bool,
+}
+
+/// What an [`AllocationFinding`] ends at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AllocationCause {
+    /// A call of an allocator.
+    Allocation,
+    /// A call whose method is chosen at run time.
+    Dispatch,
+    /// Any other call whose code is not at hand.
+    UnknownCode,
+    /// A `try` that may catch a signal.
+    Signal,
+    /// One more call of a function whose allocations other findings give.
+    RepeatedCall,
+}
+
+/// A line of a function, which may be inlined.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct SourceFrame {
+    /// The function's name in its source.
+    pub function: String,
+    /// The file, as debug information names it.
+    pub file: String,
+    /// Counted from 1; 0 if it is unknown.
+    pub line: u32,
+}
+
+impl SourceFrame {
+    pub(super) fn all_of(inst: Inst<'_>) -> Vec<Self> {
+        let line = |frame| if has_line(frame) { frame.line() } else { 0 };
+        let frame = |frame| Self { function: function_of(frame), line: line(frame), file: frame.file().into_owned() };
+        let mut all: Vec<_> = frames(inst).map(frame).collect();
+        all.reverse();
+        all
+    }
 }
 
 /// A call in an [`AllocationFinding`], or the allocation at its end.
@@ -25,6 +65,8 @@ pub struct AllocationFinding {
 pub struct AllocationStep {
     pub(super) function: String,
     pub(super) line: Option<String>,
+    pub(super) frames: Vec<SourceFrame>,
+    pub(super) constant: Option<String>,
     pub(super) is_caught: bool,
     pub(super) subject: String,
     pub(super) reason: String,
@@ -43,7 +85,12 @@ impl AllocationFinding {
 
     /// Whether the function itself calls an allocator here.
     pub fn is_own_allocation(&self) -> bool {
-        self.is_own_allocation
+        self.cause == AllocationCause::Allocation && self.steps.len() == 1
+    }
+
+    /// What the last step is.
+    pub fn cause(&self) -> AllocationCause {
+        self.cause
     }
 
     /// Whether it ends at a callee that more modules, or ones with names for addresses, might show to be clean.
@@ -66,6 +113,17 @@ impl AllocationStep {
     /// `file:line` in that function's own source, whatever was inlined there.
     pub fn line(&self) -> Option<&str> {
         self.line.as_deref()
+    }
+
+    /// That function's line, and then those of what is inlined there. It is empty without debug information, or
+    /// [`AllocationInput::keeping_frames`](crate::AllocationInput::keeping_frames).
+    pub fn frames(&self) -> &[SourceFrame] {
+        &self.frames
+    }
+
+    /// The symbol of the global that holds the allocated type, or the function that is dispatched on.
+    pub fn constant(&self) -> Option<&str> {
+        self.constant.as_deref()
     }
 
     /// Whether that function may catch an error that is thrown here.
@@ -111,6 +169,30 @@ impl fmt::Display for AllocationFinding {
     }
 }
 
+impl AllocationCause {
+    pub(super) fn of(effect: &Effect) -> Self {
+        match effect {
+            Effect::Allocates { .. } => Self::Allocation,
+            Effect::Faults => Self::Signal,
+            Effect::Calls(CallTarget::Declared(symbol)) if dispatches(symbol) => Self::Dispatch,
+            Effect::Calls(_) => Self::UnknownCode,
+        }
+    }
+}
+
+fn dispatches(symbol: &str) -> bool {
+    const DISPATCHERS: [&str; 7] = [
+        "apply_generic",
+        "f__apply_iterate",
+        "f__call_latest",
+        "f_invokelatest",
+        "f__call_in_world",
+        "f_invoke_in_world",
+        "f_invoke",
+    ];
+    runtime_name(symbol).is_some_and(|name| DISPATCHERS.contains(&name))
+}
+
 /// The subject and the reason of a step. `followed` is the symbol of the definition that the chain goes on in.
 pub(super) fn describe(effect: &Effect, followed: Option<&str>, is_replaceable: bool) -> (String, String) {
     let call_of = |name: &str| format!("call of `{name}`");
@@ -132,7 +214,10 @@ pub(super) fn describe(effect: &Effect, followed: Option<&str>, is_replaceable: 
         }
         CallTarget::Declared(symbol) | CallTarget::Multiversioned(symbol) | CallTarget::Foreign(symbol, _) => {
             match runtime_name(symbol) {
-                Some("apply_generic") => ("dynamic dispatch".to_owned(), "the method is chosen at run time"),
+                Some("f__apply_iterate") => {
+                    ("dynamic dispatch".to_owned(), "the arguments are splatted, and the method chosen, at run time")
+                }
+                _ if dispatches(symbol) => ("dynamic dispatch".to_owned(), "the method is chosen at run time"),
                 Some("invoke") => (call_of(symbol), "the runtime calls a method that takes its arguments boxed"),
                 _ if harmless::always_throws(symbol) => (call_of(symbol), "throwing allocates"),
                 _ if harmless::symbol(symbol) == Allocates::OnlyToThrow => {

@@ -26,7 +26,7 @@ const RUNTIME: &[&str] = &[
     "get_task_threadpoolid", "get_world_counter", "enter_handler", "pop_handler", "pop_handler_noexcept",
     "excstack_state", "restore_excstack",
     // The remembered set grows with `realloc`.
-    "gc_queue_root", "gc_queue_multiroot", "gc_safepoint",
+    "gc_queue_root", "gc_queue_multiroot", "gc_safepoint", "gc_enable", "gc_is_enabled", "gc_collect",
     // Every such value has a box already.
     "box_bool", "box_int8", "box_uint8",
     // Identity.
@@ -56,6 +56,8 @@ const C_LIBRARY: &[&str] = &[
     "bcmp", "memchr", "memcmp", "memcpy", "memmove", "memrchr", "memset", "strcmp", "strlen", "strncmp",
     "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",
     "memhash", "memhash_seed", "u8_isvalid",
+    "utf8proc_category", "utf8proc_charwidth", "utf8proc_islower", "utf8proc_isupper", "utf8proc_tolower",
+    "utf8proc_totitle", "utf8proc_toupper",
     "julia__gnu_h2f_ieee", "julia__gnu_f2h_ieee", "julia__truncdfhf2", "julia__truncsfbf2", "julia__truncdfbf2",
     "julia_half_to_float", "julia_float_to_half", "julia_double_to_half",
 ];
@@ -86,13 +88,19 @@ pub(super) fn symbol(symbol: &str) -> Allocates {
         Some(name) if RUNTIME_UNLESS_IT_THROWS.contains(&name) || RUNTIME_THROWS.contains(&name) => {
             Allocates::OnlyToThrow
         }
-        None if C_LIBRARY.contains(&symbol) || is_mathematics(symbol) => Allocates::Never,
+        None if C_LIBRARY.contains(&symbol) || is_mathematics(symbol) || is_blas(symbol) => Allocates::Never,
         _ => Allocates::Perhaps,
     }
 }
 
 fn is_mathematics(symbol: &str) -> bool {
     C_MATHEMATICS.contains(&symbol) || symbol.strip_suffix('f').is_some_and(|name| C_MATHEMATICS.contains(&name))
+}
+
+/// A routine of BLAS or LAPACK as Julia names it for 64-bit indices, such as `dgemm_64_` or `cblas_ddot64_`.
+fn is_blas(symbol: &str) -> bool {
+    symbol.starts_with("cblas_") && symbol.ends_with("64_")
+        || symbol.starts_with(['s', 'd', 'c', 'z', 'i']) && symbol.ends_with("_64_")
 }
 
 pub(super) fn always_throws(symbol: &str) -> bool {

@@ -6,7 +6,7 @@ use juliair_core::ir::{Call, Function, HandleSet, Inst, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocators::Allocator;
-use super::names::{frames, source_name};
+use super::names::{frames, function_of, source_name};
 use crate::contract::symbols::callee_name;
 
 /// All the copies of one Julia function's methods in one function.
@@ -32,7 +32,7 @@ impl InlinedMethod {
         let (mut methods, mut numbers, mut seen) = (Vec::new(), FxHashMap::default(), HandleSet::default());
         for inst in function.instructions() {
             for frame in frames(inst).take_while(|&frame| frame.inlined_at().is_some() && seen.insert(frame)) {
-                let name = name_of(frame);
+                let name = function_of(frame);
                 if !numbers.contains_key(&name) && is_asked(&name) {
                     numbers.insert(name.clone(), methods.len());
                     methods.push(Self { name, blurred_calls: FxHashSet::default() });
@@ -75,7 +75,7 @@ impl CallOrigin {
         let mut frames = outermost_first(call.inst());
         let mut origin = Self { names: Vec::new(), hashes: vec![at(&path, frames.next().map_or(0, Location::line))] };
         for frame in frames {
-            let name = name_of(frame);
+            let name = function_of(frame);
             name.hash(&mut path);
             origin.hashes.push(at(&path, frame.line()));
             origin.names.push(name);
@@ -86,9 +86,4 @@ impl CallOrigin {
 
 fn outermost_first(inst: Inst<'_>) -> impl Iterator<Item = Location<'_>> {
     frames(inst).collect::<Vec<_>>().into_iter().rev()
-}
-
-/// Julia ends the name of an inlined function with a semicolon.
-fn name_of(frame: Location<'_>) -> String {
-    frame.function_name().trim_end_matches(';').to_owned()
 }

@@ -22,6 +22,7 @@ pub struct AllocationInput {
     /// By the symbol of the function that they are inlined in.
     pub(super) inlined: FxHashMap<String, Vec<InlinedMethod>>,
     pub(super) slots: Slots,
+    pub(super) keeps_frames: bool,
 }
 
 impl AllocationInput {
@@ -46,6 +47,12 @@ impl AllocationInput {
             }
             input
         })
+    }
+
+    /// Has the summary keep each call's [inlined frames](crate::AllocationStep::frames), which take much memory.
+    #[must_use]
+    pub fn keeping_frames(self, keeps_frames: bool) -> Self {
+        Self { keeps_frames, ..self }
     }
 
     /// [`AllocationSummary::of`] for the module after its pipeline, with the inlined methods that are asked about.

@@ -13,6 +13,7 @@ mod allocators;
 mod analysis;
 mod body;
 mod callees;
+mod constants;
 mod counting;
 mod error_paths;
 mod finding;
@@ -32,6 +33,6 @@ pub(crate) use self::remarks::report;
 
 pub use self::analysis::{AllocationAnalysis, FunctionAllocations};
 pub use self::counting::CountAllocs;
-pub use self::finding::{AllocationFinding, AllocationStep};
+pub use self::finding::{AllocationCause, AllocationFinding, AllocationStep, SourceFrame};
 pub use self::input::AllocationInput;
 pub use self::summary::AllocationSummary;

@@ -22,7 +22,17 @@ pub(super) fn frames(inst: Inst<'_>) -> impl Iterator<Item = Location<'_>> {
 
 /// The line of the function's own source that an instruction comes from, however it was inlined.
 pub(super) fn own_location(inst: Inst<'_>) -> Option<Location<'_>> {
-    frames(inst).last().filter(|location| location.line() > 0)
+    frames(inst).filter(|&location| has_line(location)).last()
+}
+
+/// Julia 1.12 writes -1 where there is none.
+pub(super) fn has_line(location: Location<'_>) -> bool {
+    !matches!(location.line(), 0 | u32::MAX)
+}
+
+/// Julia ends the name of an inlined function with a semicolon.
+pub(super) fn function_of(frame: Location<'_>) -> String {
+    frame.function_name().trim_end_matches(';').to_owned()
 }
 
 /// A global's name as the linker sees it. Names that are not UTF-8 stay apart, as each odd byte is given by number.
@@ -100,7 +110,7 @@ pub(super) fn is_type_of_core(tag: Value<'_>) -> bool {
     global_behind(tag).is_some_and(|symbol| with_punctuation(&symbol).starts_with("+Core."))
 }
 
-fn plain_type_name(symbol: &str) -> Option<String> {
+pub(super) fn plain_type_name(symbol: &str) -> Option<String> {
     let symbol = with_punctuation(symbol);
     let (path, _) = symbol.strip_prefix('+')?.rsplit_once('#')?;
     path.rsplit('.').next().map(str::to_owned)

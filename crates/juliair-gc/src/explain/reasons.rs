@@ -47,7 +47,7 @@ impl<'a, 'ir> Reasons<'a, 'ir> {
     }
 
     /// The first escape on a path that can return, or else the first of all. Meeting other values, or becoming part of
-    /// one, is to blame only if nothing else happens to the result.
+    /// one, is to blame only if nothing else happens to the result, and a comparison only if nothing else but that.
     fn escape(&self, object: Inst<'ir>) -> Option<Escape<'ir>> {
         // Many allocations may flow into one web of phis.
         const MOST_MERGES: usize = 32;
@@ -57,7 +57,8 @@ impl<'a, 'ir> Reasons<'a, 'ir> {
             for (user, reason) in EscapeAnalysis::of(value).escapes() {
                 let Some(block) = self.cfg.id(user.block()).filter(|_| !takes_other_field(user)) else { continue };
                 let passes_on = reason == EscapeReason::Merged || repacks(user);
-                escapes.push(((self.paths.only_throws(block), passes_on, block), (user, reason)));
+                let is_compared = reason == EscapeReason::Compared;
+                escapes.push(((self.paths.only_throws(block), passes_on, is_compared, block), (user, reason)));
                 if passes_on && values.len() <= MOST_MERGES && !values.contains(&user) {
                     values.push(user);
                 }

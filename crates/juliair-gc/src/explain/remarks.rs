@@ -8,9 +8,10 @@ use juliair_core::{PassContext, RemarkKind, RemarkReport, Report};
 use rustc_hash::FxHashMap;
 
 use super::allocators::{Allocator, MADE_BY_ADDRESS, MADE_BY_RUNTIME};
+use super::constants::allocated_type;
 use super::error_paths::{ErrorPaths, calls};
 use super::finding::ON_ERROR_PATH;
-use super::names::{own_line, own_location};
+use super::names::{own_line, own_location, plain_type_name};
 use super::reasons::Reasons;
 
 pub(super) const TOPIC: &str = "gc-explain";
@@ -72,8 +73,14 @@ pub(super) struct Lowered<'a, 'ir> {
     pub(super) is_on_error_path: bool,
 }
 
-/// What a remark and a lowered allocation can be compared by: a box's type, the source, and the path.
-type Key = (Option<String>, Option<String>, bool);
+/// What a remark and a lowered allocation can be compared by.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    is_box: bool,
+    object: Option<String>,
+    source: Option<String>,
+    is_on_error_path: bool,
+}
 
 impl<'a> Remarks<'a> {
     pub(super) fn by_function(report: &'a Report) -> FxHashMap<&'a str, Self> {
@@ -97,8 +104,13 @@ impl<'a> Remarks<'a> {
         let mut unpaired = self.allocations.clone();
         unpaired.sort_by_key(|remark| remark.field("Escapes").is_none());
         let mut paired = vec![None; lowered.len()];
-        let loosenings: [fn(Key) -> Key; 3] =
-            [|key| key, |(boxed, source, _)| (boxed, source, false), |(boxed, ..)| (boxed, None, false)];
+        let loosenings: [fn(Key) -> Key; 5] = [
+            |key| key,
+            |key| Key { is_on_error_path: false, ..key },
+            |key| Key { is_on_error_path: false, object: key.object.filter(|_| key.is_box), ..key },
+            |key| Key { is_on_error_path: false, source: None, ..key },
+            |key| Key { is_on_error_path: false, source: None, object: key.object.filter(|_| key.is_box), ..key },
+        ];
         for loosen in loosenings {
             let mut waiting = FxHashMap::<Key, Vec<usize>>::default();
             for (index, allocation) in lowered.iter().enumerate().rev() {
@@ -120,15 +132,23 @@ impl<'a> Remarks<'a> {
 }
 
 fn key_of_remark(remark: &RemarkReport) -> Key {
-    let boxed = remark.field("Object").filter(|object| object.starts_with("boxed "));
-    (boxed.map(str::to_owned), remark.location().map(str::to_owned), remark.field("Path").is_some())
+    Key {
+        is_box: remark.field("Object").is_some_and(|object| object.starts_with("boxed ")),
+        object: remark.field("Object").map(str::to_owned),
+        source: remark.location().map(str::to_owned),
+        is_on_error_path: remark.field("Path").is_some(),
+    }
 }
 
 fn key_of_lowered(&Lowered { call, allocator, is_on_error_path }: &Lowered<'_, '_>) -> Option<Key> {
-    let boxed = match allocator {
-        Allocator::Box { .. } => Some(allocator.object()),
-        _ if allocator.is_of_code_generator() => None,
-        _ => return None,
+    let is_box = matches!(allocator, Allocator::Box { .. });
+    let object = if is_box {
+        allocator.object()
+    } else if allocator.is_of_code_generator() {
+        let ty = allocated_type(call, allocator).and_then(|symbol| plain_type_name(&symbol));
+        Allocator::Inline { ty, bytes: None }.object()
+    } else {
+        return None;
     };
-    Some((boxed, call.source(), is_on_error_path))
+    Some(Key { is_box, object: Some(object), source: call.source(), is_on_error_path })
 }

@@ -10,7 +10,7 @@ pub(super) const GETTER_SLOT: &str = "jl_pgcstack_func_slot";
 pub(super) const CLONE_SLOT_SUFFIX: &str = ".reloc_slot";
 
 /// The libraries in which a C function of a known name is the known one.
-const KNOWN_LIBRARIES: &[&str] = &["libc", "libm", "libopenlibm", "libjulia", "libjulia-internal"];
+const KNOWN_LIBRARIES: &[&str] = &["libc", "libm", "libopenlibm", "libjulia", "libjulia-internal", "libblastrampoline"];
 
 /// What modules show of their slots.
 #[derive(Clone, Debug, Default)]

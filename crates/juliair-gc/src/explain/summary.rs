@@ -48,7 +48,7 @@ impl AllocationSummary {
             let (mut bodies, mut parts) = (Vec::new(), Vec::new());
             for function in functions {
                 let remarks = remarks.remove(function.name().as_str()).unwrap_or_default();
-                let (body, calls) = Body::new(function, &callees, &remarks);
+                let (body, calls) = Body::new(function, &callees, &remarks, input.keeps_frames);
                 let methods = input.inlined.get(&body.symbol);
                 if let Some(methods) = methods.or_else(|| input.inlined.get(original_of_clone(&body.symbol)?)) {
                     parts.extend(body.inlined_parts(function, &calls, methods));

@@ -2,9 +2,13 @@
 //!
 //! A callee that never returns may run for ever instead. Both "may return" and "surely throws" are therefore least
 //! solutions, so that functions which only call each other do neither.
+//!
+//! A caller may know that a call never returns, although the callee's code can: Julia compiles `reduce_empty_iter` for
+//! any function, and `maximum` passes it `max`. That call throws if the callee surely ends in one way or the other.
 
 use super::body::{Block, Effect};
 use super::callees::CallTarget;
+use super::error_paths::EXITS;
 use super::harmless::{self, Allocates};
 use super::linking::{Link, Linked};
 use crate::contract::symbols::runtime_name;
@@ -16,6 +20,7 @@ pub(super) fn throwing_blocks(functions: &[Linked<'_>]) -> Vec<Vec<bool>> {
         first_blocks.push(first_blocks[index] + function.body.blocks.len());
     }
     let returns = returning_functions(functions, &first_blocks);
+    let ends = ending_functions(functions);
     let mut throws = Implications::new(first_blocks[functions.len()]);
     for (Linked { body, links, .. }, &first) in functions.iter().zip(&first_blocks) {
         let successors = |block: &Block| block.successors.iter().map(|next| first + next).collect();
@@ -26,7 +31,8 @@ pub(super) fn throwing_blocks(functions: &[Linked<'_>]) -> Vec<Vec<bool>> {
                 premises[site.block] = None;
             }
             if let Some(premises) = &mut premises[site.block] {
-                let must_throw = link.targets.iter().filter(|&&callee| site.is_final || !returns[callee]);
+                let must_throw =
+                    link.targets.iter().filter(|&&callee| !returns[callee] || site.is_final && !ends[callee]);
                 premises.extend(must_throw.map(|&callee| first_blocks[callee]));
             }
         }
@@ -49,6 +55,29 @@ fn may_be_a_throw(effect: &Effect, link: &Link) -> bool {
         }
         _ => false,
     }
+}
+
+/// Which functions have no loop, no recursion and no call that could do anything but return or throw.
+fn ending_functions(functions: &[Linked<'_>]) -> Vec<bool> {
+    let call_ends = |effect: &Effect, link: &Link| match effect {
+        Effect::Allocates { .. } | Effect::Faults => true,
+        Effect::Calls(CallTarget::Declared(symbol) | CallTarget::Foreign(symbol, _)) if EXITS.contains(&&**symbol) => {
+            false
+        }
+        Effect::Calls(CallTarget::Declared(symbol) | CallTarget::Foreign(symbol, _)) if !link.is_replaceable => {
+            runtime_name(symbol).is_some() || harmless::symbol(symbol) == Allocates::Never || !link.targets.is_empty()
+        }
+        _ => !link.is_replaceable && !link.targets.is_empty(),
+    };
+    let mut ends = Implications::new(functions.len());
+    for (index, Linked { body, links, .. }) in functions.iter().enumerate() {
+        let goes_forward = |(number, block): (usize, &Block)| block.successors.iter().all(|&next| next > number);
+        let calls_end = body.sites.iter().zip(links).all(|(site, link)| call_ends(&site.effect, link));
+        if calls_end && body.blocks.iter().enumerate().all(goes_forward) {
+            ends.add(links.iter().flat_map(|link| link.targets.iter().copied()), index);
+        }
+    }
+    ends.solve()
 }
 
 fn returning_functions(functions: &[Linked<'_>], first_blocks: &[usize]) -> Vec<bool> {

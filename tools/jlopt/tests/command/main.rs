@@ -3,6 +3,7 @@
 mod collector;
 #[cfg(unix)]
 mod files;
+mod objects;
 mod released;
 
 use std::fs;

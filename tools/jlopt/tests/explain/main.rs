@@ -1,5 +1,6 @@
 //! `--explain`, `--deny-allocations` and `--dot-roots`.
 
+mod call;
 mod gate;
 
 use std::fs;

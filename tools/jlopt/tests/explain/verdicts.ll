@@ -418,6 +418,35 @@ fail:
 done:
   ret void
 }
+define void @dirty_boxes_for_a_dispatch() {
+  call void @dirty_box()
+  call ptr @ijl_apply_generic(ptr null, ptr null, i32 0)
+  ret void
+}
+define void @throws_in_a_callee_that_could_return(i1 %c) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_boxes_for_a_dispatch()
+  unreachable
+done:
+  ret void
+}
+define void @dirty_boxes_in_a_loop(i1 %c) {
+  br label %loop
+loop:
+  call void @dirty_box()
+  br i1 %c, label %loop, label %done
+done:
+  ret void
+}
+define void @dirty_endless_in_a_callee_that_could_return(i1 %c) {
+  br i1 %c, label %fail, label %done
+fail:
+  call void @dirty_boxes_in_a_loop(i1 %c)
+  unreachable
+done:
+  ret void
+}
 define void @dirty_calls_itself() {
   call void @dirty_box()
   call void @dirty_calls_itself()

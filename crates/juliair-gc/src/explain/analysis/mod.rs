@@ -4,17 +4,22 @@
 //! of it. A call under a handler asks the first of its callee, whatever is asked of the caller. Both answers spread from
 //! the allocations to their callers, breadth first, which ends on recursion and leaves a shortest chain for each.
 
+mod reach;
+
 use std::collections::VecDeque;
 
 use super::body::{Body, Effect, Site};
 use super::callees::CallTarget;
-use super::finding::{AllocationFinding, AllocationStep, describe};
+use super::finding::{AllocationCause, AllocationFinding, AllocationStep, describe};
 use super::harmless::{self, Allocates};
 use super::linking::{Link, Linked, link};
 use super::names;
 use super::summary::AllocationSummary;
 use super::throwing::throwing_blocks;
 use crate::contract::symbols;
+
+/// How many calls of a chain are kept, since each function of a long one may be asked about.
+const MOST_CALLS: usize = 16;
 
 /// Which functions may allocate from the collector's heap, with all that they call.
 ///
@@ -66,7 +71,7 @@ struct Function<'a> {
     witnesses: [Option<Witness>; 2],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Paths {
     All,
     /// Those that do not end in a throw out of the function.
@@ -149,29 +154,27 @@ impl<'a> AllocationAnalysis<'a> {
     }
 
     fn finding(&self, index: usize, first: Witness, is_on_error_path: bool) -> AllocationFinding {
-        // Each function of a long chain may be asked about.
-        const MOST_CALLS: usize = 16;
         let (mut steps, mut index, mut witness) = (Vec::new(), index, first);
         while let Some((callee, asked)) = witness.next.filter(|_| steps.len() < MOST_CALLS) {
             steps.push(self.step(index, witness.site, Some(callee)));
             witness = self.functions[callee].witnesses[asked as usize].expect("a witness leads to another");
             index = callee;
         }
-        steps.push(self.step(first.end.0, first.end.1, None));
-        let end = &self.functions[first.end.0].body.sites[first.end.1].effect;
+        AllocationFinding { is_on_error_path, omitted_calls: witness.calls, ..self.ending_at(steps, first.end) }
+    }
+
+    /// The finding for a chain of calls, and the site of a function that it leads to.
+    fn ending_at(&self, mut steps: Vec<AllocationStep>, (index, site): (usize, usize)) -> AllocationFinding {
+        steps.push(self.step(index, site, None));
+        let end = &self.functions[index].body.sites[site].effect;
         let lacks_code = match end {
             Effect::Calls(CallTarget::Declared(symbol) | CallTarget::Multiversioned(symbol)) => {
                 symbols::runtime_name(symbol).is_none()
             }
             _ => matches!(end, Effect::Calls(CallTarget::Address)),
         };
-        AllocationFinding {
-            is_own_allocation: first.next.is_none() && matches!(end, Effect::Allocates { .. }),
-            lacks_code,
-            is_on_error_path,
-            omitted_calls: witness.calls,
-            steps,
-        }
+        let cause = AllocationCause::of(end);
+        AllocationFinding { steps, cause, lacks_code, is_on_error_path: false, omitted_calls: 0 }
     }
 
     fn step(&self, index: usize, site: usize, callee: Option<usize>) -> AllocationStep {
@@ -182,6 +185,8 @@ impl<'a> AllocationAnalysis<'a> {
         AllocationStep {
             function: names::source_name(&function.body.symbol),
             line: site.line.clone(),
+            frames: site.frames.clone(),
+            constant: site.constant.clone(),
             is_caught: function.is_caught(site),
             subject,
             reason,
@@ -287,6 +292,12 @@ impl<'a> FunctionAllocations<'a> {
             }
         }
         findings
+    }
+
+    /// Each allocation of the function and of all that it calls, and each call there that cannot be followed, once and
+    /// with a shortest chain of calls. Those that are only on the way to an error come last.
+    pub fn findings_with_callees(self) -> Vec<AllocationFinding> {
+        reach::findings(self.analysis, self.index, self.normal_paths())
     }
 
     /// A function that never returns may be a program's main loop, whose callee is not at hand. To take that for a
