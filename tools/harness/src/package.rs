@@ -128,8 +128,8 @@ pub fn link_image(
     mut modules: Vec<PathBuf>,
     dir: &Path,
 ) -> Result<PathBuf> {
-    let shims = if julia.version == "1.10" { "ir/float16-shims-1.10.ll" } else { "ir/float16-shims.ll" };
-    modules.push(workspace.asset(shims));
+    let shims = if julia.version == "1.10" { "float16-shims-1.10.ll" } else { "float16-shims.ll" };
+    modules.push(workspace.root.join("julia/JLOpt/ir").join(shims));
     let objects = system::parallel(&modules, |module| {
         let object = dir.join(system::file_name(module) + ".o");
         let mut llc = llvm.tool("llc");

@@ -14,6 +14,7 @@ mod gate;
 mod gpu;
 mod heap;
 mod image;
+mod julia;
 mod pebble;
 mod pipelines;
 mod roots;
@@ -58,6 +59,10 @@ enum Task {
         #[arg(long)]
         ci: bool,
     },
+    /// Install jlopt as `cargo install` does, with the LLVM that it needs, and Julia if the PATH has none
+    InstallJlopt,
+    /// Follow the README's commands for Julia, and test the package JLOpt
+    Julia(julia::Options),
     /// Build an optimised jlopt as target/llvm-N/jlopt
     Build {
         /// The LLVM to build on, from 18 to 22
@@ -127,6 +132,8 @@ fn run(task: Task) -> Result<()> {
             println!("{}", opt::build_jlopt(workspace, &Llvm::install(workspace, llvm)?, Profile::Release)?.display());
             Ok(())
         }
+        Task::InstallJlopt => julia::install(workspace),
+        Task::Julia(options) => julia::run(workspace, &options),
         Task::Differential(options) => juliair_differential::run(workspace, &options),
         Task::Conformance(options) => conformance::run(workspace, &options),
         Task::Pipelines(options) => pipelines::run(workspace, &options),

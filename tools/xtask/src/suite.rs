@@ -14,7 +14,7 @@ use juliair_harness::workspace::{Workspace, cargo};
 
 use crate::examples::Language;
 use crate::{
-    calls, conformance, docs_rs, embed, gate, gpu, heap, image, pipelines, safety, soak, symbols, types, vectors,
+    calls, conformance, docs_rs, embed, gate, gpu, heap, image, julia, pipelines, safety, soak, symbols, types, vectors,
 };
 
 /// The size of the differential check's corpus: the rare constructs, and about as many sampled modules again.
@@ -79,6 +79,7 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
         step("the runtime's symbols", || symbols::run(workspace, &symbols::Options::default())),
         step("the C API inside Julia", || embed::run(workspace)),
         step("the allocation gate", || gate::run(workspace, &gate::Options::default())),
+        step("the README's commands and JLOpt.jl", || julia::run(workspace, &julia::Options::default())),
         step("objects that cross calls", || calls::run(workspace, &calls::Options::default())),
         step("vectors of GC pointers", || vectors::run(workspace)),
         step("the GPU route", || gpu::run(workspace)),

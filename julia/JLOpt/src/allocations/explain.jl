@@ -1,0 +1,146 @@
+# What a call may allocate, as values.
+
+# The standard library's parser would load Dates, which then could not come from an image of ours.
+const Parser = VERSION >= v"1.12-" ? Base.TOML.Parser{nothing} : Base.TOML.Parser
+
+"A line of a function, which may be inlined. `line` is 0 if it is unknown."
+struct Frame
+    func::String
+    file::String
+    line::Int
+end
+
+"""
+One place where a call may allocate.
+
+- `cause` is `:allocation`, `:dispatch`, `:unknown_code`, `:signal`, or `:repeated_call` for one more call of a function
+  whose allocations are listed.
+- `type` is what is allocated, or `nothing` if only the run shows that.
+- `subject` and `reason` say it in words.
+- `frames` is a shortest chain of calls that leads there, outermost first.
+- `on_error_path` is whether it is only reached on the way to an error that leaves the call.
+"""
+struct Finding
+    cause::Symbol
+    type::Union{Type,Nothing}
+    subject::String
+    reason::String
+    frames::Vector{Frame}
+    on_error_path::Bool
+end
+
+"The [`Finding`](@ref)s of a call, as a vector. It is empty only if the call is proved not to allocate."
+struct Explanation <: AbstractVector{Finding}
+    signature::Type
+    findings::Vector{Finding}
+    "How many more there are on the way to an error."
+    hidden::Int
+end
+
+Base.size(explanation::Explanation)::Tuple{Int} = size(explanation.findings)
+Base.getindex(explanation::Explanation, index::Int)::Finding = explanation.findings[index]
+
+"""
+    JLOpt.explain(f, types; error_paths = false, tuned = false) -> Explanation
+
+Each place where a call of `f` with arguments of these `types` may allocate, in it and in all that it calls. Nothing is run.
+
+- `error_paths` adds what is allocated only on the way to an error that leaves the call.
+- `tuned` asks about the pipeline of [`JLOpt.precompile`](@ref), and not about Julia's.
+"""
+function explain(@nospecialize(f::Any), @nospecialize(types::Union{Tuple,Type{<:Tuple}} = Base.default_tt(f));
+                 error_paths::Bool = false, tuned::Bool = false)::Explanation
+    signature = Base.signature_type(f, types)
+    # The call would only throw, and so be clean.
+    if !(f isa Union{Core.Builtin,Core.OpaqueClosure}) && !is_applicable(signature)
+        throw(ArgumentError("no method matches $(call_text(signature)), or several do and none is the most specific"))
+    end
+    return explanation(signature, error_paths, tuned)
+end
+
+function is_applicable(@nospecialize(signature::Type))::Bool
+    matches = Base._methods_by_ftype(signature, -1, Base.get_world_counter())
+    parameters = Base.unwrap_unionall(signature).parameters
+    # A method without keywords is found by its last resort, which throws.
+    is_keyword_call = parameters[1] === typeof(Core.kwcall) && length(parameters) >= 3
+    return matches isa Vector && !isempty(matches) &&
+           (!is_keyword_call || is_applicable(Base.rewrap_unionall(Tuple{parameters[3:end]...}, signature)))
+end
+
+"""
+    JLOpt.may_allocate(f, types; error_paths = false, tuned = false) -> Bool
+
+`false` only if it is proved that no call of `f` with these `types` allocates, unless it throws. See [`explain`](@ref).
+"""
+may_allocate(@nospecialize(f::Any), @nospecialize(types::Union{Tuple,Type{<:Tuple}} = Base.default_tt(f));
+             options...)::Bool = !isempty(explain(f, types; options...))
+
+function explanation(@nospecialize(signature::Type), error_paths::Bool, tuned::Bool)::Explanation
+    find_jlopt()
+    findings = mktempdir() do dir
+        bitcode = joinpath(dir, "call.bc")
+        emitted = emit(signature, bitcode)
+        passes = "globaldce," * pipeline_text(min(emitted.level, own_level(signature)); tuned)
+        toml = jlopt("Explaining the call", `-passes=$passes --explain-call=$ENTRY --toml $bitcode`, dir)
+        entry = only(Base.TOML.parse(Parser(toml))["functions"])
+        return Finding[finding(table, emitted.constants) for table in entry["findings"]]
+    end::Vector{Finding}
+    # Two lowered calls may be one in the source.
+    unique!(it -> (it.subject, it.reason, it.frames), findings)
+    shown = filter(it -> error_paths || !it.on_error_path, findings)
+    return Explanation(signature, shown, length(findings) - length(shown))
+end
+
+"The level of the called method's module, which the caller does not show if it inlines the method."
+function own_level(@nospecialize(signature::Type))::Int
+    matches = something(Base._methods_by_ftype(signature, -1, Base.get_world_counter()), [])
+    levels = [@ccall(jl_get_module_optlevel(match.method.module::Any)::Cint) for match in matches]
+    return minimum(filter(>=(0), levels); init = 3)
+end
+
+function finding(table::Dict{String,Any}, constants::Dict{String,Handle})::Finding
+    cause, site = Symbol(table["cause"]), last(table["steps"])
+    address = get(constants, get(site, "constant", ""), C_NULL)
+    constant = address == C_NULL ? nothing : unsafe_pointer_to_objref(address)
+    subject::String, type = site["subject"], nothing
+    if cause == :allocation
+        type = constant isa Type ? constant : type_of_runtime(subject)
+        type === nothing || (subject = replace(subject, r"`[^`]*`|^object" => _ -> "`$type`"; count = 1))
+    elseif constant isa Union{Function,Type}
+        subject = cause == :dispatch ? "$subject of `$constant`" : "call of `$constant` through the runtime"
+    end
+    any(step -> step["caught"], table["steps"]) && (subject *= ", inside a `try`")
+    return Finding(cause, type, subject, site["reason"], chain(table), table["on_error_path"])
+end
+
+"The runtime's allocators and boxes are named for types of `Core`."
+function type_of_runtime(subject::String)::Union{Type,Nothing}
+    name = match(r"^(?:boxed )?`(\w+)`$", subject)
+    return name !== nothing && isdefined(Core, Symbol(name[1])) ? getglobal(Core, Symbol(name[1])) : nothing
+end
+
+function chain(table::Dict{String,Any})::Vector{Frame}
+    frames, steps, omitted = Frame[], table["steps"], table["omitted_calls"]
+    for step in steps
+        step === last(steps) && omitted > 0 && push!(frames, Frame("($omitted more calls)", "", 0))
+        isempty(step["frames"]) && add_frame!(frames, Frame(step["function"], "", 0))
+        foreach(fields -> add_frame!(frames, Frame(fields...)), step["frames"])
+    end
+    return frames
+end
+
+"Whether a function is our caller, or the one in which a macro has put a broadcast."
+is_ours(name::String)::Bool = name == ENTRY || occursin("#dotfunction#", name)
+
+"Leaves out what nobody can act on: our caller, the insides of other files' macros, and a method's keyword sorter."
+function add_frame!(frames::Vector{Frame}, frame::Frame)::Nothing
+    outer = isempty(frames) ? nothing : last(frames)
+    body_of = match(r"^#([^#\d][^#]*)#\d+$", frame.func)
+    if body_of !== nothing
+        outer !== nothing && outer.func == body_of[1] && pop!(frames)
+        push!(frames, Frame(body_of[1], frame.file, frame.line))
+    elseif frame.func == "macro expansion" ? outer !== nothing && outer.file == frame.file : !is_ours(frame.func)
+        push!(frames, frame)
+    end
+    return nothing
+end
