@@ -4,7 +4,7 @@
 #    or: include("export-types.jl"); TypeExport.write_description(io, Any[MyType, MyModule])
 #
 # The description holds the definitions of these types, or of all in these modules, and of every type that
-# they refer to. It holds no layout.
+# they refer to, with the aliases of those types. It holds no layout.
 module TypeExport
 
 "The definitions met so far, each after those that the bounds of its parameters need."
@@ -117,54 +117,97 @@ const MAY_INLINE = 0x04
 
 bits(type::DataType)::Int = isdefined(Core, :bitsizeof) ? Core.bitsizeof(type) : 8 * Core.sizeof(type)
 
-"The types that a module and its submodules define."
-function types_in(m::Module)::Vector{Any}
-    found = Any[]
-    for name in names(m; all = true)
-        isdefined(m, name) && !Base.isdeprecated(m, name) || continue
-        value = getglobal(m, name)
+"The names and values of a module's globals."
+function globals_of(m::Module; imported::Bool = false)::Vector{Pair{Symbol,Any}}
+    is_usable(name::Symbol)::Bool = !Base.isdeprecated(m, name) && isdefined(m, name)
+    return Pair{Symbol,Any}[Pair{Symbol,Any}(name, getglobal(m, name)) for name in names(m; all = true, imported) if is_usable(name)]
+end
+
+is_closed_type(@nospecialize(x))::Bool = x isa Type && !Base.has_free_typevars(x)
+
+"A module and its submodules."
+function modules_in(m::Module)::Vector{Module}
+    found = Module[m]
+    for (name, value) in globals_of(m)
         if value isa Module && value !== m && parentmodule(value) === m && nameof(value) === name && value !== Base
-            append!(found, types_in(value))
-        elseif value isa Type && !Base.has_free_typevars(value)
-            push!(found, value)
+            append!(found, modules_in(value))
         end
     end
     return found
 end
 
-function write_description(io::IO, definitions::Definitions)::Nothing
+"The types that a module and its submodules define."
+types_in(m::Module)::Vector{Any} = Any[value for inner in modules_in(m) for (_, value) in globals_of(inner) if is_closed_type(value)]
+
+"A module's constants that are other names for types, and need no further definition, with those types in Julia's syntax."
+function aliases_in(m::Module, definitions::Definitions)::Vector{Pair{Symbol,String}}
+    defined = Set{Symbol}(name.name for name in definitions.order if name.module === m)
+    aliases = Pair{Symbol,String}[]
+    for (name, value) in globals_of(m; imported = true)
+        is_closed_type(value) && isconst(m, name) && !(name in defined) && !startswith(string(name), '#') || continue
+        needed = Definitions()
+        spelled = spell!(needed, value)
+        issubset(needed.seen, definitions.seen) && push!(aliases, name => spelled)
+    end
+    return aliases
+end
+
+"Writes the definitions, and the aliases in their modules and in `homes`."
+function write_description(io::IO, definitions::Definitions, homes::Vector{Module} = Module[])::Nothing
     described = String[]
     while length(described) < length(definitions.order)
         push!(described, describe!(definitions, definitions.order[length(described) + 1]))
     end
+    aliases, unexported = String[], String[]
+    for m in unique!(Module[Core; Base; Main; homes; Module[name.module for name in definitions.order]])
+        home, own = json(join(path(m), ".")), Symbol[name.name for name in definitions.order if name.module === m]
+        for (name, spelled) in aliases_in(m, definitions)
+            push!(aliases, "{\"module\": $home, \"name\": $(json(name)), \"type\": $(json(spelled))}")
+            push!(own, name)
+        end
+        filter!(name -> m !== Main && !Base.isexported(m, name) && !startswith(string(name), '#'), own)
+        isempty(own) || push!(unexported, "$home: [$(join(json.(own), ", "))]")
+    end
     println(io, "{\"format\": \"juliair-types\", \"version\": 1, \"julia\": $(json(VERSION)), \"target\": $(json(Sys.MACHINE)),")
-    println(io, "\"definitions\": [\n", join(described, ",\n"), "\n]}")
+    println(io, "\"definitions\": [\n", join(described, ",\n"), "\n],")
+    println(io, "\"aliases\": [\n", join(aliases, ",\n"), "\n],")
+    println(io, "\"unexported\": {\n", join(unexported, ",\n"), "\n}}")
 end
 
 "Writes the description of some types and modules."
-function write_description(io::IO, subjects::AbstractVector)::Nothing
+function write_description(io::IO, subjects::AbstractVector, homes::Vector{Module} = Module[])::Nothing
     definitions = Definitions()
     for subject in subjects, type in (subject isa Module ? types_in(subject) : Any[subject])
         type isa Type || throw(ArgumentError("$(repr(type)) is neither a type nor a module"))
         spell!(definitions, type)
     end
-    write_description(io, definitions)
+    write_description(io, definitions, Module[homes; Module[m for subject in subjects if subject isa Module for m in modules_in(subject)]])
+end
+
+"The modules that the names in an expression come from, since those names may be aliases."
+function homes_of(@nospecialize(code))::Vector{Module}
+    code isa Symbol && return isdefined(Main, code) ? Module[Base.binding_module(Main, code)] : Module[]
+    code isa Expr || return Module[]
+    owner = code.head === :. ? Core.eval(Main, code.args[1]) : nothing
+    return owner isa Module ? Module[owner] : Module[m for part in code.args for m in homes_of(part)]
 end
 
 function main(arguments::Vector{String})::Nothing
-    subjects = Any[]
+    subjects, homes = Any[], Module[]
     for argument in arguments
         if startswith(argument, "--using=")
             Core.eval(Main, Expr(:using, Expr(:., Symbol(chopprefix(argument, "--using=")))))
         else
-            push!(subjects, Core.eval(Main, Meta.parse(argument)))
+            code = Meta.parse(argument)
+            push!(subjects, Core.eval(Main, code))
+            append!(homes, Base.invokelatest(homes_of, code))
         end
     end
     if isempty(subjects)
         println(stderr, "usage: julia export-types.jl [--using=Package]... TYPE_OR_MODULE... > types.json")
         exit(2)
     end
-    Base.invokelatest(write_description, stdout, subjects)
+    Base.invokelatest(write_description, stdout, subjects, homes)
 end
 
 end

@@ -3,6 +3,8 @@
 //! It holds definitions and no layouts. Types in it are in Julia's syntax, and definitions may
 //! refer to each other in any order, except through the bounds of their parameters.
 
+use std::collections::BTreeMap;
+
 use juliair_core::dialect::Dialect;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -26,6 +28,19 @@ struct Description {
     julia: String,
     target: String,
     definitions: Vec<Definition>,
+    #[serde(default)]
+    aliases: Vec<Alias>,
+    /// By module, the names above that it does not export.
+    #[serde(default)]
+    unexported: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Alias {
+    module: String,
+    name: String,
+    r#type: String,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +94,7 @@ pub(crate) fn load(json: &str) -> Result<Store> {
             "this is version {version} of `{format}`, but version {VERSION} of `{FORMAT}` is needed: export it again"
         );
     }
-    let Description { julia, target, definitions } = read(json)?;
+    let Description { julia, target, definitions, aliases, unexported } = read(json)?;
     let version = julia.parse().or_else(|error| fail!(Description, "{error}"))?;
     let mut store = prelude::store(Dialect::new(version), Target::from_triple(&target)?);
     let mut declared = Vec::new();
@@ -99,6 +114,17 @@ pub(crate) fn load(json: &str) -> Result<Store> {
         }
     }
     store.forget_layouts();
+    for alias in &aliases {
+        if !seen.insert((&alias.module, &alias.name)) {
+            fail!(Description, "`{}.{}` is defined twice", alias.module, alias.name);
+        }
+        alias.bind(&mut store);
+    }
+    for (module, names) in &unexported {
+        for name in names {
+            store.names.set_exported(module, name, false);
+        }
+    }
     Ok(store)
 }
 
@@ -109,6 +135,20 @@ fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
         let message = format!("this is not a description of Julia's types: {message}");
         Error::new(ErrorKind::Description, message).at(Position::new(line, column.max(1)))
     })
+}
+
+impl Alias {
+    /// No definition needs an alias, so one that is beyond this library fails only where it is used.
+    fn bind(&self, store: &mut Store) {
+        let Self { module, name, r#type } = self;
+        match Parser::new(store, r#type).and_then(|parser| parser.type_with(std::iter::empty())) {
+            Ok(ty) => store.names.replace(module, name, ty),
+            Err(error) => {
+                let reason = format!("this needs the description's alias `{module}.{name}`: {}", error.message());
+                store.names.skip(module, name, &reason);
+            }
+        }
+    }
 }
 
 impl Definition {

@@ -16,6 +16,8 @@ pub enum ErrorKind {
     Description,
     /// A name is not defined, or stands for several types.
     UnknownName,
+    /// The type needs a definition that could not be read. The message says which, where and why.
+    Skipped,
     /// Julia would reject this type or definition.
     InvalidType,
     /// The type is abstract or otherwise has no fixed layout.

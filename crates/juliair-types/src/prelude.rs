@@ -17,6 +17,25 @@ const DECLARED_ONLY: [(&str, &str); 6] = [
     ("Base", "IOStream"),
 ];
 
+/// The built-in names that source must qualify or import.
+const UNEXPORTED: [(&str, &[&str]); 2] = [
+    (
+        "Core",
+        &[
+            "BFloat16",
+            "Box",
+            "CPU",
+            "LLVMPtr",
+            "MethodInstance",
+            "SimpleVector",
+            "TypeName",
+            "TypeofBottom",
+            "TypeofVararg",
+        ],
+    ),
+    ("Base", &["Cmode_t", "OneTo", "RefValue", "Slice"]),
+];
+
 pub(crate) fn store(dialect: Dialect, target: Target) -> Store {
     build(dialect, target).expect("the built-in definitions are valid for every dialect and target")
 }
@@ -38,10 +57,16 @@ fn build(dialect: Dialect, target: Target) -> Result<Store> {
         (true, include_str!("../julia/prelude/base.jl")),
     ];
     let bits = (8 * target.pointer_size()).to_string();
-    let (long, wide_char) = target.c_types();
     for (_, source) in parts.into_iter().filter(|&(applies, _)| applies) {
-        let source = source.replace("WORD_SIZE", &bits).replace("LONG_SIZE", &long.to_string());
-        Parser::new(&mut store, &source.replace("WIDE_CHAR", wide_char))?.program()?;
+        Parser::new(&mut store, &source.replace("WORD_SIZE", &bits))?.program()?;
+    }
+    for (alias, name) in target.c_types() {
+        store.bind_name("Base", alias, store.look_up("Core", name)?)?;
+    }
+    for (module, names) in UNEXPORTED {
+        for name in names {
+            store.names.set_exported(module, name, false);
+        }
     }
     Ok(store)
 }

@@ -12,17 +12,25 @@ enum Family {
     RiscV,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum System {
+    Linux,
+    Apple,
+    FreeBsd,
+    Windows,
+}
+
 /// The machine that Julia runs on. Code for a GPU uses the layouts of its host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     family: Family,
     pointer_size: u64,
-    is_windows: bool,
+    system: System,
 }
 
 impl Target {
-    /// x86-64, with any operating system but Windows.
-    pub const X86_64: Self = Self { family: Family::X86, pointer_size: 8, is_windows: false };
+    /// x86-64, with Linux.
+    pub const X86_64: Self = Self { family: Family::X86, pointer_size: 8, system: System::Linux };
 
     /// The target of a triple, such as `i686-linux-gnu`.
     ///
@@ -42,8 +50,17 @@ impl Target {
                  which for GPU code is the host"
             ),
         };
-        let is_windows = triple.split('-').any(|part| part == "windows" || part.starts_with("mingw"));
-        Ok(Self { family, pointer_size, is_windows })
+        let names = |systems: &[&str]| triple.split('-').any(|part| systems.iter().any(|it| part.starts_with(it)));
+        let system = if names(&["windows", "mingw"]) {
+            System::Windows
+        } else if names(&["apple", "darwin", "macos"]) {
+            System::Apple
+        } else if names(&["freebsd"]) {
+            System::FreeBsd
+        } else {
+            System::Linux
+        };
+        Ok(Self { family, pointer_size, system })
     }
 
     /// The target that this program was compiled for.
@@ -59,16 +76,29 @@ impl Target {
         self.pointer_size
     }
 
-    /// The bits in C's `long`, and the type of its `wchar_t`.
-    pub(crate) fn c_types(self) -> (u64, &'static str) {
-        if self.is_windows { (32, "UInt16") } else { (8 * self.pointer_size, "Int32") }
+    fn is_windows(self) -> bool {
+        self.system == System::Windows
+    }
+
+    /// Base's names for the types of C that differ between targets, with what they stand for.
+    pub(crate) fn c_types(self) -> Vec<(&'static str, &'static str)> {
+        let is_char_signed = self.family == Family::X86 || matches!(self.system, System::Apple | System::Windows);
+        let mut aliases = vec![("Cchar", if is_char_signed { "Int8" } else { "UInt8" })];
+        if self.is_windows() {
+            aliases.extend([("Clong", "Int32"), ("Culong", "UInt32"), ("Cwchar_t", "UInt16")]);
+        } else {
+            // Julia makes these two signed even where C does not.
+            let mode = if self.system == System::Linux { "Int32" } else { "Int16" };
+            aliases.extend([("Cwchar_t", "Int32"), ("Cmode_t", mode), ("Clong", "Int"), ("Culong", "UInt")]);
+        }
+        aliases
     }
 
     /// The most that a primitive type is aligned to.
     pub(crate) fn largest_alignment(self, dialect: Dialect) -> u64 {
         match self.family {
             Family::X86 if dialect.has(Behaviour::X86_ALIGNS_TO_16) => 16,
-            Family::X86 if self.is_windows => 8,
+            Family::X86 if self.is_windows() => 8,
             Family::X86 => self.pointer_size,
             Family::PowerPc if !dialect.has(Behaviour::POWERPC_ALIGNS_TO_16) => 8,
             Family::Arm | Family::PowerPc | Family::RiscV => 2 * self.pointer_size,
@@ -78,7 +108,7 @@ impl Target {
     pub(crate) fn primitive_alignment(self, size: u64, dialect: Dialect) -> u64 {
         match size.next_power_of_two() {
             // The System V ABI of 32-bit x86.
-            8 if self.family == Family::X86 && self.pointer_size == 4 && !self.is_windows => 4,
+            8 if self.family == Family::X86 && self.pointer_size == 4 && !self.is_windows() => 4,
             natural => natural.min(self.largest_alignment(dialect)),
         }
     }
@@ -90,7 +120,7 @@ impl Target {
 
     /// The least that LLVM aligns a struct on the stack to.
     pub(crate) fn preferred_struct_alignment(self) -> u64 {
-        if self.pointer_size == 4 && (self.is_windows || self.family == Family::Arm) { 4 } else { 8 }
+        if self.pointer_size == 4 && (self.is_windows() || self.family == Family::Arm) { 4 } else { 8 }
     }
 
     /// A lock is its owner and a 32-bit count, padded.

@@ -105,6 +105,29 @@ impl Types {
         })
     }
 
+    /// Reads the definitions in a file of ordinary Julia code, and skips the rest. `name` is for messages.
+    ///
+    /// A definition that cannot be read without running code is no error here. A later use of it, or
+    /// of a type that needs it, is an [`ErrorKind::Skipped`](crate::ErrorKind::Skipped) that names its place.
+    ///
+    /// ```
+    /// # use juliair_types::{Dialect, Target, Types, Version};
+    /// let types = Types::new(Dialect::new(Version::V1_12), Target::X86_64);
+    /// let source = "@enum Side::UInt8 left right
+    ///               flip(side::Side)::Side = side == left ? right : left
+    ///               if Sys.iswindows(); const Handle = UInt; end";
+    /// types.read_source("sides.jl", source)?;
+    /// assert_eq!(types.parse("Side")?.layout()?.size(), 1);
+    /// assert!(types.parse("Handle").unwrap_err().message().contains("sides.jl: line 3"));
+    /// # Ok::<(), juliair_types::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a string, comment, bracket or block is not closed. Nothing in the text is then defined.
+    pub fn read_source(&self, name: &str, text: &str) -> Result<()> {
+        Parser::for_file(&mut self.store(), name, text)?.definitions()
+    }
+
     /// `Tuple{elements...}`.
     ///
     /// # Errors

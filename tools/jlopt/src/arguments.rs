@@ -125,7 +125,7 @@ pub(crate) struct Arguments {
     /// Print the LLVM type and layout of a Julia type, such as 'Tuple{Int8,Float64}', which may follow definitions
     #[arg(long, value_name = "TYPE", help_heading = "Types", conflicts_with_all = ["passes", "llvm_level", "output"])]
     pub print_type: Option<String>,
-    /// Know the types of a .json description, or of Julia source that holds only definitions of types
+    /// Know the types of a .json description, or those that a file of Julia source defines
     #[arg(long, value_name = "FILE", requires = "print_type", help_heading = "Types")]
     pub types: Vec<PathBuf>,
     /// Print the Julia script that writes such a description

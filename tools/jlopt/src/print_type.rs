@@ -45,7 +45,9 @@ fn known_types(arguments: &Arguments, dialect: Dialect) -> Result<Types, Error> 
         }
         _ => return Err(Error::usage("--types takes one JSON description: export all of the types into one")),
     };
-    sources.into_iter().try_for_each(|path| read(path, |source| types.parse(source).map(drop)))?;
+    sources
+        .into_iter()
+        .try_for_each(|path| read(path, |source| types.read_source(&path.display().to_string(), source)))?;
     Ok(types)
 }
 

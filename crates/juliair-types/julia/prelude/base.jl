@@ -14,9 +14,10 @@ const AbstractMatrix{T} = AbstractArray{T,2}
 const Dims{N} = NTuple{N,Int}
 const Cuchar = UInt8; const Cshort = Int16; const Cushort = UInt16; const Cint = Int32; const Cuint = UInt32
 const Clonglong = Int64; const Culonglong = UInt64; const Csize_t = UInt; const Cssize_t = Int; const Cptrdiff_t = Int
-const Clong = IntLONG_SIZE; const Culong = UIntLONG_SIZE; const Cwchar_t = WIDE_CHAR
+const Cintmax_t = Int64; const Cuintmax_t = UInt64
 const Cfloat = Float32; const Cdouble = Float64
 primitive type Cstring WORD_SIZE end
+primitive type Cwstring WORD_SIZE end
 
 struct Missing end
 struct Val{Value} end
@@ -36,14 +37,22 @@ abstract type AbstractUnitRange{T} <: OrdinalRange{T,T} end
 struct UnitRange{T<:Real} <: AbstractUnitRange{T}; start::T; stop::T; end
 struct StepRange{T,S} <: OrdinalRange{T,S}; start::T; step::S; stop::T; end
 struct OneTo{T<:Integer} <: AbstractUnitRange{T}; stop::T; end
+struct Slice{T<:AbstractUnitRange} <: AbstractUnitRange{Int}; indices::T; end
 struct SubArray{T,N,P,I,L} <: AbstractArray{T,N}; parent::P; indices::I; offset1::Int; stride1::Int; end
 
 module IteratorsMD
 struct CartesianIndex{N}; I::NTuple{N,Int}; end
 end
+const CartesianIndex = IteratorsMD.CartesianIndex
+
+module Enums
+abstract type Enum{T<:Integer} end
+end
+const Enum = Enums.Enum
 
 module GMP
 mutable struct BigInt <: Signed; alloc::Cint; size::Cint; d::Ptr{UInt}; BigInt() = new(); end
 end
+const BigInt = GMP.BigInt
 
 end

@@ -101,7 +101,7 @@ impl<'a> Parser<'a> {
         Ok(true)
     }
 
-    fn application(&mut self) -> Result<Id> {
+    pub(super) fn application(&mut self) -> Result<Id> {
         let mut ty = self.atom()?;
         while self.sees("{") {
             ty = self.braces(|parser, arguments| {
@@ -193,21 +193,17 @@ impl<'a> Parser<'a> {
         if let Some(&(_, id)) = self.scope.iter().rfind(|(variable, _)| is_plain && *variable == name) {
             return Ok(id);
         }
-        let is_core = is_plain || qualifier == "Core";
+        let is_hidden = self.file.is_some() && self.store.names.meaning(&self.module(), &name).is_some();
+        let is_core = is_plain && !is_hidden || qualifier == "Core";
         match &*name {
             "Tuple" if is_core && self.sees("{") => self.braces(|parser, arguments| parser.tuple(&arguments)),
             "Tuple" if is_core => self.store.tuple(&[Element::Vararg(Id::ANY, None)]),
             "Union" if is_core && self.sees("{") => self.braces(|parser, members| parser.store.union(&plain(members)?)),
             "Vararg" if is_core => misplaced_vararg(),
             "true" | "false" | "nothing" | "missing" if is_plain => self.store.intern(Node::OtherValue(name.into())),
-            _ if self.sees("(") => self.call(&name),
+            _ if self.sees("(") && self.is_attached(self.next) => self.call(&name),
             _ => self.resolve(&qualifier, &name),
         }
-    }
-
-    fn resolve(&self, qualifier: &str, name: &str) -> Result<Id> {
-        let local = self.store.names.get(&self.module(), name).filter(|_| qualifier.is_empty());
-        local.map_or_else(|| self.store.look_up(qualifier, name), Ok)
     }
 
     fn tuple(&mut self, arguments: &[Argument]) -> Result<Id> {
@@ -226,10 +222,17 @@ impl<'a> Parser<'a> {
             ("typeof", _) if arguments == "Union{}" => return self.store.look_up("Core", "TypeofBottom"),
             ("typeof", _) => {
                 let (qualifier, function) = arguments.rsplit_once('.').unwrap_or(("", arguments));
+                if self.file.is_some() && self.store.names.meaning(&self.module(), function).is_some() {
+                    fail!(Unsupported, "`typeof({arguments})` is not evaluated: write the type itself");
+                }
                 return self.resolve(qualifier, &format!("#{}", function.trim_start_matches(':')));
             }
-            ("Symbol", Some(Token::String(name))) => Node::Symbol(name.into()),
+            ("Symbol", Some(Token::String(name))) if self.file.is_none() || !name.contains('$') => {
+                Node::Symbol(name.into())
+            }
             ("Int" | "Int32" | "Int64", Some(Token::Number(digits))) => number(digits)?,
+            // It may give a type, as `eltype` does.
+            _ if self.file.is_some() => fail!(Unsupported, "the call of `{callee}` is not evaluated: write its result"),
             _ => Node::OtherValue(format!("{callee}({arguments})").into()),
         };
         self.store.intern(node)

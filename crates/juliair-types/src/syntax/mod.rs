@@ -1,13 +1,21 @@
 //! Reading Julia's syntax for types and their definitions.
 
+mod effects;
+mod enumeration;
 mod expression;
+mod extent;
+mod fields;
+mod file;
+mod imports;
 mod lexer;
+mod literal;
 mod statement;
 
 use std::borrow::Cow;
 
+use self::file::File;
 pub(crate) use self::lexer::is_identifier;
-use self::lexer::{Lexeme, Token};
+use self::lexer::{Dollars, Lexeme, Token};
 use crate::error::Result;
 use crate::model::{Id, Store};
 use crate::{Error, ErrorKind, Position, limits};
@@ -17,7 +25,12 @@ pub(crate) struct Parser<'a> {
     text: &'a str,
     /// Ends with [`Token::End`], which is never passed.
     lexemes: Vec<Lexeme<'a>>,
+    /// The first bracket or keyword that lacks its partner.
+    unpaired: Option<usize>,
+    line_starts: Vec<usize>,
     next: usize,
+    /// Set if the text is a file of ordinary code.
+    file: Option<File<'a>>,
     /// The names that hide a module's: variables, and a struct within its own definition.
     scope: Vec<(Cow<'a, str>, Id)>,
     /// The enclosing `module` blocks, outermost first.
@@ -27,7 +40,20 @@ pub(crate) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(crate) fn new(store: &'a mut Store, text: &'a str) -> Result<Self> {
-        Ok(Self { store, text, lexemes: lexer::lex(text)?, next: 0, scope: Vec::new(), modules: Vec::new(), depth: 0 })
+        Self::with(store, text, None, Dollars::Literal)
+    }
+
+    pub(crate) fn for_file(store: &'a mut Store, name: &'a str, text: &'a str) -> Result<Self> {
+        let file = File { name, imports: Default::default() };
+        Self::with(store, text.trim_start_matches('\u{feff}'), Some(file), Dollars::Interpolate { depth: 0 })
+    }
+
+    fn with(store: &'a mut Store, text: &'a str, file: Option<File<'a>>, dollars: Dollars) -> Result<Self> {
+        let mut lexemes = lexer::lex(text, dollars)?;
+        let unpaired = extent::pair_blocks(&mut lexemes);
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let (scope, modules) = Default::default();
+        Ok(Self { store, text, lexemes, unpaired, line_starts, next: 0, file, scope, modules, depth: 0 })
     }
 
     /// Reads a text that is one type, in which some names are variables.
@@ -42,7 +68,49 @@ impl<'a> Parser<'a> {
     }
 
     fn peek_at(&self, distance: usize) -> &Token<'a> {
-        self.lexemes.get(self.next + distance).map_or(&Token::End, |lexeme| &lexeme.token)
+        self.token(self.next + distance)
+    }
+
+    fn token(&self, at: usize) -> &Token<'a> {
+        self.lexemes.get(at).map_or(&Token::End, |lexeme| &lexeme.token)
+    }
+
+    fn text_of(&self, at: usize) -> &'a str {
+        &self.text[self.lexemes[at].start..self.lexemes[at].end]
+    }
+
+    /// Whether no space comes between a token and the one before it.
+    fn is_attached(&self, at: usize) -> bool {
+        at > 0 && self.lexemes[at - 1].end == self.lexemes[at].start
+    }
+
+    /// The position after a name and any braces that follow it.
+    fn after_parameters(&self, name: usize) -> usize {
+        if *self.token(name + 1) == Token::Punctuation("{") { self.after(name + 1) } else { name + 1 }
+    }
+
+    /// The name of the macro here as in `Base.name`, though `Base` itself is left out, and the position after it.
+    fn macro_at(&self, start: usize) -> Option<(String, usize)> {
+        let (mut path, mut is_macro, mut at) = (Vec::new(), false, start);
+        loop {
+            let (Token::Word(part) | Token::Macro(part)) = *self.token(at) else { return None };
+            is_macro |= matches!(self.token(at), Token::Macro(_));
+            path.push(part);
+            if *self.token(at + 1) != Token::Punctuation(".") || !self.is_attached(at + 1) {
+                let own = path.iter().take(path.len() - 1).take_while(|it| matches!(**it, "Base" | "Core" | "Enums"));
+                return is_macro.then(|| (path[own.count()..].join("."), at + 1));
+            }
+            at += 2;
+        }
+    }
+
+    /// Passes one of these macros of Base, if it is next.
+    fn eat_macro(&mut self, names: &[&str]) -> bool {
+        let Some((_, after)) = self.macro_at(self.next).filter(|(name, _)| names.contains(&&**name)) else {
+            return false;
+        };
+        self.next = after;
+        true
     }
 
     fn advance(&mut self) -> Token<'a> {
@@ -100,7 +168,13 @@ impl<'a> Parser<'a> {
         if error.position().is_some() {
             return error;
         }
-        error.at(Position::of_offset(self.text, self.lexemes[lexeme].start))
+        error.at(self.position(lexeme))
+    }
+
+    fn position(&self, lexeme: usize) -> Position {
+        let offset = self.lexemes[lexeme].start;
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        Position::new(line, self.text[self.line_starts[line - 1]..offset].chars().count() + 1)
     }
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

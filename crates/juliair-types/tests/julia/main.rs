@@ -2,6 +2,7 @@
 
 mod calls;
 mod comparison;
+mod sources;
 
 use std::ffi::OsStr;
 use std::path::Path;

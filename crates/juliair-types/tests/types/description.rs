@@ -23,6 +23,21 @@ fn a_description_gives_the_dialect_target_and_types() {
 }
 
 #[test]
+fn aliases_resolve_and_a_faulty_one_fails_only_where_it_is_used() {
+    let aliases = r#"], "aliases": [
+{"module": "Plants", "name": "Bed", "type": "Tuple{P,P} where P<:Plants.Part"},
+{"module": "Plants", "name": "Weed", "type": "Plants.Absent"}], "unexported": {"Plants": ["Seed"]}}"#;
+    let json = EXAMPLE.replace("\n]}", aliases);
+    let types = Types::from_json(&json).unwrap();
+    assert_eq!(shape(&types, "Bed{Seed}"), (4, 2, vec![0, 2]));
+    assert!(types.parse("Weed").unwrap_err().message().contains("`Plants.Absent`"));
+    types.read_source("garden.jl", "using Plants; const A = Leaf; const B = Seed").unwrap();
+    assert_eq!(types.parse("A"), types.parse("Leaf"));
+    assert!(types.parse("B").unwrap_err().message().contains("write `Plants.Seed`"));
+    assert!(Types::from_json(&json.replace("Weed", "Leaf")).unwrap_err().message().contains("defined twice"));
+}
+
+#[test]
 fn faults_name_their_cause() {
     use ErrorKind::*;
     for (old, new, kind, cause) in [

@@ -7,6 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use crate::description::EXAMPLE;
+use crate::source::PACKAGE;
 use crate::types;
 
 const HOST: &str = "e-i64:64-i128:128";
@@ -47,6 +48,16 @@ const WORDS: &[&str] = &[
     "@atomic",
     "@NamedTuple",
     "@kwdef",
+    "@enum",
+    "@eval",
+    "begin",
+    "if",
+    "using",
+    "export",
+    "global",
+    "as",
+    ":",
+    "$(",
     "Base",
     "Core",
     "var\"",
@@ -159,7 +170,19 @@ fn examine(types: &Types, ty: Type<'_>) {
     );
 }
 
+fn read_and_examine(text: &str) {
+    let types = types("1.12");
+    match types.read_source("file.jl", text) {
+        Ok(()) => ["S{Int8}", "Point", "Shape"]
+            .iter()
+            .filter_map(|text| types.parse(text).ok())
+            .for_each(|ty| examine(&types, ty)),
+        Err(error) => assert!(error.position().is_some(), "{error}"),
+    }
+}
+
 fn parse_and_examine(text: &str) {
+    read_and_examine(text);
     let types = types("1.12");
     match types.parse(text) {
         Ok(ty) => examine(&types, ty),
@@ -178,6 +201,11 @@ proptest! {
     #[test]
     fn damaged_programs(text in mutated(program())) {
         parse_and_examine(&text);
+    }
+
+    #[test]
+    fn damaged_files(text in mutated(Just(PACKAGE.to_owned()))) {
+        read_and_examine(&text);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod emission;
 mod fuzzing;
 mod layout;
 mod lowering;
+mod source;
 mod syntax;
 
 use juliair_types::inkwell::context::Context;

@@ -145,7 +145,25 @@ fn the_arguments_of_new_are_counted_as_julia_counts_them() {
 
 #[test]
 fn the_types_of_c_follow_the_target() {
-    for (triple, size) in [("x86_64-linux-gnu", 16), ("x86_64-w64-mingw32", 8), ("i686-linux-gnu", 8)] {
-        assert_eq!(shape(&crate::types_for("1.12", triple), "Tuple{Clong,Cwchar_t}").0, size, "{triple}");
+    for (triple, expected) in [
+        ("x86_64-linux-gnu", "Tuple{Int8,Int64,UInt64,Int32}"),
+        ("x86_64-w64-mingw32", "Tuple{Int8,Int32,UInt32,UInt16}"),
+        ("i686-linux-gnu", "Tuple{Int8,Int32,UInt32,Int32}"),
+        ("aarch64-linux-gnu", "Tuple{UInt8,Int64,UInt64,Int32}"),
+        ("aarch64-apple-darwin24", "Tuple{Int8,Int64,UInt64,Int32}"),
+        ("armv7l-linux-gnueabihf", "Tuple{UInt8,Int32,UInt32,Int32}"),
+        ("powerpc64le-linux-gnu", "Tuple{UInt8,Int64,UInt64,Int32}"),
+        ("riscv64-linux-gnu", "Tuple{UInt8,Int64,UInt64,Int32}"),
+    ] {
+        let types = crate::types_for("1.12", triple);
+        assert_eq!(
+            types.parse("Tuple{Cchar,Clong,Culong,Cwchar_t}").unwrap(),
+            types.parse(expected).unwrap(),
+            "{triple}"
+        );
+        assert_eq!(shape(&types, "Cwstring").0, types.target().pointer_size(), "{triple}");
     }
+    let mode = |triple| crate::types_for("1.12", triple).parse("Base.Cmode_t").map(|ty| ty.to_string()).ok();
+    let modes = ["x86_64-linux-gnu", "x86_64-unknown-freebsd13.4", "x86_64-w64-mingw32"].map(mode);
+    assert_eq!(modes, [Some("Int32".to_owned()), Some("Int16".to_owned()), None]);
 }

@@ -325,6 +325,9 @@ fn types_come_from_source_and_descriptions() {
     assert!(place.run(line).text().starts_with("{ i16, float }\n"));
     place.run_with(line, "1.10", b"").assert_fails(2, &["kinds.json describes Julia 1.12"]);
     place.run("--print-type=Node --types=node.jl").assert_fails(1, &["node.jl: line 2, column 9", "`Kind`"]);
+    place.write("sides.jl", "f(x) = x[end]'\n@enum Side::UInt8 left\nif f([1]) > 0; const Handle = Int; end\n");
+    assert!(place.run("--print-type=Side --types=sides.jl").text().starts_with("i8\n"));
+    place.run("--print-type=Handle --types=sides.jl").assert_fails(1, &["sides.jl: line 3", "`if`"]);
     assert!(place.run("--print-export-script").text().contains("module TypeExport"));
 }
 
