@@ -34,6 +34,8 @@ pub(super) struct Blueprint<'ir> {
     pub(super) model: Allocation<'ir>,
     pub(super) size: u32,
     pub(super) key: BlueprintKey<'ir>,
+    /// Serves a function that Julia left without a GC stack, as it does under `gcstack_arg=false`.
+    getter: Option<Function<'ir>>,
 }
 
 impl<'ir> Blueprint<'ir> {
@@ -49,11 +51,16 @@ impl<'ir> Blueprint<'ir> {
         for operand in model.call.operands() {
             parts.extend(parts_of(operand, model.call.function(), MOST_MERGES)?);
         }
-        Some(Self { model, size, key: BlueprintKey(model.call.attributes(), parts) })
+        let plain_getter = cx.module().pointer_type(0).function(&[], false);
+        let getter = cx.module().intrinsic(Intrinsic::GetPgcstack);
+        let getter = getter.filter(|getter| cx.runtime().collector().is_none() && getter.signature() == plain_getter);
+        Some(Self { model, size, key: BlueprintKey(model.call.attributes(), parts), getter })
     }
 
     pub(super) fn can_be_built_in(&self, function: Function<'ir>) -> bool {
-        !self.key.1.contains(&Part::GcStack) || gc_stack_of(function).is_some()
+        !self.key.1.contains(&Part::GcStack)
+            || gc_stack_of(function).is_some()
+            || self.getter.is_some() && !asks_for_gc_stack(function)
     }
 
     /// Allocates such an object before `place`, in a function where [that can be done](Self::can_be_built_in).
@@ -67,7 +74,7 @@ impl<'ir> Blueprint<'ir> {
         let repeat = |operand: Value<'ir>| {
             let (steps, root) =
                 derivation(operand, self.model.call.function(), MOST_MERGES).expect("the blueprint has it");
-            let root = root.unwrap_or_else(|| first_gc_stack(function));
+            let root = root.unwrap_or_else(|| self.first_gc_stack(function));
             steps.into_iter().rev().fold(root, |earlier, step| {
                 let step = copy(step);
                 step.set_operand(0, earlier);
@@ -78,6 +85,17 @@ impl<'ir> Blueprint<'ir> {
         let object = copy(self.model.call.inst());
         (0..).zip(operands).for_each(|(index, operand)| object.set_operand(index, operand));
         object.as_call().expect("it is a copy of a call")
+    }
+
+    /// The GC stack of `function`, at its very start.
+    fn first_gc_stack(&self, function: Function<'ir>) -> Value<'ir> {
+        let Some(stack) = gc_stack_of(function) else {
+            return prologue(function).call(self.getter.expect("the object can be built here"), &[]).value();
+        };
+        match stack.as_inst().filter(|getter| getter.previous().is_some()) {
+            Some(getter) => prologue(function).copy(getter).value(),
+            None => stack,
+        }
     }
 }
 
@@ -141,11 +159,9 @@ fn gc_stack_of(function: Function<'_>) -> Option<Value<'_>> {
     found.filter(|stack| stack.ty() == function.module().pointer_type(0))
 }
 
-/// The GC stack of `function`, at its very start.
-fn first_gc_stack(function: Function<'_>) -> Value<'_> {
-    let stack = gc_stack_of(function).expect("the function has one");
-    match stack.as_inst().filter(|getter| getter.previous().is_some()) {
-        Some(getter) => prologue(function).copy(getter).value(),
-        None => stack,
-    }
+/// A function that asks in a way of its own, as an entry point from C does, may have no task at its start.
+fn asks_for_gc_stack(function: Function<'_>) -> bool {
+    let getters = [Intrinsic::GetPgcstack, Intrinsic::GetPgcstackOrNew];
+    let declared: List<_> = getters.into_iter().filter_map(|getter| function.module().intrinsic(getter)).collect();
+    !function.calls_to(&declared).is_empty()
 }
