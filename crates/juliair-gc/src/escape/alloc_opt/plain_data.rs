@@ -111,7 +111,7 @@ fn is_plain(value: Value<'_>) -> bool {
         }
         match inst.kind() {
             _ if is_number(inst) => {}
-            Kind::Load if !is_plain_memory(inst.operand(0)) => return false,
+            Kind::Load if !is_plain_memory(inst.operand(0)) && !reads_device_memory(inst) => return false,
             Kind::AtomicRmw | Kind::CmpXchg => return false,
             Kind::Select => pending.extend(inst.operands().skip(1)),
             Kind::Phi | Kind::Freeze | Kind::BitCast | Kind::IntToPtr | Kind::PtrToInt | Kind::Trunc | Kind::ZExt => {
@@ -185,6 +185,12 @@ fn is_plain_memory(address: Value<'_>) -> bool {
         (_, Some(global)) => global.is_constant_variable(),
         _ => false,
     }
+}
+
+/// Whether `load` is from an address space that has neither objects nor the stack, as through a `Core.LLVMPtr`.
+fn reads_device_memory(load: Inst<'_>) -> bool {
+    let (origin, stack) = (load.operand(0).underlying_object().ty(), load.function().module().alloca_address_space());
+    !is_gc_pointer(origin) && origin.address_space().is_some_and(|space| space != 0 && space != stack)
 }
 
 /// Whether `slot` is filled by a copy from an object, as one that stands for an object may be.
