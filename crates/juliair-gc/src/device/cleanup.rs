@@ -10,9 +10,9 @@ use crate::roots::policy::Policy;
 use crate::roots::rewrite::Rewrites;
 
 /// [`LateLowerGcFrame`](crate::LateLowerGcFrame) for functions without a GC frame, as GPU back-ends
-/// emit them. It lowers preserve regions, raw addresses, generic calls and Julia's operand bundles,
-/// and forgets that objects are constant. A function that needs the collector gets one error that
-/// lists every reason.
+/// emit them. It lowers preserve regions, raw addresses, reads of type tags, generic calls and Julia's
+/// operand bundles, and forgets that objects are constant. A function that needs the collector gets one
+/// error that lists every reason.
 ///
 /// In pipeline text it is `jl-late-gc-cleanup`.
 ///
@@ -60,7 +60,8 @@ impl FunctionPass for LateGcCleanup {
                 .in_function(function)
                 .with_findings(findings)
                 .with_remedy(
-                    "remove these first, as `jl-alloc-opt` and `jl-drop-runtime` can, or use `jl-late-lower-gc-frame`",
+                    "remove these first, as `jl-specialize`, `jl-sink-allocs` and `jl-drop-runtime` can, or use \
+                     `jl-late-lower-gc-frame`",
                 ));
         }
         let scan = Scan::new(function)?;

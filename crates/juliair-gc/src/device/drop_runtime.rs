@@ -55,8 +55,9 @@ impl ModulePass for DropRuntime {
             return Err(Error::new(ErrorKind::UnsupportedInput, "the module needs Julia's runtime")
                 .with_findings(findings)
                 .with_remedy(
-                    "keep the code from allocating, throwing or calling what is not inlined, and generate it with \
-                     `Base.CodegenParams(gcstack_arg=false, safepoint_on_entry=false)`",
+                    "keep the code from allocating, throwing or calling what is not in the module, generate it with \
+                     `Base.CodegenParams(gcstack_arg=false, safepoint_on_entry=false)`, and optimise it first with \
+                     `julia<level=2;tuned;no_lower_intrinsics>`",
                 ));
         }
         kept.iter().try_for_each(|&function| ExpandAtomicModify::check(function, cx))?;

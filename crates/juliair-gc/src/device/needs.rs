@@ -30,7 +30,6 @@ pub(super) fn of_collector(call: Call<'_>) -> Option<&'static str> {
         Some(barrier) if barrier.is_write_barrier() || barrier == QueueGcRoot => "stores a reference into an object",
         Some(GetPgcstack | GetPgcstackOrNew) => GC_STACK,
         Some(NewGcFrame | PushGcFrame | PopGcFrame | GetGcFrameSlot) => "uses a GC frame",
-        Some(Typeof) => "reads the type of an object",
         Some(Blackbox) => "hides a value from the optimiser",
         _ if has_bundle(|tag| tag == GC_TRANSITION) => "switches the thread's GC state",
         _ if has_bundle(|tag| tag == POINTER_OFFSETS || tag == ZEROED) => "initialises a new object",
@@ -72,7 +71,7 @@ pub(super) fn of_runtime<'ir>(cx: &PassContext<'ir>, inst: Inst<'ir>, object_add
 fn is_lowered_for_device<'ir>(cx: &PassContext<'ir>, call: Call<'ir>) -> bool {
     use Intrinsic::*;
     match call.intrinsic() {
-        Some(PointerFromObjref | GcLoaded | GcPreserveBegin | GcPreserveEnd | GcRootFlush) => {
+        Some(PointerFromObjref | Typeof | GcLoaded | GcPreserveBegin | GcPreserveEnd | GcRootFlush) => {
             !is_thunk(call.function())
         }
         Some(_) => false,

@@ -23,6 +23,7 @@ const COUNTING: &str = "
 fn every_intrinsic_is_lowered_or_refused() {
     let lowered = [
         (Intrinsic::PointerFromObjref, "ptr", "ptr addrspace(11)"),
+        (Intrinsic::Typeof, "ptr addrspace(10)", "ptr addrspace(10)"),
         (Intrinsic::GcLoaded, "ptr addrspace(13)", "ptr addrspace(10), ptr"),
         (Intrinsic::GcPreserveBegin, "token", ""),
         (Intrinsic::GcPreserveEnd, "void", "token"),
