@@ -50,6 +50,13 @@ JuliairError *juliair_run(const JuliairRuntime *runtime, const char *passes, LLV
 JuliairError *juliair_optimize(const JuliairRuntime *runtime, const char *options, LLVMModuleRef module,
                                LLVMTargetMachineRef machine);
 
+/* Lets the pipeline text of an llvm::PassBuilder name the passes, as the plugin does, with a copy of the runtime.
+ *
+ * The builder and its pipelines must be used by one thread at a time. A pass that fails is an error diagnostic of the
+ * module's context, after which the builder's other juliair passes do nothing; the diagnostic handler must return or
+ * end the process, and not throw or jump. What each call allocates is never freed, as passes may outlive a builder. */
+JuliairError *juliair_register_passes(const JuliairRuntime *runtime, void *pass_builder);
+
 /* What went wrong, where, and what to do about it. The text lives as long as the error. */
 const char *juliair_error_message(const JuliairError *error);
 

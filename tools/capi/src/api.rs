@@ -1,14 +1,15 @@
 //! The functions of `include/juliair.h`, which states what their callers promise.
 
-use std::ffi::{CStr, c_char, c_uint};
+use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 
 use juliair_core::dialect::{Collector, DialectError, Fact};
 use juliair_core::inkwell::llvm_sys::prelude::LLVMModuleRef;
 use juliair_core::inkwell::llvm_sys::target_machine::LLVMTargetMachineRef;
 use juliair_core::inkwell::support::get_llvm_version;
 use juliair_core::ir::llvm_major_version;
-use juliair_core::{Error, ErrorKind, PassManager, Runtime};
+use juliair_core::{Error, ErrorKind, PassManager, Runtime, extend_pass_builder};
 use juliair_pipeline::JuliaPipeline;
 
 use crate::error::{Failure, Status, attempt};
@@ -137,6 +138,22 @@ unsafe extern "C" fn juliair_optimize(
         let manager = JuliaPipeline::parse(options.get("options")?)?.manager(&settings.runtime)?;
         // SAFETY: the caller's promise.
         unsafe { run(manager, settings, module, machine) }
+    })
+}
+
+/// # Safety
+/// As [`extend_pass_builder`], except that `pass_builder` may be null.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn juliair_register_passes(
+    runtime: Option<&Settings>,
+    pass_builder: Option<NonNull<c_void>>,
+) -> Status {
+    attempt(|| {
+        let Settings { runtime, checks_dialect } = required(runtime, "runtime")?;
+        let builder = required(pass_builder, "pass_builder")?;
+        // SAFETY: the caller's promise; and `check_llvm` accepted the host's LLVM when the runtime was made.
+        unsafe { extend_pass_builder(builder, juliair_pipeline::registry(), Ok(runtime.clone()), "", *checks_dialect) };
+        Ok(())
     })
 }
 

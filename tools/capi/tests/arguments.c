@@ -30,6 +30,7 @@ int main(int count, char **arguments) {
 
   assert(!juliair_runtime_from_profile(arguments[1], &runtime));
   refused(juliair_run(runtime, "verify", NULL, NULL));
+  refused(juliair_register_passes(runtime, NULL));
   refused(juliair_run(runtime, "\xff", module, NULL));
   refused(juliair_optimize(runtime, "level=high", module, NULL));
   refused(juliair_runtime_set_fact(runtime, "nonsense", "8"));

@@ -67,10 +67,14 @@ fn run(command: &mut Command, input: &str) -> Result<String, String> {
 }
 
 fn opt(passes: &str) -> Command {
+    opt_with(&library(), passes)
+}
+
+fn opt_with(plugin: &Path, passes: &str) -> Command {
     let mut opt = Command::new(Path::new(LLVM_LIBDIR).join("../bin/opt"));
     opt.env("JLOPT_JULIA", "1.12").env_remove("JULIAIR_RUNTIME").env_remove("JULIAIR_PASSES");
     opt.env_remove("JULIAIR_COLLECTOR");
-    opt.arg("-load-pass-plugin").arg(library()).args(["-S", "-passes", passes]);
+    opt.arg("-load-pass-plugin").arg(plugin).args(["-S", "-passes", passes]);
     opt
 }
 
@@ -156,16 +160,32 @@ fn the_c_api_refuses_another_version_s_ir_unless_told_not_to() {
 
 /// Compiles a C program against the header, and links it to the library.
 fn compile(source: &str, into: &Path) -> PathBuf {
+    compile_with(source, &[], into)
+}
+
+fn compile_with(source: &str, flags: &[&str], into: &Path) -> PathBuf {
     let (package, program) = (Path::new(env!("CARGO_MANIFEST_DIR")), into.join("program"));
     let mut cc = Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()));
     cc.env_remove("LD_LIBRARY_PATH").args(["-std=c11", "-Wall", "-Werror", "-Wno-deprecated-declarations"]);
     cc.arg("-I").arg(package.join("include")).arg("-isystem").arg(Path::new(LLVM_LIBDIR).join("../include"));
-    cc.arg(package.join(source))
+    cc.args(flags)
+        .arg(package.join(source))
         .arg(library())
         .arg(format!("-L{LLVM_LIBDIR}"))
         .arg(format!("-Wl,-rpath,{LLVM_LIBDIR}"));
     run(cc.arg(format!("-lLLVM-{}", juliair_core::ir::llvm_major_version())).arg("-o").arg(&program), "").unwrap();
     program
+}
+
+#[test]
+fn a_pass_builder_takes_the_passes_of_a_runtime_that_is_given_in_code() {
+    let dir = tempfile::tempdir().unwrap();
+    let plugin = compile_with("tests/register.c", &["-shared", "-fPIC"], dir.path());
+    let run_passes = |passes, input| run(&mut opt_with(&plugin, passes), input);
+    let lowered = run_passes("function(instsimplify,jl-late-lower-gc-frame),jl-remove-ni", NEEDS_FRAME).unwrap();
+    assert_has(&lowered, &["@julia.new_gc_frame"]);
+    assert_has(&run_passes("jl-alloc-opt", OF_LATER_JULIA).unwrap_err(), &["not of the dialect of Julia 1.10"]);
+    assert_has(&run_passes("jl-gc-invariant-verifier", BREAKS_INVARIANT).unwrap_err(), &["in function `leak`"]);
 }
 
 #[test]
@@ -189,6 +209,7 @@ fn the_c_api_uses_its_arguments_and_refuses_bad_ones() {
         "Argument: `out` is null",
         "Argument: `runtime` is null",
         "Argument: `module` is null",
+        "Argument: `pass_builder` is null",
         "Argument: `passes` is not UTF-8",
         "Option: there is no fact `nonsense`",
         "`eight`",
