@@ -87,7 +87,7 @@ enum Task {
     /// Check --deny-allocations against @allocated in each installable Julia
     Gate(gate::Options),
     /// Check that Julia can optimise and run code in its own process through the C API
-    Embed,
+    Embed(embed::Options),
     /// Lower vectorised loops of Julia's for SVE, RISC-V's V and AVX-512
     Vectors,
     /// Compile Julia kernels for GPUs and BPF, and check that they give Julia's results on this host
@@ -138,7 +138,7 @@ fn run(task: Task) -> Result<()> {
         Task::Conformance(options) => conformance::run(workspace, &options),
         Task::Pipelines(options) => pipelines::run(workspace, &options),
         Task::Symbols(options) => symbols::run(workspace, &options),
-        Task::Embed => embed::run(workspace),
+        Task::Embed(options) => embed::run(workspace, &options),
         Task::Image(options) => image::run(workspace, &options),
         Task::Calls(options) => calls::run(workspace, &options),
         Task::Summaries(options) => summaries::run(workspace, &options),

@@ -77,7 +77,7 @@ fn steps<'a>(workspace: &'a Workspace, llvms: &'a [Llvm]) -> Vec<Step<'a>> {
     steps.extend([
         step("pipelines and runtime facts", || pipelines::run(workspace, &pipelines::Options::default())),
         step("the runtime's symbols", || symbols::run(workspace, &symbols::Options::default())),
-        step("the C API inside Julia", || embed::run(workspace)),
+        step("the C API inside Julia", || embed::run(workspace, &Default::default())),
         step("the allocation gate", || gate::run(workspace, &gate::Options::default())),
         step("the README's commands and JLOpt.jl", || julia::run(workspace, &julia::Options::default())),
         step("objects that cross calls", || calls::run(workspace, &calls::Options::default())),
