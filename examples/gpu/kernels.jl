@@ -2,6 +2,8 @@
 #        julia kernels.jl check LIBRARY   compares the kernels in a host library with Julia's own results
 using InteractiveUtils, Libdl, Random
 
+include("../../tools/capi/examples/julia/NativeCode.jl")
+
 "A pointer to a device's global memory."
 const Device{T} = Core.LLVMPtr{T,1}
 
@@ -53,6 +55,52 @@ function count_classes(out::Device{Int64}, xs::Device{Int64}, map::Affine, n::In
     end
 end
 
+mutable struct Run
+    class::Int64
+    length::Int64
+end
+
+"A temporary that the loop sometimes replaces, which only sinking removes."
+function run_lengths(out::Device{Int64}, xs::Device{Int64}, map::Affine, n::Int)::Nothing
+    run = Run(0, 0)
+    for i in 1:n
+        class = load(xs, i) & 1
+        if class != run.class
+            run = Run(class, 0)
+        end
+        store!(out, i, run.length += 1)
+    end
+end
+
+@noinline function add!(total::Base.RefValue{Int64}, x::Int64)::Nothing
+    total[] += x
+    return
+end
+
+"A `Ref` that is passed to a function which is not inlined."
+function running_sums(out::Device{Int64}, xs::Device{Int64}, map::Affine, n::Int)::Nothing
+    total = Ref(0)
+    for i in 1:n
+        add!(total, load(xs, i))
+        store!(out, i, total[])
+    end
+end
+
+"Tests the types of objects whose addresses are in `xs`."
+function unbox_integers(out::Device{Int64}, xs::Device{Int64}, map::Affine, n::Int)::Nothing
+    for i in 1:n
+        object = unsafe_pointer_to_objref(Ptr{Cvoid}(load(xs, i) % UInt))
+        store!(out, i, object isa Int64 ? object : map.shift)
+    end
+end
+
+const OBJECTS = Any[7, 2.5, "text", 1 << 40, UInt64(3)]
+
+"What a kernel is given as `xs`."
+input(::Function, ::Type{T}, n::Int) where {T} = rand(Xoshiro(1), T, n)::Vector{T}
+input(::typeof(unbox_integers), ::Type{Int64}, n::Int)::Vector{Int64} =
+    GC.@preserve OBJECTS [unsafe_load(Ptr{Int64}(pointer(OBJECTS)), i) for i in rand(Xoshiro(1), eachindex(OBJECTS), n)]
+
 "Cannot run on a device."
 function needs_runtime(out::Device{Int64}, xs::Device{Int64}, map::Affine, n::Int)::Nothing
     n < 0 && throw(DomainError(n))
@@ -65,14 +113,24 @@ const KERNELS = [
     ("transform", transform, Int64),
     ("prefix_sums", prefix_sums, Int64),
     ("count_classes", count_classes, Int64),
+    ("run_lengths", run_lengths, Int64),
+    ("running_sums", running_sums, Int64),
+    ("unbox_integers", unbox_integers, Int64),
 ]
+"`code_llvm` would only declare what these call."
+const CALLERS = [running_sums]
 
 function dump(dir::String)::Nothing
     params = Base.CodegenParams(gcstack_arg=false, safepoint_on_entry=false, debug_info_kind=Cint(2))
     for (name, kernel, T) in [KERNELS; ("needs_runtime", needs_runtime, Int64)]
         open(joinpath(dir, "$name.ll"), "w") do io
-            types = Tuple{Device{T},Device{T},Affine,Int}
-            code_llvm(io, kernel, types; raw=true, dump_module=true, optimize=false, params)
+            types = (Device{T}, Device{T}, Affine, Int)
+            if kernel in CALLERS
+                mod, _ = NativeCode.emit(kernel, types; boxed=false, params=NativeCode.DEVICE_PARAMS)
+                write(io, NativeCode.text(mod))
+            else
+                code_llvm(io, kernel, types; raw=true, dump_module=true, optimize=false, params)
+            end
         end
     end
 end
@@ -80,7 +138,7 @@ end
 function check(library::String)::Nothing
     map, n = Affine(-7, 1000), 1001
     for (name, kernel, T) in KERNELS
-        xs, initial = rand(Xoshiro(1), T, n), rand(Xoshiro(2), T, n)
+        xs, initial = input(kernel, T, n), rand(Xoshiro(2), T, n)
         expected, found = copy(initial), copy(initial)
         on_device(array::Vector) = reinterpret(Device{T}, pointer(array))
         GC.@preserve xs expected kernel(on_device(expected), on_device(xs), map, n)

@@ -11,7 +11,7 @@ use clap::{Parser, ValueEnum};
 use juliair_core::inkwell::OptimizationLevel;
 use juliair_core::inkwell::attributes::AttributeLoc;
 use juliair_core::inkwell::context::Context;
-use juliair_core::inkwell::module::Module;
+use juliair_core::inkwell::module::{Linkage, Module};
 use juliair_core::inkwell::targets::{
     self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple,
 };
@@ -32,7 +32,7 @@ enum Target {
 #[derive(Parser)]
 struct Arguments {
     target: Target,
-    /// Unoptimised IR of one kernel, as kernels.jl writes it. The file's stem becomes its symbol
+    /// Unoptimised IR of one kernel and its internal callees, as kernels.jl writes it. The file's stem becomes its symbol
     input: PathBuf,
     /// PTX for NVPTX, and otherwise an object file
     output: PathBuf,
@@ -67,7 +67,8 @@ impl Target {
 
 /// Takes Julia's IR to plain IR, or fails with all that needs the runtime.
 fn lower(module: &Module<'_>, runtime: &Runtime) -> Result<()> {
-    let optimise = JuliaPipeline::new(2).with(Switch::LowerIntrinsics, false).manager(runtime)?;
+    let optimise =
+        JuliaPipeline::new(2).with(Switch::Tuned, true).with(Switch::LowerIntrinsics, false).manager(runtime)?;
     let lowering = "jl-drop-runtime,jl-late-gc-cleanup,jl-remove-ni,jl-remove-addrspaces,globaldce";
     optimise.add_text(lowering).run(module)?;
     Ok(())
@@ -94,7 +95,8 @@ fn compile(Arguments { target, input, output, julia }: Arguments) -> Result<()> 
     lower(&module, &runtime)?;
     retarget(&module, &runtime, &machine)?;
 
-    let kernel = module.get_functions().find(|function| function.get_name().to_bytes().starts_with(b"julia_"));
+    let mut exported = module.get_functions().filter(|function| function.get_linkage() == Linkage::External);
+    let kernel = exported.find(|function| function.get_name().to_bytes().starts_with(b"julia_"));
     let kernel = kernel.context("the module holds no Julia method")?;
     kernel.set_call_conventions(convention);
     kernel.as_global_value().set_name(&input.file_stem().unwrap_or_default().to_string_lossy());

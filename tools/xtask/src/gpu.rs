@@ -17,6 +17,13 @@ const TARGETS: [(&str, &[u8]); 5] = [
     ("bpf", b"\x7fELF"),
     ("host", b"\x7fELF"),
 ];
+/// Kernels, each with what it must have for the route to remove.
+const CONSTRUCTS: [(&str, &str); 4] = [
+    ("prefix_sums.ll", "@julia.gc_alloc_obj("),
+    ("run_lengths.ll", "phi ptr addrspace(10)"),
+    ("running_sums.ll", "@julia.gc_alloc_obj("),
+    ("unbox_integers.ll", "@julia.typeof("),
+];
 /// The kernel that must be refused, with a piece of each of its lines that the error must name.
 const REFUSED: (&str, [&str; 2]) = ("needs_runtime.ll", ["throw(DomainError", "println(load"]);
 
@@ -39,10 +46,9 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     let mut kernels = system::files(&dir, "ll")?;
     kernels.retain(|kernel| !kernel.ends_with(REFUSED.0));
     let sources = kernels.iter().map(|kernel| system::read(kernel)).collect::<Result<Vec<_>>>()?;
-    ensure!(
-        sources.iter().any(|source| source.contains("@julia.gc_alloc_obj(")),
-        "no kernel leaves work for alloc-opt"
-    );
+    for (name, construct) in CONSTRUCTS {
+        ensure!(system::read(&dir.join(name))?.contains(construct), "{name} no longer has `{construct}` to remove");
+    }
     for (kernel, source) in kernels.iter().zip(&sources) {
         // BPF has no floating point.
         let targets = TARGETS.iter().filter(|(target, _)| *target != "bpf" || !source.contains(" float "));
