@@ -18,6 +18,7 @@ include("tool.jl")
 
 include("allocations/emit.jl")
 include("allocations/explain.jl")
+include("allocations/stale.jl")
 include("allocations/show.jl")
 include("allocations/macros.jl")
 
@@ -27,7 +28,7 @@ include("images/stage.jl")
 include("images/depot.jl")
 include("images/sysimage.jl")
 
-Base.precompile(explanation, (Type, Bool, Bool))
+Base.precompile(explanation, (Type, String, UInt, Bool, Bool))
 Base.precompile(show, (Base.TTY, MIME"text/plain", Explanation))
 
 end

@@ -26,16 +26,24 @@ end
 
 "Runs a program, and returns what it printed. `task` names the work in an error, which has all of the output."
 function output_of(task::String, command::Cmd; input::String = "")::String
-    output, messages = IOBuffer(), IOBuffer()
-    process = run(pipeline(ignorestatus(command); stdin = IOBuffer(input), stdout = output, stderr = messages))
-    success(process) && return String(take!(output))
-    ending = process.termsignal == 0 ? "status $(process.exitcode)" : "signal $(process.termsignal)"
-    throw(JLOptError(rstrip("$task failed with $ending:\n$(String(take!(output)))$(String(take!(messages)))")))
+    # Pipes would need tasks of their own, which an interrupt may hit in place of this one.
+    return mktempdir() do dir
+        stdin, stdout, stderr = joinpath.(dir, ("input", "output", "messages"))
+        write(stdin, input)
+        process = run(pipeline(command; stdin, stdout, stderr); wait = false)
+        try
+            success(process) && return read(stdout, String)
+        finally
+            kill(process, Base.SIGKILL)
+        end
+        ending = process.termsignal == 0 ? "status $(process.exitcode)" : "signal $(process.termsignal)"
+        throw(JLOptError(rstrip("$task failed with $ending:\n$(read(stdout, String))$(read(stderr, String))")))
+    end
 end
 
 "Runs `jlopt` for the running Julia, with its files in `dir`."
 function jlopt(task::String, arguments::Cmd, dir::String)::String
-    # These variables would name another Julia.
+    # This variable would name another Julia.
     program = addenv(`$(find_jlopt())`, "JLOPT_JULIA" => nothing)
     if PROFILE[] === nothing
         julia = joinpath(Sys.BINDIR, Base.julia_exename())

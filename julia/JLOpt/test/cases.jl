@@ -47,6 +47,9 @@ include(joinpath(@__DIR__, "..", "..", "..", "tools", "xtask", "julia", "Allocat
     @case :clean_with_callees (floats(),) by_blas(v) = v' * v
     @case :clean_with_callees (floats(),) sizes_asserted(v) = (@assert length(v) > 1 "$(length(v)) is few"; v[2])
     @case :clean_with_callees (Core.svec(1),) first_of_svec(v) = first(v)
+    @case :clean_with_callees ("1.5",) parsed(text) = parse(Float64, text)
+    @case :clean_with_callees () outside_the_heap() = Libc.free(Libc.malloc(8))
+    @case :clean_with_callees (Threads.SpinLock(),) locked(spin) = (lock(spin); unlock(spin))
     @case :clean_with_callees () clock() = time()
     @case :clean_with_callees () collector_paused() = GC.enable(GC.enable(false))
 end

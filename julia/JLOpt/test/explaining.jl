@@ -69,10 +69,37 @@ Test.finish(set::Recorded) = set.results
         @test allocated(loaded, (1,)) > 0 && JLOpt.may_allocate(loaded, (Int,))
     end
 
+    @testset "the code is that which a call would run" begin
+        home = Module()
+        include_string(home, raw"""
+            @noinline late(x, is_used) = is_used ? helper(x) : x
+            late(1.5, false)
+            helper(x) = 2x
+
+            foreach(T -> @eval(pick(::$T, x) = x > 0), (Int8, Int16, Int32, Int64, Float32))
+            pick(::Any, x) = x > 1
+            @noinline picked(cell, x) = (pick(cell[], x); nothing)
+            picked(Ref{Any}(1), 1.5)
+            foreach(T -> Base.delete_method(which(pick, (T, Any))), (Int8, Int16, Int32, Int64, Float32))
+
+            @noinline replaced(x) = Ref(x)
+            """)
+        Base.invokelatest() do
+            for (f, arguments) in [(home.late, (1.5, true)), (home.picked, (Ref{Any}(1), 1.5))]
+                allocated(f, arguments)
+                @test JLOpt.may_allocate(f, typeof.(arguments)) == (allocated(f, arguments) > 0)
+            end
+            @test only(JLOpt.explain(home.picked, (Base.RefValue{Any}, Float64))).cause == :stale_code
+            Core.eval(home, :(replaced(x) = x))
+            @test JLOpt.may_allocate(home.replaced, (Int,))
+        end
+        @test !Base.invokelatest(() -> JLOpt.may_allocate(home.replaced, (Int,)))
+    end
+
     @testset "any call can be asked about" begin
         @test !JLOpt.may_allocate(() -> 1)
         @test !JLOpt.may_allocate(getfield, (Cell{Int}, Int))
-        @test JLOpt.may_allocate(abs, (Real,))
+        @test_throws "not concrete" JLOpt.may_allocate(setindex!, (Base.RefValue{Any}, Real))
         @test !JLOpt.may_allocate(tuple, ntuple(_ -> Int, 20))
         @test JLOpt.may_allocate(vcat, ntuple(_ -> Int, 40))
         @test any(frame -> endswith(frame.func, "more calls)"), only(JLOpt.explain(deep, (Val{20},))).frames)
@@ -85,7 +112,14 @@ Test.finish(set::Recorded) = set.results
         @test occursin("scaled(::Int64; by::Float64) may allocate in 1 place", text)
         @test occursin("Cell{Float64}` of 8 bytes: it is returned\n      scaled at $(@__FILE__):$(LINE + 6)\n", text)
         @test !occursin(r"jlopt_call|jfptr|#scaled", text)
-        @test startswith(printed(() -> @explain [1] .+ 2), "a broadcast over (::Vector{Int64}, ::Int64) may allocate")
+        @test startswith(printed(() -> @explain [1] .+ 2), "[1] .+ 2 may allocate")
+        @test !occursin("jlopt_", printed(() -> @explain sin.([1])))
+        mixed, cell, v = (a = 1.5, b = "b"), Cell{Any}(0), [1.0]
+        @test_no_allocations mixed.a
+        @test_no_allocations mixed[end - 1]
+        @test_no_allocations v[1] += mixed.a
+        @test_no_allocations tuned=true v .*= 2
+        @test occursin("`Float64`", printed(() -> @explain cell.value = v[1]))
 
         line = @__LINE__
         passed, failed = @testset Recorded "" begin

@@ -47,6 +47,12 @@ contents(root) = Dict(joinpath(dir, name) => name in files ? read(joinpath(dir, 
         @test_throws "no bitcode, please" JLOpt.precompile("Broken"; io = devnull)
         @test isempty(readdir(depot))
 
+        write(joinpath(mkdir(joinpath(root, "loose")), "Loose.jl"), "module Loose end")
+        push!(LOAD_PATH, joinpath(root, "loose"))
+        JLOpt.precompile("Loose"; tuned = false, check_roots = false, io = devnull)
+        @test evaluate("using Loose; print(JLOpt.pipeline_of(Loose))") == "julia<level=2;dump_native>"
+        pop!(LOAD_PATH)
+
         progress = IOBuffer()
         @test sort(JLOpt.precompile(:Top; io = progress)) == ["Leaf", "LeafSideExt", "Side", "Top"]
         @test occursin("[4/4]", String(take!(progress)))
@@ -75,6 +81,8 @@ contents(root) = Dict(joinpath(dir, name) => name in files ? read(joinpath(dir, 
 
         write(joinpath(root, "Side", "src", "Side.jl"), "__precompile__(false)\nmodule Side end")
         @test_throws "__precompile__(false)" JLOpt.precompile("Side"; io = devnull)
+        write_package(root, "Side", [], "__init__() = exit(0)")
+        @test_throws "calls `exit`" JLOpt.precompile("Side"; io = devnull)
         @test_throws "no installed package" JLOpt.precompile("Absent")
         @test_throws "build_sysimage" JLOpt.precompile(Base)
         @test_throws "is a folder" JLOpt.build_sysimage(root)

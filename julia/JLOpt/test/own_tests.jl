@@ -1,40 +1,36 @@
 # usage: julia own_tests.jl PACKAGE...
 #
-# Precompiles each package with JLOpt, runs its own tests in a new process, and has the profiler show that they ran
-# code of the image. It changes the first depot, and takes its images out again.
+# Precompiles each package with JLOpt, and runs its own tests in a new process. The image's code is paged out first, so
+# what is resident afterwards shows that they ran it. This changes the first depot, and takes its images out again.
 using JLOpt
 
-function run_tests(name::String)::Nothing
-    script = """
-        import $name
-        # Loaded later, these cannot make Julia take another cache of the package.
-        import JLOpt, Profile
-        passes = something(JLOpt.pipeline_of($name))
-        image = Base.ocachefile_from_cachefile(Base.pkgorigins[Base.PkgId($name)].cachepath)
-        tests = joinpath(pkgdir($name), "test")
-        Profile.init(n = 10^8, delay = 0.002)
-        cd(tests)
-        Profile.@profile include(joinpath(tests, "runtests.jl"))
-        let places = Set{Ptr{Cvoid}}()
-            for address in unique(Profile.fetch(include_meta = false))
-                # The file's name is the first word of a `Dl_info`.
-                info = fill(C_NULL, 4)
-                if ccall(:dladdr, Cint, (UInt, Ptr{Ptr{Cvoid}}), address, info) != 0
-                    unsafe_string(Ptr{UInt8}(info[1])) == image && push!(places, Ptr{Cvoid}(address))
-                end
-            end
-            isempty(places) && error("no sample is in \$image")
-            println("$name passes its tests in Julia \$VERSION, sampled at \$(length(places)) places in the image from \$passes")
-        end
-        """
-    run(`$(Base.julia_cmd()) --startup-file=no --project=$(Base.active_project()) --eval=$script`)
-    return nothing
-end
+const CHILD = raw"""
+    const NAME = popfirst!(ARGS)
+    const TESTED = Base.require(Main, Symbol(NAME))
+    # Loaded later, this cannot make Julia take another cache of the package.
+    import JLOpt
+
+    "The addresses of the image's code, and how many kilobytes of that are resident."
+    function code_pages()::Tuple{UInt,UInt,Int}
+        image = realpath(Base.ocachefile_from_cachefile(Base.pkgorigins[Base.PkgId(TESTED)].cachepath))
+        mapping = match(r"^(\w+)-(\w+) r-xp .*"m * image * r"$(?s:.*?)^Rss: +(\d+)"m, read("/proc/self/smaps", String))
+        return parse(UInt, mapping[1]; base = 16), parse(UInt, mapping[2]; base = 16), parse(Int, mapping[3])
+    end
+
+    let (start, stop) = code_pages(), dont_need = 4, passes = something(JLOpt.pipeline_of(TESTED))
+        @ccall madvise(start::UInt, (stop - start)::Csize_t, dont_need::Cint)::Cint
+        last(code_pages()) == 0 || error("the code of $NAME cannot be paged out")
+        cd(() -> include(abspath("runtests.jl")), joinpath(pkgdir(TESTED), "test"))
+        resident = last(code_pages())
+        resident > 0 || error("the tests of $NAME ran no code of its image")
+        println("$NAME passes its tests in Julia $VERSION, which page in $resident of $((stop - start) >> 10) kB from $passes")
+    end
+    """
 
 for name in ARGS
     built = JLOpt.precompile(name)
     try
-        run_tests(name)
+        run(`$(Base.julia_cmd()) --startup-file=no --eval=$CHILD $name`)
     finally
         JLOpt.restore(built...)
     end

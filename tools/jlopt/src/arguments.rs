@@ -156,10 +156,11 @@ pub(crate) struct Arguments {
     filetype: Option<FileType>,
     /// How hard the back end works
     #[arg(long, value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
-    #[arg(requires = "filetype", help_heading = "Output")]
+    #[arg(requires = "filetype", conflicts_with = "text", help_heading = "Output")]
     codegen_opt_level: u8,
     /// Whether the code may be loaded at any address
-    #[arg(long, value_name = "MODEL", default_value = "pic", requires = "filetype", help_heading = "Output")]
+    #[arg(long, value_name = "MODEL", default_value = "pic", requires = "filetype", conflicts_with = "text")]
+    #[arg(help_heading = "Output")]
     relocation_model: Relocation,
     /// Write bitcode or an object file even to a terminal
     #[arg(short, help_heading = "Output")]
@@ -194,7 +195,8 @@ pub(crate) struct Arguments {
     #[arg(conflicts_with_all = ["explain", "dot_roots", "print_root_plan"])]
     pub explain_call: Option<String>,
     /// Give that list as TOML
-    #[arg(long, requires = "explain_call", help_heading = "Allocations and roots")]
+    #[arg(long, requires = "explain_call", conflicts_with_all = ["explain", "dot_roots", "print_root_plan"])]
+    #[arg(help_heading = "Allocations and roots")]
     pub toml: bool,
     /// Fail unless each function whose Julia name or symbol matches is proved not to allocate (repeatable)
     #[arg(long, value_name = "REGEX", help_heading = "Allocations and roots")]

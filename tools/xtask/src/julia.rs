@@ -12,7 +12,7 @@ use juliair_harness::workspace::{Workspace, cargo};
 const SECTION: &str = "## For Julia";
 /// What the README's commands print, and then [`CHECK`], in a process that must load the image.
 const PRINTED: [&str; 2] = ["`Vector{Float64}` of 24 bytes", "julia<level=2;dump_native;tuned;check_roots>"];
-const CHECK: &str = "julia -e 'using Dates, JLOpt; println(JLOpt.pipeline_of(Dates))'";
+const CHECK: &str = "julia -e 'using Distributed, JLOpt; println(JLOpt.pipeline_of(Distributed))'";
 /// With one in the depot, Pkg downloads no other.
 const EMPTY_REGISTRY: &str = "name = \"Empty\"\nuuid = \"0c7b1f0e-5d0a-4b9e-9a55-3d1c6f2a8e41\"\n[packages]\n";
 

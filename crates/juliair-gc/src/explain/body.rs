@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::allocators::Allocator;
 use super::callees::{CallTarget, CallTargets};
-use super::constants::{allocated_type, dispatched_function};
+use super::constants::{allocated_type, looked_up};
 use super::error_paths::{ErrorPaths, calls, enters_handler};
 use super::finding::SourceFrame;
 use super::harmless;
@@ -51,7 +51,7 @@ pub(super) struct Site {
     pub(super) line: Option<String>,
     /// Empty unless they are asked for.
     pub(super) frames: Vec<SourceFrame>,
-    /// The symbol of the allocated type, or of the function that is dispatched on.
+    /// The symbol of the allocated type, or of the function or binding that the runtime is given.
     pub(super) constant: Option<String>,
     pub(super) block: usize,
     /// Whether only `unreachable` follows, so that this is what must throw.
@@ -207,7 +207,7 @@ fn call_sites<'ir>(
             None => callees.of(call).into_iter().map(Effect::Calls).collect(),
         };
         for effect in effects {
-            let constant = allocator.as_ref().map_or_else(|| dispatched_function(call), |it| allocated_type(call, it));
+            let constant = allocator.as_ref().map_or_else(|| looked_up(call), |it| allocated_type(call, it));
             let (line, is_under_handler) = (own_line(call.inst()), paths.is_under_handler(call));
             let site = Site { line, constant, block: block.index(), is_under_handler, ..Site::at_entry(effect) };
             sites.push((site, Some(call)));

@@ -27,9 +27,9 @@ pub(super) fn allocated_type(call: Call<'_>, allocator: &Allocator) -> Option<St
     }
 }
 
-/// The symbol of the function that the runtime is asked to call.
-pub(super) fn dispatched_function(call: Call<'_>) -> Option<String> {
-    matches!(runtime_name(&callee_name(call)?), Some("apply_generic" | "invoke"))
+/// The symbol of the function that the runtime is asked to call, or of the binding that it is asked to read.
+pub(super) fn looked_up(call: Call<'_>) -> Option<String> {
+    matches!(runtime_name(&callee_name(call)?), Some("apply_generic" | "invoke" | "get_binding_value_seqcst"))
         .then(|| global_behind(call.arguments().next()?))?
 }
 

@@ -121,7 +121,7 @@ impl AllocationStep {
         &self.frames
     }
 
-    /// The symbol of the global that holds the allocated type, or the function that is dispatched on.
+    /// The symbol of the global that holds the allocated type, the function that is dispatched on, or the binding that is read.
     pub fn constant(&self) -> Option<&str> {
         self.constant.as_deref()
     }

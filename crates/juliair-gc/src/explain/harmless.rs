@@ -27,6 +27,7 @@ const RUNTIME: &[&str] = &[
     "excstack_state", "restore_excstack",
     // The remembered set grows with `realloc`.
     "gc_queue_root", "gc_queue_multiroot", "gc_safepoint", "gc_enable", "gc_is_enabled", "gc_collect",
+    "gc_run_pending_finalizers",
     // Every such value has a box already.
     "box_bool", "box_int8", "box_uint8",
     // Identity.
@@ -35,7 +36,7 @@ const RUNTIME: &[&str] = &[
     // Objects that exist.
     "lock_value", "unlock_value", "lock_field", "unlock_field", "array_isassigned", "array_ptr_copy",
     "genericmemory_owner", "string_ptr", "symbol_name", "value_ptr",
-    "f_donotdelete", "clock_now", "hrtime", "errno", "set_errno",
+    "f_donotdelete", "clock_now", "hrtime", "errno", "set_errno", "try_substrtod", "try_substrtof",
 ];
 
 const RUNTIME_UNLESS_IT_THROWS: &[&str] =
@@ -54,6 +55,7 @@ const RUNTIME_THROWS: &[&str] = &[
 #[rustfmt::skip]
 const C_LIBRARY: &[&str] = &[
     "bcmp", "memchr", "memcmp", "memcpy", "memmove", "memrchr", "memset", "strcmp", "strlen", "strncmp",
+    "calloc", "free", "getenv", "malloc", "realloc",
     "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp",
     "memhash", "memhash_seed", "u8_isvalid",
     "utf8proc_category", "utf8proc_charwidth", "utf8proc_islower", "utf8proc_isupper", "utf8proc_tolower",

@@ -175,7 +175,11 @@ impl<'a> Parser<'a> {
 
     /// Reads `::Type`, whose absence means `Any`.
     pub(super) fn annotation(&mut self) -> Result<Id> {
-        if self.eat("::") { self.ty() } else { Ok(Id::ANY) }
+        if !self.eat("::") {
+            return Ok(Id::ANY);
+        }
+        self.skip_newlines();
+        self.ty()
     }
 
     /// Reads a name with its modules, as those and the name.

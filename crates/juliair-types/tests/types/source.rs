@@ -37,7 +37,8 @@ macro twice(code) quote $code; $code end end
 @doc raw"A \point." struct Point <:
         Any
     "Where."
-    x::NTuple{DIMENSIONS,Scalar}
+    x::
+        NTuple{DIMENSIONS,Scalar}
     flag::Cchar
     @doc "Of no flag."
     function Point() new((1, 2, 3), 0) end

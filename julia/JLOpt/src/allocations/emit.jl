@@ -3,6 +3,8 @@
 const Handle = Ptr{Cvoid}
 const LLVM = Ref(C_NULL)
 const ENTRY = "jlopt_call"
+"The function that a macro makes of a broadcast, an index or a field."
+const OPERATION = :jlopt_operation
 const MOST_ARGUMENTS = 32
 
 # What is judged is a compiled caller, since that may box an argument, or inline a method which Julia does not
@@ -33,12 +35,16 @@ function llvm_function(name::Symbol)::Handle
     return Libdl.dlsym(LLVM[], name)
 end
 
-"Writes the bitcode for a call with this signature to `path`."
-function emit(@nospecialize(signature::Type), path::String)::Emitted
-    check_julia()
-    world = Base.get_world_counter()
-    caller = Base.rewrap_unionall(Tuple{typeof(jlopt_call),Base.unwrap_unionall(signature).parameters...}, signature)
-    native = create_native(Any[Core.Compiler.specialize_method(Base._which(caller; world))], world)
+caller_of(@nospecialize(signature::Type), world::UInt)::Core.MethodInstance =
+    Core.Compiler.specialize_method(Base._which(Tuple{typeof(jlopt_call),signature.parameters...}; world))
+
+"Calls one of the compiler's functions in the world in which it is compiled."
+compiler(f::Function, arguments::Any...)::Any =
+    Base.invoke_in_world(unsafe_load(cglobal(:jl_typeinf_world, UInt)), f, arguments...)
+
+"Writes the bitcode of `caller` and its callees to `path`."
+function emit(caller::Core.MethodInstance, world::UInt, path::String)::Emitted
+    native = create_native(Any[caller], world)
     owner = @ccall jl_get_llvm_module(native::Handle)::Handle
     try
         return with_module(owner) do mod
@@ -58,9 +64,7 @@ function create_native(instances::Vector{Any}, world::UInt)::Handle
     line_tables = Cint(2)
     parameters = Ref(Base.CodegenParams(debug_info_kind = line_tables))
     @static if VERSION >= v"1.12-"
-        # In this world, the compiler that is called is the compiled one.
-        sources = Base.invoke_in_world(
-            unsafe_load(cglobal(:jl_typeinf_world, UInt)), Core.Compiler.typeinf_ext_toplevel, instances, [world], 0x0)
+        sources = compiler(Core.Compiler.typeinf_ext_toplevel, instances, [world], Core.Compiler.TRIM_NO)
         return @ccall jl_emit_native(sources::Any, C_NULL::Handle, parameters::Ptr{Base.CodegenParams}, 0::Cint)::Handle
     else
         # As for an image, C functions and types get names and not addresses.

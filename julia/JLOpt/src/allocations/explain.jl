@@ -13,8 +13,8 @@ end
 """
 One place where a call may allocate.
 
-- `cause` is `:allocation`, `:dispatch`, `:unknown_code`, `:signal`, or `:repeated_call` for one more call of a function
-  whose allocations are listed.
+- `cause` is `:allocation`, `:dispatch`, `:unknown_code`, `:signal`, `:stale_code`, or `:repeated_call` for one more call
+  of a function whose allocations are listed.
 - `type` is what is allocated, or `nothing` if only the run shows that.
 - `subject` and `reason` say it in words.
 - `frames` is a shortest chain of calls that leads there, outermost first.
@@ -31,7 +31,7 @@ end
 
 "The [`Finding`](@ref)s of a call, as a vector. It is empty only if the call is proved not to allocate."
 struct Explanation <: AbstractVector{Finding}
-    signature::Type
+    call::String
     findings::Vector{Finding}
     "How many more there are on the way to an error."
     hidden::Int
@@ -43,28 +43,34 @@ Base.getindex(explanation::Explanation, index::Int)::Finding = explanation.findi
 """
     JLOpt.explain(f, types; error_paths = false, tuned = false) -> Explanation
 
-Each place where a call of `f` with arguments of these `types` may allocate, in it and in all that it calls. Nothing is run.
+Each place where a call of `f` with arguments of these concrete `types` may allocate, in it and in all that it calls. Nothing is run.
 
 - `error_paths` adds what is allocated only on the way to an error that leaves the call.
 - `tuned` asks about the pipeline of [`JLOpt.precompile`](@ref), and not about Julia's.
+- `title` is what to print for the call.
 """
 function explain(@nospecialize(f::Any), @nospecialize(types::Union{Tuple,Type{<:Tuple}} = Base.default_tt(f));
-                 error_paths::Bool = false, tuned::Bool = false)::Explanation
-    signature = Base.signature_type(f, types)
-    # The call would only throw, and so be clean.
-    if !(f isa Union{Core.Builtin,Core.OpaqueClosure}) && !is_applicable(signature)
+                 error_paths::Bool = false, tuned::Bool = false, title::Union{String,Nothing} = nothing)::Explanation
+    check_julia()
+    # The methods that count are those which a call from here would run.
+    signature, world = Base.signature_type(f, types), @ccall jl_get_tls_world_age()::UInt
+    if !Base.isdispatchtuple(signature)
+        # Such an argument would be taken to be in a box already.
+        throw(ArgumentError("$types is not concrete. Ask about each type that an argument has, such as Int or Type{Int}"))
+    elseif !(f isa Union{Core.Builtin,Core.OpaqueClosure}) && isempty(methods_of(signature, world))
+        # The call would only throw, and so be clean.
         throw(ArgumentError("no method matches $(call_text(signature)), or several do and none is the most specific"))
+    elseif Base.JLOptions().compile_enabled in (0, 3)
+        throw(JLOptError("this Julia interprets code, which allocates. Start it without --compile"))
     end
-    return explanation(signature, error_paths, tuned)
+    return explanation(signature, something(title, call_text(signature)), world, error_paths, tuned)
 end
 
-function is_applicable(@nospecialize(signature::Type))::Bool
-    matches = Base._methods_by_ftype(signature, -1, Base.get_world_counter())
-    parameters = Base.unwrap_unionall(signature).parameters
-    # A method without keywords is found by its last resort, which throws.
-    is_keyword_call = parameters[1] === typeof(Core.kwcall) && length(parameters) >= 3
-    return matches isa Vector && !isempty(matches) &&
-           (!is_keyword_call || is_applicable(Base.rewrap_unionall(Tuple{parameters[3:end]...}, signature)))
+"For a call with keywords, the methods that take its other arguments, since a last resort matches any such call."
+function methods_of(@nospecialize(signature::Type), world::UInt)::Vector{Method}
+    types = signature.parameters
+    types[1] === typeof(Core.kwcall) && length(types) >= 3 && (signature = Tuple{types[3:end]...})
+    return Method[match.method for match in something(Base._methods_by_ftype(signature, -1, world), [])]
 end
 
 """
@@ -75,27 +81,24 @@ end
 may_allocate(@nospecialize(f::Any), @nospecialize(types::Union{Tuple,Type{<:Tuple}} = Base.default_tt(f));
              options...)::Bool = !isempty(explain(f, types; options...))
 
-function explanation(@nospecialize(signature::Type), error_paths::Bool, tuned::Bool)::Explanation
+function explanation(@nospecialize(signature::Type), call::String, world::UInt, error_paths::Bool, tuned::Bool)::Explanation
     find_jlopt()
+    caller = caller_of(signature, world)
     findings = mktempdir() do dir
         bitcode = joinpath(dir, "call.bc")
-        emitted = emit(signature, bitcode)
-        passes = "globaldce," * pipeline_text(min(emitted.level, own_level(signature)); tuned)
+        emitted = emit(caller, world, bitcode)
+        # A caller that inlines the method does not show the level of that one's module.
+        levels = [@ccall(jl_get_module_optlevel(method.module::Any)::Cint) for method in methods_of(signature, world)]
+        passes = "globaldce," * pipeline_text(minimum(filter(>=(0), levels); init = emitted.level); tuned)
         toml = jlopt("Explaining the call", `-passes=$passes --explain-call=$ENTRY --toml $bitcode`, dir)
         entry = only(Base.TOML.parse(Parser(toml))["functions"])
         return Finding[finding(table, emitted.constants) for table in entry["findings"]]
     end::Vector{Finding}
     # Two lowered calls may be one in the source.
     unique!(it -> (it.subject, it.reason, it.frames), findings)
+    !tuned && all(it -> it.on_error_path, findings) && prepend!(findings, stale_code(caller, world))
     shown = filter(it -> error_paths || !it.on_error_path, findings)
-    return Explanation(signature, shown, length(findings) - length(shown))
-end
-
-"The level of the called method's module, which the caller does not show if it inlines the method."
-function own_level(@nospecialize(signature::Type))::Int
-    matches = something(Base._methods_by_ftype(signature, -1, Base.get_world_counter()), [])
-    levels = [@ccall(jl_get_module_optlevel(match.method.module::Any)::Cint) for match in matches]
-    return minimum(filter(>=(0), levels); init = 3)
+    return Explanation(call, shown, length(findings) - length(shown))
 end
 
 function finding(table::Dict{String,Any}, constants::Dict{String,Handle})::Finding
@@ -108,6 +111,8 @@ function finding(table::Dict{String,Any}, constants::Dict{String,Handle})::Findi
         type === nothing || (subject = replace(subject, r"`[^`]*`|^object" => _ -> "`$type`"; count = 1))
     elseif constant isa Union{Function,Type}
         subject = cause == :dispatch ? "$subject of `$constant`" : "call of `$constant` through the runtime"
+    elseif constant isa Core.Binding
+        subject = "reading of the global `$(constant.globalref.name)`"
     end
     any(step -> step["caught"], table["steps"]) && (subject *= ", inside a `try`")
     return Finding(cause, type, subject, site["reason"], chain(table), table["on_error_path"])
@@ -129,17 +134,15 @@ function chain(table::Dict{String,Any})::Vector{Frame}
     return frames
 end
 
-"Whether a function is our caller, or the one in which a macro has put a broadcast."
-is_ours(name::String)::Bool = name == ENTRY || occursin("#dotfunction#", name)
-
-"Leaves out what nobody can act on: our caller, the insides of other files' macros, and a method's keyword sorter."
+"Leaves out what nobody can act on: our callers, the insides of other files' macros, and a method's keyword sorter."
 function add_frame!(frames::Vector{Frame}, frame::Frame)::Nothing
+    (frame.func == ENTRY || occursin(String(OPERATION), frame.func)) && return nothing
     outer = isempty(frames) ? nothing : last(frames)
     body_of = match(r"^#([^#\d][^#]*)#\d+$", frame.func)
     if body_of !== nothing
         outer !== nothing && outer.func == body_of[1] && pop!(frames)
         push!(frames, Frame(body_of[1], frame.file, frame.line))
-    elseif frame.func == "macro expansion" ? outer !== nothing && outer.file == frame.file : !is_ours(frame.func)
+    elseif frame.func != "macro expansion" || outer !== nothing && outer.file == frame.file
         push!(frames, frame)
     end
     return nothing

@@ -2,14 +2,13 @@
 
 "Such as `sum(::Vector{Int64}; init::Int64)`."
 function call_text(@nospecialize(signature::Type))::String
-    types, keywords = collect(Any, Base.unwrap_unionall(signature).parameters), ""
-    if types[1] === typeof(Core.kwcall) && length(types) >= 3 && isconcretetype(types[2])
+    types, keywords = collect(Any, signature.parameters), ""
+    if types[1] === typeof(Core.kwcall) && length(types) >= 3
         keywords = "; " * join(("$name::$type" for (name, type) in zip(fieldnames(types[2]), fieldtypes(types[2]))), ", ")
         types = types[3:end]
     end
     f = popfirst!(types)
     name = Base.isType(f) ? string(f.parameters[1]) : Base.issingletontype(f) ? string(f.instance) : "(::$f)"
-    is_ours(name) && (name = "a broadcast over ")
     return "$name($(join(("::$type" for type in types), ", "))$keywords)"
 end
 
@@ -31,12 +30,10 @@ end
 
 # `@test` prints this short form, so it has all the reasons too.
 function Base.show(io::IO, explanation::Explanation)::Nothing
-    printstyled(io, call_text(explanation.signature); bold = true)
+    printstyled(io, explanation.call; bold = true)
     places = count(finding -> finding.cause != :repeated_call, explanation)
     print(io, places == 0 ? " does not allocate" : " may allocate in $(counted(places, "place"))")
-    hidden = counted(explanation.hidden, places == 0 ? "place" : "more place")
-    explanation.hidden > 0 && print(io, places == 0 ? ", but in " : ", and in ", hidden,
-                                    " on the way to an error (see error_paths=true)")
+    explanation.hidden > 0 && print(io, " unless it throws"^(places == 0), " (error_paths=true shows $(explanation.hidden) more)")
     for finding in explanation
         print(io, "\n\n  ")
         show(io, finding)

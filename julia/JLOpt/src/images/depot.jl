@@ -38,7 +38,7 @@ function install(packages::Vector{Package})::Nothing
     created, moves = String[], Pair{String,String}[]
     try
         for package in packages
-            make_folder!(created, abspath(Base.compilecache_dir(package.id)))
+            make_folder!(created, joinpath(splitpath(abspath(Base.compilecache_dir(package.id)))))
             cache = Base.compilecache_path(package.id, Base.preferences_hash(package.cache))
             for (from, to) in (Base.ocachefile_from_cachefile.((package.cache, cache)), (package.cache, cache))
                 isdir(to) && error("$to is a folder")

@@ -28,6 +28,7 @@ function stepping(work::Function, settings::Settings, what::String)::Any
         return result
     finally
         println(settings.io, outcome)
+        flush(settings.io)
     end
 end
 

@@ -26,7 +26,7 @@ Builds the packages that `using` of `ids` loads and that are `wanted`, with thos
 Returns them with their new caches.
 """
 function build_packages(wanted::Function, ids::Vector{PkgId}, stage::Stage, settings::Settings)::Vector{Package}
-    packages = stepping(settings, "Loading $(join((id.name for id in ids), ", "))") do
+    packages = stepping(settings, "Loading $(listing(ids))") do
         survey(ids, [stage.scratch; DEPOT_PATH], stage.dir)
     end
     chosen = Set{PkgId}()
@@ -57,6 +57,7 @@ function build_image(package::Package, earlier::Vector{Package}, stage::Stage, s
             # In one module, the pipeline sees every callee of the package's.
             script = inclusion(package, earlier, [map(abspath, DEPOT_PATH); stage.depot])
             output_of("Precompiling $name", addenv(julia, "JULIA_IMAGE_THREADS" => 1); input = script)
+            isfile(archive) || throw(JLOptError("$name calls `exit` while it is precompiled"))
         end
         stepping(() -> link(name, archive, image, settings), settings, "$heading: optimising and compiling")
         # A cache ends with the checksum of its image, and then with its own.

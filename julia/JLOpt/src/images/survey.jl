@@ -21,6 +21,8 @@ function identify(name::PackageName)::PkgId
     return id
 end
 
+listing(ids::Vector{PkgId})::String = join((id.name for id in ids), ", ")
+
 "An expression for `id`, for another process."
 source_text(id::PkgId)::String =
     "Base.PkgId($(id.uuid === nothing ? nothing : "Base.UUID($(repr(string(id.uuid))))"), $(repr(id.name)))"
@@ -43,7 +45,8 @@ end
 "Loads `ids` from `depots`, to the first of which Julia adds any cache that it lacks. Dependencies come first."
 function survey(ids::Vector{PkgId}, depots::Vector{String}, dir::String)::Vector{Package}
     list = joinpath(dir, "loaded")
-    output_of("Loading $(join((id.name for id in ids), ", "))", child(depots); input = """
+    rm(list; force = true)
+    output_of("Loading $(listing(ids))", child(depots); input = """
         foreach(Base.require, $(source_text(ids)))
         open($(repr(list)), "w") do io
             for (id, origin) in Base.pkgorigins
@@ -53,6 +56,7 @@ function survey(ids::Vector{PkgId}, depots::Vector{String}, dir::String)::Vector
             end
         end
         """)
+    isfile(list) || throw(JLOptError("loading $(listing(ids)) calls `exit`"))
     fields = map(String, split(read(list, String), '\0')[1:end-1])
     packages = map(collect(Iterators.partition(fields, 5))) do (name, uuid, source, cache, is_extension)
         isempty(cache) && throw(JLOptError("$name cannot be precompiled, as it or a dependency has `__precompile__(false)`"))
