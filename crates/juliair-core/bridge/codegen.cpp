@@ -1,6 +1,7 @@
 // Machine code, with the defaults of `llc`, which those of LLVM's C API are not.
 #include "bridge.h"
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>

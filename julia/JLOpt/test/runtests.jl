@@ -2,6 +2,7 @@
 using JLOpt, Test
 
 @testset "JLOpt" begin
+    @test isempty(detect_ambiguities(JLOpt)) && isempty(detect_unbound_args(JLOpt))
     include("verdicts.jl")
     include("explaining.jl")
     include("images.jl")

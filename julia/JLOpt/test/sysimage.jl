@@ -13,5 +13,5 @@ mktempdir() do dir
         println("Julia ", VERSION, " runs on a system image from ", something(JLOpt.pipeline_of(Workload)))
         exit(Workload.main())
         """
-    run(`$(Base.julia_cmd()) --sysimage=$image --startup-file=no --eval=$script`)
+    print(JLOpt.output_of("The workload", JLOpt.child(DEPOT_PATH, `--sysimage=$image`); input = script))
 end
