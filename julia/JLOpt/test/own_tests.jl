@@ -13,8 +13,10 @@ const CHILD = raw"""
     "The addresses of the image's code, and how many kilobytes of that are resident."
     function code_pages()::Tuple{UInt,UInt,Int}
         image = realpath(Base.ocachefile_from_cachefile(Base.pkgorigins[Base.PkgId(TESTED)].cachepath))
-        mapping = match(r"^(\w+)-(\w+) r-xp .*"m * image * r"$(?s:.*?)^Rss: +(\d+)"m, read("/proc/self/smaps", String))
-        return parse(UInt, mapping[1]; base = 16), parse(UInt, mapping[2]; base = 16), parse(Int, mapping[3])
+        lines = readlines("/proc/self/smaps")
+        heading = findfirst(line -> occursin(" r-xp ", line) && endswith(line, image), lines)
+        start, stop = parse.(UInt, split(first(split(lines[heading])), '-'); base = 16)
+        return start, stop, parse(Int, split(lines[findnext(startswith("Rss:"), lines, heading)])[2])
     end
 
     let (start, stop) = code_pages(), dont_need = 4, passes = something(JLOpt.pipeline_of(TESTED))
