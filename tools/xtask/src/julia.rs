@@ -89,6 +89,9 @@ fn isolated(program: PathBuf, root: &Path, depot: &str) -> Result<Command> {
     command.env("PATH", env::join_paths([root.join("bin")].into_iter().chain(env::split_paths(&path)))?);
     // The empty entry stands for the depot that comes with Julia.
     command.env("JULIA_DEPOT_PATH", env::join_paths([depot, PathBuf::new()])?).env("JULIA_PKG_OFFLINE", "true");
+    // The release profile would take minutes more.
+    command.env("CARGO_PROFILE_RELEASE_LTO", "off").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1");
     command.env("CARGO_INSTALL_ROOT", root).env_remove("JULIA_PROJECT").env_remove("JULIA_LOAD_PATH");
     Ok(command)
 }

@@ -43,7 +43,8 @@ Base.getindex(explanation::Explanation, index::Int)::Finding = explanation.findi
 """
     JLOpt.explain(f, types; error_paths = false, tuned = false) -> Explanation
 
-Each place where a call of `f` with arguments of these concrete `types` may allocate, in it and in all that it calls. Nothing is run.
+Each place where a call of `f` with arguments of these concrete `types` may allocate, in it and in all that it calls.
+Nothing is run.
 
 - `error_paths` adds what is allocated only on the way to an error that leaves the call.
 - `tuned` asks about the pipeline of [`JLOpt.precompile`](@ref), and not about Julia's.

@@ -11,7 +11,8 @@ function stale_code(caller::Core.MethodInstance, world::UInt)::Vector{Finding}
         statements = fresh_statements(instance, world)
         if running !== nothing && !isempty(frames) && looks_up_more(machine_code(instance, world), statements)
             reason = "it dispatches at run time, as it was compiled when less was known. Define the method again"
-            push!(findings, Finding(:stale_code, nothing, "the code that Julia has for `$(instance.def.name)`", reason, frames, false))
+            subject = "the code that Julia has for `$(instance.def.name)`"
+            push!(findings, Finding(:stale_code, nothing, subject, reason, frames, false))
         end
         for statement in filter(it -> Meta.isexpr(it, (:invoke, :invoke_modify)), statements)
             callee = statement.args[1] isa Core.CodeInstance ? statement.args[1].def : statement.args[1]
