@@ -20,6 +20,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     if let Some(project) = &options.gpucompiler {
         let has_project = ["Project.toml", "JuliaProject.toml"].iter().any(|name| project.join(name).is_file());
         ensure!(has_project, "{} has no Project.toml; give the folder of a Julia project", project.display());
+        ensure!(
+            system::is_installed("ptxas"),
+            "ptxas is not on the PATH. `pip install nvidia-cuda-nvcc-cu12` puts it in nvidia/cuda_nvcc/bin"
+        );
     }
     let julia = Julia::install(workspace, DEFAULT_JULIA)?;
     let llvm = Llvm::install(workspace, julia.llvm)?;
@@ -41,12 +45,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     assemble(&dir)
 }
 
-/// Has NVIDIA's assembler check the PTX in `dir`, if it is installed.
+/// Has NVIDIA's assembler check the PTX in `dir`.
 fn assemble(dir: &Path) -> Result<()> {
-    if !system::is_installed("ptxas") {
-        println!("the PTX in {} is not assembled, as ptxas is not on the PATH", dir.display());
-        return Ok(());
-    }
     for ptx in system::files(dir, "ptx")? {
         Command::new("ptxas").args(["--gpu-name=sm_75", "-o"]).arg(ptx.with_extension("cubin")).arg(&ptx).run()?;
         println!("ptxas accepts {}", system::file_name(&ptx));
