@@ -92,10 +92,15 @@ pub(crate) fn describe(function: FunctionAllocations<'_>, mut findings: Vec<Allo
         0 => "no GC frame".to_owned(),
         slots => format!("a GC frame of {}", counted(slots as usize, "slot")),
     };
-    let mut text = match function.inlined_method() {
+    let heading = match function.inlined_method() {
         Some(method) => format!("{method}, inlined in {}: {verdict}\n", function.symbol()),
         None => format!("{}: {verdict}, {frame}\n", function.symbol()),
     };
+    with_findings(heading, &findings)
+}
+
+/// Adds each finding's lines below a heading, indented.
+pub(crate) fn with_findings(mut text: String, findings: &[AllocationFinding]) -> String {
     for finding in findings {
         text.extend(finding.to_string().lines().map(|line| format!("  {line}\n")));
     }

@@ -59,11 +59,7 @@ fn describe(function: FunctionAllocations<'_>, findings: &[AllocationFinding]) -
         (false, true) => "allocates only on the way to an error",
         (false, false) => "no allocations",
     };
-    let mut text = format!("{}: {verdict}\n", function.symbol());
-    for finding in findings {
-        text.extend(finding.to_string().lines().map(|line| format!("  {line}\n")));
-    }
-    text
+    explain::with_findings(format!("{}: {verdict}\n", function.symbol()), findings)
 }
 
 impl<'a> Finding<'a> {

@@ -7,7 +7,7 @@ use juliair_core::ir::Inst;
 use super::body::Effect;
 use super::callees::CallTarget;
 use super::harmless::{self, Allocates};
-use super::names::{frames, function_of, has_line, source_name};
+use super::names::{function_of, has_line, outermost_first, source_name};
 use crate::contract::symbols::runtime_name;
 
 pub(super) const ON_ERROR_PATH: &str = "only on the way to an error";
@@ -54,9 +54,7 @@ impl SourceFrame {
     pub(super) fn all_of(inst: Inst<'_>) -> Vec<Self> {
         let line = |frame| if has_line(frame) { frame.line() } else { 0 };
         let frame = |frame| Self { function: function_of(frame), line: line(frame), file: frame.file().into_owned() };
-        let mut all: Vec<_> = frames(inst).map(frame).collect();
-        all.reverse();
-        all
+        outermost_first(inst).map(frame).collect()
     }
 }
 

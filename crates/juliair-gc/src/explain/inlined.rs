@@ -2,11 +2,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use juliair_core::ir::{Call, Function, HandleSet, Inst, Location};
+use juliair_core::ir::{Call, Function, HandleSet, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocators::Allocator;
-use super::names::{frames, function_of, source_name};
+use super::names::{frames, function_of, outermost_first, source_name};
 use crate::contract::symbols::callee_name;
 
 /// All the copies of one Julia function's methods in one function.
@@ -82,8 +82,4 @@ impl CallOrigin {
         }
         origin
     }
-}
-
-fn outermost_first(inst: Inst<'_>) -> impl Iterator<Item = Location<'_>> {
-    frames(inst).collect::<Vec<_>>().into_iter().rev()
 }

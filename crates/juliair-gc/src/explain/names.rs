@@ -20,6 +20,10 @@ pub(super) fn frames(inst: Inst<'_>) -> impl Iterator<Item = Location<'_>> {
     std::iter::successors(inst.location(), |location| location.inlined_at()).take(MOST_INLINED_FRAMES)
 }
 
+pub(super) fn outermost_first(inst: Inst<'_>) -> impl Iterator<Item = Location<'_>> {
+    frames(inst).collect::<Vec<_>>().into_iter().rev()
+}
+
 /// The line of the function's own source that an instruction comes from, however it was inlined.
 pub(super) fn own_location(inst: Inst<'_>) -> Option<Location<'_>> {
     frames(inst).filter(|&location| has_line(location)).last()

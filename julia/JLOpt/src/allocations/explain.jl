@@ -67,10 +67,13 @@ function explain(@nospecialize(f::Any), @nospecialize(types::Union{Tuple,Type{<:
     return explanation(signature, something(title, call_text(signature)), world, error_paths, tuned)
 end
 
+"Such a call is `Core.kwcall(keywords, f, arguments...)`."
+has_keywords(@nospecialize(signature::Type))::Bool =
+    signature.parameters[1] === typeof(Core.kwcall) && length(signature.parameters) >= 3
+
 "For a call with keywords, the methods that take its other arguments, since a last resort matches any such call."
 function methods_of(@nospecialize(signature::Type), world::UInt)::Vector{Method}
-    types = signature.parameters
-    types[1] === typeof(Core.kwcall) && length(types) >= 3 && (signature = Tuple{types[3:end]...})
+    has_keywords(signature) && (signature = Tuple{signature.parameters[3:end]...})
     return Method[match.method for match in something(Base._methods_by_ftype(signature, -1, world), [])]
 end
 
@@ -83,7 +86,6 @@ may_allocate(@nospecialize(f::Any), @nospecialize(types::Union{Tuple,Type{<:Tupl
              options...)::Bool = !isempty(explain(f, types; options...))
 
 function explanation(@nospecialize(signature::Type), call::String, world::UInt, error_paths::Bool, tuned::Bool)::Explanation
-    find_jlopt()
     caller = caller_of(signature, world)
     findings = mktempdir() do dir
         bitcode = joinpath(dir, "call.bc")

@@ -3,7 +3,7 @@
 "Such as `sum(::Vector{Int64}; init::Int64)`."
 function call_text(@nospecialize(signature::Type))::String
     types, keywords = collect(Any, signature.parameters), ""
-    if types[1] === typeof(Core.kwcall) && length(types) >= 3
+    if has_keywords(signature)
         keywords = "; " * join(("$name::$type" for (name, type) in zip(fieldnames(types[2]), fieldtypes(types[2]))), ", ")
         types = types[3:end]
     end
